@@ -1,0 +1,74 @@
+//! A task's JSON, kept whole.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub const MAX_DOCUMENT_BYTES: usize = 2 * 1024 * 1024;
+pub const MAX_DOCUMENT_DEPTH: usize = 64;
+
+/// serde_json reads an object with such a key as something else than an object.
+const RESERVED_KEY: &str = "\"$serde_json::private::";
+
+/// A task without its count: a JSON object that never changes, and is cheap to clone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document(Arc<Value>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum DocumentError {
+    #[error("is larger than {MAX_DOCUMENT_BYTES} bytes")]
+    TooLarge,
+    #[error("is nested more than {MAX_DOCUMENT_DEPTH} levels deep")]
+    TooDeep,
+    #[error("is not UTF-8: {0}")]
+    Encoding(#[from] std::str::Utf8Error),
+    #[error("is not valid JSON: {0}")]
+    Syntax(#[from] serde_json::Error),
+    #[error("has a key that starts with {RESERVED_KEY}\", which is reserved")]
+    ReservedKey,
+    #[error("is not a JSON object")]
+    NotAnObject,
+}
+
+/// Reads JSON from outside, within the limit on nesting. The caller has bounded its size.
+pub fn parse_json(bytes: &[u8]) -> Result<Value, DocumentError> {
+    let text = std::str::from_utf8(bytes)?.trim_start_matches('\u{feff}');
+    if text.contains(RESERVED_KEY) {
+        return Err(DocumentError::ReservedKey);
+    }
+    let value = serde_json::from_str(text)?;
+    if deeper_than(&value, MAX_DOCUMENT_DEPTH) {
+        return Err(DocumentError::TooDeep);
+    }
+    Ok(value)
+}
+
+impl Document {
+    /// Checks the limits on size and nesting.
+    pub fn new(value: Value) -> Result<Self, DocumentError> {
+        if !value.is_object() {
+            return Err(DocumentError::NotAnObject);
+        }
+        if deeper_than(&value, MAX_DOCUMENT_DEPTH) {
+            return Err(DocumentError::TooDeep);
+        }
+        if serde_json::to_vec(&value)?.len() > MAX_DOCUMENT_BYTES {
+            return Err(DocumentError::TooLarge);
+        }
+        Ok(Self(Arc::new(value)))
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.0
+    }
+}
+
+fn deeper_than(value: &Value, levels: usize) -> bool {
+    let too_deep = |inner| deeper_than(inner, levels - 1);
+    match value {
+        Value::Array(items) => levels == 0 || items.iter().any(too_deep),
+        Value::Object(members) => levels == 0 || members.values().any(too_deep),
+        _ => false,
+    }
+}

@@ -1,0 +1,15 @@
+//! Every decision of the Equitri protocol, without I/O, a clock or randomness.
+
+mod document;
+mod ids;
+mod pointer;
+mod policy;
+mod retry;
+mod time;
+
+pub use document::{Document, DocumentError, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, parse_json};
+pub use ids::{Count, Id, IdError, OperationId, TaskKey};
+pub use pointer::{Pointer, PointerError};
+pub use policy::{MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Policy, Role, SetShape, Shape};
+pub use retry::{Retry, RetryMode};
+pub use time::Timestamp;

@@ -1,0 +1,97 @@
+//! The settings of a link that decisions depend on.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Pointer, Retry, RetryMode};
+
+/// The protocol's least time between two INDICATIONs for one task.
+pub const MIN_INDICATION_GAP: Duration = Duration::from_secs(10);
+/// The protocol's longest wait before an INDICATION is repeated.
+pub const MAX_INDICATION_WAIT: Duration = Duration::from_secs(4 * 3600);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Follower,
+    Master,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Policy {
+    pub role: Role,
+    pub shape: Shape,
+    /// Paces repeated INDICATIONs and failed FETCHes.
+    pub retry: Retry,
+    /// How long a worker may hold a task. It must outlast one call to the peer.
+    pub lease: Duration,
+    /// Statuses that allow no further change.
+    pub final_statuses: Vec<String>,
+    /// The statuses that may follow each status. One that is not listed may be followed by any.
+    pub transitions: BTreeMap<String, Vec<String>>,
+    /// The fields that a task must have in each status.
+    pub required: BTreeMap<String, Vec<Pointer>>,
+    /// FETCH the master's copy after its SYNC. Without it, a crossed change can be lost.
+    pub read_back: bool,
+    /// Never use a refused count again. Such an offer can overwrite a change of the master.
+    pub skip_refused_counts: bool,
+    /// FETCH an unfinished task that has been quiet for this long, in case the peer fell silent.
+    pub refetch_after: Duration,
+    /// The count at which a task is taken to be in a loop.
+    pub loop_limit: u32,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            role: Role::Follower,
+            shape: Shape::default(),
+            retry: Retry { mode: RetryMode::Exponential, interval: Duration::from_secs(60), max: MAX_INDICATION_WAIT },
+            lease: Duration::from_secs(15),
+            final_statuses: Vec::new(),
+            transitions: BTreeMap::new(),
+            required: BTreeMap::new(),
+            read_back: true,
+            skip_refused_counts: false,
+            refetch_after: Duration::from_secs(24 * 3600),
+            loop_limit: 500,
+        }
+    }
+}
+
+/// Where a task keeps the few fields that the protocol reads.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape {
+    pub status: Pointer,
+    pub task_type: Pointer,
+    /// The connection that the task is about: `DHid`.
+    pub connection: Pointer,
+    pub comments: SetShape,
+    pub attachments: SetShape,
+}
+
+/// An array that only grows, and whose members are matched by id.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SetShape {
+    pub path: Pointer,
+    /// Within a member. Members without it are matched by content.
+    pub id: Pointer,
+    /// Within a member: the time by which a new one finds its place. Without it, it goes last.
+    pub created: Option<Pointer>,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        let at = |key| Pointer::new([key]);
+        Self {
+            status: at("status"),
+            task_type: at("taskType"),
+            connection: at("DHid"),
+            comments: SetShape { path: at("comments"), id: at("id"), created: Some(at("created")) },
+            attachments: SetShape { path: at("attachments"), id: at("id"), created: None },
+        }
+    }
+}
