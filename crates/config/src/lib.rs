@@ -1,1 +1,73 @@
 //! The configuration file, and the wire layouts, schemas and templates that it names.
+//!
+//! Loading is part of every cold start, so it reads one file and compiles nothing. What the file
+//! names is read on first use, or by [`Config::verify`].
+
+mod api_key;
+mod auth;
+mod error;
+mod link;
+mod policy;
+mod read;
+mod retention;
+mod schema;
+mod secret;
+mod wire;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use equitri_protocol::Id;
+
+pub use api_key::{Access, ApiKey};
+pub use auth::{Inbound, Jwt, OAuth2, Outbound};
+pub use error::{ConfigError, Place};
+pub use link::Link;
+pub use read::is_loopback;
+pub use retention::Retention;
+pub use schema::{Schema, SchemaMode, SchemaViolation};
+pub use secret::SecretRef;
+pub use wire::{
+    Headers, Indication, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, Refusal, SyncMessage, Wire, WireError,
+};
+
+use read::Source;
+
+/// One installation's settings.
+#[derive(Debug)]
+pub struct Config {
+    /// The backend's API keys, by the name that a task's history shows.
+    pub keys: BTreeMap<Id, ApiKey>,
+    pub links: BTreeMap<Id, Link>,
+    pub retention: Retention,
+}
+
+impl Config {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let file = path.display().to_string();
+        let text = read::text_file(path).map_err(|error| {
+            Place::file(&file).error(format!("cannot be read: {error}"), "name a TOML file that is saved as UTF-8")
+        })?;
+        Self::read(&Source::new(&file, &text, path.parent().unwrap_or(Path::new(""))))
+    }
+
+    /// Files that `text` names are looked for in `dir`.
+    pub fn parse(text: &str, dir: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        Self::read(&Source::new("equitri.toml", text, dir.as_ref()))
+    }
+
+    /// Reads and compiles all that loading left for later. It reads no secret and calls no one.
+    pub fn verify(&self) -> Result<(), ConfigError> {
+        self.links.values().filter_map(|link| link.schema.as_ref()).try_for_each(Schema::verify)?;
+        Ok(())
+    }
+
+    fn read(source: &Source) -> Result<Self, ConfigError> {
+        let document = source.parse()?;
+        let root = source.root(&document).table(&["api", "links", "retention"])?;
+        let keys = root.table("api", &["keys"])?.named("keys", |_, entry| entry.read())?;
+        let links = root.named("links", Link::read)?;
+        Ok(Self { keys, links, retention: root.get("retention")?.unwrap_or_default() })
+    }
+}

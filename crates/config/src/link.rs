@@ -1,0 +1,70 @@
+//! `[links.NAME]`: one peer, and one of its APIs.
+
+use std::time::Duration;
+
+use equitri_protocol::{Id, Policy};
+use url::Url;
+
+use crate::read::{Entry, SECOND};
+use crate::{ConfigError, Inbound, Outbound, Schema, SchemaMode, Wire, policy};
+
+const KEYS: &[&str] = &[
+    "url",
+    "system_id",
+    "org_id",
+    "timeout",
+    "rate_limit",
+    "auth",
+    "accept_tokens",
+    "accept_jwt",
+    "accept_from",
+    "schema",
+    "schema_mode",
+    "wire",
+];
+
+/// The time that a worker has, beyond its call, to store the outcome.
+const LEASE_MARGIN: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub struct Link {
+    pub name: Id,
+    pub policy: Policy,
+    /// The peer's base.
+    pub url: Url,
+    /// Our name in the messages that we send.
+    pub system_id: Id,
+    /// Our own organisation, where messages name their sender. Default: the task's.
+    pub org_id: Option<Id>,
+    /// For one whole call, with its token. Default 10 s; at most 25 s, since the gateway waits 30.
+    pub timeout: Duration,
+    /// Calls to the peer in a second. Default: no limit.
+    pub rate_limit: Option<u32>,
+    pub accept: Inbound,
+    pub auth: Outbound,
+    pub schema: Option<Schema>,
+    pub schema_mode: SchemaMode,
+    pub wire: Wire,
+}
+
+impl Link {
+    pub(crate) fn read(name: &Id, entry: &Entry) -> Result<Self, ConfigError> {
+        let table = entry.table(&[KEYS, policy::KEYS].concat())?;
+        let timeout = table.duration("timeout", SECOND..=25 * SECOND)?.unwrap_or(10 * SECOND);
+        let policy = policy::read(&table, timeout + LEASE_MARGIN)?;
+        Ok(Self {
+            name: name.clone(),
+            url: table.require("url", r#""https://peer.example/api""#)?,
+            system_id: table.require("system_id", r#""the name by which the peer knows your system""#)?,
+            org_id: table.get("org_id")?,
+            timeout,
+            rate_limit: table.get_with("rate_limit", |entry| entry.integer(1..=1000))?,
+            accept: Inbound::read(&table)?,
+            auth: table.require("auth", r#"{ token = "env:NAME" }"#)?,
+            schema: table.get("schema")?,
+            schema_mode: table.get("schema_mode")?.unwrap_or_default(),
+            wire: Wire::read(&table, &policy.shape)?,
+            policy,
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! Reads TOML into settings, so that every error has its line, its key and a mend.
+//!
+//! A section opens its [`Entry`] as a [`Table`] of known keys, and takes from it any type that is
+//! [`FromEntry`]. Serde would be shorter, but its errors quote values, and values may be secrets.
+
+mod entry;
+mod table;
+mod values;
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use toml::de::{DeTable, DeValue};
+
+pub(crate) use entry::{Entry, FromEntry};
+pub(crate) use table::Table;
+pub use values::is_loopback;
+pub(crate) use values::{DAY, MINUTE, SECOND};
+
+use crate::{ConfigError, Place};
+
+const MAX_FILE_BYTES: u64 = 8 * 1024 * 1024;
+
+/// A configuration's text.
+pub(crate) struct Source<'a> {
+    file: Arc<str>,
+    text: &'a str,
+    dir: &'a Path,
+    line_ends: Vec<usize>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(file: &str, text: &'a str, dir: &'a Path) -> Self {
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Self { file: file.into(), text, dir, line_ends }
+    }
+
+    pub fn parse(&self) -> Result<DeValue<'a>, ConfigError> {
+        // The error's own `Display` would print the line, and any secret on it.
+        let table = DeTable::parse(self.text).map_err(|error| {
+            let line = error.span().map(|span| self.line(span.start));
+            let mend = match error.message() {
+                message if message.contains("duplicate") => "remove one of the two",
+                _ => "correct this line: text needs straight quotes around it, and each bracket its partner",
+            };
+            Place { line, ..Place::file(&self.file) }.error(format!("is not valid TOML: {}", error.message()), mend)
+        })?;
+        Ok(DeValue::Table(table.into_inner()))
+    }
+
+    pub fn root(&'a self, document: &'a DeValue<'a>) -> Entry<'a> {
+        Entry::new(self, Place::file(&self.file), document)
+    }
+
+    fn line(&self, offset: usize) -> usize {
+        self.line_ends.partition_point(|end| *end < offset) + 1
+    }
+}
+
+/// The configuration or a file that it names, without its byte order mark.
+pub(crate) fn text_file(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other("it is larger than 8 MiB"));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// The mend for a word that is not one of `known`.
+pub(crate) fn suggest(word: &str, known: &[&str]) -> String {
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
+    let closest = known.iter().map(|candidate| (likeness(candidate), candidate)).max_by(|a, b| a.0.total_cmp(&b.0));
+    match closest {
+        Some((likeness, candidate)) if likeness > 0.8 => format!("did you mean `{candidate}`?"),
+        _ => format!("use one of `{}`", known.join("`, `")),
+    }
+}

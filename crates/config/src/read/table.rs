@@ -1,0 +1,101 @@
+//! A table whose keys are known.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use equitri_protocol::{Id, Retry};
+
+use super::{Entry, FromEntry};
+use crate::{ConfigError, Place};
+
+const MAX_NAME_CHARS: usize = 64;
+
+pub(crate) struct Table<'a> {
+    pub place: Place,
+    members: Vec<(&'a str, Entry<'a>)>,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn new(place: Place, members: Vec<(&'a str, Entry<'a>)>) -> Self {
+        Self { place, members }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
+        self.members.iter().find(|(name, _)| *name == key).map(|(_, entry)| entry)
+    }
+
+    pub fn get<T: FromEntry>(&self, key: &str) -> Result<Option<T>, ConfigError> {
+        self.get_with(key, Entry::read)
+    }
+
+    pub fn get_with<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Entry<'a>) -> Result<T, ConfigError>,
+    ) -> Result<Option<T>, ConfigError> {
+        self.entry(key).map(read).transpose()
+    }
+
+    /// `example` is a value as TOML spells it, for the mend.
+    pub fn require<T: FromEntry>(&self, key: &str, example: &str) -> Result<T, ConfigError> {
+        self.get(key)?.ok_or_else(|| self.error(key, "is missing", format!("add {key} = {example}")))
+    }
+
+    /// An error on the line of `key`, or on the table's own if the key is missing.
+    pub fn error(&self, key: &str, problem: impl Display, mend: impl Display) -> ConfigError {
+        self.place_of(key).error(problem, mend)
+    }
+
+    /// An inner table. One that is missing is empty.
+    pub fn table(&self, key: &str, known: &[&str]) -> Result<Self, ConfigError> {
+        let table = self.get_with(key, |entry| entry.table(known))?;
+        Ok(table.unwrap_or_else(|| Self::new(self.place_of(key), Vec::new())))
+    }
+
+    /// Sections that the user names, such as `[links.NAME]`. Names end up in paths, keys and metrics.
+    pub fn named<T>(
+        &self,
+        key: &str,
+        read: impl Fn(&Id, &Entry<'a>) -> Result<T, ConfigError>,
+    ) -> Result<BTreeMap<Id, T>, ConfigError> {
+        let section = |(name, entry): (&str, Entry<'a>)| {
+            let plain =
+                name.len() <= MAX_NAME_CHARS && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+            let name = name.parse().ok().filter(|_| plain).ok_or_else(|| {
+                entry.error("is not a usable name", format!("use 1 to {MAX_NAME_CHARS} of A-Z, a-z, 0-9, - and _"))
+            })?;
+            let value = read(&name, &entry)?;
+            Ok((name, value))
+        };
+        self.get_with(key, Entry::members)?.unwrap_or_default().into_iter().map(section).collect()
+    }
+
+    pub fn duration(&self, key: &str, range: RangeInclusive<Duration>) -> Result<Option<Duration>, ConfigError> {
+        self.get_with(key, |entry| entry.duration(range))
+    }
+
+    /// This table's `mode`, `interval` and `max`, with both times within `range`.
+    pub fn retry(&self, default: Retry, range: RangeInclusive<Duration>) -> Result<Retry, ConfigError> {
+        let mode = self.get("mode")?.unwrap_or(default.mode);
+        match (self.duration("interval", range.clone())?, self.duration("max", range)?) {
+            (Some(interval), Some(max)) if max < interval => {
+                Err(self.error("max", "is shorter than the interval", "raise max, or shorten the interval"))
+            }
+            // A default gives way to what the user wrote.
+            (interval, max) => {
+                let interval = interval.unwrap_or(default.interval.min(max.unwrap_or(Duration::MAX)));
+                Ok(Retry { mode, interval, max: max.unwrap_or(default.max.max(interval)) })
+            }
+        }
+    }
+
+    fn place_of(&self, key: &str) -> Place {
+        let missing = || {
+            let dot = if self.place.key.is_empty() { "" } else { "." };
+            Place { key: format!("{}{dot}{key}", self.place.key), ..self.place.clone() }
+        };
+        self.entry(key).map_or_else(missing, |entry| entry.place.clone())
+    }
+}

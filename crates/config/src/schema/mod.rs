@@ -1,0 +1,108 @@
+//! The schema that a link's tasks must fit: part of an OpenAPI file, or a JSON Schema.
+
+mod compile;
+mod openapi;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use equitri_protocol::{Count, Document, TaskKey, Timestamp};
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{ValidationError, Validator};
+
+use crate::read::{Entry, FromEntry};
+use crate::{ConfigError, Link, Place};
+
+/// A violation is stored with its task. Keys in it come from the document, and have no limit of their own.
+const MAX_TEXT_CHARS: usize = 300;
+
+/// Read and compiled on first use, which most cold starts never reach.
+#[derive(Debug)]
+pub struct Schema {
+    place: Place,
+    file: PathBuf,
+    /// What follows the `#`.
+    fragment: String,
+    validator: OnceLock<Result<Validator, ConfigError>>,
+}
+
+/// What becomes of a task that does not fit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SchemaMode {
+    /// It is not stored.
+    #[default]
+    Enforce,
+    /// It is stored, and raises `invalid_task`.
+    Warn,
+}
+
+/// The first place at which a task does not fit. It names keys of the task, but never a value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{} breaks the schema's rule `{rule}`: {detail}", if path.is_empty() { "the task" } else { path })]
+pub struct SchemaViolation {
+    /// A JSON Pointer into the task.
+    pub path: String,
+    /// The schema's keyword, such as `required`.
+    pub rule: String,
+    pub detail: String,
+}
+
+impl Link {
+    /// Checks a task in the form that it has on the wire. A link without a schema takes any.
+    pub fn check_schema(
+        &self,
+        key: &TaskKey,
+        document: &Document,
+        count: Count,
+        now: Timestamp,
+    ) -> Result<(), SchemaViolation> {
+        let Some(schema) = &self.schema else { return Ok(()) };
+        let validator = schema.validator().map_err(|error| SchemaViolation {
+            path: String::new(),
+            rule: "$ref".to_owned(),
+            detail: format!("the link's schema {}", error.problem),
+        })?;
+        validator.validate(&self.task_body(key, document, count, now)).map_err(|error| SchemaViolation::new(&error))
+    }
+}
+
+impl Schema {
+    pub fn verify(&self) -> Result<(), ConfigError> {
+        self.validator().map(drop).map_err(Clone::clone)
+    }
+
+    fn validator(&self) -> Result<&Validator, &ConfigError> {
+        self.validator.get_or_init(|| compile::compile(self)).as_ref()
+    }
+}
+
+impl SchemaViolation {
+    fn new(error: &ValidationError) -> Self {
+        let path = match error.kind() {
+            ValidationErrorKind::Required { property } => error.instance_path().join(property.as_str().unwrap_or("")),
+            _ => error.instance_path().clone(),
+        };
+        let clip = |text: &str| text.chars().take(MAX_TEXT_CHARS).collect();
+        let detail = error.masked_with("the value").to_string();
+        Self { path: clip(path.as_str()), rule: error.kind().keyword().to_owned(), detail: clip(&detail) }
+    }
+}
+
+impl FromEntry for Schema {
+    fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
+        let text = entry.text()?;
+        let (file, fragment) = text.split_once('#').unwrap_or((text, ""));
+        if file.is_empty() || file.contains("://") {
+            let mend = r#"save the schema beside this file, and write "peer.yaml#/components/schemas/Task""#;
+            return Err(entry.error("does not name a local file", mend));
+        }
+        let (place, file) = (entry.place.clone(), entry.dir().join(file));
+        Ok(Self { place, file, fragment: fragment.to_owned(), validator: OnceLock::new() })
+    }
+}
+
+impl FromEntry for SchemaMode {
+    fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
+        entry.choice(&[("enforce", Self::Enforce), ("warn", Self::Warn)])
+    }
+}

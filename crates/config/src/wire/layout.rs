@@ -1,0 +1,104 @@
+//! Where the body of one message keeps the protocol's fields.
+
+use equitri_protocol::{Pointer, Shape};
+
+use super::Message;
+use crate::read::{Entry, Table};
+use crate::{ConfigError, policy};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Field {
+    OrgId,
+    SenderOrgId,
+    SystemId,
+    TaskId,
+    UpdateCount,
+    Created,
+    Reason,
+    Clarification,
+}
+
+/// The fields that describe a message and not its task. Any of the three may have them.
+const ENVELOPE: &[Field] = &[Field::SenderOrgId, Field::SystemId, Field::UpdateCount, Field::Created];
+
+#[derive(Clone, Debug)]
+pub(super) struct Layout(Vec<(Field, Pointer)>);
+
+impl Field {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::OrgId => "org_id",
+            Self::SenderOrgId => "sender_org_id",
+            Self::SystemId => "system_id",
+            Self::TaskId => "task_id",
+            Self::UpdateCount => "update_count",
+            Self::Created => "created",
+            Self::Reason => "reason",
+            Self::Clarification => "clarification",
+        }
+    }
+
+    fn default_place(self, message: Message) -> Option<Pointer> {
+        let name = match self {
+            Self::UpdateCount => "updateCount",
+            Self::SenderOrgId | Self::Created => return None,
+            _ if message == Message::Fetch => return None,
+            Self::OrgId => "orgId",
+            Self::SystemId => "systemId",
+            Self::TaskId => "taskId",
+            Self::Reason => "reason",
+            Self::Clarification => "clarification",
+        };
+        Some(Pointer::new([name]))
+    }
+}
+
+impl Layout {
+    /// A field's place comes from the message's own table, or else `envelope`, or else the default.
+    pub fn read(wire: &Table, message: Message, shape: &Shape) -> Result<Self, ConfigError> {
+        use Field::{Clarification, Created, OrgId, Reason, SenderOrgId, SystemId, TaskId, UpdateCount};
+        let (key, fields): (_, &[Field]) = match message {
+            Message::Indication => ("indication", &[OrgId, SenderOrgId, SystemId, TaskId, UpdateCount, Created]),
+            Message::Fetch => ("task", ENVELOPE),
+            Message::Sync => {
+                ("sync", &[OrgId, SenderOrgId, SystemId, TaskId, UpdateCount, Created, Reason, Clarification])
+            }
+        };
+        let keys = |fields: &[Field]| fields.iter().map(|field| field.key()).collect::<Vec<_>>();
+        let (own, envelope) = (wire.table(key, &keys(fields))?, wire.table("envelope", &keys(ENVELOPE))?);
+
+        let mut places = Vec::new();
+        for &field in fields {
+            let place = match own.entry(field.key()).or(envelope.entry(field.key())) {
+                Some(entry) => place_or_none(entry, field)?,
+                None => field.default_place(message),
+            };
+            places.extend(place.map(|place| (field, place)));
+        }
+        let mut named: Vec<_> = places.iter().map(|(field, place)| (field.key(), place)).collect();
+        if message == Message::Fetch {
+            named.extend(policy::places(shape));
+        }
+        policy::keep_apart(if wire.entry(key).is_some() { &own } else { &envelope }, &named)?;
+        Ok(Self(places))
+    }
+
+    pub fn place(&self, field: Field) -> Option<&Pointer> {
+        self.places().find(|(known, _)| *known == field).map(|(_, place)| place)
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = (Field, &Pointer)> {
+        self.0.iter().map(|(field, place)| (*field, place))
+    }
+}
+
+/// `false` leaves a field out.
+fn place_or_none(entry: &Entry, field: Field) -> Result<Option<Pointer>, ConfigError> {
+    match entry.flag() {
+        Ok(false) if matches!(field, Field::UpdateCount | Field::Reason) => {
+            Err(entry.error("cannot be left out: the protocol depends on it", "give its place, as a JSON Pointer"))
+        }
+        Ok(false) => Ok(None),
+        _ => entry.read().map(Some),
+    }
+}

@@ -1,0 +1,182 @@
+//! The messages that we receive. A `path` here is what follows `/equitri/{link}`.
+
+use std::fmt::Display;
+
+use equitri_protocol::{Count, Document, DocumentError, Id, MAX_DOCUMENT_BYTES, Pointer, TaskKey, parse_json};
+use serde_json::{Map, Value};
+
+use super::layout::{Field, Layout};
+use super::path::PathIds;
+use super::{MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message};
+use crate::Link;
+
+/// A refusal is stored with its task and operation, whose items must stay small.
+const MAX_REFUSAL_CHARS: usize = 2000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Indication {
+    pub key: TaskKey,
+    pub count: Count,
+    /// The sender's, unless the link's layout has none.
+    pub system_id: Option<Id>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyncMessage {
+    pub key: TaskKey,
+    pub count: Count,
+    pub refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub reason: String,
+    pub clarification: Option<String>,
+}
+
+/// Why a message cannot be read. It quotes nothing from a document.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WireError {
+    /// 404.
+    #[error("the link has no such path for this method")]
+    NoSuchPath,
+    /// 413.
+    #[error("the body is larger than {limit} bytes")]
+    TooLarge { limit: usize },
+    /// 400.
+    #[error("{field} {cause}")]
+    Invalid { field: String, cause: String },
+}
+
+impl Link {
+    pub fn read_indication(&self, path: &str, body: &[u8]) -> Result<Indication, WireError> {
+        let ids = self.wire.our_paths.of(Message::Indication).matches(path)?;
+        let body = Body::parse(body, MAX_MESSAGE_BYTES, &self.wire.indication)?;
+        Ok(Indication { key: self.key(ids, Some(&body))?, count: body.count()?, system_id: body.id(Field::SystemId)? })
+    }
+
+    pub fn read_fetch(&self, path: &str) -> Result<TaskKey, WireError> {
+        self.key(self.wire.our_paths.of(Message::Fetch).matches(path)?, None)
+    }
+
+    pub fn read_sync(&self, path: &str, body: &[u8]) -> Result<SyncMessage, WireError> {
+        let ids = self.wire.our_paths.of(Message::Sync).matches(path)?;
+        let body = Body::parse(body, MAX_MESSAGE_BYTES, &self.wire.sync)?;
+        let clarification = body.text(Field::Clarification)?;
+        let refusal = body.text(Field::Reason)?.map(|reason| Refusal { reason, clarification });
+        Ok(SyncMessage { key: self.key(ids, Some(&body))?, count: body.count()?, refusal })
+    }
+
+    /// Reads the answer to a FETCH. The document is all of it but the envelope.
+    pub fn read_task(&self, bytes: &[u8]) -> Result<(Count, Document), WireError> {
+        let body = Body::parse(bytes, MAX_TASK_BYTES, &self.wire.task)?;
+        Ok((body.count()?, Document::new(self.bare(body.value)?)?))
+    }
+
+    /// Takes the envelope out of a task, with the objects that held nothing else. Fails if the task
+    /// has a value where the envelope needs an object, since sending it would overwrite that value.
+    pub fn bare(&self, mut task: Value) -> Result<Value, WireError> {
+        for (_, place) in self.wire.task.places() {
+            place.remove(&mut task);
+            for depth in (1..place.keys().len()).rev() {
+                let parent = Pointer::new(&place.keys()[..depth]);
+                match parent.get(&task) {
+                    Some(value) if value.is_null() || value.as_object().is_some_and(Map::is_empty) => {
+                        parent.remove(&mut task);
+                    }
+                    None | Some(Value::Object(_)) => {}
+                    Some(_) => return Err(WireError::field(parent, format!("must be an object, to hold {place}"))),
+                }
+            }
+        }
+        Ok(task)
+    }
+
+    /// An id comes from the path, or else from the body.
+    fn key(&self, path: PathIds, body: Option<&Body>) -> Result<TaskKey, WireError> {
+        // Only the taskId is compared: some peers put their own orgId in the body.
+        if let Some((in_path, (place, in_body))) = path.task_id.as_ref().zip(body.and_then(|b| b.get(Field::TaskId)))
+            && in_body.as_str().map_or_else(|| in_body.to_string(), str::to_owned) != in_path.as_str()
+        {
+            return Err(WireError::field(place, "differs from the taskId in the path"));
+        }
+        let id = |in_path: Option<Id>, field: Field| match (in_path, body) {
+            (None, Some(body)) => body.id(field)?.ok_or(WireError::NoSuchPath),
+            (in_path, _) => in_path.ok_or(WireError::NoSuchPath),
+        };
+        let (org_id, task_id) = (id(path.org_id, Field::OrgId)?, id(path.task_id, Field::TaskId)?);
+        Ok(TaskKey { link: self.name.clone(), org_id, task_id })
+    }
+}
+
+impl WireError {
+    pub(super) fn field(field: impl Display, cause: impl Display) -> Self {
+        Self::Invalid { field: field.to_string(), cause: cause.to_string() }
+    }
+}
+
+impl From<DocumentError> for WireError {
+    fn from(error: DocumentError) -> Self {
+        match error {
+            DocumentError::TooLarge => Self::TooLarge { limit: MAX_DOCUMENT_BYTES },
+            error => Self::field("the body", error),
+        }
+    }
+}
+
+/// A JSON object, and where to find things in it.
+struct Body<'a> {
+    value: Value,
+    layout: &'a Layout,
+}
+
+impl<'a> Body<'a> {
+    fn parse(bytes: &[u8], limit: usize, layout: &'a Layout) -> Result<Self, WireError> {
+        if bytes.len() > limit {
+            return Err(WireError::TooLarge { limit });
+        }
+        match parse_json(bytes)? {
+            value @ Value::Object(_) => Ok(Self { value, layout }),
+            _ => Err(DocumentError::NotAnObject.into()),
+        }
+    }
+
+    fn get(&self, field: Field) -> Option<(&Pointer, &Value)> {
+        let place = self.layout.place(field)?;
+        Some((place, place.get(&self.value).filter(|value| !value.is_null())?))
+    }
+
+    /// `None` only if the layout has no such field.
+    fn required(&self, field: Field) -> Result<Option<(&Pointer, &Value)>, WireError> {
+        let found = |place| self.get(field).ok_or_else(|| WireError::field(place, "is missing"));
+        self.layout.place(field).map(found).transpose()
+    }
+
+    fn count(&self) -> Result<Count, WireError> {
+        let (place, value) = self.required(Field::UpdateCount)?.ok_or(WireError::NoSuchPath)?;
+        Count::try_from(value.as_u64().unwrap_or(0)).map_err(|cause| WireError::field(place, cause))
+    }
+
+    fn id(&self, field: Field) -> Result<Option<Id>, WireError> {
+        let parse = |(place, value): (&Pointer, &Value)| {
+            let text = value.as_str().ok_or_else(|| WireError::field(place, "must be a string"))?;
+            text.parse().map_err(|error| WireError::field(place, error))
+        };
+        self.required(field)?.map(parse).transpose()
+    }
+
+    /// Blank text is no text. A number is taken for a code, so that no refusal is lost to its type.
+    fn text(&self, field: Field) -> Result<Option<String>, WireError> {
+        let text = match self.get(field) {
+            None => return Ok(None),
+            Some((_, Value::String(text))) => text.as_str(),
+            Some((_, Value::Number(code))) => code.as_str(),
+            Some((place, _)) => return Err(WireError::field(place, "must be a string")),
+        };
+        Ok(match text.char_indices().nth(MAX_REFUSAL_CHARS) {
+            _ if text.trim().is_empty() => None,
+            Some((end, _)) => Some(format!("{}…", &text[..end])),
+            None => Some(text.to_owned()),
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! The messages that we send.
+
+use equitri_protocol::{Count, Document, TaskKey, Timestamp};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::Message;
+use super::layout::{Field, Layout};
+use crate::Link;
+
+impl Link {
+    /// Where the peer takes `message`.
+    pub fn url_for(&self, message: Message, key: &TaskKey) -> Url {
+        let mut url = self.url.clone();
+        let path = self.wire.peer_paths.of(message).fill(key);
+        url.set_path(&format!("{}{path}", self.url.path().trim_end_matches('/')));
+        url
+    }
+
+    pub fn indication_body(&self, key: &TaskKey, count: Count, now: Timestamp) -> Value {
+        self.stamp(json!({}), &self.wire.indication, key, count, now)
+    }
+
+    /// `refusal` is a reason and its clarification.
+    pub fn sync_body(
+        &self,
+        key: &TaskKey,
+        count: Count,
+        refusal: Option<(&str, Option<&str>)>,
+        now: Timestamp,
+    ) -> Value {
+        let mut body = self.stamp(json!({}), &self.wire.sync, key, count, now);
+        let (reason, clarification) = refusal.unzip();
+        for (field, text) in [(Field::Reason, reason), (Field::Clarification, clarification.flatten())] {
+            if let Some((place, text)) = self.wire.sync.place(field).zip(text) {
+                place.set(&mut body, text.into());
+            }
+        }
+        body
+    }
+
+    /// The answer to a FETCH: the document in its envelope.
+    pub fn task_body(&self, key: &TaskKey, document: &Document, count: Count, now: Timestamp) -> Value {
+        self.stamp(document.value().clone(), &self.wire.task, key, count, now)
+    }
+
+    fn stamp(&self, mut body: Value, layout: &Layout, key: &TaskKey, count: Count, now: Timestamp) -> Value {
+        for (field, place) in layout.places() {
+            let value = match field {
+                Field::OrgId => key.org_id.as_str().into(),
+                Field::SenderOrgId => self.org_id.as_ref().unwrap_or(&key.org_id).as_str().into(),
+                Field::SystemId => self.system_id.as_str().into(),
+                Field::TaskId => key.task_id.as_str().into(),
+                Field::UpdateCount => count.get().into(),
+                Field::Created => now.to_string().into(),
+                Field::Reason | Field::Clarification => continue,
+            };
+            place.set(&mut body, value);
+        }
+        body
+    }
+}
