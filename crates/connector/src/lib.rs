@@ -1,6 +1,14 @@
 //! What the functions share: the store, the queues, peers and telemetry.
 
+mod auth;
+mod cache;
 mod clock;
+mod http;
 pub mod metrics;
+mod peer;
+mod secrets;
 
+pub use auth::{Auth, AuthError, Caller};
 pub use clock::Clock;
+pub use peer::{Fetched, PeerFailure, Peers, Trace};
+pub use secrets::{SecretError, Secrets};
