@@ -1,5 +1,6 @@
 //! Every decision of the Equitri protocol, without I/O, a clock or randomness.
 
+pub mod delivery;
 mod document;
 mod ids;
 mod pointer;

@@ -1,0 +1,202 @@
+//! Claiming a call, and what follows from its outcome.
+
+use serde::{Deserialize, Serialize};
+
+use super::rules::LEASE_MARGIN;
+use super::{Delivery, OnUnknown, Outcome, Rules, State, Verdict, push_bounded};
+use crate::Timestamp;
+
+/// Probes can go on for as long as an outage does, and a stored item cannot grow with them.
+const MAX_LOGGED_ATTEMPTS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Call {
+    Send,
+    Lookup,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Counts sends and lookups alike, from 1.
+    pub number: u32,
+    pub call: Call,
+    pub started: Timestamp,
+    /// A call to a held target, which uses up no attempt.
+    pub probe: bool,
+    pub outcome: Option<Outcome>,
+}
+
+/// What a worker knows when it claims a call.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Facts {
+    /// A digest of the request that a send would make, if one can be made.
+    pub request: Option<u64>,
+    /// The delivery would create something for a task that has ended.
+    pub obsolete: bool,
+    pub probe: bool,
+}
+
+/// The right to make one call, once the delivery is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub number: u32,
+    pub call: Call,
+    /// The call must have ended by now, however late it starts.
+    pub deadline: Timestamp,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Tries {
+    log: Vec<Attempt>,
+    /// Sends since the start, or since an operator asked for more.
+    pub(super) sends: u32,
+    pub(super) failed_lookups: u32,
+    /// A lookup or a person has said that the result is not there.
+    pub(super) absent: bool,
+    /// The latest send's [`Facts::request`].
+    request: Option<u64>,
+    pub(super) doubt: Option<Doubt>,
+}
+
+/// Requests that may have had their effect. No other request may be sent while this stands.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Doubt {
+    /// When the first of them started.
+    since: Timestamp,
+    /// When we stopped waiting for the last.
+    until: Timestamp,
+    /// The end of the pause that follows it.
+    resend: Timestamp,
+}
+
+impl Delivery {
+    /// Starts the next call, or else decides that there is none to make.
+    pub fn claim(&mut self, rules: &Rules, facts: Facts, now: Timestamp) -> Option<Claim> {
+        let call = self.next_call(rules, facts, now)?;
+        let number = self.tries.log.last().map_or(1, |last| last.number.saturating_add(1));
+        if call == Call::Send {
+            self.tries.sends = self.tries.sends.saturating_add(u32::from(!facts.probe));
+            self.tries.request = facts.request.filter(|_| self.once);
+        }
+        let attempt = Attempt { number, call, started: now, probe: facts.probe, outcome: None };
+        push_bounded(&mut self.tries.log, attempt, MAX_LOGGED_ATTEMPTS);
+        self.enter(State::InProgress, Some(now + rules.lease()), now);
+        Some(Claim { number, call, deadline: now + rules.timeout + LEASE_MARGIN })
+    }
+
+    /// Records what came of a claim, also if its lease has run out meanwhile.
+    pub fn finish(&mut self, claim: Claim, outcome: Outcome, rules: &Rules, now: Timestamp) {
+        let latest = self.tries.log.last().is_some_and(|last| last.number == claim.number);
+        if self.state == State::InProgress && latest {
+            return self.conclude(outcome, rules, now, now);
+        }
+        // Others have gone on as if the answer were lost. Only a success is still news.
+        if outcome.verdict == Verdict::Done && self.state != State::InProgress && !self.is_finished() {
+            self.complete(outcome.reference.clone(), now);
+        }
+        if let Some(attempt) = self.tries.log.iter_mut().find(|attempt| attempt.number == claim.number) {
+            attempt.outcome = Some(outcome);
+        }
+    }
+
+    /// Ends an attempt whose worker has not been heard of within its lease.
+    pub fn recover(&mut self, rules: &Rules, now: Timestamp) {
+        let outcome = Outcome::new(Verdict::Unknown, "the worker stopped before it had stored an outcome");
+        self.conclude(outcome, rules, self.wake.unwrap_or(now), now);
+    }
+
+    pub fn attempts(&self) -> &[Attempt] {
+        &self.tries.log
+    }
+
+    pub(super) fn complete(&mut self, reference: Option<String>, now: Timestamp) {
+        (self.reference, self.tries.doubt) = (reference, None);
+        self.enter(State::Completed, None, now);
+    }
+
+    /// Why no worker can settle a doubt at this time, if none can.
+    pub(super) fn unsettleable(&self, rules: &Rules, at: Timestamp) -> Option<&'static str> {
+        let doubt = self.tries.doubt?;
+        match rules.repeat_window() {
+            Some(window) if at > doubt.since + window => Some("the target may no longer remember the key"),
+            None if rules.on_unknown == OnUnknown::Manual => Some("the target may have acted on the request"),
+            _ => None,
+        }
+    }
+
+    fn next_call(&mut self, rules: &Rules, facts: Facts, now: Timestamp) -> Option<Call> {
+        if self.tries.doubt.is_some() {
+            if rules.on_unknown == OnUnknown::Lookup {
+                return Some(Call::Lookup);
+            }
+            let changed = facts.request != self.tries.request;
+            let changed = changed.then_some("the configuration has changed the request since it was sent");
+            let Some(reason) = self.unsettleable(rules, now).or(changed) else { return Some(Call::Send) };
+            self.stop(State::Unknown, reason, now);
+            return None;
+        }
+        if self.once && rules.lookup_first && !self.tries.absent {
+            return Some(Call::Lookup);
+        }
+        if facts.obsolete {
+            self.skip("its task reached a final status before it was sent", now);
+            return None;
+        }
+        Some(Call::Send)
+    }
+
+    /// `ended` is the last moment at which the worker can have been waiting for the call.
+    fn conclude(&mut self, outcome: Outcome, rules: &Rules, ended: Timestamp, now: Timestamp) {
+        let Some(attempt) = self.tries.log.last_mut() else { return };
+        attempt.outcome = Some(outcome.clone());
+        let (call, started, probe) = (attempt.call, attempt.started, attempt.probe);
+        match (call, outcome.verdict) {
+            (_, Verdict::Done) => self.complete(outcome.reference, now),
+            (_, Verdict::Refused) => self.give_up(State::Rejected, "the last attempt was refused", now),
+            (Call::Lookup, Verdict::NotFound) => self.found_nothing(started, rules, now),
+            (Call::Lookup, _) => {
+                self.tries.failed_lookups = self.tries.failed_lookups.saturating_add(u32::from(!probe));
+                let failures = self.tries.failed_lookups;
+                self.try_again(failures, now + rules.wait(failures, &outcome), rules, now);
+            }
+            (Call::Send, verdict) => {
+                let resend = ended + rules.wait(self.tries.sends, &outcome);
+                if self.once && verdict == Verdict::Unknown {
+                    let since = self.tries.doubt.map_or(started, |doubt| doubt.since);
+                    self.tries.doubt = Some(Doubt { since, until: ended, resend });
+                }
+                match self.unsettleable(rules, resend) {
+                    Some(reason) => self.stop(State::Unknown, reason, now),
+                    // What a lookup finds can be believed at once, so it need not wait.
+                    None if self.tries.doubt.is_some() && rules.on_unknown == OnUnknown::Lookup => {
+                        self.enter(State::Unknown, Some(now + rules.asked(&outcome)), now);
+                    }
+                    None => self.try_again(self.tries.sends, resend, rules, now),
+                }
+            }
+        }
+    }
+
+    fn found_nothing(&mut self, asked: Timestamp, rules: &Rules, now: Timestamp) {
+        self.tries.failed_lookups = 0;
+        let (settled, resend) = self.tries.doubt.map_or((asked, now), |it| (it.until + rules.settle, it.resend));
+        if asked < settled {
+            return self.enter(State::Unknown, Some(settled), now);
+        }
+        (self.tries.doubt, self.tries.absent) = (None, true);
+        self.try_again(self.tries.sends, resend, rules, now);
+    }
+
+    fn try_again(&mut self, failures: u32, at: Timestamp, rules: &Rules, now: Timestamp) {
+        if failures >= rules.attempts {
+            return self.give_up(State::Exhausted, "every attempt has been used", now);
+        }
+        self.enter(if self.tries.doubt.is_some() { State::Unknown } else { State::Pending }, Some(at), now);
+    }
+
+    /// A doubt outlives any later failure: a rejected or exhausted delivery can be sent again unseen.
+    fn give_up(&mut self, state: State, reason: &str, now: Timestamp) {
+        self.stop(if self.tries.doubt.is_some() { State::Unknown } else { state }, reason, now);
+    }
+}

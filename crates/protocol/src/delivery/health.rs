@@ -1,0 +1,92 @@
+//! Whether a target may be called.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Call, DeliveryId, Outcome, Rules, Verdict};
+use crate::Timestamp;
+
+const FAILING_TASKS_TO_HOLD: usize = 5;
+const MAX_PROBE_WAIT: Duration = Duration::from_secs(5 * 60);
+
+/// While a target is paused or held its deliveries stay as they are, and simply fall overdue.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    paused: bool,
+    /// One [`DeliveryId::sequence`] for each task that has failed since the target last worked.
+    failing: Vec<String>,
+    hold: Option<Hold>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Hold {
+    since: Timestamp,
+    probes: u32,
+    next_probe: Timestamp,
+}
+
+impl Health {
+    /// Whether calls other than probes may be made.
+    pub fn is_open(&self) -> bool {
+        !self.paused && self.hold.is_none()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused
+    }
+
+    pub fn held_since(&self) -> Option<Timestamp> {
+        self.hold.map(|hold| hold.since)
+    }
+
+    pub fn next_probe(&self) -> Option<Timestamp> {
+        self.hold.filter(|_| !self.paused).map(|hold| hold.next_probe)
+    }
+
+    /// Whether the caller, once it has stored this, may try one due delivery as a probe.
+    pub fn claim_probe(&mut self, rules: &Rules, now: Timestamp) -> bool {
+        let due = self.next_probe().is_some_and(|at| at <= now);
+        if let Some(hold) = self.hold.as_mut().filter(|_| due) {
+            hold.probes = hold.probes.saturating_add(1);
+            hold.next_probe = now + rules.retry.wait(hold.probes).min(MAX_PROBE_WAIT);
+        }
+        due
+    }
+
+    /// Learns from a call that was made for a delivery.
+    pub fn observe(&mut self, id: &DeliveryId, call: Call, outcome: &Outcome, rules: &Rules, now: Timestamp) {
+        match (outcome.verdict, &mut self.hold) {
+            (Verdict::Unavailable | Verdict::Unknown, Some(hold)) => {
+                hold.next_probe = hold.next_probe.max(now + rules.asked(outcome));
+            }
+            (Verdict::Unavailable | Verdict::Unknown, None) => {
+                if !self.failing.iter().any(|sequence| sequence == id.sequence()) {
+                    self.failing.push(id.sequence().to_owned());
+                }
+                if self.failing.len() >= FAILING_TASKS_TO_HOLD {
+                    let wait = rules.retry.wait(1).min(MAX_PROBE_WAIT).max(rules.asked(outcome));
+                    self.hold = Some(Hold { since: now, probes: 0, next_probe: now + wait });
+                }
+            }
+            (Verdict::Done, _) => self.release(),
+            (Verdict::Refused, _) if call == Call::Send && outcome.status.is_some() => self.release(),
+            // A target can answer lookups while it fails every send, so the next probe goes on to find out.
+            (_, Some(hold)) => hold.next_probe = now,
+            (_, None) => {}
+        }
+    }
+
+    pub fn pause(&mut self) {
+        self.paused = true;
+    }
+
+    /// Also ends a hold: the operator knows better than the next probe.
+    pub fn resume(&mut self) {
+        *self = Self::default();
+    }
+
+    pub fn release(&mut self) {
+        (self.failing, self.hold) = (Vec::new(), None);
+    }
+}

@@ -1,0 +1,68 @@
+//! The name of a delivery.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{TaskKey, Timestamp};
+
+const PREFIX: &str = "dlv_";
+const GROUP_END: usize = PREFIX.len() + 10;
+const SEQUENCE_END: usize = GROUP_END + 12;
+const LENGTH: usize = SEQUENCE_END + 18;
+
+/// Follows from a delivery's cause, so that two workers give it one name.
+///
+/// The ids of one task id share a beginning, their *group*. Those of one task and target share a
+/// longer one, their *sequence*, and sort in the order in which they must go out.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct DeliveryId(String);
+
+/// The place of a delivery's cause among the events of its task.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    pub record: u32,
+    pub event: u16,
+    /// Where a target gets one delivery for each element of an array.
+    pub element: u8,
+    /// Keeps a receiver from taking a delivery for one that it had before the table was restored.
+    pub time: Timestamp,
+}
+
+impl DeliveryId {
+    pub fn new(task: &TaskKey, target: &str, at: Position) -> Self {
+        let group = Self::group_of(task.task_id.as_str());
+        let sequence = hex::encode(&Sha256::digest(format!("{task}/{target}"))[..6]);
+        let salt = at.time.millis() & 0xffff;
+        Self(format!("{group}{sequence}{:08x}{:04x}{:02x}{salt:04x}", at.record, at.event, at.element))
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let digits = text.strip_prefix(PREFIX)?;
+        (text.len() == LENGTH && digits.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| Self(text.to_owned()))
+    }
+
+    /// The group of every delivery whose task has this id. Other task ids may share it.
+    pub fn group_of(task_id: &str) -> String {
+        format!("{PREFIX}{}", hex::encode(&Sha256::digest(task_id)[..5]))
+    }
+
+    pub fn group(&self) -> &str {
+        &self.0[..GROUP_END]
+    }
+
+    pub fn sequence(&self) -> &str {
+        &self.0[..SEQUENCE_END]
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for DeliveryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

@@ -1,0 +1,182 @@
+//! Every decision about what goes to the backend: callbacks, notices, actions and bus events.
+//!
+//! A worker loads a [`Delivery`], asks for its next [`Step`], and stores each change on condition
+//! that nobody else has made one. It calls a target only after it has stored a [`Claim`].
+
+mod attempt;
+mod health;
+mod id;
+mod operator;
+mod order;
+mod outcome;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use attempt::{Attempt, Call, Claim, Facts};
+pub use health::Health;
+pub use id::{DeliveryId, Position};
+pub use operator::{Note, Refusal, Resolution};
+pub use outcome::{Outcome, Verdict};
+pub use rules::{OnUnknown, Rules};
+
+use crate::Timestamp;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Pending,
+    InProgress,
+    Completed,
+    /// An action may have taken effect.
+    Unknown,
+    Rejected,
+    Exhausted,
+    Skipped,
+}
+
+/// The progress of one delivery. What it carries, and where to, is the caller's to keep.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    id: DeliveryId,
+    /// Whether a second request could have a second effect.
+    once: bool,
+    state: State,
+    /// Why it is in that state, where no attempt says so.
+    reason: Option<String>,
+    /// The target's name for the result.
+    reference: Option<String>,
+    changed: Timestamp,
+    /// When the next call may start, or the lease ends. None while it waits for a delivery or a person.
+    wake: Option<Timestamp>,
+    order: order::Order,
+    tries: attempt::Tries,
+    /// Whether the task has been told that this delivery needs a person.
+    reported: bool,
+    notes: Vec<Note>,
+}
+
+/// What a worker has to do next for a delivery.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Nothing, until [`Delivery::due`].
+    Rest,
+    /// Store [`Delivery::resume`] on this other delivery, and then [`Delivery::released`].
+    Release(DeliveryId),
+    /// Bring the task's attention up to date, and then store [`Delivery::reported`].
+    Report,
+    /// Load this other delivery, [`Delivery::meet`] it, and store both in one transaction.
+    Meet(DeliveryId),
+    /// The lease has run out: store [`Delivery::recover`].
+    Recover,
+    /// If the target's [`Health`] admits a call: store [`Delivery::claim`], call, and store [`Delivery::finish`].
+    Claim,
+}
+
+impl Delivery {
+    pub fn new(id: DeliveryId, once: bool, now: Timestamp) -> Self {
+        Self {
+            id,
+            once,
+            state: State::Pending,
+            reason: None,
+            reference: None,
+            changed: now,
+            wake: Some(now),
+            order: order::Order::default(),
+            tries: attempt::Tries::default(),
+            reported: false,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Passes over a delivery of which nothing has been sent.
+    pub fn skip(&mut self, reason: &str, now: Timestamp) {
+        self.stop(State::Skipped, reason, now);
+    }
+
+    pub fn step(&self, now: Timestamp) -> Step {
+        if let Some(waiter) = self.next_waiter() {
+            return Step::Release(waiter.clone());
+        }
+        if self.reported != self.needs_person() {
+            return Step::Report;
+        }
+        if self.wake.is_none_or(|wake| wake > now) {
+            return Step::Rest;
+        }
+        match (self.state, self.awaited()) {
+            (State::InProgress, _) => Step::Recover,
+            (_, Some(other)) => Step::Meet(other.clone()),
+            (_, None) => Step::Claim,
+        }
+    }
+
+    /// When [`Delivery::step`] has something to do.
+    pub fn due(&self) -> Option<Timestamp> {
+        let untidy = self.next_waiter().is_some() || self.reported != self.needs_person();
+        if untidy { Some(self.changed) } else { self.wake }
+    }
+
+    pub fn reported(&mut self) {
+        self.reported = self.needs_person();
+    }
+
+    /// Whether nothing more happens unless an operator retries or resolves it.
+    pub fn needs_person(&self) -> bool {
+        match self.state {
+            State::Rejected | State::Exhausted => true,
+            State::Unknown => self.wake.is_none(),
+            _ => false,
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.state, State::Completed | State::Skipped)
+    }
+
+    /// Whether it uses up its key, so that no other action may be made for it.
+    pub fn holds_key(&self) -> bool {
+        self.state != State::Skipped
+    }
+
+    pub fn id(&self) -> &DeliveryId {
+        &self.id
+    }
+
+    pub fn state(&self) -> State {
+        self.state
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.as_deref()
+    }
+
+    pub fn reference(&self) -> Option<&str> {
+        self.reference.as_deref()
+    }
+
+    /// When its state was last set.
+    pub fn changed(&self) -> Timestamp {
+        self.changed
+    }
+
+    fn enter(&mut self, state: State, wake: Option<Timestamp>, now: Timestamp) {
+        (self.state, self.wake, self.changed, self.reason) = (state, wake, now, None);
+    }
+
+    fn stop(&mut self, state: State, reason: &str, now: Timestamp) {
+        self.enter(state, None, now);
+        self.reason = Some(reason.to_owned());
+    }
+}
+
+/// Adds to a log that keeps its first entry and its latest ones.
+fn push_bounded<T>(log: &mut Vec<T>, entry: T, most: usize) {
+    if log.len() >= most {
+        log.remove(1);
+    }
+    log.push(entry);
+}

@@ -1,0 +1,70 @@
+//! The settings of a target that decisions depend on.
+
+use std::time::Duration;
+
+use super::Outcome;
+use crate::{Retry, RetryMode};
+
+/// The time that a lease leaves for storing a claim, and again for storing its outcome.
+pub(super) const LEASE_MARGIN: Duration = Duration::from_secs(5);
+/// `Retry-After` is obeyed up to this, or up to the longest usual wait if that is longer.
+const RETRY_AFTER_CAP: Duration = Duration::from_secs(4 * 3600);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rules {
+    pub retry: Retry,
+    /// How often to send, the first time included. Lookups may fail as often in a row.
+    pub attempts: u32,
+    /// The longest that one call may take.
+    pub timeout: Duration,
+    pub on_unknown: OnUnknown,
+    /// How long the target may still act on a request that we have stopped waiting for.
+    pub settle: Duration,
+    /// Look an action's key up before it is first sent.
+    pub lookup_first: bool,
+}
+
+/// How an action's unknown outcome is settled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnUnknown {
+    Lookup,
+    /// Send the same request again, while the target is sure to remember its key.
+    Retry {
+        key_lifetime: Duration,
+    },
+    Manual,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            retry: Retry { mode: RetryMode::Exponential, interval: Duration::from_secs(30), max: RETRY_AFTER_CAP },
+            attempts: 30,
+            timeout: Duration::from_secs(10),
+            on_unknown: OnUnknown::Manual,
+            settle: Duration::from_secs(60),
+            lookup_first: false,
+        }
+    }
+}
+
+impl Rules {
+    pub fn lease(&self) -> Duration {
+        self.timeout.saturating_add(2 * LEASE_MARGIN)
+    }
+
+    /// The wait that the target asked for.
+    pub(super) fn asked(&self, outcome: &Outcome) -> Duration {
+        outcome.retry_after.unwrap_or_default().min(self.retry.max.max(RETRY_AFTER_CAP))
+    }
+
+    pub(super) fn wait(&self, failures: u32, outcome: &Outcome) -> Duration {
+        self.retry.wait(failures).max(self.asked(outcome))
+    }
+
+    /// For how long after a request another may start, and still run within the key's lifetime.
+    pub(super) fn repeat_window(&self) -> Option<Duration> {
+        let OnUnknown::Retry { key_lifetime } = self.on_unknown else { return None };
+        Some(key_lifetime - self.lease().saturating_add(self.settle).min(key_lifetime / 2))
+    }
+}
