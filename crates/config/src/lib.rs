@@ -5,6 +5,7 @@
 
 mod api_key;
 mod auth;
+pub mod delivery;
 mod error;
 mod link;
 mod policy;
@@ -39,6 +40,7 @@ pub struct Config {
     /// The backend's API keys, by the name that a task's history shows.
     pub keys: BTreeMap<Id, ApiKey>,
     pub links: BTreeMap<Id, Link>,
+    pub deliveries: delivery::Deliveries,
     pub retention: Retention,
 }
 
@@ -60,14 +62,15 @@ impl Config {
     /// Reads and compiles all that loading left for later. It reads no secret and calls no one.
     pub fn verify(&self) -> Result<(), ConfigError> {
         self.links.values().filter_map(|link| link.schema.as_ref()).try_for_each(Schema::verify)?;
-        Ok(())
+        self.deliveries.templates.verify()
     }
 
     fn read(source: &Source) -> Result<Self, ConfigError> {
         let document = source.parse()?;
-        let root = source.root(&document).table(&["api", "links", "retention"])?;
+        let root = source.root(&document).table(&[&["api", "links", "retention"], delivery::SECTIONS].concat())?;
         let keys = root.table("api", &["keys"])?.named("keys", |_, entry| entry.read())?;
         let links = root.named("links", Link::read)?;
-        Ok(Self { keys, links, retention: root.get("retention")?.unwrap_or_default() })
+        let deliveries = delivery::Deliveries::read(&root, &links.keys().map(Id::as_str).collect::<Vec<_>>())?;
+        Ok(Self { keys, links, deliveries, retention: root.get("retention")?.unwrap_or_default() })
     }
 }

@@ -55,6 +55,18 @@ impl<'a> Entry<'a> {
         number.filter(|number| range.contains(number)).ok_or_else(|| self.error("is out of range", mend))
     }
 
+    /// Text, a number, or true or false, as JSON.
+    pub fn scalar(&self) -> Result<serde_json::Value, ConfigError> {
+        let json = match self.value {
+            DeValue::String(text) => Some(text.as_ref().into()),
+            DeValue::Boolean(flag) => Some((*flag).into()),
+            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix()).ok().map(Into::into),
+            DeValue::Float(number) => number.as_str().parse().ok().map(serde_json::Value::Number),
+            _ => None,
+        };
+        json.ok_or_else(|| self.wrong_type("text, a number, or true or false", "put it in quotes"))
+    }
+
     /// One of a few words, in any letter case.
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, ConfigError> {
         let text = self.text()?;

@@ -11,6 +11,7 @@ use std::fmt;
 use equitri_protocol::{MAX_DOCUMENT_BYTES, Shape};
 
 pub use headers::Headers;
+pub(crate) use path::ESCAPED;
 pub use receive::{Indication, Refusal, SyncMessage, WireError};
 
 use crate::ConfigError;

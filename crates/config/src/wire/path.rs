@@ -9,7 +9,7 @@ use crate::ConfigError;
 use crate::read::{Entry, FromEntry, Table};
 
 /// All but the unreserved characters, since servers disagree on what `+` and `;` mean in a path.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub(crate) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Clone, Debug)]
 pub(super) struct Paths {

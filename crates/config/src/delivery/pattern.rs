@@ -1,0 +1,152 @@
+//! Keys and URLs with placeholders in braces.
+
+use equitri_protocol::{Pointer, TaskKey};
+use percent_encoding::utf8_percent_encode;
+use serde_json::Value;
+use url::{Position, Url};
+
+use crate::ConfigError;
+use crate::read::{Entry, suggest};
+use crate::wire::ESCAPED;
+
+const MAX_FIELD_CHARS: usize = 128;
+
+#[derive(Clone, Debug)]
+pub struct Pattern(Vec<Part>);
+
+/// What placeholders stand for.
+#[derive(Clone, Copy, Debug)]
+pub struct Fill<'a> {
+    pub task: &'a TaskKey,
+    pub item: Option<&'a Value>,
+    pub key: Option<&'a str>,
+    pub reference: Option<&'a str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PatternError {
+    #[error("{{{0}}} has no value")]
+    Missing(String),
+    #[error("{{{0}}} must be a number, or plain text of up to {MAX_FIELD_CHARS} characters")]
+    Unfit(String),
+    #[error("{{{0}}} cannot stand in a URL, since it is only dots")]
+    Dots(String),
+    #[error("the URL cannot be made: {0}")]
+    Url(#[from] url::ParseError),
+}
+
+/// Which of the placeholders that need another setting may be used.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scope {
+    pub item: bool,
+    pub key: bool,
+    pub reference: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Part {
+    Text(String),
+    Placeholder(String),
+}
+
+impl Pattern {
+    pub fn to_key(&self, fill: Fill) -> Result<String, PatternError> {
+        self.join(|name| fill.value(name))
+    }
+
+    /// Each value is percent-encoded, so that it stays within its segment.
+    pub fn to_url(&self, fill: Fill) -> Result<Url, PatternError> {
+        let encoded = |name: &str| match fill.value(name)?.as_str() {
+            "." | ".." => Err(PatternError::Dots(name.to_owned())),
+            value => Ok(utf8_percent_encode(value, ESCAPED).to_string()),
+        };
+        Ok(self.join(encoded)?.parse()?)
+    }
+
+    pub(super) fn key(entry: &Entry, for_each: bool) -> Result<Self, ConfigError> {
+        let pattern = Self::read(entry, Scope { item: for_each, ..Scope::default() })?;
+        let text = entry.text()?;
+        if text.trim() != text || text.contains(char::is_control) {
+            return Err(entry.error("cannot be sent in a header", "remove line breaks, and spaces at its ends"));
+        }
+        match for_each {
+            true if !pattern.has("item") => Err(entry.error("is the same for every element", "add {item.id} to it")),
+            false if !pattern.has("taskId") => Err(entry.error("is the same for many tasks", "add {taskId} to it")),
+            _ => Ok(pattern),
+        }
+    }
+
+    pub(super) fn url(entry: &Entry, scope: Scope) -> Result<Self, ConfigError> {
+        let pattern = Self::read(entry, scope)?;
+        let sample = |value: &str| entry.url_from(&pattern.join::<ConfigError>(|_| Ok(value.to_owned()))?);
+        if sample("1")?[..Position::AfterPort] != sample("2")?[..Position::AfterPort] {
+            return Err(entry.error("has a placeholder in its host", "use placeholders in the path and query only"));
+        }
+        Ok(pattern)
+    }
+
+    /// Whether it uses this placeholder, or a field of it.
+    pub(super) fn has(&self, wanted: &str) -> bool {
+        self.0.iter().any(|part| matches!(part, Part::Placeholder(name) if name.split('.').next() == Some(wanted)))
+    }
+
+    fn read(entry: &Entry, scope: Scope) -> Result<Self, ConfigError> {
+        let unbalanced = || entry.error("has a brace without its partner", "write a placeholder as {taskId}");
+        let mut parts = Vec::new();
+        let mut rest = entry.text()?;
+        while let Some((text, tail)) = rest.split_once('{') {
+            let (name, tail) = tail.split_once('}').filter(|(name, _)| !name.contains('{')).ok_or_else(unbalanced)?;
+            scope.check(name.trim(), entry)?;
+            parts.extend([Part::Text(text.to_owned()), Part::Placeholder(name.trim().to_owned())]);
+            rest = tail;
+        }
+        parts.push(Part::Text(rest.to_owned()));
+        let stray = parts.iter().any(|part| matches!(part, Part::Text(text) if text.contains('}')));
+        if stray { Err(unbalanced()) } else { Ok(Self(parts)) }
+    }
+
+    fn join<E>(&self, value: impl Fn(&str) -> Result<String, E>) -> Result<String, E> {
+        let piece = |part: &Part| match part {
+            Part::Text(text) => Ok(text.clone()),
+            Part::Placeholder(name) => value(name),
+        };
+        self.0.iter().map(piece).collect()
+    }
+}
+
+impl Scope {
+    fn check(self, name: &str, entry: &Entry) -> Result<(), ConfigError> {
+        let (allowed, mend) = match name {
+            "link" | "orgId" | "taskId" => return Ok(()),
+            "key" => (self.key, "{key} is for the URLs of a target that has a key".to_owned()),
+            "reference" => (self.reference, "{reference} is for the URLs of a target that has `after`".to_owned()),
+            _ if name == "item" || name.starts_with("item.") => (self.item, "{item} needs for_each".to_owned()),
+            _ => (false, suggest(name, &["link", "orgId", "taskId", "key", "reference", "item"])),
+        };
+        if allowed { Ok(()) } else { Err(entry.error("has a placeholder that is not known here", mend)) }
+    }
+}
+
+impl Fill<'_> {
+    fn value(&self, name: &str) -> Result<String, PatternError> {
+        let missing = || PatternError::Missing(name.to_owned());
+        let text = match name {
+            "link" => self.task.link.as_str(),
+            "orgId" => self.task.org_id.as_str(),
+            "taskId" => self.task.task_id.as_str(),
+            "key" => self.key.ok_or_else(missing)?,
+            "reference" => self.reference.ok_or_else(missing)?,
+            _ => {
+                let field = self.item.and_then(|item| Pointer::new(name.split('.').skip(1)).get(item));
+                let text = match field.filter(|field| !field.is_null()).ok_or_else(missing)? {
+                    Value::String(text) => text.trim(),
+                    Value::Number(number) => number.as_str(),
+                    _ => "",
+                };
+                let fit = (1..=MAX_FIELD_CHARS).contains(&text.chars().count()) && !text.contains(char::is_control);
+                fit.then_some(text).ok_or_else(|| PatternError::Unfit(name.to_owned()))?
+            }
+        };
+        Ok(text.to_owned())
+    }
+}

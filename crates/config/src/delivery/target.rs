@@ -1,0 +1,138 @@
+//! `[targets.NAME]`: a system of the user's that is told of events, or is made to act once.
+
+use std::time::Duration;
+
+use equitri_protocol::delivery::{OnUnknown, Rules};
+use equitri_protocol::{Id, Pointer};
+
+use super::pattern::Scope;
+use super::{BUS, CALLBACKS, Lookup, Pattern, ReferenceAt, Templates, event_types, request, rules, some_items};
+use crate::read::{DAY, Entry, SECOND, Table, suggest};
+use crate::{ConfigError, SecretRef};
+
+const KEYS: &[&str] = &[
+    "events", "links", "statuses", "for_each", "after", "url", "test_url", "method", "headers", "secrets", "template",
+    "timeout", "retry", "key",
+];
+const ACTION_KEYS: &[&str] = &[
+    "on_unknown",
+    "settle",
+    "key_lifetime",
+    "reference",
+    "lookup_url",
+    "lookup_found",
+    "lookup_reference",
+    "lookup_first",
+];
+const METHODS: [&str; 4] = ["POST", "PUT", "PATCH", "DELETE"];
+
+#[derive(Debug)]
+pub struct Target {
+    pub name: Id,
+    pub events: Vec<&'static str>,
+    /// Empty, the default, for all.
+    pub links: Vec<String>,
+    /// The task's status at the event. Empty, the default, for all.
+    pub statuses: Vec<String>,
+    /// An array in the task, for each element of which there is one delivery.
+    pub for_each: Option<Pointer>,
+    /// The action that must have completed first.
+    pub after: Option<Id>,
+    pub url: Pattern,
+    /// Where test tasks go instead. Without it, they start no action.
+    pub test_url: Option<Pattern>,
+    pub method: &'static str,
+    pub headers: Vec<(String, SecretRef)>,
+    /// Each one signs. Without any, requests are not signed.
+    pub secrets: Vec<SecretRef>,
+    pub template: Option<String>,
+    pub rules: Rules,
+    pub action: Option<Action>,
+}
+
+#[derive(Debug)]
+pub struct Action {
+    pub key: Pattern,
+    pub reference: ReferenceAt,
+    pub lookup: Option<Lookup>,
+}
+
+impl Target {
+    pub(super) fn read(name: &Id, entry: &Entry, links: &[&str], templates: &Templates) -> Result<Self, ConfigError> {
+        if [CALLBACKS, BUS].contains(&name.as_str()) {
+            return Err(entry.error("has a name that is reserved", "give this target another name"));
+        }
+        let table = entry.table(&[KEYS, ACTION_KEYS].concat())?;
+        let has = |key| table.entry(key).is_some();
+        let scope = Scope { item: has("for_each"), key: has("key"), reference: has("after") };
+        let missing = |key, example| table.error(key, "is missing", format!("add {key} = {example}"));
+        let url = |key| table.get_with(key, |entry| Pattern::url(entry, scope));
+        let list = |key, read: &dyn Fn(&Entry) -> Result<String, ConfigError>| {
+            Ok(table.get_with(key, some_items)?.iter().flatten().map(read).collect::<Result<_, ConfigError>>()?)
+        };
+        let mut rules = rules(&table)?;
+        Ok(Self {
+            name: name.clone(),
+            events: table.get_with("events", event_types)?.ok_or_else(|| missing("events", r#"["task.created"]"#))?,
+            links: list("links", &|entry| one_of(entry, links, "links"))?,
+            statuses: list("statuses", &|entry| entry.read())?,
+            for_each: table.get("for_each")?,
+            after: table.get("after")?,
+            url: url("url")?.ok_or_else(|| missing("url", r#""https://erp.example/orders""#))?,
+            test_url: url("test_url")?,
+            method: table.get_with("method", |entry| entry.choice(&METHODS.map(|it| (it, it))))?.unwrap_or("POST"),
+            headers: request::headers(&table)?,
+            secrets: request::signing_secrets(&table)?,
+            template: table.get_with("template", |entry| one_of(entry, &templates.names(), "templates"))?,
+            action: Action::read(&table, scope, &mut rules)?,
+            rules,
+        })
+    }
+}
+
+impl Action {
+    fn read(table: &Table, scope: Scope, rules: &mut Rules) -> Result<Option<Self>, ConfigError> {
+        let Some(key) = table.get_with("key", |entry| Pattern::key(entry, scope.item))? else {
+            let stray = ACTION_KEYS.iter().find(|key| table.entry(key).is_some());
+            let mend = r#"add key = "{orgId}-{taskId}" to make this target an action, or remove it"#;
+            return stray.map_or(Ok(None), |key| Err(table.error(key, "needs a key", mend)));
+        };
+        rules.on_unknown = on_unknown(table)?;
+        rules.settle = table.duration("settle", Duration::ZERO..=DAY)?.unwrap_or(rules.settle);
+        rules.lookup_first = table.get("lookup_first")?.unwrap_or_default();
+        let reference: ReferenceAt = table.get("reference")?.unwrap_or_default();
+        let lookup = Lookup::read(table, scope, &reference)?;
+        if lookup.is_none() && (rules.lookup_first || rules.on_unknown == OnUnknown::Lookup) {
+            let mend = r#"add lookup_url = "https://erp.example/orders/by-key/{key}""#;
+            return Err(table.error("lookup_url", "is missing, but this target makes lookups", mend));
+        }
+        Ok(Some(Self { key, reference, lookup }))
+    }
+}
+
+fn on_unknown(table: &Table) -> Result<OnUnknown, ConfigError> {
+    let choices = [("lookup", Some(OnUnknown::Lookup)), ("retry", None), ("manual", Some(OnUnknown::Manual))];
+    let choice = table.get_with("on_unknown", |entry| entry.choice(&choices))?.ok_or_else(|| {
+        table.error(
+            "on_unknown",
+            "is missing, and an action needs it",
+            r#"add on_unknown = "lookup", "retry" or "manual""#,
+        )
+    })?;
+    let retry =
+        table.duration("key_lifetime", SECOND..=36_500 * DAY)?.map(|key_lifetime| OnUnknown::Retry { key_lifetime });
+    choice.or(retry).ok_or_else(|| {
+        let mend = r#"add for how long the target remembers an Idempotency-Key, as in key_lifetime = "24h""#;
+        table.error("key_lifetime", r#"is missing, and on_unknown = "retry" needs it"#, mend)
+    })
+}
+
+/// The name of something that stands under `[section]`.
+fn one_of(entry: &Entry, names: &[&str], section: &str) -> Result<String, ConfigError> {
+    let name: String = entry.read()?;
+    if names.contains(&name.as_str()) {
+        return Ok(name);
+    }
+    let mend = if names.is_empty() { format!("add it under [{section}]") } else { suggest(&name, names) };
+    Err(entry.error(format!("is not one of the {section}"), mend))
+}

@@ -1,0 +1,185 @@
+//! `[templates]` and `[variables]`: JSON bodies of the user's own design.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::template_value;
+use crate::read::{Entry, Table, suggest};
+use crate::{ConfigError, Place};
+
+/// Enough instructions for a loop over the largest task.
+const FUEL: u64 = 2_000_000;
+const MAX_BODY_BYTES: usize = 2 * equitri_protocol::MAX_DOCUMENT_BYTES;
+/// Stands around each value until we know whether it fell inside quotes. JSON holds no raw NUL.
+const MARK: char = '\0';
+
+/// The names that a template can use.
+const NAMES: &[&str] = &[
+    "id",
+    "type",
+    "timestamp",
+    "data",
+    "variables",
+    "link",
+    "orgId",
+    "taskId",
+    "test",
+    "task",
+    "taskType",
+    "updateCount",
+    "previousStatus",
+    "changed",
+    "operationId",
+    "state",
+    "text",
+    "error",
+    "reason",
+    "clarification",
+    "differences",
+    "code",
+    "message",
+    "key",
+    "item",
+    "reference",
+];
+
+#[derive(Debug)]
+pub struct Templates {
+    sources: BTreeMap<String, (String, Place)>,
+    variables: Map<String, Value>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TemplateError {
+    #[error("is not in the configuration")]
+    Unknown,
+    #[error("fails: {0}")]
+    Render(#[from] minijinja::Error),
+    #[error("gives more than {MAX_BODY_BYTES} bytes")]
+    TooLarge,
+    #[error("does not give JSON: {0}")]
+    NotJson(#[from] serde_json::Error),
+}
+
+impl Templates {
+    pub fn names(&self) -> Vec<&str> {
+        self.sources.keys().map(String::as_str).collect()
+    }
+
+    /// A value stays a JSON value, or becomes part of the text where the template has quotes around it.
+    pub fn render(&self, name: &str, values: Map<String, Value>) -> Result<String, TemplateError> {
+        let body = self.expand(name, values)?;
+        serde_json::from_str::<&RawValue>(&body)?;
+        Ok(body)
+    }
+
+    pub(crate) fn verify(&self) -> Result<(), ConfigError> {
+        self.sources.iter().try_for_each(|(name, (source, place))| self.verify_one(name, source, place))
+    }
+
+    pub(super) fn read(root: &Table) -> Result<Self, ConfigError> {
+        let sources = root.named("templates", |_, entry| Ok((entry.read()?, entry.place.clone())))?;
+        let variable = |(name, entry): (&str, Entry)| Ok((name.to_owned(), entry.scalar()?));
+        let variables = root.get_with("variables", Entry::members)?.unwrap_or_default().into_iter().map(variable);
+        Ok(Self {
+            sources: sources.into_iter().map(|(name, source)| (name.to_string(), source)).collect(),
+            variables: variables.collect::<Result<_, ConfigError>>()?,
+        })
+    }
+
+    fn expand(&self, name: &str, mut values: Map<String, Value>) -> Result<String, TemplateError> {
+        let (source, _) = self.sources.get(name).ok_or(TemplateError::Unknown)?;
+        values.insert("variables".to_owned(), self.variables.clone().into());
+        let (environment, mut output) = (environment(), Bounded(Vec::new()));
+        let template = environment.template_from_named_str(name, source)?;
+        match template.render_captured_to(template_value::wrap(values.into()), &mut output) {
+            Err(error) if error.kind() == ErrorKind::WriteFailure => Err(TemplateError::TooLarge),
+            Err(error) => Err(error.into()),
+            Ok(_) => Ok(place_values(&String::from_utf8_lossy(&output.0))),
+        }
+    }
+
+    fn verify_one(&self, name: &str, source: &str, place: &Place) -> Result<(), ConfigError> {
+        let broken = |error: TemplateError| place.error(error, "correct the template: it is Jinja that gives JSON");
+        let environment = environment();
+        let template = environment.template_from_named_str(name, source).map_err(|error| broken(error.into()))?;
+        let variables: Vec<_> = self.variables.keys().map(String::as_str).collect();
+        for path in template.undeclared_variables(true).iter().collect::<std::collections::BTreeSet<_>>() {
+            match path.split('.').collect::<Vec<_>>()[..] {
+                ["variables", variable, ..] if !variables.contains(&variable) => {
+                    return Err(place.error(format!("uses the unknown `{path}`"), "add it under [variables]"));
+                }
+                [root, ..] if !NAMES.contains(&root) && environment.globals().all(|(global, _)| global != root) => {
+                    return Err(place.error(format!("uses the unknown `{root}`"), suggest(root, NAMES)));
+                }
+                _ => {}
+            }
+        }
+        // A trial with an empty task. A template may rightly fail on that, or give nothing for it.
+        use ErrorKind::{OutOfFuel, UnknownFilter, UnknownFunction, UnknownTest};
+        match self.render(name, Map::from_iter([("task".to_owned(), json!({}))])) {
+            Err(TemplateError::Render(error))
+                if !matches!(error.kind(), UnknownFilter | UnknownTest | UnknownFunction | OutOfFuel) => {}
+            Err(TemplateError::NotJson(_)) if self.expand(name, Map::new()).is_ok_and(|it| it.trim().is_empty()) => {}
+            result => drop(result.map_err(broken)?),
+        }
+        Ok(())
+    }
+}
+
+fn environment<'a>() -> Environment<'a> {
+    let mut environment = Environment::new();
+    environment.set_fuel(Some(FUEL));
+    environment.set_undefined_behavior(UndefinedBehavior::Chainable);
+    environment.set_auto_escape_callback(|_| AutoEscape::Json);
+    // Every value is written as JSON anyway, and none may pass for the template's own text.
+    for filter in ["tojson", "safe", "escape", "e"] {
+        environment.add_filter(filter, |value: minijinja::Value| value);
+    }
+    environment.set_formatter(|output, _, value| {
+        Ok(match value.as_str().filter(|_| value.is_safe()) {
+            Some(block) => output.write_str(block),
+            None => write!(output, "{MARK}{}{MARK}", template_value::unwrap(value)?),
+        }?)
+    });
+    environment
+}
+
+/// Takes the marks away, and turns each value that stands within quotes into text.
+fn place_values(marked: &str) -> String {
+    let (mut body, mut quoted, mut escaped) = (String::new(), false, false);
+    for (index, piece) in marked.split(MARK).enumerate() {
+        if index % 2 == 0 {
+            for byte in piece.bytes() {
+                quoted ^= byte == b'"' && !escaped;
+                escaped = byte == b'\\' && !escaped;
+            }
+            body += piece;
+        } else if !quoted {
+            body += piece;
+        } else if piece != "null" {
+            let text = if piece.starts_with('"') { piece.to_owned() } else { json!(piece).to_string() };
+            body += text.get(1..text.len() - 1).unwrap_or_default();
+        }
+    }
+    body
+}
+
+struct Bounded(Vec<u8>);
+
+impl Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > MAX_BODY_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
