@@ -1,0 +1,147 @@
+#!/usr/bin/env python3
+"""Builds the function zips that infra/template.yaml deploys.
+
+Each zip holds one function and a copy of the configuration's directory.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FUNCTIONS = ["indication", "fetch", "sync", "merge", "notify", "retry", "deliver", "api"]
+CONFIG_FILE = "equitri.toml"
+MAX_CONFIG_BYTES = 20 * 1024 * 1024
+
+
+class BuildError(Exception):
+    pass
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    out: Path = arguments.out.resolve()
+    programs = out / "programs"
+    try:
+        files = read_config(arguments.config)
+        if not arguments.no_compile:
+            programs.mkdir(parents=True, exist_ok=True)
+            compile_for_host(["equitri"], programs)
+        check_config(files, programs / "equitri", out / "config")
+        if arguments.debug:
+            compile_for_host(FUNCTIONS, programs)
+        elif not arguments.no_compile:
+            compile_for_lambda(programs, arm64=arguments.arm64)
+        for name in FUNCTIONS:
+            write_zip(out / f"{name}.zip", (programs / name).read_bytes(), files)
+    except (BuildError, OSError) as error:
+        sys.exit(f"error: {error}")
+    print(f"The zips are in {out}. Deploy them with Architecture={architecture(programs / FUNCTIONS[0])}.")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("config", type=Path, help=f"a directory with {CONFIG_FILE} and the files that it names")
+    parser.add_argument("--out", type=Path, default=ROOT / "target/zips", help="default: target/zips")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--arm64", action="store_true", help="compile for arm64 instead of x86_64")
+    how.add_argument("--debug", action="store_true", help="compile quickly, for an emulator on this machine")
+    how.add_argument("--no-compile", action="store_true", help="pack the last build's programs with this configuration")
+    return parser.parse_args()
+
+
+def read_config(directory: Path) -> dict[str, bytes]:
+    """Every file in the directory by its relative path, except hidden ones such as .git and .env."""
+    if not (directory / CONFIG_FILE).is_file():
+        raise BuildError(f"{directory} is not a directory with a file {CONFIG_FILE}")
+    files = {}
+    size = 0
+    for path in visible_files(directory):
+        size += path.stat().st_size
+        if size > MAX_CONFIG_BYTES:
+            raise BuildError(f"{directory} holds over 20 MiB: give the configuration a directory of its own")
+        files[path.relative_to(directory).as_posix()] = path.read_bytes()
+    return files
+
+
+def visible_files(directory: Path) -> Iterator[Path]:
+    for path in sorted(directory.glob("[!.]*")):
+        yield from visible_files(path) if path.is_dir() else [path]
+
+
+def check_config(files: dict[str, bytes], equitri: Path, copy: Path) -> None:
+    """Checks a copy, so that a file which the zips would lack is missed here and not in Lambda."""
+    if not equitri.is_file():
+        raise BuildError(f"{equitri.parent} holds no earlier build: run once without --no-compile")
+    shutil.rmtree(copy, ignore_errors=True)
+    for name, content in files.items():
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        (copy / name).write_bytes(content)
+    if subprocess.run([equitri, "config", "check", CONFIG_FILE], cwd=copy, check=False).returncode != 0:
+        raise BuildError("the configuration is not valid, so no zip was changed")
+    for text in strings(tomllib.loads(files[CONFIG_FILE].decode("utf-8-sig"))):
+        if text.startswith("env:"):
+            print(f"warning: the template sets no variable for {text}: use secretsmanager:ID", file=sys.stderr)
+
+
+def strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from strings(member)
+
+
+def compile_for_host(names: list[str], programs: Path) -> None:
+    binaries = [f"--bin={name}" for name in names]
+    messages = cargo("build", "--locked", "--workspace", *binaries, "--message-format=json-render-diagnostics")
+    for message in map(json.loads, messages.splitlines()):
+        if message.get("executable"):
+            shutil.copy(message["executable"], programs / message["target"]["name"])
+
+
+def compile_for_lambda(programs: Path, *, arm64: bool) -> None:
+    """cargo-lambda links against Lambda's C library, which is older than most machines'."""
+    if not shutil.which("cargo-lambda"):
+        raise BuildError("cargo-lambda is not on the PATH: pip install cargo-lambda")
+    packages = [f"--package=equitri-{name}" for name in FUNCTIONS]
+    built = programs.parent / "lambda"
+    machine = "--arm64" if arm64 else "--x86-64"
+    cargo("lambda", "build", "--locked", "--release", machine, *packages, f"--lambda-dir={built}")
+    for name in FUNCTIONS:
+        shutil.copy(built / name / "bootstrap", programs / name)
+
+
+def cargo(*arguments: str) -> str:
+    result = subprocess.run(["cargo", *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
+    if result.returncode != 0:
+        raise BuildError("the compilation failed")
+    return result.stdout
+
+
+def write_zip(path: Path, program: bytes, config: dict[str, bytes]) -> None:
+    """Equal contents give equal bytes, so a deployment leaves an unchanged function alone."""
+    entries = [("bootstrap", 0o100755, program)]
+    entries += [(f"config/{name}", 0o100644, content) for name, content in config.items()]
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, mode, content in entries:
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, or the mode is not read
+            entry.external_attr = mode << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def architecture(program: Path) -> str:
+    with program.open("rb") as file:
+        elf_machine = file.read(20)[18:]
+    return "arm64" if elf_machine == b"\xb7\x00" else "x86_64"
+
+
+if __name__ == "__main__":
+    main()

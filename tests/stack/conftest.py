@@ -1,0 +1,58 @@
+import json
+import shutil
+
+import pytest
+from deployment import BUS, SECRETS, Deployment
+from emulator import Emulator
+from outside import Outside
+
+
+@pytest.fixture(scope="session")
+def outside():
+    with Outside().running() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def emulator(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("stack")
+    with Emulator(directory).running() as running:
+        yield running
+    shutil.rmtree(directory)
+
+
+@pytest.fixture(scope="session")
+def bus_queue(emulator):
+    """The URL of a queue that gets every event of the bus."""
+    events, sqs = emulator.client("events"), emulator.client("sqs")
+    events.create_event_bus(Name=BUS)
+    url = sqs.create_queue(QueueName="from-the-bus")["QueueUrl"]
+    arn = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+    grant = {"Effect": "Allow", "Principal": {"Service": "events.amazonaws.com"}, "Action": "sqs:*", "Resource": arn}
+    sqs.set_queue_attributes(QueueUrl=url, Attributes={"Policy": json.dumps({"Statement": [grant]})})
+    events.put_rule(Name="all", EventBusName=BUS, EventPattern=json.dumps({"source": ["equitri"]}))
+    events.put_targets(Rule="all", EventBusName=BUS, Targets=[{"Id": "queue", "Arn": arn}])
+    return url
+
+
+@pytest.fixture(scope="session")
+def stack(emulator, outside, bus_queue):
+    for name, value in SECRETS.items():
+        emulator.client("secretsmanager").create_secret(Name=name, SecretString=value)
+    deployment = Deployment(emulator, outside.url)
+    deployment.build("--debug")
+    deployment.deploy()
+    return deployment
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A failure shows the end of the logs, which are gone after the run."""
+    report = yield
+    fixtures = getattr(item, "funcargs", {})
+    if report.failed and "emulator" in fixtures:
+        report.sections.append(("ministack", fixtures["emulator"].log.read_text()[-4000:]))
+    if report.failed and "stack" in fixtures:
+        lines = [line for line in fixtures["stack"].log_lines() if not line.startswith(("START", "END", "REPORT"))]
+        report.sections.append(("functions", "\n".join(line for line in lines if '"_aws"' not in line)[-8000:]))
+    return report
