@@ -7,6 +7,8 @@ mod http;
 pub mod metrics;
 mod peer;
 mod secrets;
+pub mod store;
+pub mod wakeup;
 
 pub use auth::{Auth, AuthError, Caller};
 pub use clock::Clock;

@@ -1,0 +1,55 @@
+//! Wake-ups. Each names only a record to look at, so one that is lost, late or repeated does no harm.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::store::Key;
+
+/// Work that is due within this time is woken by a delayed message. The schedule, which runs each
+/// minute at any moment within it, is sure to see the rest before it is due.
+pub const HORIZON: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Queue {
+    Merge,
+    Notify,
+    Deliver,
+}
+
+/// One partition of the `due` index: the work of one link or target for one queue.
+/// Each lane gets its own share of the schedule and of the queue, so a backlog in one starves no other.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lane {
+    pub queue: Queue,
+    pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct WakeUp {
+    pub key: Key,
+    pub lane: Lane,
+    pub delay: Duration,
+}
+
+#[async_trait::async_trait]
+pub trait Waker: Send + Sync {
+    /// Logs what it cannot send, and goes on.
+    async fn send(&self, wake_ups: Vec<WakeUp>);
+}
+
+impl Lane {
+    pub fn new(queue: Queue, name: impl Into<String>) -> Self {
+        Self { queue, name: name.into() }
+    }
+}
+
+impl fmt::Display for Lane {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let queue = match self.queue {
+            Queue::Merge => "merge",
+            Queue::Notify => "notify",
+            Queue::Deliver => "deliver",
+        };
+        write!(f, "{queue}/{}", self.name)
+    }
+}
