@@ -59,6 +59,16 @@ impl Document {
         Ok(Self(Arc::new(value)))
     }
 
+    /// For a base with pending writes on top, which together may pass the limit that each was within.
+    pub(crate) fn assembled(value: Value) -> Self {
+        Self(Arc::new(value))
+    }
+
+    /// Whether both are clones of one document, which is quicker to tell than equality.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub fn value(&self) -> &Value {
         &self.0
     }

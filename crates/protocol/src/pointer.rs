@@ -1,5 +1,6 @@
 //! A place in a JSON document.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
@@ -33,6 +34,12 @@ impl Pointer {
         self.covers(other) || other.covers(self)
     }
 
+    /// Those of `paths` that overlap this one, without a look at the others.
+    pub(crate) fn overlapping<'a>(&'a self, paths: &'a BTreeSet<Self>) -> impl Iterator<Item = &'a Self> {
+        let around = (1..self.0.len()).filter_map(|depth| paths.get(&self.0[..depth]));
+        around.chain(paths.range::<Self, _>(self..).take_while(|path| self.covers(path)))
+    }
+
     pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(root, |value, key| value.as_object()?.get(key))
     }
@@ -56,6 +63,12 @@ impl Pointer {
         let (last, parents) = self.0.split_last()?;
         let parent = parents.iter().try_fold(root, |value, key| value.as_object_mut()?.get_mut(key))?;
         parent.as_object_mut()?.shift_remove(last)
+    }
+}
+
+impl std::borrow::Borrow<[String]> for Pointer {
+    fn borrow(&self) -> &[String] {
+        &self.0
     }
 }
 

@@ -93,7 +93,13 @@ impl Store {
         Ok(Page { items: self.get_many(&keys).await?, next })
     }
 
-    async fn walk(&self, index: Index, partition: &str, span: &Span, limit: usize) -> Result<Vec<IndexEntry>, StoreError> {
+    async fn walk(
+        &self,
+        index: Index,
+        partition: &str,
+        span: &Span,
+        limit: usize,
+    ) -> Result<Vec<IndexEntry>, StoreError> {
         let Some((first, last)) = span.bounds() else { return Ok(Vec::new()) };
         let (pk, sk) = index.attributes();
         let mut entries = Vec::new();

@@ -94,7 +94,8 @@ impl Store {
             let id = item.text("rev").unwrap_or_default().to_owned();
             let spilled_parts = item.number("parts").and_then(|parts| parts.try_into().ok()).unwrap_or(0);
             if let Some(body) = self.body(&item, Blob::spilled(&item.key, &id, spilled_parts)).await? {
-                let value: T = serde_json::from_slice(&body).map_err(|error| StoreError::unreadable(&item.key, error))?;
+                let value: T =
+                    serde_json::from_slice(&body).map_err(|error| StoreError::unreadable(&item.key, error))?;
                 return Ok(Some(Stored { revision: Revision { id, due: value.due(), spilled_parts }, value }));
             }
             // The record was replaced, and its old body swept, between our two reads.

@@ -1,0 +1,76 @@
+//! The ways in which a task can need a person.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attention {
+    pub code: AttentionCode,
+    /// What happened in this case.
+    pub message: String,
+    pub since: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttentionCode {
+    InvalidTask,
+    Refused,
+    Overruled,
+    LoopLimit,
+    TestMismatch,
+    Unanswered,
+    FetchFailing,
+    DeliveryFailed,
+}
+
+impl AttentionCode {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidTask => "invalid_task",
+            Self::Refused => "refused",
+            Self::Overruled => "overruled",
+            Self::LoopLimit => "loop_limit",
+            Self::TestMismatch => "test_mismatch",
+            Self::Unanswered => "unanswered",
+            Self::FetchFailing => "fetch_failing",
+            Self::DeliveryFailed => "delivery_failed",
+        }
+    }
+
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::InvalidTask => "The peer's copy of the task fails a check.",
+            Self::Refused => "The peer refused a write.",
+            Self::Overruled => "A write did not take, because the master's version won.",
+            Self::LoopLimit => "The task has so many versions that it may be in a loop, so we announce no more.",
+            Self::TestMismatch => "A real task got an update that was marked as a test.",
+            Self::Unanswered => "Three INDICATIONs have had no SYNC.",
+            Self::FetchFailing => "Three FETCHes in a row have failed.",
+            Self::DeliveryFailed => "Something did not reach the backend, or nobody knows whether it did.",
+        }
+    }
+
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::InvalidTask => {
+                "Ask the peer to mend the task, or mend the link's schema or checks. Refresh adopts a copy that only \
+                 fails a business check."
+            }
+            Self::Refused => "Read the peer's reason, then write a corrected change, or dismiss this.",
+            Self::Overruled => "Compare the two values, then write again if yours should hold, or dismiss this.",
+            Self::LoopLimit => "Find what keeps changing the task and stop it, then release the task.",
+            Self::TestMismatch => "Agree with the peer on whether the update was meant, then dismiss this.",
+            Self::Unanswered => {
+                "Check the link's health, and ask the peer whether it can read the task. Resend once it can, or \
+                 cancel the write that it cannot read."
+            }
+            Self::FetchFailing => {
+                "Check the link's address and credentials, then refresh. Dismiss this to give up on what the peer \
+                 announced."
+            }
+            Self::DeliveryFailed => "Read the delivery's attempts, mend the receiver, then retry or resolve it.",
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What the backend is told.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AttentionCode, Count, Document, OperationId, Outcome, Pointer};
+
+/// `D` stands for a document: the store puts a reference in its place.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event<D = Document> {
+    TaskCreated(PeerChange<D>),
+    TaskUpdated(PeerChange<D>),
+    OperationEnded(Ending),
+    TaskAttention { code: AttentionCode, message: String, test: bool },
+}
+
+/// A version with changes that came from the peer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PeerChange<D = Document> {
+    pub count: Count,
+    /// That version, without the backend's pending writes.
+    pub document: D,
+    pub status: Option<String>,
+    pub previous_status: Option<String>,
+    pub changed: Vec<Pointer>,
+    /// The task is a test, or this update is.
+    pub test: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub operation: OperationId,
+    pub outcome: Outcome,
+    pub task_type: Option<String>,
+    pub test: bool,
+}
+
+impl<D> Event<D> {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::TaskCreated(_) => "task.created",
+            Self::TaskUpdated(_) => "task.updated",
+            Self::OperationEnded(_) => "operation.ended",
+            Self::TaskAttention { .. } => "task.attention",
+        }
+    }
+
+    pub fn is_test(&self) -> bool {
+        match self {
+            Self::TaskCreated(change) | Self::TaskUpdated(change) => change.test,
+            Self::OperationEnded(Ending { test, .. }) | Self::TaskAttention { test, .. } => *test,
+        }
+    }
+}
+
+impl Event {
+    pub fn map_document<D, E>(self, map: impl FnOnce(Document) -> Result<D, E>) -> Result<Event<D>, E> {
+        let map_change = |PeerChange { count, document, status, previous_status, changed, test }| {
+            Ok(PeerChange { count, document: map(document)?, status, previous_status, changed, test })
+        };
+        Ok(match self {
+            Self::TaskCreated(change) => Event::TaskCreated(map_change(change)?),
+            Self::TaskUpdated(change) => Event::TaskUpdated(map_change(change)?),
+            Self::OperationEnded(ending) => Event::OperationEnded(ending),
+            Self::TaskAttention { code, message, test } => Event::TaskAttention { code, message, test },
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! A write of the backend, from its acceptance to its end.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::change::Change;
+use crate::history::clip;
+use crate::{OperationId, Pointer};
+
+const MAX_REFUSAL_CHARS: usize = 2000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OperationState {
+    #[default]
+    Pending,
+    /// Every change took.
+    Confirmed,
+    /// The peer refused.
+    Rejected,
+    /// Some change did not take, or was undone at once.
+    Overruled,
+    Cancelled,
+}
+
+/// How an operation stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub state: OperationState,
+    pub reason: Option<String>,
+    pub clarification: Option<String>,
+    /// Whether it was judged by the master's own copy, and not by a SYNC alone.
+    pub verified: bool,
+    pub differences: Vec<Difference>,
+}
+
+/// A change that did not take. A missing value is `null`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    pub path: Pointer,
+    pub ours: Value,
+    pub theirs: Value,
+}
+
+/// What a SYNC says of a version that failed validation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub reason: String,
+    pub clarification: Option<String>,
+}
+
+/// An operation that has not ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Operation {
+    pub id: OperationId,
+    /// The task's serial number when it was written.
+    pub serial: u64,
+    /// Those that the master does not hold yet.
+    pub changes: Vec<Change>,
+    /// The size of the changes as JSON.
+    pub bytes: usize,
+    /// Where it changes the task, for the first few places.
+    pub paths: Vec<Pointer>,
+    pub test: bool,
+    /// It makes the task.
+    pub creates: bool,
+    /// A pending operation that must be confirmed before this one is offered.
+    pub depends_on: Option<OperationId>,
+    /// It was in a refused offer with others, so it gets an offer of its own.
+    pub alone: bool,
+    /// How many accepted offers did not bring it about.
+    pub misses: u32,
+    /// It has been reported as overruled, and stays only to carry its comments and attachments.
+    pub reported: bool,
+    /// On a master: the version that it made.
+    pub version: Option<crate::Count>,
+}
+
+impl OperationState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Confirmed => "confirmed",
+            Self::Rejected => "rejected",
+            Self::Overruled => "overruled",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn confirmed(verified: bool) -> Self {
+        Self { state: OperationState::Confirmed, verified, ..Self::default() }
+    }
+
+    pub(crate) fn cancelled(reason: String) -> Self {
+        Self { state: OperationState::Cancelled, reason: Some(reason), ..Self::default() }
+    }
+}
+
+impl Refusal {
+    /// `None` if there is no reason: such a SYNC accepts.
+    pub fn new(reason: Option<&str>, clarification: Option<&str>) -> Option<Self> {
+        let text = |text: Option<&str>| text.filter(|text| !text.trim().is_empty()).map(|t| clip(t, MAX_REFUSAL_CHARS));
+        Some(Self { reason: text(reason)?, clarification: text(clarification) })
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.reason)?;
+        self.clarification.iter().try_for_each(|clarification| write!(f, ": {clarification}"))
+    }
+}

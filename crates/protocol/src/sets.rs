@@ -1,0 +1,154 @@
+//! Comments and attachments: arrays that only grow, and whose members are matched by id.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::equality::{canonical, same};
+use crate::time::instant;
+use crate::{SetShape, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SetKind {
+    Comments,
+    Attachments,
+}
+
+/// The members of one set of one document.
+pub(crate) struct Members<'a> {
+    set: &'a SetShape,
+    by_identity: HashMap<Identity, &'a Value>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Id(String),
+    Content(String),
+}
+
+impl SetKind {
+    pub const BOTH: [Self; 2] = [Self::Comments, Self::Attachments];
+
+    pub fn of(self, shape: &Shape) -> &SetShape {
+        match self {
+            Self::Comments => &shape.comments,
+            Self::Attachments => &shape.attachments,
+        }
+    }
+}
+
+impl SetShape {
+    pub(crate) fn list<'a>(&self, document: &'a Value) -> &'a [Value] {
+        self.path.get(document).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn members<'a>(&'a self, document: &'a Value) -> Members<'a> {
+        let by_identity = self.list(document).iter().rev().map(|member| (self.identity(member), member)).collect();
+        Members { set: self, by_identity }
+    }
+
+    /// Adds those that are missing, each after the last member that was not created later.
+    /// The members that are there keep their order, as do those of a set that was empty.
+    pub(crate) fn insert<'a>(&self, document: &mut Value, additions: impl IntoIterator<Item = &'a Value>) {
+        let place = self.path.entry(document);
+        let mut earlier = place.as_array_mut().map(std::mem::take).unwrap_or_default();
+        let mut seen: HashSet<_> = earlier.iter().map(|member| self.identity(member)).collect();
+        let additions = additions.into_iter().filter(|member| seen.insert(self.identity(member)));
+        if earlier.is_empty() {
+            *place = additions.cloned().collect();
+            return;
+        }
+        let mut additions: Vec<_> = additions.map(|member| (self.created_at(member), member)).collect();
+        additions.sort_by_key(|(created, _)| created.unwrap_or(jiff::Timestamp::MAX));
+        let mut from_the_end = Vec::new();
+        for (created, addition) in additions.into_iter().rev() {
+            while let Some(later) = earlier.pop_if(|last| created.is_some() && self.created_at(last) > created) {
+                from_the_end.push(later);
+            }
+            from_the_end.push(addition.clone());
+        }
+        earlier.extend(from_the_end.into_iter().rev());
+        *place = earlier.into();
+    }
+
+    /// Whether both documents have the same members, in any order.
+    pub(crate) fn equal(&self, a: &Value, b: &Value) -> bool {
+        let (list, other) = (self.list(a), self.list(b));
+        let in_order = || list.iter().zip(other).all(|(a, b)| same(a, b));
+        let in_any_order = || {
+            let members = self.members(b);
+            list.iter().all(|member| members.find(member).is_some_and(|found| same(member, found)))
+        };
+        list.len() == other.len() && (in_order() || in_any_order())
+    }
+
+    fn identity(&self, member: &Value) -> Identity {
+        match self.id.get(member) {
+            None | Some(Value::Null) => Identity::Content(canonical(member)),
+            Some(id) => Identity::Id(canonical(id)),
+        }
+    }
+
+    fn created_at(&self, member: &Value) -> Option<jiff::Timestamp> {
+        instant(self.created.as_ref()?.get(member)?.as_str()?)
+    }
+}
+
+impl<'a> Members<'a> {
+    /// The member with the same id, or with the same content if there is no id.
+    pub fn find(&self, member: &Value) -> Option<&'a Value> {
+        self.by_identity.get(&self.set.identity(member)).copied()
+    }
+
+    /// Whether the member is there with all that it says. A peer may add fields, and stamp its own time.
+    pub fn holds(&self, member: &Value) -> bool {
+        let Some(found) = self.find(member) else { return false };
+        let without_time = || {
+            let mut member = member.clone();
+            self.set.created.as_ref().and_then(|created| created.remove(&mut member));
+            member
+        };
+        says_all_of(found, member) || says_all_of(found, &without_time())
+    }
+}
+
+fn says_all_of(whole: &Value, part: &Value) -> bool {
+    match part {
+        Value::Object(members) => members.iter().all(|(key, member)| says_all_of(&whole[key], member)),
+        _ => same(whole, part),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_comment_finds_its_place_by_time_and_the_others_keep_theirs() {
+        let comment = |id, created| json!({"id": id, "created": created});
+        let mut task = json!({"comments": [
+            comment("b", "2026-01-02T00:00:00Z"), comment("a", "2026-01-01T00:00:00Z"), comment("d", "2026-01-04T00:00:00"),
+        ]});
+        let additions = [comment("z", "unknown"), comment("c", "2026-01-04T00:30:00.1234567+01:00"), comment("a", "")];
+        let comments = Shape::default().comments;
+        comments.insert(&mut task, &additions);
+        let ids: Vec<_> = comments.list(&task).iter().map(|comment| comment["id"].as_str().unwrap()).collect();
+        assert_eq!(ids, ["b", "a", "c", "d", "z"]);
+    }
+
+    #[test]
+    fn a_member_is_held_only_with_its_own_text() {
+        let task =
+            json!({"comments": [{"id": 1, "text": "dug", "created": "now", "author": "hub"}, {"text": "no id"}]});
+        let comments = Shape::default().comments;
+        let members = comments.members(&task);
+        assert!(members.holds(&json!({"text": "dug", "id": 1, "created": "earlier"})));
+        assert!(members.holds(&json!({"text": "no id"})));
+        assert!(!members.holds(&json!({"id": 1, "text": "spliced"})));
+        assert!(!members.holds(&json!({"id": 2, "text": "dug"})));
+    }
+}

@@ -1,0 +1,79 @@
+//! The large part of a task.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::change::apply;
+use crate::operation::Operation;
+use crate::{AttentionCode, Count, Document, Ending, OperationId, Outcome, Pointer, Shape};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Contents {
+    /// The last version fetched from the master; on a master, the current one.
+    pub base: Option<Document>,
+    /// What a FETCH gets in place of the base.
+    pub offer: Option<Document>,
+    /// What the backend sees: the base plus the pending operations.
+    pub view: Option<Document>,
+    pub pending: Pending,
+}
+
+/// What is unfinished about the backend's writes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pending {
+    pub(super) operations: Vec<Operation>,
+    /// Operations that have ended, and for whose events the last turn had no room.
+    pub(super) endings: Vec<Ending>,
+    pub(super) exposure: Option<Exposure>,
+    pub(super) losses: Vec<Loss>,
+}
+
+/// What the peer has fetched of offers that it may have taken, or may yet take.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Exposure {
+    pub count: Count,
+    pub paths: BTreeSet<Pointer>,
+}
+
+/// A write that did not take. Its attention stays until a later write to one of its paths does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Loss {
+    pub code: AttentionCode,
+    pub serial: u64,
+    pub paths: Vec<Pointer>,
+}
+
+impl Pending {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// How an operation stands, unless an event has already told of its end.
+    pub fn outcome(&self, id: &OperationId) -> Option<Outcome> {
+        let ended = self.endings.iter().find(|ending| ending.operation == *id).map(|ending| ending.outcome.clone());
+        let waiting = self.operations.iter().any(|operation| operation.id == *id && !operation.reported);
+        ended.or_else(|| waiting.then(Outcome::default))
+    }
+}
+
+impl Contents {
+    /// The base, which is empty before the master has the task.
+    pub(super) fn base_value(&self) -> &Value {
+        static EMPTY: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| serde_json::json!({}));
+        self.base.as_ref().map_or(&EMPTY, Document::value)
+    }
+
+    /// The base plus the first `count` operations.
+    pub(super) fn with_operations(&self, count: usize, shape: &Shape) -> Option<Document> {
+        if count == 0 {
+            return self.base.clone();
+        }
+        let mut value = self.base_value().clone();
+        let operations = self.pending.operations.iter().take(count);
+        apply(&mut value, operations.flat_map(|operation| &operation.changes), shape);
+        Some(Document::assembled(value))
+    }
+}

@@ -1,0 +1,95 @@
+//! What follows when an operation ends.
+
+use super::contents::Loss;
+use super::{Contents, Turn};
+use crate::operation::Operation;
+use crate::{AttentionCode, Ending, EntryKind, Event, OperationId, OperationState, Outcome};
+
+/// Each ending changes a record of its own, and one transaction holds 100.
+const MAX_ENDINGS_PER_TURN: usize = 80;
+const MAX_LOSSES: usize = 100;
+const MAX_PATHS_NAMED: usize = 5;
+
+impl Turn<'_> {
+    pub(super) fn end(&mut self, contents: &mut Contents, operation: &Operation, outcome: Outcome) {
+        match outcome.state {
+            OperationState::Confirmed if !operation.reported => self.mend_losses(contents, operation),
+            OperationState::Rejected => self.note_loss(contents, AttentionCode::Refused, operation, &outcome),
+            OperationState::Overruled => self.note_loss(contents, AttentionCode::Overruled, operation, &outcome),
+            _ => {}
+        }
+        if !operation.reported {
+            self.report(contents, &operation.id, operation.test, outcome);
+        } else if outcome.state != OperationState::Confirmed {
+            let detail = format!("its comments and attachments were {} too", outcome.state.as_str());
+            self.log(EntryKind::OperationEnded).fail(Some(detail)).operation = Some(operation.id.clone());
+        }
+    }
+
+    pub(super) fn report(&mut self, contents: &mut Contents, id: &OperationId, test: bool, outcome: Outcome) {
+        let (state, entry) = (outcome.state.as_str(), self.log(EntryKind::OperationEnded));
+        entry.say(state).fail(outcome.reason.as_ref().map(|reason| format!("{state}: {reason}")));
+        entry.operation = Some(id.clone());
+        let (task_type, test) = (self.task.summary.task_type.clone(), test || self.task.test);
+        contents.pending.endings.push(Ending { operation: id.clone(), outcome, task_type, test });
+    }
+
+    /// For each operation in order, after earlier ones have ended: `None` if it has to end with them.
+    pub(super) fn release_or_cancel(&mut self, contents: &mut Contents, mut operation: Operation) -> Option<Operation> {
+        let awaited = operation.depends_on.as_ref().and_then(|id| Some((id, contents.pending.outcome(id)?.state)));
+        let creation_failed = contents.base.is_none() && contents.pending.operations.is_empty() && !operation.creates;
+        let reason = match awaited {
+            _ if creation_failed => "the task was never created".to_owned(),
+            Some((_, OperationState::Pending)) => return Some(operation),
+            None | Some((_, OperationState::Confirmed)) => {
+                operation.depends_on = None;
+                return Some(operation);
+            }
+            Some((id, state)) => format!("it depends on {id}, which was {}", state.as_str()),
+        };
+        self.end(contents, &operation, Outcome::cancelled(reason));
+        None
+    }
+
+    /// Shows the backend the base with the operations that are left.
+    pub(super) fn reassemble(&mut self, contents: &mut Contents) {
+        let view = contents.with_operations(contents.pending.operations.len(), &self.policy.shape);
+        if view.is_none() {
+            // There is no task that a peer could fetch and sync.
+            self.end_conversation();
+        }
+        self.show(contents, view);
+    }
+
+    pub(super) fn publish_endings(&mut self, contents: &mut Contents) {
+        let room = MAX_ENDINGS_PER_TURN.saturating_sub(self.effects.events.len());
+        let endings = &mut contents.pending.endings;
+        self.effects.events.extend(endings.drain(..room.min(endings.len())).map(Event::OperationEnded));
+        self.task.unsettled = !endings.is_empty();
+        self.task.summary.pending_operations = contents.pending.operations.len();
+    }
+
+    fn note_loss(&mut self, contents: &mut Contents, code: AttentionCode, operation: &Operation, outcome: &Outcome) {
+        let losses = &mut contents.pending.losses;
+        if losses.len() < MAX_LOSSES || losses.iter().all(|loss| loss.code != code) {
+            losses.push(Loss { code, serial: self.task.serial, paths: operation.paths.clone() });
+        }
+        let mut paths: Vec<_> = outcome.differences.iter().take(MAX_PATHS_NAMED).map(|d| d.path.to_string()).collect();
+        paths.dedup();
+        let why: Vec<_> = outcome.reason.iter().chain(&outcome.clarification).map(String::as_str).collect();
+        let (state, paths, why) = (outcome.state.as_str(), paths.join(", "), why.join(": "));
+        self.raise(code, &format!("The write {} to {paths} was {state}: {why}", operation.id));
+    }
+
+    fn mend_losses(&mut self, contents: &mut Contents, confirmed: &Operation) {
+        let touched =
+            |loss: &Loss| loss.paths.iter().any(|lost| confirmed.paths.iter().any(|path| path.overlaps(lost)));
+        let losses = &mut contents.pending.losses;
+        let mended: Vec<_> = losses.extract_if(.., |loss| loss.serial < confirmed.serial && touched(loss)).collect();
+        for Loss { code, .. } in mended {
+            if losses.iter().all(|loss| loss.code != code) {
+                self.clear(code);
+            }
+        }
+    }
+}

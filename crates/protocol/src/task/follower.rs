@@ -1,0 +1,178 @@
+//! What a follower makes of the master's copy.
+
+use super::inbound::Miss;
+use super::rebase::{Rebase, Verdict};
+use super::{Claim, Contents, Turn};
+use crate::change::{Change, changed_paths};
+use crate::checks::Steps;
+use crate::equality::same;
+use crate::operation::Operation;
+use crate::{Count, Document, EntryKind, OperationState, Outcome, Refusal};
+
+/// After this many accepted offers that did not bring an operation about, it is given up.
+const MAX_MISSES: u32 = 3;
+
+/// What a rebase knows beside the documents.
+struct Circumstances {
+    /// How many of the first operations the offer carried.
+    offered: usize,
+    accepted: bool,
+    refusal: Option<Refusal>,
+    verified: bool,
+    /// Why the master takes nothing more.
+    closed: Option<String>,
+}
+
+impl Turn<'_> {
+    pub(super) fn settle_as_follower(&mut self, contents: &mut Contents) {
+        if self.sync_decides() {
+            self.decide_by_sync(contents);
+        }
+        self.task.summary.pending_operations = contents.pending.operations.len();
+        if self.may_offer() {
+            self.make_offer(contents);
+        } else if self.wants_offer() && self.task.unverified && self.policy.read_back && self.task.fetch.is_none() {
+            self.want_fetch();
+        }
+    }
+
+    /// With read-back off. A FETCH that is to come anyway still serves as one.
+    pub(super) fn sync_decides(&self) -> bool {
+        self.task.answer().is_some() && self.task.fetch.is_none()
+    }
+
+    /// Takes the SYNC at its word, for want of the master's copy.
+    pub(super) fn decide_by_sync(&mut self, contents: &mut Contents) {
+        let accepted = self.task.offer.as_ref().filter(|_| self.task.answer().is_some_and(|a| a.refusal.is_none()));
+        let theirs = match accepted {
+            Some(offer) => Some(offer.count).zip(contents.offer.clone()),
+            None => self.task.count.zip(contents.base.clone()),
+        };
+        self.task.unverified |= accepted.is_some();
+        self.task.last_fetch = self.now;
+        self.rebase(contents, theirs, false);
+    }
+
+    pub(super) fn follow(
+        &mut self,
+        contents: &mut Contents,
+        claim: &Claim,
+        count: Count,
+        document: Document,
+    ) -> Result<(), Miss> {
+        let adopt = self.task.fetch.as_mut().filter(|fetch| fetch.serial < claim.serial);
+        let adopt = adopt.is_some_and(|fetch| std::mem::take(&mut fetch.adopt));
+        let base = contents.base.as_ref().map(Document::value);
+        let unchanged = base.is_some_and(|base| same(base, document.value()));
+        if let Some(held) = self.task.count.filter(|held| count < *held && !adopt) {
+            return Err(Miss::Failed(format!("the peer shows version {count}, but has shown {held}")));
+        }
+        if !adopt && !unchanged {
+            let checked = self.policy.check(base, document.value(), Steps::Any);
+            checked.map_err(|breach| Miss::Invalid(format!("version {count}: {breach}")))?;
+        }
+        let doubted = std::mem::take(&mut self.task.unverified) || adopt;
+        let offer_stands = self.task.offer.as_ref().is_some_and(|offer| offer.answer.is_none());
+        if !offer_stands || Some(count) != self.task.count || (doubted && !unchanged) {
+            self.rebase(contents, Some((count, document)), true);
+        }
+        if adopt {
+            // The peer may have gone back to an earlier count, and what it announced is then void.
+            self.task.inbound.iter_mut().for_each(|inbound| inbound.count = inbound.count.min(count));
+        }
+        Ok(())
+    }
+
+    /// Ends the offer, makes the master's version the base, and judges each operation by it.
+    /// `theirs` is `None` if the master has refused to create the task.
+    fn rebase(&mut self, contents: &mut Contents, theirs: Option<(Count, Document)>, verified: bool) {
+        let (offer, offered) = self.end_offer(contents).unzip();
+        let answer = offer.as_ref().and_then(|offer| offer.answer.clone());
+        let (count, theirs) = theirs.unzip();
+        let old_base = contents.base_value();
+        let master = theirs.as_ref().map_or(old_base, Document::value);
+        let circumstances = Circumstances {
+            offered: offer.map_or(0, |offer| offer.operations),
+            accepted: answer.as_ref().is_some_and(|answer| answer.refusal.is_none()),
+            refusal: answer.and_then(|answer| answer.refusal),
+            verified,
+            closed: self.policy.check_not_final(master).err().map(|breach| breach.to_string()),
+        };
+
+        let exposure = contents.pending.exposure.as_ref().filter(|exposure| count > Some(exposure.count));
+        let (verdicts, expected) = Rebase {
+            shape: &self.policy.shape,
+            base: old_base,
+            theirs: master,
+            offer: offered.as_ref().map(|document| (document.value(), circumstances.offered)),
+            maybe_undone: exposure.map(|exposure| &exposure.paths),
+            crossed: exposure.is_some_and(|exposure| self.task.crossed == Some(exposure.count)),
+        }
+        .judge(&contents.pending.operations);
+        contents.pending.exposure.take_if(|exposure| count >= Some(exposure.count));
+
+        if let Some((count, theirs)) = count.zip(theirs) {
+            let changed = changed_paths(&expected, theirs.value(), &self.policy.shape);
+            let previous_status = self.policy.status(contents.base_value());
+            self.tell_of_version(contents, count, &theirs, previous_status, changed);
+            if contents.base.as_ref().is_none_or(|base| !same(base.value(), theirs.value())) {
+                self.log(EntryKind::VersionStored).version(count, &theirs);
+                contents.base = Some(theirs);
+            }
+            self.task.count = Some(count);
+        }
+
+        let operations = std::mem::take(&mut contents.pending.operations);
+        for (index, (operation, verdict)) in operations.into_iter().zip(verdicts).enumerate() {
+            if let Some(operation) = self.release_or_cancel(contents, operation) {
+                self.conclude(contents, operation, verdict, index < circumstances.offered, &circumstances);
+            }
+        }
+        self.reassemble(contents);
+    }
+
+    /// Ends the operation, or puts what is left of it back among the pending.
+    fn conclude(
+        &mut self,
+        contents: &mut Contents,
+        mut operation: Operation,
+        verdict: Verdict,
+        offered: bool,
+        circumstances: &Circumstances,
+    ) {
+        let Verdict { left, differences, lost } = verdict;
+        operation.changes = left;
+        operation.misses += u32::from(offered && circumstances.accepted);
+        let refusal = circumstances.refusal.as_ref().filter(|_| offered);
+        let failed = |state, reason: &str, differences| Outcome {
+            state,
+            reason: Some(reason.to_owned()),
+            clarification: None,
+            verified: circumstances.verified,
+            differences,
+        };
+
+        let outcome = if differences.is_empty() && contents.base.is_some() && operation.depends_on.is_none() {
+            Outcome::confirmed(circumstances.verified)
+        } else if let Some(refusal) = refusal.filter(|_| circumstances.offered == 1) {
+            let rejected = failed(OperationState::Rejected, &refusal.reason, differences);
+            Outcome { clarification: refusal.clarification.clone(), ..rejected }
+        } else if let Some(reason) = &circumstances.closed {
+            failed(OperationState::Overruled, reason, differences)
+        } else if operation.misses >= MAX_MISSES {
+            failed(OperationState::Overruled, "the master accepted three offers, but does not hold this", differences)
+        } else if let Some(lost) = lost {
+            // One intent: what did not lose is withheld too. Only comments and attachments go on.
+            self.end(contents, &operation, failed(OperationState::Overruled, "the master's version won", lost));
+            operation.changes.retain(|change| matches!(change, Change::Add(_, members) if !members.is_empty()));
+            (operation.reported, operation.alone) = (true, operation.alone || refusal.is_some());
+            contents.pending.operations.extend((!operation.changes.is_empty()).then_some(operation));
+            return;
+        } else {
+            // Nothing says which operation of several was refused, so each gets an offer of its own.
+            operation.alone |= refusal.is_some();
+            return contents.pending.operations.push(operation);
+        };
+        self.end(contents, &operation, outcome);
+    }
+}

@@ -1,0 +1,125 @@
+//! What a master makes of the follower's copy.
+
+use serde_json::Value;
+
+use super::{Contents, Turn};
+use crate::change::{Change, changed_paths};
+use crate::checks::Steps;
+use crate::equality::{same, same_or_both_missing};
+use crate::sets::SetKind;
+use crate::{Breach, Count, Document, EntryKind, Outcome, Refusal, Trace};
+
+impl Turn<'_> {
+    /// Confirms the writes in the versions that the follower has.
+    pub(super) fn confirm_synced(&mut self, contents: &mut Contents) {
+        let operations = &mut contents.pending.operations;
+        let synced: Vec<_> = operations.extract_if(.., |operation| operation.version <= self.task.confirmed).collect();
+        for operation in synced {
+            self.end(contents, &operation, Outcome::confirmed(true));
+        }
+    }
+
+    /// Makes a version of our own, and announces it.
+    pub(super) fn author(&mut self, contents: &mut Contents, count: Count, document: Document, mut trace: Trace) {
+        self.make_current(contents, count, document);
+        self.task.authored = true;
+        // The new INDICATION stands for the one that it replaces too.
+        trace.test |= self.task.conversation.as_ref().is_some_and(|open| open.trace.test);
+        self.announce(count, trace);
+    }
+
+    pub(super) fn merge(&mut self, contents: &mut Contents, count: Count, theirs: Document) -> Result<(), Refusal> {
+        self.confirm_synced(contents);
+        let Some((current, ours)) = self.task.count.zip(contents.base.clone()) else {
+            self.policy.check(None, theirs.value(), Steps::One)?;
+            self.take(contents, count, theirs);
+            return Ok(());
+        };
+        self.policy.check_identity(ours.value(), theirs.value())?;
+        if count >= current && self.policy.status(theirs.value()) != self.policy.status(ours.value()) {
+            self.policy.check_not_final(ours.value())?;
+        }
+
+        // Even a higher count must not overwrite a write of ours that the follower may not have seen.
+        let takes = count > current && self.holds_our_writes(contents, theirs.value());
+        let result = if takes { theirs.clone() } else { self.merged(ours.value(), theirs.value(), count)? };
+        let changed = !same(ours.value(), result.value());
+        if changed {
+            self.policy.check_not_final(ours.value())?;
+            self.policy.check(Some(ours.value()), result.value(), Steps::One)?;
+        }
+
+        let trace = self.task.inbound.as_ref().map(|inbound| inbound.trace.clone()).unwrap_or_default();
+        if takes {
+            self.take(contents, count, result);
+        } else if changed || count > current {
+            let count = count.max(current).plus(1);
+            self.record(contents, count, &result);
+            self.author(contents, count, result, trace);
+        } else if self.task.authored && self.task.conversation.is_none() && !same(ours.value(), theirs.value()) {
+            self.announce(current, trace);
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, contents: &mut Contents, count: Count, theirs: Document) {
+        self.record(contents, count, &theirs);
+        self.make_current(contents, count, theirs);
+        (self.task.confirmed, self.task.authored) = (Some(count), false);
+        self.stop_announcing();
+    }
+
+    fn record(&mut self, contents: &Contents, count: Count, document: &Document) {
+        let before = contents.base_value();
+        if contents.base.is_none() || !same(before, document.value()) {
+            self.log(EntryKind::VersionStored).version(count, document);
+            let changed = changed_paths(before, document.value(), &self.policy.shape);
+            self.tell_of_version(contents, count, document, self.policy.status(before), changed);
+        }
+    }
+
+    fn make_current(&mut self, contents: &mut Contents, count: Count, document: Document) {
+        if self.policy.status(contents.base_value()) != self.policy.status(document.value()) {
+            self.task.status_since = Some(count);
+        }
+        self.task.count = Some(count);
+        self.show(contents, Some(document));
+        contents.base.clone_from(&contents.view);
+    }
+
+    fn holds_our_writes(&self, contents: &Contents, theirs: &Value) -> bool {
+        let (shape, ours) = (&self.policy.shape, contents.base_value());
+        let sets = SetKind::BOTH.map(|kind| std::cell::LazyCell::new(move || kind.of(shape).members(theirs)));
+        contents.pending.operations.iter().flat_map(|operation| &operation.changes).all(|change| match change {
+            Change::Set(path, _) | Change::Remove(path) => same_or_both_missing(path.get(ours), path.get(theirs)),
+            Change::Add(kind, members) => members.iter().all(|member| sets[*kind as usize].holds(member)),
+        })
+    }
+
+    /// Ours, with their comments and attachments, and their status unless it clashes.
+    fn merged(&self, ours: &Value, theirs: &Value, count: Count) -> Result<Document, Refusal> {
+        let shape = &self.policy.shape;
+        let mut merged = ours.clone();
+        for set in SetKind::BOTH.map(|kind| kind.of(shape)).into_iter().filter(|set| !set.list(theirs).is_empty()) {
+            set.insert(&mut merged, set.list(theirs));
+        }
+        // It does not clash if the follower had our status before it made its version.
+        let since = self.task.status_since;
+        if let Some(status) = shape.status.get(theirs).filter(|_| since < Some(count) && since <= self.task.confirmed) {
+            shape.status.set(&mut merged, status.clone());
+            // The fields that this status needs may be among those that a merge leaves behind.
+            if let Err(Breach::Required { .. }) = self.policy.check(None, &merged, Steps::One) {
+                shape.status.set(&mut merged, shape.status.get(ours).cloned().unwrap_or_default());
+            }
+        }
+        let too_large =
+            |error| Refusal { reason: "too_large".to_owned(), clarification: Some(format!("the task {error}")) };
+        Document::new(merged).map_err(too_large)
+    }
+}
+
+impl From<Breach> for Refusal {
+    fn from(breach: Breach) -> Self {
+        Self { reason: breach.code().to_owned(), clarification: Some(breach.to_string()) }
+    }
+}

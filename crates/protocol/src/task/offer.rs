@@ -1,0 +1,80 @@
+//! Making and ending a follower's offer.
+
+use super::contents::Exposure;
+use super::{Contents, Offer, Turn};
+use crate::change::{Change, diff};
+use crate::operation::Operation;
+use crate::{Count, EntryKind, Role, Shape, Trace};
+
+impl Turn<'_> {
+    /// The base's count plus one, which makes an offer a compare-and-swap: a master that has moved on
+    /// can only merge it.
+    pub(super) fn offer_count(&self) -> Count {
+        Count::after(self.task.count.max(self.task.refused.filter(|_| self.policy.skip_refused_counts)))
+    }
+
+    /// A count that we have announced above the base's needs an offer, even an empty one, or no SYNC could end it.
+    pub(super) fn wants_offer(&self) -> bool {
+        let task = &*self.task;
+        let promised = task.conversation.as_ref().zip(task.count).is_some_and(|(open, base)| open.count > base);
+        task.role == Role::Follower && task.offer.is_none() && (task.summary.pending_operations > 0 || promised)
+    }
+
+    pub(super) fn may_offer(&self) -> bool {
+        let task = &*self.task;
+        let outdated = task.inbound.as_ref().is_some_and(|inbound| Some(inbound.count) > task.count);
+        let doubtful = task.unverified && (self.policy.read_back || task.inbound.is_some());
+        self.wants_offer() && !outdated && !doubtful && self.offer_count().get() < self.loop_limit()
+    }
+
+    pub(super) fn make_offer(&mut self, contents: &mut Contents) {
+        let pending = &contents.pending.operations;
+        let operations = fit_for_one_offer(pending, &self.policy.shape);
+        // The view is the document just as the backend wrote it, with the order of its keys.
+        let whole = contents.view.clone().filter(|_| operations == pending.len());
+        let Some(document) = whole.or_else(|| contents.with_operations(operations, &self.policy.shape)) else { return };
+        let trace = match pending.first() {
+            Some(first) => Trace { test: first.test, correlation_id: Some(first.id.to_string()), ..Trace::default() },
+            None => self.task.conversation.as_ref().map(|open| open.trace.clone()).unwrap_or_default(),
+        };
+        let count = self.offer_count();
+        self.log(EntryKind::Offered).message(count, &trace).version(count, &document);
+        // An offer that skips a count is no compare-and-swap, so it goes out as soon after a look as it can.
+        let skips = count > Count::after(self.task.count);
+        self.announce(count, trace.clone()).look_first = skips;
+        self.task.offer = Some(Offer { count, operations, trace, fetched: false, answer: None });
+        contents.offer = Some(document);
+    }
+
+    /// Ends the offer, and remembers what the master may have taken of it.
+    pub(super) fn end_offer(&mut self, contents: &mut Contents) -> Option<(Offer, crate::Document)> {
+        let (offer, document) = self.task.offer.take().zip(contents.offer.take())?;
+        self.stop_announcing();
+        if offer.answer.as_ref().is_some_and(|answer| answer.refusal.is_some()) {
+            self.task.refused = self.task.refused.max(Some(offer.count));
+        } else if offer.fetched {
+            let changes = diff(contents.base_value(), document.value(), &self.policy.shape);
+            let paths = changes.iter().filter_map(Change::edit).map(|(path, _)| path.clone());
+            let fresh = Exposure { count: offer.count, paths: Default::default() };
+            contents.pending.exposure.get_or_insert(fresh).paths.extend(paths);
+        }
+        Some((offer, document))
+    }
+}
+
+/// How many of the first operations can go together.
+fn fit_for_one_offer(pending: &[Operation], shape: &Shape) -> usize {
+    let Some((first, later)) = pending.split_first() else { return 0 };
+    let moves_status = |operation: &Operation| operation.changes.iter().any(|c| c.path(shape).overlaps(&shape.status));
+    let mut status_moved = moves_status(first);
+    let fits = |operation: &&Operation| {
+        // Masters enforce transitions, so they must see each status.
+        let second_move = moves_status(operation) && std::mem::replace(&mut status_moved, true);
+        !second_move
+            && !first.alone
+            && !operation.alone
+            && operation.test == first.test
+            && operation.depends_on.is_none()
+    };
+    1 + later.iter().take_while(fits).count()
+}

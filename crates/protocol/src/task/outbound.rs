@@ -1,0 +1,118 @@
+//! Our conversations: our INDICATION, the peer's FETCH, its SYNC.
+
+use super::{Answer, Claim, Conversation, Turn};
+use crate::{AttentionCode, Count, EntryKind, MIN_INDICATION_GAP, Refusal, Role, Trace};
+
+pub(super) const UNANSWERED_FOR_ATTENTION: u32 = 3;
+
+/// Which document answers a FETCH, and under which count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Served {
+    Base(Count),
+    Offer(Count),
+}
+
+impl Turn<'_> {
+    /// Whatever the peer answered, only a SYNC ends the conversation.
+    pub fn indicated(&mut self, claim: &Claim, failure: Option<&str>) {
+        self.log(EntryKind::IndicationSent).message(claim.count, &claim.trace).fail(failure);
+        self.task.quiet_until = self.task.quiet_until.max(self.now + MIN_INDICATION_GAP);
+        if !self.holds(claim) {
+            return;
+        }
+        self.task.lease = None;
+        let Some(conversation) = self.task.conversation.as_mut().filter(|c| c.serial < claim.serial) else { return };
+        conversation.attempts = conversation.attempts.saturating_add(1);
+        conversation.unanswered = conversation.unanswered.saturating_add(1);
+        conversation.due = self.now + self.policy.retry.wait(conversation.attempts);
+        conversation.look_first = self.task.offer.is_some();
+        if conversation.unanswered == UNANSWERED_FOR_ATTENTION {
+            let cause = failure.map(|cause| format!(" The last failed: {cause}")).unwrap_or_default();
+            self.raise(
+                AttentionCode::Unanswered,
+                &format!("The peer has sent no SYNC for version {}.{cause}", claim.count),
+            );
+        }
+    }
+
+    /// `None` if there is nothing to show. Store the task before answering, so that a SYNC finds the offer fetched.
+    pub fn serve(&mut self, trace: &Trace) -> Option<Served> {
+        let served = match &mut self.task.offer {
+            Some(offer) => {
+                offer.fetched = true;
+                Served::Offer(offer.count)
+            }
+            None => Served::Base(self.task.count?),
+        };
+        let (Served::Base(count) | Served::Offer(count)) = served;
+        self.log(EntryKind::FetchReceived).message(count, trace);
+        Some(served)
+    }
+
+    pub fn sync(&mut self, count: Count, refusal: Option<Refusal>, trace: &Trace) {
+        self.log(EntryKind::SyncReceived).message(count, trace).fail(refusal.as_ref());
+        match self.task.role {
+            Role::Follower => self.sync_from_master(count, refusal),
+            Role::Master => self.sync_from_follower(count),
+        }
+    }
+
+    /// Starts a conversation, in place of any that is open.
+    pub(super) fn announce(&mut self, count: Count, trace: Trace) -> &mut Conversation {
+        let (serial, due) = (self.next_serial(), self.now);
+        let open = self.task.conversation.take();
+        let (since, announced, unanswered) = open.map_or((due, false, 0), |c| (c.since, c.announced, c.unanswered));
+        let look_first = false;
+        let conversation =
+            Conversation { count, serial, trace, due, attempts: 0, look_first, since, announced, unanswered };
+        self.task.conversation.insert(conversation)
+    }
+
+    /// What we were announcing is out of date. A peer that has heard of it stays silent until it has
+    /// synced, so then the conversation goes on.
+    pub(super) fn stop_announcing(&mut self) {
+        match &mut self.task.conversation {
+            Some(conversation) if conversation.announced => conversation.look_first = false,
+            _ => self.end_conversation(),
+        }
+    }
+
+    pub(super) fn end_conversation(&mut self) {
+        self.task.conversation = None;
+        self.clear(AttentionCode::Unanswered);
+    }
+
+    fn sync_from_master(&mut self, count: Count, refusal: Option<Refusal>) {
+        let serial = self.next_serial();
+        match &mut self.task.offer {
+            Some(offer) if offer.fetched && count >= offer.count => {
+                if offer.answer.is_some() {
+                    return;
+                }
+                offer.answer = Some(Answer { serial, refusal });
+                self.end_conversation();
+                if self.policy.read_back {
+                    self.want_fetch();
+                }
+                return;
+            }
+            None if self.task.conversation.as_ref().is_some_and(|open| count >= open.count) => self.end_conversation(),
+            _ => {}
+        }
+        if Some(count) > self.task.count {
+            self.want_fetch();
+        }
+    }
+
+    /// A reason changes nothing: the master's version stands.
+    fn sync_from_follower(&mut self, count: Count) {
+        if Some(count) > self.task.count {
+            return;
+        }
+        self.task.confirmed = self.task.confirmed.max(Some(count));
+        self.task.unsettled |= self.task.summary.pending_operations > 0;
+        if self.task.conversation.as_ref().is_some_and(|open| count >= open.count) {
+            self.end_conversation();
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What a task needs next, and who may do it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Lease, State, Task, Turn};
+use crate::{AttentionCode, Count, MIN_INDICATION_GAP, Role, Timestamp, Trace};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    /// Call [`Turn::settle`]. It needs no claim, as it makes no call.
+    Settle,
+    /// Claim, FETCH, call [`Turn::fetched`]; if that gives a reply, SYNC and call [`Turn::synced`].
+    Fetch,
+    /// Claim, send an INDICATION, call [`Turn::indicated`].
+    Indicate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Next {
+    pub at: Timestamp,
+    pub work: Work,
+}
+
+/// The right to call the peer about a task. One worker has it at a time, for the policy's lease.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    /// For the headers of the call.
+    pub trace: Trace,
+    /// The count that an INDICATION announces.
+    pub count: Count,
+    pub(super) serial: u64,
+    pub(super) began: Timestamp,
+    pub(super) owes_sync: bool,
+}
+
+impl Task {
+    /// A claim leaves this as it is, so that the work of a worker that dies is found overdue.
+    pub fn next(&self) -> Option<Next> {
+        self.next
+    }
+
+    /// The work that can begin now.
+    pub fn due(&self, now: Timestamp) -> Option<Work> {
+        let work = self.next.filter(|next| next.at <= now)?.work;
+        let leased = self.lease.as_ref().is_some_and(|lease| now < lease.until);
+        (work == Work::Settle || !leased).then_some(work)
+    }
+}
+
+impl Turn<'_> {
+    /// `None` if that work is not due, or another worker has it. Store the task before making the call.
+    pub fn claim(&mut self, work: Work) -> Option<Claim> {
+        self.task.due(self.now)?;
+        if let Some(dead) = self.task.lease.take_if(|lease| lease.until <= self.now)
+            && dead.work == Work::Indicate
+        {
+            // Its INDICATION may have been under way until the lease ran out.
+            self.task.quiet_until = dead.until + MIN_INDICATION_GAP;
+        }
+        self.plan();
+        if self.task.due(self.now) != Some(work) {
+            return None;
+        }
+        let serial = self.next_serial();
+        let task = &mut *self.task;
+        task.lease = Some(Lease { serial, work, until: self.now + self.policy.lease });
+        let (count, trace) = match task.conversation.as_mut().filter(|_| work == Work::Indicate) {
+            Some(conversation) => {
+                conversation.announced = true;
+                (conversation.count, conversation.trace.clone())
+            }
+            None => (Count::FIRST, self.fetch_trace()),
+        };
+        Some(Claim { trace, count, serial, began: self.now, owes_sync: self.task.inbound.is_some() })
+    }
+
+    /// Puts off calls to the peer, as its rate limit or its `Retry-After` asks.
+    pub fn postpone(&mut self, until: Timestamp) {
+        self.task.postponed_until = until;
+    }
+
+    pub(super) fn holds(&self, claim: &Claim) -> bool {
+        self.task.lease.as_ref().is_some_and(|lease| lease.serial == claim.serial)
+    }
+
+    /// No count from this one on is announced.
+    pub(super) fn loop_limit(&self) -> u32 {
+        self.policy.loop_limit.max(self.task.released_limit).min(Count::MAX.get())
+    }
+
+    /// Derives the state and the next work from everything else.
+    pub(super) fn plan(&mut self) {
+        let (before, state) = (self.task.summary.state, self.state());
+        if state != State::Halted {
+            self.clear(AttentionCode::LoopLimit);
+        } else if before != State::Halted {
+            let message = format!("The task has reached its limit of {} versions.", self.loop_limit());
+            self.raise(AttentionCode::LoopLimit, &message);
+        }
+        if (before == State::InSync) != (state == State::InSync) {
+            self.task.summary.state_since = self.now;
+        }
+        self.task.summary.state = state;
+        self.task.next = self.next_work();
+    }
+
+    fn state(&self) -> State {
+        let task = &*self.task;
+        let sending = task.summary.pending_operations > 0 || task.offer.is_some() || task.conversation.is_some();
+        let highest = if self.wants_offer() { Some(self.offer_count()) } else { task.count };
+        if highest.is_some_and(|count| count.get() >= self.loop_limit()) {
+            State::Halted
+        } else if task.inbound.is_some() || (task.fetch.is_some() && !sending) {
+            State::Receiving
+        } else if sending {
+            State::Sending
+        } else {
+            State::InSync
+        }
+    }
+
+    fn next_work(&self) -> Option<Next> {
+        let task = &*self.task;
+        if task.unsettled || self.may_offer() || self.sync_decides() {
+            let waiting = task.next.filter(|next| next.work == Work::Settle);
+            return waiting.or(Some(Next { at: self.now, work: Work::Settle }));
+        }
+        let fetch = task.fetch.as_ref().map(|fetch| fetch.due).or_else(|| {
+            let may_have_missed_something = task.role == Role::Follower && task.count.is_some() && !task.finished;
+            may_have_missed_something.then(|| task.last_fetch + self.policy.refetch_after)
+        });
+        // The peer's INDICATION must have its FETCH and its SYNC before we send one.
+        let may_announce = task.inbound.is_none() && task.summary.state != State::Halted;
+        let announce = task.conversation.as_ref().filter(|_| may_announce).map(|conversation| Next {
+            at: conversation.due.max(task.quiet_until),
+            work: if conversation.look_first { Work::Fetch } else { Work::Indicate },
+        });
+        let next = fetch.map(|at| Next { at, work: Work::Fetch }).into_iter().chain(announce).min()?;
+        Some(Next { at: next.at.max(task.postponed_until), ..next })
+    }
+
+    /// A FETCH follows from the peer's INDICATION, or else from ours.
+    fn fetch_trace(&self) -> Trace {
+        let task = &*self.task;
+        let ours = task.offer.as_ref().map(|offer| &offer.trace).or(task.conversation.as_ref().map(|c| &c.trace));
+        task.inbound.as_ref().map(|inbound| &inbound.trace).or(ours).map(Trace::follow).unwrap_or_default()
+    }
+}

@@ -1,0 +1,112 @@
+//! One decision about a task, and what follows from it.
+
+use super::{Contents, Task};
+use crate::equality::same_or_both_missing;
+use crate::history::clip;
+use crate::{Attention, AttentionCode, Document, Entry, EntryKind, Event, Policy, Role, Timestamp};
+
+const MAX_MESSAGE_CHARS: usize = 500;
+
+/// Applies commands to a task at one instant. Nothing may be stored before [`Turn::finish`].
+pub struct Turn<'a> {
+    pub(super) task: &'a mut Task,
+    pub(super) policy: &'a Policy,
+    pub(super) now: Timestamp,
+    pub(super) effects: Effects,
+}
+
+/// To be stored in the same write as the task.
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Effects {
+    pub history: Vec<Entry>,
+    pub events: Vec<Event>,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(task: &'a mut Task, policy: &'a Policy, now: Timestamp) -> Self {
+        Self { task, policy, now, effects: Effects::default() }
+    }
+
+    pub fn task(&self) -> &Task {
+        self.task
+    }
+
+    pub fn finish(mut self) -> Effects {
+        self.plan();
+        self.effects
+    }
+
+    /// Does what messages have left to do: [`Work::Settle`](super::Work::Settle).
+    /// Every command that takes the contents ends with this.
+    pub fn settle(&mut self, contents: &mut Contents) {
+        match self.task.role {
+            Role::Follower => self.settle_as_follower(contents),
+            Role::Master => self.confirm_synced(contents),
+        }
+        self.task.finished = self.policy.check_not_final(contents.base_value()).is_err();
+        self.publish_endings(contents);
+    }
+
+    /// Raises `delivery_failed` with a message, or clears it.
+    pub fn deliveries_failing(&mut self, message: Option<&str>) {
+        match message {
+            Some(message) => self.raise(AttentionCode::DeliveryFailed, message),
+            None => self.clear(AttentionCode::DeliveryFailed),
+        }
+    }
+
+    pub(super) fn next_serial(&mut self) -> u64 {
+        self.task.serial += 1;
+        self.task.serial
+    }
+
+    pub(super) fn log(&mut self, kind: EntryKind) -> &mut Entry {
+        let history = &mut self.effects.history;
+        let index = history.len();
+        history.push(Entry::new(self.now, kind));
+        &mut history[index]
+    }
+
+    /// Attention that is already raised gets the new message, and no second event.
+    pub(super) fn raise(&mut self, code: AttentionCode, message: &str) {
+        let message = clip(message, MAX_MESSAGE_CHARS);
+        if let Some(raised) = self.task.attention.iter_mut().find(|attention| attention.code == code) {
+            raised.message = message;
+            return;
+        }
+        self.log(EntryKind::AttentionRaised).fail(Some(format!("{}: {message}", code.as_str())));
+        self.effects.events.push(Event::TaskAttention { code, message: message.clone(), test: self.task.test });
+        self.task.attention.push(Attention { code, message, since: self.now });
+    }
+
+    pub(super) fn clear(&mut self, code: AttentionCode) {
+        if let Some(index) = self.task.attention.iter().position(|attention| attention.code == code) {
+            self.task.attention.remove(index);
+            self.log(EntryKind::AttentionCleared).say(code.as_str());
+        }
+    }
+
+    /// A task is a test if its first version was. Call this before an update is shown.
+    pub(super) fn note_update(&mut self, contents: &Contents, test: bool, source: &str) {
+        if self.task.summary.revision == 0 || (contents.view.is_none() && test) {
+            self.task.test = test;
+        } else if test && !self.task.test {
+            self.raise(AttentionCode::TestMismatch, &format!("A real task got a test update from {source}."));
+        }
+    }
+
+    /// Sets what the backend sees. One that says the same is kept, and with it its ETag.
+    pub(super) fn show(&mut self, contents: &mut Contents, view: Option<Document>) {
+        let value = view.as_ref().map(Document::value);
+        if same_or_both_missing(contents.view.as_ref().map(Document::value), value) {
+            return;
+        }
+        let summary = &mut self.task.summary;
+        summary.revision += 1;
+        summary.changed_at = self.now;
+        summary.status = value.and_then(|value| self.policy.status(value));
+        summary.task_type = value.and_then(|value| self.policy.task_type(value)).or(summary.task_type.take());
+        contents.view = view;
+    }
+}

@@ -1,0 +1,176 @@
+//! A write of the backend.
+
+use serde_json::Value;
+
+use super::{Contents, Turn};
+use crate::change::{Change, diff};
+use crate::checks::Steps;
+use crate::equality::same;
+use crate::operation::Operation;
+use crate::sets::SetKind;
+use crate::{Breach, Count, Document, DocumentError, EntryKind, OperationId, OperationState, Outcome};
+use crate::{Pointer, Role, SetShape, Trace};
+
+pub const MAX_PENDING_OPERATIONS: usize = 1000;
+const MAX_PENDING_BYTES: usize = 6 * 1024 * 1024;
+const MAX_PATHS_REMEMBERED: usize = 20;
+
+/// What it means if a stored comment or attachment is not in the new document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Omitted {
+    Kept,
+    /// The write took it out on purpose, which is not allowed.
+    Removed,
+}
+
+/// A write that has passed the protocol's checks.
+#[derive(Debug)]
+pub struct Draft {
+    document: Document,
+    changes: Vec<Change>,
+    bytes: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Write<'a> {
+    pub id: OperationId,
+    pub actor: &'a str,
+    pub test: bool,
+    pub depends_on: Option<Dependency>,
+}
+
+/// An earlier operation, which is of the same task if it is still pending.
+#[derive(Clone, Debug)]
+pub struct Dependency {
+    pub id: OperationId,
+    pub state: OperationState,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("the task {0}")]
+    Document(#[from] DocumentError),
+    #[error(transparent)]
+    Breach(#[from] Breach),
+    #[error("{0} must be an array")]
+    NotASet(Pointer),
+    #[error("{0} only grows: a member cannot be edited, and no two can share an id")]
+    MemberEdited(Pointer),
+    #[error("{0} only grows: a member cannot be removed")]
+    MemberRemoved(Pointer),
+    #[error("the task has as many writes waiting for the peer as it can hold")]
+    Backlog,
+}
+
+impl Draft {
+    /// The task as the backend would see it.
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.bytes == 0
+    }
+}
+
+impl Turn<'_> {
+    /// Checks what the backend wants the task to be. It changes nothing.
+    pub fn draft(&self, contents: &Contents, mut wanted: Value, omitted: Omitted) -> Result<Draft, WriteError> {
+        if !wanted.is_object() {
+            return Err(DocumentError::NotAnObject.into());
+        }
+        let (shape, view) = (&self.policy.shape, contents.view.as_ref().map(Document::value));
+        let before = view.unwrap_or_else(|| contents.base_value());
+        for kind in SetKind::BOTH {
+            keep_members(kind.of(shape), before, &mut wanted, omitted)?;
+        }
+        let document = Document::new(wanted)?;
+        let changes = diff(before, document.value(), shape);
+        if changes.is_empty() && view.is_some() {
+            return Ok(Draft { document, changes, bytes: 0 });
+        }
+        self.policy.check_not_final(before)?;
+        self.policy.check(view, document.value(), Steps::One)?;
+
+        let bytes = serde_json::to_vec(&changes).map_err(DocumentError::from)?.len();
+        let pending = &contents.pending.operations;
+        let pending_bytes: usize = pending.iter().map(|operation| operation.bytes).sum();
+        if pending.len() >= MAX_PENDING_OPERATIONS || (!pending.is_empty() && pending_bytes + bytes > MAX_PENDING_BYTES)
+        {
+            return Err(WriteError::Backlog);
+        }
+        Ok(Draft { document, changes, bytes })
+    }
+
+    /// The draft must be of these contents.
+    pub fn write(&mut self, contents: &mut Contents, draft: Draft, write: Write) {
+        let Write { id, actor, test, depends_on } = write;
+        let trace = Trace { test, correlation_id: Some(id.to_string()), ..Trace::default() };
+        let version = (self.task.role == Role::Master).then(|| Count::after(self.task.count));
+        let awaited = depends_on.filter(|earlier| earlier.state != OperationState::Confirmed);
+        let at_once = match &awaited {
+            Some(Dependency { id, state }) if *state != OperationState::Pending => {
+                Some(Outcome::cancelled(format!("it depends on {id}, which was {}", state.as_str())))
+            }
+            _ => draft.changes_nothing().then(|| Outcome::confirmed(true)),
+        };
+        let entry = self.log(EntryKind::Written).by(actor).message(None, &trace);
+        entry.operation = Some(id.clone());
+        if let Some(outcome) = at_once {
+            self.report(contents, &id, test, outcome);
+            return self.settle(contents);
+        }
+
+        let Draft { document, changes, bytes } = draft;
+        entry.version(version, &document);
+        let creates = contents.view.is_none();
+        self.note_update(contents, test, "the backend");
+        match version {
+            Some(count) => self.author(contents, count, document, trace),
+            None => self.show(contents, Some(document)),
+        }
+        let paths = changes.iter().take(MAX_PATHS_REMEMBERED).map(|c| c.path(&self.policy.shape).clone()).collect();
+        let (serial, depends_on) = (self.next_serial(), awaited.map(|earlier| earlier.id));
+        let (alone, misses, reported) = (false, 0, false);
+        let operation = Operation {
+            id,
+            serial,
+            changes,
+            bytes,
+            paths,
+            test,
+            creates,
+            depends_on,
+            alone,
+            misses,
+            reported,
+            version,
+        };
+        contents.pending.operations.push(operation);
+        self.settle(contents);
+    }
+}
+
+/// Makes the set in `wanted` the stored members plus its new ones.
+fn keep_members(set: &SetShape, stored: &Value, wanted: &mut Value, omitted: Omitted) -> Result<(), WriteError> {
+    if set.path.get(wanted).is_some_and(|value| !value.is_array() && !value.is_null()) {
+        return Err(WriteError::NotASet(set.path.clone()));
+    }
+    let (kept, given) = (set.members(stored), set.members(wanted));
+    let known = |member| kept.find(member).or_else(|| given.find(member));
+    let stored_as_is = |member| set.list(stored).iter().any(|stored| same(stored, member));
+    if set.list(wanted).iter().any(|m| known(m).is_some_and(|known| !same(known, m)) && !stored_as_is(m)) {
+        return Err(WriteError::MemberEdited(set.path.clone()));
+    }
+    if omitted == Omitted::Removed && set.list(stored).iter().any(|member| given.find(member).is_none()) {
+        return Err(WriteError::MemberRemoved(set.path.clone()));
+    }
+    if let Some(before) = set.path.get(stored) {
+        let added: Vec<_> = set.list(wanted).iter().filter(|member| kept.find(member).is_none()).cloned().collect();
+        set.path.set(wanted, before.clone());
+        if !added.is_empty() {
+            set.insert(wanted, &added);
+        }
+    }
+    Ok(())
+}
