@@ -4,6 +4,7 @@ mod auth;
 mod cache;
 mod clock;
 mod http;
+pub mod ledger;
 pub mod metrics;
 mod peer;
 mod secrets;

@@ -45,6 +45,13 @@ impl<D> Event<D> {
         }
     }
 
+    pub fn document(&self) -> Option<&D> {
+        match self {
+            Self::TaskCreated(change) | Self::TaskUpdated(change) => Some(&change.document),
+            Self::OperationEnded(_) | Self::TaskAttention { .. } => None,
+        }
+    }
+
     pub fn is_test(&self) -> bool {
         match self {
             Self::TaskCreated(change) | Self::TaskUpdated(change) => change.test,
