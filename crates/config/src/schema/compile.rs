@@ -4,6 +4,7 @@ use std::error::Error;
 use std::path::Path;
 
 use jsonschema::{Draft, Retrieve, Uri, Validator};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -11,6 +12,9 @@ use super::Schema;
 use super::openapi::{self, Dialect};
 use crate::ConfigError;
 use crate::read::{suggest, text_file};
+
+/// What a URL may hold as it is, but the stricter syntax of a `$ref` may not.
+const NOT_IN_A_URI: &AsciiSet = &CONTROLS.add(b'{').add(b'}').add(b'[').add(b']').add(b'|').add(b'^');
 
 pub(super) fn compile(schema: &Schema) -> Result<Validator, ConfigError> {
     let unreadable = |cause: String| {
@@ -24,6 +28,7 @@ pub(super) fn compile(schema: &Schema) -> Result<Validator, ConfigError> {
     let absolute = std::path::absolute(&schema.file).map_err(|error| unreadable(error.to_string()))?;
     let mut url = Url::from_file_path(absolute).map_err(|()| unreadable("its path is not usable".to_owned()))?;
     url.set_fragment(Some(schema.fragment.as_str()).filter(|fragment| !fragment.is_empty()));
+    let reference = utf8_percent_encode(url.as_str(), NOT_IN_A_URI).to_string();
     let draft = match dialect {
         Dialect::OpenApi30 => Draft::Draft7,
         Dialect::OpenApi31 => Draft::Draft202012,
@@ -31,7 +36,7 @@ pub(super) fn compile(schema: &Schema) -> Result<Validator, ConfigError> {
     };
     // Peers write times that their own `format: date-time` forbids, such as ones without a zone.
     let options = jsonschema::options().with_draft(draft).should_validate_formats(false);
-    options.with_retriever(LocalFiles(dialect)).build(&json!({"$ref": url.as_str()})).map_err(|error| {
+    options.with_retriever(LocalFiles(dialect)).build(&json!({"$ref": reference})).map_err(|error| {
         let mend = "correct the schema; each $ref must lead into the same file, or to a file beside it";
         schema.place.error(format!("cannot be used: {error}"), mend)
     })
@@ -39,7 +44,7 @@ pub(super) fn compile(schema: &Schema) -> Result<Validator, ConfigError> {
 
 /// An OpenAPI file as a whole is a schema that accepts everything, so the fragment must pick one.
 fn check_fragment(schema: &Schema, document: &Value, dialect: Dialect) -> Result<(), ConfigError> {
-    let pointer = percent_encoding::percent_decode_str(&schema.fragment).decode_utf8_lossy();
+    let pointer = percent_decode_str(&schema.fragment).decode_utf8_lossy();
     let is_schema = document.pointer(&pointer).is_some_and(Value::is_object)
         && (dialect == Dialect::JsonSchema
             || pointer.starts_with("/components/schemas/")
