@@ -105,11 +105,15 @@ impl FromEntry for OAuth2 {
         let table = entry.table(&["token_url", "client_id", "client_secret", "scope"])?;
         // A client id is no secret, but it is often issued and kept together with one.
         let client_id: String = table.require("client_id", r#""the id that the peer gave you""#)?;
+        let scope: Option<String> = table.get("scope")?;
+        if scope.as_ref().is_some_and(|scope| !scope.chars().all(|c| c.is_ascii_graphic() || c == ' ')) {
+            return Err(table.error("scope", "has a character that OAuth forbids", "retype it, with plain spaces"));
+        }
         Ok(Self {
             token_url: table.require("token_url", r#""https://peer.example/oauth/token""#)?,
             client_id: SecretRef::parse(&client_id).unwrap_or_else(|| SecretRef::Plain(client_id.into())),
             client_secret: table.require("client_secret", r#""env:NAME""#)?,
-            scope: table.get("scope")?,
+            scope,
         })
     }
 }

@@ -37,7 +37,7 @@ pub(crate) fn read(link: &Table, lease: Duration) -> Result<Policy, ConfigError>
         loop_limit: link.get_with("loop_limit", |n| n.integer(2..=Count::MAX.get()))?.unwrap_or(default.loop_limit),
     };
     for (status, entry) in link.get_with("transitions", Entry::members)?.unwrap_or_default() {
-        if policy.final_statuses.iter().any(|last| last == status) && !entry.items()?.is_empty() {
+        if policy.final_statuses.iter().any(|last| last.eq_ignore_ascii_case(status)) && !entry.items()?.is_empty() {
             return Err(entry.error("leads out of a final status", "remove it here, or from final_statuses"));
         }
     }

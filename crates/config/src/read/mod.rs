@@ -40,12 +40,19 @@ impl<'a> Source<'a> {
         // The error's own `Display` would print the line, and any secret on it.
         let table = DeTable::parse(self.text).map_err(|error| {
             let line = error.span().map(|span| self.line(span.start));
-            let mend = match error.message() {
-                message if message.contains("duplicate") => "remove one of the two",
-                _ => "correct this line: text needs straight quotes around it, and each bracket its partner",
+            // Word processors and chat programs put in look-alikes that an editor does not show.
+            let text = line.and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
+            let mend = match text.chars().find(|c| "\r\u{a0}\u{200b}‘’“”`".contains(*c)) {
+                _ if error.message().contains("duplicate") => "remove one of the two".to_owned(),
+                Some('\r') => "save the file with LF or CRLF line ends".to_owned(),
+                Some(odd) => format!("retype this line without the character {odd} (U+{:04X})", u32::from(odd)),
+                None => "correct this line: text needs quotes around it, and each bracket its partner".to_owned(),
             };
             Place { line, ..Place::file(&self.file) }.error(format!("is not valid TOML: {}", error.message()), mend)
         })?;
+        if table.get_ref().is_empty() {
+            return Err(Place::file(&self.file).error("has no settings", "`equitri init` writes a file to start from"));
+        }
         Ok(DeValue::Table(table.into_inner()))
     }
 

@@ -18,7 +18,9 @@ const NOT_IN_A_URI: &AsciiSet = &CONTROLS.add(b'{').add(b'}').add(b'[').add(b']'
 
 pub(super) fn compile(schema: &Schema) -> Result<Validator, ConfigError> {
     let unreadable = |cause: String| {
-        schema.place.error(format!("cannot be read: {cause}"), "put the file beside this one, as JSON or YAML in UTF-8")
+        schema
+            .place
+            .error(format!("cannot be read: {cause}"), "keep the schema beside this file, as valid JSON or YAML")
     };
     let document = load(&schema.file).map_err(unreadable)?;
     let dialect =

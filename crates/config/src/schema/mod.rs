@@ -9,12 +9,15 @@ use std::sync::OnceLock;
 use equitri_protocol::{Count, Document, TaskKey, Timestamp};
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
+use serde_json::Value;
 
 use crate::read::{Entry, FromEntry};
 use crate::{ConfigError, Link, Place};
 
 /// A violation is stored with its task. Keys in it come from the document, and have no limit of their own.
 const MAX_TEXT_CHARS: usize = 300;
+/// To explain a failed `anyOf`, the validator keeps nearly a kilobyte for each value that does not fit.
+const MAX_EXPLAINED_VALUES: usize = 50_000;
 
 /// Read and compiled on first use, which most cold starts never reach.
 #[derive(Debug)]
@@ -57,12 +60,14 @@ impl Link {
         now: Timestamp,
     ) -> Result<(), SchemaViolation> {
         let Some(schema) = &self.schema else { return Ok(()) };
-        let validator = schema.validator().map_err(|error| SchemaViolation {
-            path: String::new(),
-            rule: "$ref".to_owned(),
-            detail: format!("the link's schema {}", error.problem),
-        })?;
-        validator.validate(&self.task_body(key, document, count, now)).map_err(|error| SchemaViolation::new(&error))
+        let unusable = |error: &ConfigError| SchemaViolation::of_whole(format!("the link's schema {}", error.problem));
+        let validator = schema.validator().map_err(unusable)?;
+        let task = self.task_body(key, document, count, now);
+        if values_in(&task) <= MAX_EXPLAINED_VALUES {
+            return validator.validate(&task).map_err(|error| SchemaViolation::new(&error));
+        }
+        let detail = format!("the place is not looked for in a task of more than {MAX_EXPLAINED_VALUES} values");
+        if validator.is_valid(&task) { Ok(()) } else { Err(SchemaViolation::of_whole(detail)) }
     }
 }
 
@@ -77,6 +82,10 @@ impl Schema {
 }
 
 impl SchemaViolation {
+    fn of_whole(detail: String) -> Self {
+        Self { path: String::new(), rule: "$ref".to_owned(), detail }
+    }
+
     fn new(error: &ValidationError) -> Self {
         let path = match error.kind() {
             ValidationErrorKind::Required { property } => error.instance_path().join(property.as_str().unwrap_or("")),
@@ -104,5 +113,13 @@ impl FromEntry for Schema {
 impl FromEntry for SchemaMode {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
         entry.choice(&[("enforce", Self::Enforce), ("warn", Self::Warn)])
+    }
+}
+
+fn values_in(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(values_in).sum(),
+        Value::Object(members) => members.values().map(values_in).sum(),
+        _ => 0,
     }
 }

@@ -122,6 +122,19 @@ fn a_file_that_cannot_be_read_is_named() {
 }
 
 #[test]
+fn damage_that_an_editor_does_not_show_is_named() {
+    for (text, told) in [
+        (LINK.replace("url =", "url\u{a0}="), "U+00A0"),
+        (LINK.replace("\"ERP\"", "“ERP”"), "U+201C"),
+        (LINK.replace('\n', "\r"), "line ends"),
+        (LINK.replace("token = \"env:OURS\"", "oauth2 = { client_id = 'a', scope = 'a\u{a0}b' }"), "plain spaces"),
+        ("\u{feff}# Nothing.\n".to_owned(), "has no settings"),
+    ] {
+        assert!(error(&text).to_string().contains(told), "{}", error(&text));
+    }
+}
+
+#[test]
 fn endless_nesting_is_refused() {
     assert!(error(&format!("a = {}", "[".repeat(100_000))).problem.contains("TOML"));
     assert!(error(&format!("{}b = 1", "a.".repeat(100_000))).problem.contains("TOML"));

@@ -135,6 +135,15 @@ fn a_number_of_any_size_is_judged_at_once() {
 }
 
 #[test]
+fn a_huge_task_is_judged_without_listing_its_faults() {
+    let file = "properties: { a: { anyOf: [{ items: { type: integer } }, { type: string }] } }";
+    let (link, _dir) = link_to("task.yaml", &[("task.yaml", file)]);
+    let task = |item| format!(r#"{{"a":[{}]}}"#, vec![item; 60_000].join(","));
+    assert_eq!(check(&link, &task("1")), Ok(()));
+    assert!(check(&link, &task("true")).unwrap_err().detail.contains("more than 50000 values"));
+}
+
+#[test]
 fn a_remote_reference_is_refused_and_never_fetched() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     server.set_nonblocking(true).unwrap();
