@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use equitri_protocol::{Id, Timestamp};
+
 use crate::store::Key;
 
 /// Work that is due within this time is woken by a delayed message. The schedule, which runs each
@@ -28,7 +30,7 @@ pub struct Lane {
 pub struct WakeUp {
     pub key: Key,
     pub lane: Lane,
-    pub delay: Duration,
+    pub at: Timestamp,
 }
 
 #[async_trait::async_trait]
@@ -40,6 +42,10 @@ pub trait Waker: Send + Sync {
 impl Lane {
     pub fn new(queue: Queue, name: impl Into<String>) -> Self {
         Self { queue, name: name.into() }
+    }
+
+    pub fn of_link(link: &Id) -> [Self; 2] {
+        [Queue::Merge, Queue::Notify].map(|queue| Self::new(queue, link.as_str()))
     }
 }
 

@@ -1,1 +1,16 @@
+//! Our INDICATION.
 
+use equitri_connector::Connector;
+use equitri_connector::store::{Key, StoreError};
+use equitri_connector::tasks::OpenTask;
+use equitri_protocol::Work;
+
+/// A peer's failure is no failure of the wake-up: the task's own backoff deals with it, and no queue does.
+pub async fn handle(connector: &Connector, wake_up: &Key) -> Result<(), StoreError> {
+    let Some(mut task) = OpenTask::woken(connector, wake_up).await? else { return Ok(()) };
+    let Some((claim, mut gate)) = task.claim(Work::Indicate).await? else { return Ok(()) };
+    let key = &task.record().key;
+    let failure = connector.peers.indicate(task.link(), key, claim.count, &claim.trace).await.err();
+    gate.report(key, &claim.trace, failure.as_ref()).await;
+    task.update(|turn| turn.indicated(&claim, failure.as_ref().map(|failure| failure.cause.as_str()))).await
+}

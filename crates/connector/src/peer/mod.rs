@@ -4,7 +4,7 @@ mod credentials;
 mod failure;
 
 use equitri_config::{Link, MAX_TASK_BYTES, Message, WireError};
-use equitri_protocol::{Count, Document, TaskKey};
+use equitri_protocol::{Count, Document, TaskKey, Trace};
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
@@ -23,13 +23,6 @@ pub struct Peers {
     http: Http,
     credentials: Credentials,
     clock: Clock,
-}
-
-/// What every message of one conversation carries.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Trace {
-    pub test: bool,
-    pub correlation_id: Option<String>,
 }
 
 /// The outcome of a FETCH.

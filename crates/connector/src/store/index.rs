@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use equitri_protocol::Timestamp;
+use futures::FutureExt;
 use futures::future::try_join_all;
 use ring::digest::{SHA256, digest};
 
@@ -116,6 +117,7 @@ impl Store {
                 // The bounds include the cursor's own entry.
                 .limit(i32::try_from(limit - entries.len() + 1).unwrap_or(i32::MAX))
                 .send()
+                .boxed()
                 .await?;
             let found = page.items().iter().filter_map(|attributes| {
                 Some(IndexEntry { key: key_of(attributes), position: text_of(attributes, &sk)?.parse().ok()? })

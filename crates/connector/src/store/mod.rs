@@ -2,6 +2,8 @@
 //!
 //! A handler reads with [`Store::get`], gathers its writes in a [`Commit`], and goes round again
 //! while it loses the [`Race`].
+//!
+//! Each call to the SDK is boxed: its future is so large and deep that a handler's would pass the compiler's limit.
 
 mod blob;
 mod commit;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
+use futures::FutureExt;
 
 use super::blob::Blob;
 use super::item::{Item, key_attributes};
@@ -50,6 +51,7 @@ impl Store {
                 .set_exclusive_start_key(start)
                 .limit(i32::try_from(limit - records.len()).unwrap_or(i32::MAX))
                 .send()
+                .boxed()
                 .await?;
             for attributes in page.items.unwrap_or_default() {
                 records.extend(self.open(Item::read(attributes)?).await?);
@@ -70,7 +72,8 @@ impl Store {
             let batch = wanted.split_off(wanted.len().saturating_sub(MAX_BATCH_KEYS));
             let batch = KeysAndAttributes::builder().set_keys(Some(batch)).consistent_read(true).build();
             let request = self.client.batch_get_item();
-            let answer = request.request_items(&self.table, batch.map_err(StoreError::unwritable)?).send().await?;
+            let answer =
+                request.request_items(&self.table, batch.map_err(StoreError::unwritable)?).send().boxed().await?;
             for attributes in answer.responses.into_iter().flatten().flat_map(|(_, items)| items) {
                 let item = Item::read(attributes)?;
                 items.insert(item.key.clone(), item);
@@ -85,7 +88,7 @@ impl Store {
 
     async fn get_item(&self, key: &Key) -> Result<Option<Item>, StoreError> {
         let request = self.client.get_item().table_name(&self.table).consistent_read(true);
-        request.set_key(Some(key_attributes(key))).send().await?.item.map(Item::read).transpose()
+        request.set_key(Some(key_attributes(key))).send().boxed().await?.item.map(Item::read).transpose()
     }
 
     async fn open<T: Record>(&self, mut item: Item) -> Result<Option<Stored<T>>, StoreError> {

@@ -4,20 +4,23 @@ use aws_sdk_dynamodb::Error;
 use aws_sdk_dynamodb::error::BuildError;
 use aws_sdk_dynamodb::types::{AttributeValue, ConditionCheck, Delete, Put, TransactWriteItem};
 use equitri_protocol::Timestamp;
+use futures::FutureExt;
 use futures::future::try_join_all;
 
 use super::commit::{Change, Expected};
 use super::item::{Attributes, key_attributes};
-use super::{Commit, Due, Key, Race, Store, StoreError};
-use crate::wakeup::{HORIZON, WakeUp};
+use super::{Commit, Due, Index, Key, Race, Span, Store, StoreError};
+use crate::wakeup::{HORIZON, Lane, WakeUp};
 
 /// The SDK repeats neither a cancelled transaction nor a write that met one.
 const MAX_OBSTRUCTED_TRIES: u32 = 8;
+/// For one run of the schedule, so that one backlog starves no other.
+const MAX_WAKE_UPS_PER_LANE: usize = 2000;
 
 impl Store {
     /// Makes the changes, and then sends the wake-ups. [`StoreError::Conflict`] means that none was made.
     pub async fn commit(&self, commit: Commit) -> Result<(), StoreError> {
-        let put = |attributes| self.client.put_item().table_name(&self.table).set_item(Some(attributes)).send();
+        let put = |attributes| self.client.put_item().table_name(&self.table).set_item(Some(attributes)).send().boxed();
         try_join_all(commit.ahead.into_iter().map(|item| put(item.attributes))).await?;
         let result = self.apply(commit.changes).await;
         match result {
@@ -33,12 +36,20 @@ impl Store {
 
     /// Wakes the workers for what is due soon. The schedule finds the rest, and whatever is lost here.
     pub async fn wake(&self, work: impl IntoIterator<Item = (Key, Due)>) {
-        let now = self.clock.now();
-        let wake_ups = work.into_iter().map(|(key, due)| WakeUp { key, lane: due.lane, delay: due.at.since(now) });
-        let soon: Vec<_> = wake_ups.filter(|wake_up| wake_up.delay <= HORIZON).collect();
+        let horizon = self.clock.now() + HORIZON;
+        let wake_ups = work.into_iter().map(|(key, Due { lane, at })| WakeUp { key, lane, at });
+        let soon: Vec<_> = wake_ups.filter(|wake_up| wake_up.at <= horizon).collect();
         if !soon.is_empty() {
             self.waker.send(soon).await;
         }
+    }
+
+    /// Wakes the workers for the oldest of what is overdue or due soon in a lane.
+    pub async fn wake_lane(&self, lane: Lane) -> Result<(), StoreError> {
+        let span = Span { until: Some(self.clock.now() + HORIZON), ..Span::default() };
+        let due = self.entries(Index::Due, &[lane.to_string()], &span, MAX_WAKE_UPS_PER_LANE).await?;
+        self.wake(due.into_iter().map(|entry| (entry.key, Due { lane: lane.clone(), at: entry.position.at }))).await;
+        Ok(())
     }
 
     async fn apply(&self, changes: Vec<Change>) -> Result<(), StoreError> {
@@ -64,16 +75,20 @@ impl Store {
             [TransactWriteItem { put: Some(put), .. }] => {
                 let request = self.client.put_item().table_name(&self.table).set_item(Some(put.item.clone()));
                 let request = request.set_condition_expression(put.condition_expression.clone());
-                request.set_expression_attribute_values(put.expression_attribute_values.clone()).send().await?;
+                request.set_expression_attribute_values(put.expression_attribute_values.clone()).send().boxed().await?;
             }
             [TransactWriteItem { delete: Some(delete), .. }] => {
                 let request = self.client.delete_item().table_name(&self.table).set_key(Some(delete.key.clone()));
                 let request = request.set_condition_expression(delete.condition_expression.clone());
-                request.set_expression_attribute_values(delete.expression_attribute_values.clone()).send().await?;
+                request
+                    .set_expression_attribute_values(delete.expression_attribute_values.clone())
+                    .send()
+                    .boxed()
+                    .await?;
             }
             _ => {
                 let request = self.client.transact_write_items().client_request_token(token);
-                request.set_transact_items(Some(writes.to_vec())).send().await?;
+                request.set_transact_items(Some(writes.to_vec())).send().boxed().await?;
             }
         }
         Ok(())
@@ -104,7 +119,8 @@ impl Store {
     }
 
     async fn sweep(&self, litter: Vec<Key>) {
-        let delete = |key| self.client.delete_item().table_name(&self.table).set_key(Some(key_attributes(key))).send();
+        let delete =
+            |key| self.client.delete_item().table_name(&self.table).set_key(Some(key_attributes(key))).send().boxed();
         if let Err(error) = try_join_all(litter.iter().map(delete)).await {
             tracing::warn!(error = %StoreError::from(error), "an unused item stays in the table");
         }

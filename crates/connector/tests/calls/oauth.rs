@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use equitri_config::Link;
-use equitri_connector::{Clock, PeerFailure, Peers, Trace};
-use equitri_protocol::Count;
+use equitri_connector::{Clock, PeerFailure, Peers};
+use equitri_protocol::{Count, Trace};
 use futures::future::join_all;
 
 use crate::secrets::Vault;

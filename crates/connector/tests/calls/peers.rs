@@ -6,8 +6,8 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::response::IntoResponse;
 use equitri_config::WireError;
-use equitri_connector::{Clock, Fetched, PeerFailure, Trace};
-use equitri_protocol::{Count, Timestamp};
+use equitri_connector::{Clock, Fetched, PeerFailure};
+use equitri_protocol::{Count, Timestamp, Trace};
 use futures::stream;
 use tokio::io::AsyncReadExt;
 
@@ -26,7 +26,7 @@ async fn indication_failure(url: &str, settings: &str) -> PeerFailure {
 async fn a_conversation_carries_its_trace_and_a_new_request_id_on_each_message() {
     let peer = Server::answering(200, &format!("\u{feff}{TASK}")).await;
     let (peers, link) = (peers(&Clock::default()), link(&peer.url, ""));
-    let trace = Trace { test: true, correlation_id: Some("c-1".into()) };
+    let trace = Trace { test: true, correlation_id: Some("c-1".into()), ..Trace::default() };
 
     peers.indicate(&link, &key(), Count::FIRST, &trace).await.unwrap();
     let Fetched::Version(count, document) = peers.fetch(&link, &key(), &trace).await else { panic!() };
@@ -53,7 +53,7 @@ async fn a_link_chooses_its_header_names() {
     let peer = Server::answering(202, "").await;
     let link = link(&peer.url, "wire.headers = { test = 'x-gridz-test', token = 'x-api-key', request_id = 'x-id' }");
     for test in [true, false] {
-        let trace = Trace { test, correlation_id: Some("not\r\na header".into()) };
+        let trace = Trace { test, correlation_id: Some("not\r\na header".into()), ..Trace::default() };
         peers(&Clock::default()).indicate(&link, &key(), Count::FIRST, &trace).await.unwrap();
         let request = peer.requests().pop().unwrap();
         assert_eq!((request.header("x-gridz-test").is_some(), request.header("x-api-key")), (test, Some("ours")));

@@ -8,8 +8,8 @@ use crate::checks::Steps;
 use crate::equality::same;
 use crate::operation::Operation;
 use crate::sets::SetKind;
+use crate::{AttentionCode, Pointer, Role, SetShape, Trace};
 use crate::{Breach, Count, Document, DocumentError, EntryKind, OperationId, OperationState, Outcome};
-use crate::{Pointer, Role, SetShape, Trace};
 
 pub const MAX_PENDING_OPERATIONS: usize = 1000;
 const MAX_PENDING_BYTES: usize = 6 * 1024 * 1024;
@@ -100,6 +100,11 @@ impl Turn<'_> {
             return Err(WriteError::Backlog);
         }
         Ok(Draft { document, changes, bytes })
+    }
+
+    /// For a write that is taken although it does not fit the link's schema.
+    pub fn breaks_schema(&mut self, violation: &str) {
+        self.raise(AttentionCode::InvalidTask, &format!("a write of the backend: {violation}"));
     }
 
     /// The draft must be of these contents.

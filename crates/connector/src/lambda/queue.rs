@@ -1,0 +1,36 @@
+//! Wake-ups from SQS.
+
+use std::fmt::Display;
+
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
+use futures::future::join_all;
+use lambda_runtime::{Error, LambdaEvent, service_fn};
+use tracing::Instrument;
+
+use crate::store::Key;
+
+pub async fn work<E: Display>(handle: impl AsyncFn(&Key) -> Result<(), E>) -> Result<(), Error> {
+    let batch = async |event: LambdaEvent<SqsEvent>| Ok::<_, Error>(work_batch(event.payload, &handle).await);
+    lambda_runtime::run(service_fn(|event| batch(event))).await
+}
+
+/// Handles the messages side by side, so that a slow peer delays only its own. Those that fail come back.
+pub async fn work_batch<E: Display>(batch: SqsEvent, handle: impl AsyncFn(&Key) -> Result<(), E>) -> SqsBatchResponse {
+    let failure = async |message: SqsMessage| {
+        let id = message.message_id.unwrap_or_default();
+        let result = match serde_json::from_str(message.body.as_deref().unwrap_or_default()) {
+            Ok(key) => handle(&key).instrument(tracing::info_span!("wake_up", id)).await.map_err(|e| e.to_string()),
+            Err(_) => Err("the message is not a wake-up".to_owned()),
+        };
+        let error = result.err()?;
+        tracing::error!(id, error, "a wake-up failed, and will come again");
+        Some(id)
+    };
+    let mut response = SqsBatchResponse::default();
+    join_all(batch.records.into_iter().map(failure))
+        .await
+        .into_iter()
+        .flatten()
+        .for_each(|id| response.add_failure(id));
+    response
+}

@@ -1,0 +1,51 @@
+//! How a worker comes by the right to call the peer about a task.
+
+use std::time::Duration;
+
+use equitri_protocol::{Claim, Timestamp, Work};
+
+use super::OpenTask;
+use crate::links::{Admission, Gate};
+use crate::store::{Record, StoreError};
+
+/// A wake-up can be this early because the clocks of two machines differ.
+const CLOCK_SKEW: Duration = Duration::from_secs(2);
+const MIN_SPREAD: Duration = Duration::from_secs(1);
+const MAX_SPREAD: Duration = Duration::from_secs(300);
+
+impl<'a> OpenTask<'a> {
+    pub fn due(&self) -> Option<Work> {
+        self.record.task.due(self.connector.clock.now())
+    }
+
+    /// `None` if the work is not due, another worker has it, or the link takes no call now.
+    /// In each case someone will be woken for it again.
+    pub async fn claim(&mut self, work: Work) -> Result<Option<(Claim, Gate<'a>)>, StoreError> {
+        let now = self.connector.clock.now();
+        if self.record.task.due(now) != Some(work) {
+            let early = self.record.due().filter(|due| now < due.at && due.at <= now + CLOCK_SKEW);
+            self.connector.store.wake(early.map(|due| (self.record.key(), due))).await;
+            return Ok(None);
+        }
+        let mut gate = Gate::load(self.connector, self.link).await?;
+        match gate.admit().await? {
+            Admission::Granted => {
+                let claim = self.update(|turn| turn.claim(work)).await?;
+                self.claimed = claim.is_some();
+                Ok(claim.map(|claim| (claim, gate)))
+            }
+            Admission::NotBefore(earliest) => {
+                let until = earliest + self.spread(now);
+                self.update(|turn| turn.postpone(until)).await.map(|()| None)
+            }
+            Admission::Paused => Ok(None),
+        }
+    }
+
+    /// Work that was turned away must not all come back at once. The longer it has waited, the more
+    /// is likely to be waiting with it.
+    fn spread(&self, now: Timestamp) -> Duration {
+        let waited = now.since(self.record.task.summary().state_since);
+        (waited / 4).clamp(MIN_SPREAD, MAX_SPREAD).mul_f64(fastrand::f64())
+    }
+}

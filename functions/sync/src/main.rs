@@ -1,0 +1,6 @@
+use equitri_connector::lambda;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), lambda::Error> {
+    lambda::serve(equitri_sync::router(lambda::start().await?)).await
+}
