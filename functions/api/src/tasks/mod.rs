@@ -1,0 +1,6 @@
+//! Reading tasks, and an operator's commands about them.
+
+pub mod commands;
+pub mod history;
+pub mod read;
+pub mod status;
