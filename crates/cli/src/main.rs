@@ -1,0 +1,38 @@
+//! The `equitri` command.
+
+mod config;
+mod demo;
+mod dev;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A connector for the Equitri protocol: no edit is lost in silence, and no work order is made twice.
+#[derive(Parser)]
+#[command(name = "equitri", version)]
+enum Command {
+    /// Play a task's life between a master and a follower, and check the outcome
+    Demo,
+    /// Run every function in this process, with the data on disk
+    Dev(dev::Options),
+    /// Work with a configuration file
+    #[command(subcommand)]
+    Config(config::Command),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Demo => demo::run().await,
+        Command::Dev(options) => dev::run(options).await,
+        Command::Config(command) => config::run(command),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! In place of Lambda's triggers: the queues' workers, and the schedule.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use equitri_connector::Connector;
+use equitri_connector::wakeup::{Queue, WakeUp, Waker};
+use futures::FutureExt;
+use tokio::task::JoinSet;
+
+use crate::queues::Queues;
+
+const REDELIVERY: Duration = Duration::from_secs(2);
+/// Quicker than on AWS, so that a backlog is soon taken up after a restart.
+const SCHEDULE: Duration = Duration::from_secs(10);
+
+pub async fn work(connector: Arc<Connector>, queues: Arc<Queues>) {
+    let mut workers = JoinSet::new();
+    loop {
+        let wake_up = queues.take().await;
+        let (connector, queues) = (connector.clone(), queues.clone());
+        workers.spawn(async move {
+            let handle = async {
+                match wake_up.lane.queue {
+                    Queue::Merge => equitri_merge::handle(&connector, &wake_up.key).await,
+                    Queue::Notify => equitri_notify::handle(&connector, &wake_up.key).await,
+                    Queue::Deliver => Ok(()),
+                }
+            };
+            // A panic has been printed, and must not use up one of the lane's workers.
+            if let Ok(Err(error)) = AssertUnwindSafe(handle).catch_unwind().await {
+                tracing::error!(%error, "a wake-up failed, and will come again");
+                queues.send(vec![WakeUp { at: connector.clock.now() + REDELIVERY, ..wake_up.clone() }]).await;
+            }
+            queues.finish(wake_up.lane);
+        });
+        while workers.try_join_next().is_some() {}
+    }
+}
+
+pub async fn schedule(connector: Arc<Connector>) {
+    loop {
+        if let Err(error) = equitri_retry::wake_what_is_due(&connector).await {
+            tracing::error!(%error, "a run of the schedule failed");
+        }
+        tokio::time::sleep(SCHEDULE).await;
+    }
+}

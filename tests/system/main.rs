@@ -1,0 +1,6 @@
+//! Tests of the whole connector, over real HTTP on loopback. They are one program, since each costs a long link.
+
+mod harness;
+
+mod commands;
+mod openapi;
