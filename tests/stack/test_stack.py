@@ -176,13 +176,19 @@ def test_the_logs_hold_metrics_and_no_secret_or_task_or_missing_right(stack, out
     assert [line for line in lines if "not authorized" in line and "payroll/token" not in line] == []
 
 
-def test_a_new_configuration_is_deployed_without_a_compiler(stack):
-    stack.aws("secretsmanager").create_secret(Name="equitri/auditor", SecretString="key-of-the-auditor-0123456789")
-    assert stack.call("key-of-the-auditor-0123456789", "GET", "/v1/links").status == 401
+def test_a_key_is_added_without_a_compiler_and_rotated_without_a_deployment(stack):
+    def admitted(key):
+        return stack.call(key, "GET", "/v1/links").status == 200
+
+    secrets = stack.aws("secretsmanager")
+    secrets.create_secret(Name="equitri/auditor", SecretString="first-key-0123456789")
+    assert not admitted("first-key-0123456789")
 
     with stack.config.open("a") as config:
         config.write('\n[api.keys.auditor]\nsecret = "secretsmanager:equitri/auditor"\naccess = "read"\n')
     stack.build("--no-compile")
     stack.deploy()
+    assert admitted("first-key-0123456789")
 
-    assert stack.call("key-of-the-auditor-0123456789", "GET", "/v1/links").status == 200
+    secrets.put_secret_value(SecretId="equitri/auditor", SecretString="second-key-0123456789")
+    until("the new key to be admitted", lambda: admitted("second-key-0123456789"))
