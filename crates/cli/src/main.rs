@@ -3,6 +3,7 @@
 mod config;
 mod demo;
 mod dev;
+mod terminal;
 
 use std::process::ExitCode;
 

@@ -1,0 +1,25 @@
+//! Text from outside, on its way to a terminal.
+
+use std::fmt::Display;
+
+/// One line that a terminal shows and does not obey. A character that could move the cursor, start a command or
+/// reorder the text is written as JSON would escape it, so compact JSON stays JSON and keeps its meaning.
+pub fn printable(text: impl Display) -> String {
+    let mut shown = String::new();
+    for character in text.to_string().chars() {
+        match character {
+            '\n' => shown.push_str("\\n"),
+            '\r' => shown.push_str("\\r"),
+            '\t' => shown.push_str("\\t"),
+            _ if is_obeyed(character) => shown.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// The control codes, and Unicode's separators and marks of direction.
+fn is_obeyed(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
