@@ -395,9 +395,9 @@ Resources:
       ManagedPolicyArns:
         - !Ref WriteLogs
         - !Ref ReadSecrets
-        - !Ref KeepRecords
-        - !Ref WakeMerge
-        - !Ref WakeDeliver
+        - !Ref ReadRecords
+        - !Ref WriteRecords
+        - !Ref WakeWorkers
 
   FetchRole:
     Type: AWS::IAM::Role
@@ -408,7 +408,9 @@ Resources:
       ManagedPolicyArns:
         - !Ref WriteLogs
         - !Ref ReadSecrets
-        - !Ref KeepRecords
+        - !Ref ReadRecords
+        - !Ref WriteRecords
+        - !Ref WakeWorkers
 
   SyncRole:
     Type: AWS::IAM::Role
@@ -419,10 +421,9 @@ Resources:
       ManagedPolicyArns:
         - !Ref WriteLogs
         - !Ref ReadSecrets
-        - !Ref KeepRecords
-        - !Ref WakeMerge
-        - !Ref WakeNotify
-        - !Ref WakeDeliver
+        - !Ref ReadRecords
+        - !Ref WriteRecords
+        - !Ref WakeWorkers
 
   ApiRole:
     Type: AWS::IAM::Role
@@ -433,11 +434,11 @@ Resources:
       ManagedPolicyArns:
         - !Ref WriteLogs
         - !Ref ReadSecrets
-        - !Ref KeepRecords
-        - !Ref ListRecords
-        - !Ref WakeMerge
-        - !Ref WakeNotify
-        - !Ref WakeDeliver
+        - !Ref ReadRecords
+        - !Ref WriteRecords
+        - !Ref WakeWorkers
+        - !Ref QueryTable
+        - !Ref QueryIndexes
         - !If
           - HasFixedEgress
           - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole
@@ -452,11 +453,9 @@ Resources:
       ManagedPolicyArns:
         - !Ref WriteLogs
         - !Ref ReadSecrets
-        - !Ref KeepRecords
-        - !Ref ListRecords
-        - !Ref WakeMerge
-        - !Ref WakeNotify
-        - !Ref WakeDeliver
+        - !Ref ReadRecords
+        - !Ref WriteRecords
+        - !Ref WakeWorkers
         - !If
           - HasFixedEgress
           - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole
@@ -479,11 +478,9 @@ Resources:
       ManagedPolicyArns:
         - !Ref WriteLogs
         - !Ref ReadSecrets
-        - !Ref KeepRecords
-        - !Ref ListRecords
-        - !Ref WakeMerge
-        - !Ref WakeNotify
-        - !Ref WakeDeliver
+        - !Ref ReadRecords
+        - !Ref WriteRecords
+        - !Ref WakeWorkers
         - !If
           - HasFixedEgress
           - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole
@@ -506,11 +503,11 @@ Resources:
       ManagedPolicyArns:
         - !Ref WriteLogs
         - !Ref ReadSecrets
-        - !Ref KeepRecords
-        - !Ref ListRecords
-        - !Ref WakeMerge
-        - !Ref WakeNotify
-        - !Ref WakeDeliver
+        - !Ref ReadRecords
+        - !Ref WriteRecords
+        - !Ref WakeWorkers
+        - !Ref QueryTable
+        - !Ref QueryIndexes
         - !If
           - HasFixedEgress
           - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole
@@ -538,11 +535,9 @@ Resources:
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
         - !Ref WriteLogs
-        - !Ref KeepRecords
-        - !Ref ListRecords
-        - !Ref WakeMerge
-        - !Ref WakeNotify
-        - !Ref WakeDeliver
+        - !Ref ReadRecords
+        - !Ref WakeWorkers
+        - !Ref QueryIndexes
 
   WriteLogs:
     Type: AWS::IAM::ManagedPolicy
@@ -564,19 +559,44 @@ Resources:
             Action: secretsmanager:GetSecretValue
             Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${SecretPrefix}*
 
-  KeepRecords:
+  ReadRecords:
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:ConditionCheckItem"]
+            Action: ["dynamodb:GetItem", "dynamodb:BatchGetItem"]
             Resource: !Sub
               - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
               - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
 
-  ListRecords:
+  # A transaction needs the right for each of its parts, and none of its own.
+  WriteRecords:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: ["dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:ConditionCheckItem"]
+            Resource: !Sub
+              - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+              - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
+
+  QueryTable:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: dynamodb:Query
+            Resource: !Sub
+              - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+              - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
+
+  QueryIndexes:
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
@@ -588,7 +608,9 @@ Resources:
               - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/*
               - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
 
-  WakeMerge:
+  # Every write of a task plans its next work anew and may store an event, so whoever makes one may have
+  # to wake any worker. This is also the right for SendMessageBatch.
+  WakeWorkers:
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
@@ -596,27 +618,7 @@ Resources:
         Statement:
           - Effect: Allow
             Action: sqs:SendMessage
-            Resource: !GetAtt MergeQueue.Arn
-
-  WakeNotify:
-    Type: AWS::IAM::ManagedPolicy
-    Properties:
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Action: sqs:SendMessage
-            Resource: !GetAtt NotifyQueue.Arn
-
-  WakeDeliver:
-    Type: AWS::IAM::ManagedPolicy
-    Properties:
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Action: sqs:SendMessage
-            Resource: !GetAtt DeliverQueue.Arn
+            Resource: [!GetAtt MergeQueue.Arn, !GetAtt NotifyQueue.Arn, !GetAtt DeliverQueue.Arn]
 
   # ---- Parts in files of their own ----
 
