@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parent.parent
 FUNCTIONS = ["indication", "fetch", "sync", "merge", "notify", "retry", "deliver", "api"]
 CONFIG_FILE = "equitri.toml"
 MAX_CONFIG_BYTES = 20 * 1024 * 1024
+# --examples brings in the features that the tests' dependencies turn on. Without it the AWS SDK is compiled again.
+AS_THE_TESTS_BUILD = ["--workspace", "--examples"]
 
 
 class BuildError(Exception):
@@ -30,17 +32,17 @@ def main() -> None:
     programs = out / "programs"
     try:
         files = read_config(arguments.config)
-        if not arguments.no_compile:
-            programs.mkdir(parents=True, exist_ok=True)
+        if arguments.debug:
+            compile_for_host(["equitri", *FUNCTIONS], programs, *AS_THE_TESTS_BUILD)
+            subprocess.run(["strip", *FUNCTIONS], cwd=programs, check=True)
+        elif not arguments.no_compile:
             compile_for_host(["equitri"], programs)
         check_config(files, programs / "equitri", out / "config")
-        if arguments.debug:
-            compile_for_host(FUNCTIONS, programs)
-        elif not arguments.no_compile:
+        if not (arguments.debug or arguments.no_compile):
             compile_for_lambda(programs, arm64=arguments.arm64)
         for name in FUNCTIONS:
             write_zip(out / f"{name}.zip", (programs / name).read_bytes(), files)
-    except (BuildError, OSError) as error:
+    except (BuildError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"error: {error}")
     print(f"The zips are in {out}. Deploy them with Architecture={architecture(programs / FUNCTIONS[0])}.")
 
@@ -98,12 +100,13 @@ def strings(value: object) -> Iterator[str]:
             yield from strings(member)
 
 
-def compile_for_host(names: list[str], programs: Path) -> None:
+def compile_for_host(names: list[str], programs: Path, *options: str) -> None:
     binaries = [f"--bin={name}" for name in names]
-    messages = cargo("build", "--locked", "--workspace", *binaries, "--message-format=json-render-diagnostics")
+    messages = cargo("build", "--locked", *options, *binaries, "--message-format=json-render-diagnostics")
+    programs.mkdir(parents=True, exist_ok=True)
     for message in map(json.loads, messages.splitlines()):
-        if message.get("executable"):
-            shutil.copy(message["executable"], programs / message["target"]["name"])
+        if message.get("executable") and (name := message["target"]["name"]) in names:
+            shutil.copy(message["executable"], programs / name)
 
 
 def compile_for_lambda(programs: Path, *, arm64: bool) -> None:
