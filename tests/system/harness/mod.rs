@@ -2,12 +2,16 @@
 
 mod api;
 mod app;
+mod faulty_table;
 mod mock;
+mod peer;
 mod program;
 
 pub use api::{Answer, Api};
 pub use app::App;
+pub use faulty_table::{Fault, FaultyTable};
 pub use mock::{Mock, Received, Reply};
+pub use peer::{Peer, TASK};
 pub use program::{Dev, equitri};
 
 use std::time::Duration;
