@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use equitri_connector::Connector;
 use equitri_connector::wakeup::{Queue, WakeUp, Waker};
+use equitri_deliver::Deliverer;
 use futures::FutureExt;
 use tokio::task::JoinSet;
 
@@ -16,16 +17,17 @@ const REDELIVERY: Duration = Duration::from_secs(2);
 const SCHEDULE: Duration = Duration::from_secs(10);
 
 pub async fn work(connector: Arc<Connector>, queues: Arc<Queues>) {
+    let deliverer = Arc::new(Deliverer::new(connector.clone(), None));
     let mut workers = JoinSet::new();
     loop {
         let wake_up = queues.take().await;
-        let (connector, queues) = (connector.clone(), queues.clone());
+        let (connector, deliverer, queues) = (connector.clone(), deliverer.clone(), queues.clone());
         workers.spawn(async move {
             let handle = async {
                 match wake_up.lane.queue {
                     Queue::Merge => equitri_merge::handle(&connector, &wake_up.key).await,
                     Queue::Notify => equitri_notify::handle(&connector, &wake_up.key).await,
-                    Queue::Deliver => Ok(()),
+                    Queue::Deliver => deliverer.handle(&wake_up.key).await,
                 }
             };
             // A panic has been printed, and must not use up one of the lane's workers.

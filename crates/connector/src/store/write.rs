@@ -1,5 +1,7 @@
 //! Carries out a commit.
 
+use std::time::Duration;
+
 use aws_sdk_dynamodb::Error;
 use aws_sdk_dynamodb::error::BuildError;
 use aws_sdk_dynamodb::types::{AttributeValue, ConditionCheck, Delete, Put, TransactWriteItem};
@@ -9,13 +11,15 @@ use futures::future::try_join_all;
 
 use super::commit::{Change, Expected};
 use super::item::{Attributes, key_attributes};
-use super::{Commit, Due, Index, Key, Race, Span, Store, StoreError};
+use super::{Commit, Due, Index, Key, Race, Record, Span, Store, StoreError};
 use crate::wakeup::{HORIZON, Lane, WakeUp};
 
 /// The SDK repeats neither a cancelled transaction nor a write that met one.
 const MAX_OBSTRUCTED_TRIES: u32 = 8;
 /// For one run of the schedule, so that one backlog starves no other.
 const MAX_WAKE_UPS_PER_LANE: usize = 2000;
+/// A wake-up can be this early because the clocks of two machines differ.
+const CLOCK_SKEW: Duration = Duration::from_secs(2);
 
 impl Store {
     /// Makes the changes, and then sends the wake-ups. [`StoreError::Conflict`] means that none was made.
@@ -42,6 +46,13 @@ impl Store {
         if !soon.is_empty() {
             self.waker.send(soon).await;
         }
+    }
+
+    /// For a worker that finds nothing due yet: its wake-up may have been the only one.
+    pub async fn wake_if_early(&self, record: &impl Record) {
+        let now = self.clock.now();
+        let early = record.due().filter(|due| now < due.at && due.at <= now + CLOCK_SKEW);
+        self.wake(early.map(|due| (record.key(), due))).await;
     }
 
     /// Wakes the workers for the oldest of what is overdue or due soon in a lane.

@@ -6,10 +6,8 @@ use equitri_protocol::{Claim, Timestamp, Work};
 
 use super::OpenTask;
 use crate::links::{Admission, Gate};
-use crate::store::{Record, StoreError};
+use crate::store::StoreError;
 
-/// A wake-up can be this early because the clocks of two machines differ.
-const CLOCK_SKEW: Duration = Duration::from_secs(2);
 const MIN_SPREAD: Duration = Duration::from_secs(1);
 const MAX_SPREAD: Duration = Duration::from_secs(300);
 
@@ -23,8 +21,7 @@ impl<'a> OpenTask<'a> {
     pub async fn claim(&mut self, work: Work) -> Result<Option<(Claim, Gate<'a>)>, StoreError> {
         let now = self.connector.clock.now();
         if self.record.task.due(now) != Some(work) {
-            let early = self.record.due().filter(|due| now < due.at && due.at <= now + CLOCK_SKEW);
-            self.connector.store.wake(early.map(|due| (self.record.key(), due))).await;
+            self.connector.store.wake_if_early(&self.record).await;
             return Ok(None);
         }
         let mut gate = Gate::load(self.connector, self.link).await?;

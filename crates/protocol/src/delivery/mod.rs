@@ -24,6 +24,9 @@ pub use rules::{OnUnknown, Rules};
 
 use crate::Timestamp;
 
+/// The longest name that a target can give its result.
+pub const MAX_REFERENCE_BYTES: usize = 1024;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
@@ -120,6 +123,11 @@ impl Delivery {
         if untidy { Some(self.changed) } else { self.wake }
     }
 
+    /// When its next call may start, unless one is under way or it waits for a delivery or a person.
+    pub fn next_call_at(&self) -> Option<Timestamp> {
+        self.wake.filter(|_| self.state != State::InProgress)
+    }
+
     pub fn reported(&mut self) {
         self.reported = self.needs_person();
     }
@@ -170,6 +178,20 @@ impl Delivery {
     fn stop(&mut self, state: State, reason: &str, now: Timestamp) {
         self.enter(state, None, now);
         self.reason = Some(reason.to_owned());
+    }
+}
+
+impl State {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::InProgress => "in_progress",
+            Self::Completed => "completed",
+            Self::Unknown => "unknown",
+            Self::Rejected => "rejected",
+            Self::Exhausted => "exhausted",
+            Self::Skipped => "skipped",
+        }
     }
 }
 
