@@ -2,6 +2,7 @@
 
 mod access;
 mod etag;
+mod ledger;
 mod links;
 mod list;
 mod openapi;
@@ -40,6 +41,15 @@ pub fn router(connector: Arc<Connector>) -> Router {
         .route("/v1/links", get(links::list))
         .route("/v1/links/{name}/pause", post(links::pause))
         .route("/v1/links/{name}/resume", post(links::resume))
+        .route("/v1/deliveries", get(ledger::deliveries::list))
+        .route("/v1/deliveries/{id}", get(ledger::deliveries::one))
+        .route("/v1/deliveries/{id}/retry", post(ledger::deliveries::retry))
+        .route("/v1/deliveries/{id}/resolve", post(ledger::deliveries::resolve))
+        .route("/v1/targets", get(ledger::targets::list))
+        .route("/v1/targets/{name}/pause", post(ledger::targets::pause))
+        .route("/v1/targets/{name}/resume", post(ledger::targets::resume))
+        .route("/v1/targets/{name}/retry", post(ledger::targets::retry))
+        .route("/v1/events", get(ledger::events::feed))
         .route("/v1/key", get(access::key))
         .route("/v1/openapi.json", get(openapi::serve))
         .with_state(connector)

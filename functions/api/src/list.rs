@@ -91,6 +91,6 @@ pub fn cursor<T: FromStr>(text: Option<&str>) -> Result<Option<T>, Problem> {
     text.filter(|text| !text.is_empty()).map(|text| text.parse().map_err(|_| invalid_cursor())).transpose()
 }
 
-fn invalid_cursor() -> Problem {
+pub fn invalid_cursor() -> Problem {
     Problem::bad_request("invalid_cursor", "the cursor is not one that this list gave")
 }

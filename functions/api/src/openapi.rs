@@ -5,6 +5,7 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
 use utoipa::{Modify, OpenApi, ToSchema};
 
+use crate::ledger::{deliveries, events, targets};
 use crate::tasks::{commands, history, read, status};
 use crate::{access, links, operations, write};
 
@@ -34,6 +35,15 @@ use crate::{access, links, operations, write};
         links::list,
         links::pause,
         links::resume,
+        deliveries::list,
+        deliveries::one,
+        deliveries::retry,
+        deliveries::resolve,
+        targets::list,
+        targets::pause,
+        targets::resume,
+        targets::retry,
+        events::feed,
         access::key,
     ),
     components(schemas(Problem)),
