@@ -19,7 +19,7 @@ use crate::{Deliverer, signature};
 const MAX_RESULT_BYTES: usize = 3 * 1024 * 1024;
 const MAX_OTHER_BYTES: usize = 16 * 1024;
 const MAX_EXCERPT_CHARS: usize = 200;
-/// A shorter word of a header is no secret, and would blot out ordinary text.
+/// A shorter word is no secret, and would blot out ordinary text.
 const MIN_SECRET_BYTES: usize = 7;
 
 impl Deliverer {
@@ -69,7 +69,11 @@ impl Deliverer {
             () if verdict == Verdict::Refused && answer.status == 200 => {
                 "the answer has nothing at lookup_found".into()
             }
-            () => excerpt(&answer.body, &own_headers),
+            () => {
+                let words = own_headers.iter().flat_map(|(_, value)| value.expose_secret().split(' '));
+                let path = materials.target.is_none().then(|| request.url.path());
+                excerpt(&answer.body, words.chain(request.url.query()).chain(path))
+            }
         };
         let asked = answer
             .headers
@@ -153,10 +157,9 @@ fn reference<'a>(at: &ReferenceAt, answer: &Answer, mut places: impl Iterator<It
     (1..=MAX_REFERENCE_BYTES).contains(&text.len()).then(|| text.to_owned())
 }
 
-/// The start of an answer, without any credentials of ours that it repeats.
-fn excerpt(body: &[u8], headers: &[(String, SecretString)]) -> String {
+/// The start of an answer, without any of the request's possible secrets that it repeats.
+fn excerpt<'a>(body: &[u8], words: impl Iterator<Item = &'a str>) -> String {
     let text = String::from_utf8_lossy(&body[..body.len().min(MAX_OTHER_BYTES)]).into_owned();
-    let words = headers.iter().flat_map(|(_, value)| value.expose_secret().split(' '));
     let text =
         words.filter(|word| word.len() >= MIN_SECRET_BYTES).fold(text, |text, word| text.replace(word, "(hidden)"));
     text.chars().take(MAX_EXCERPT_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()

@@ -126,6 +126,10 @@ impl Ledger {
         // An action is the record of what its key brought about, so it stays for as long as it holds the key.
         let kept = record.due.is_some() || !delivery.is_finished() || (record.key.is_some() && delivery.holds_key());
         record.expires = (!kept).then(|| delivery.changed() + self.config.retention.records);
+        // Credentials are kept no longer than they are needed.
+        if let Some(callback) = record.callback.as_mut().filter(|_| delivery.is_finished()) {
+            callback.headers.clear();
+        }
         commit.put(record, read)
     }
 
