@@ -9,7 +9,7 @@ mod program;
 
 pub use api::{Answer, Api};
 pub use app::App;
-pub use faulty_table::{Fault, FaultyTable};
+pub use faulty_table::{Call, Fault, FaultyTable};
 pub use mock::{Mock, Received, Reply};
 pub use peer::{Peer, TASK};
 pub use program::{Dev, equitri};
