@@ -16,6 +16,10 @@ url = "{ERP}/orders/{reference}"
 timeout = "50s"
 "#;
 
+fn for_each_line() -> String {
+    ORDERS.replace("{orgId}-{taskId}", "{taskId}-{item.id}") + "for_each = '/lines'"
+}
+
 #[tokio::test]
 async fn equal_messages_and_new_ones_about_the_same_state_make_one_order() {
     let site = Site::start(ORDERS).await;
@@ -53,8 +57,7 @@ async fn two_tasks_that_spell_the_same_key_get_an_order_each() {
 
 #[tokio::test]
 async fn each_element_of_an_array_gets_one_order_and_its_own_updates() {
-    let config = ORDERS.replace("{orgId}-{taskId}", "{taskId}-{item.id}") + "for_each = '/lines'";
-    let site = Site::start(&format!("{config}{UPDATES}for_each = '/lines'")).await;
+    let site = Site::start(&format!("{}{UPDATES}for_each = '/lines'", for_each_line())).await;
     site.arrives_as("T1", json!({"lines": [{"id": "a"}, {"id": 7}]})).await;
     site.changes("T1", json!({"lines": [{"id": "c"}, {"id": 7}, {"id": "a", "metres": 20}]})).await;
     assert_eq!(site.erp.orders(), ["T1-a", "T1-7", "T1-c"]);
@@ -66,8 +69,15 @@ async fn each_element_of_an_array_gets_one_order_and_its_own_updates() {
 }
 
 #[tokio::test]
+async fn more_elements_than_a_transaction_holds_are_ordered_in_their_order() {
+    let site = Site::start(&for_each_line()).await;
+    site.arrives_as("T1", json!({"lines": Vec::from_iter((0..101).map(|id| json!({"id": id})))})).await;
+    assert_eq!(site.erp.orders(), Vec::from_iter((0..101).map(|id| format!("T1-{id}"))));
+}
+
+#[tokio::test]
 async fn an_array_that_gives_no_keys_calls_a_person() {
-    let site = Site::start(&(ORDERS.replace("{orgId}-{taskId}", "{taskId}-{item.id}") + "for_each = '/lines'")).await;
+    let site = Site::start(&for_each_line()).await;
     let too_many = Vec::from_iter((0..251).map(|id| json!({"id": id})));
     for (task, lines, cause) in [
         ("T1", json!([{"name": "a"}]), "{item.id} has no value"),

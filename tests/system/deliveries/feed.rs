@@ -74,3 +74,14 @@ async fn a_cursor_that_is_mangled_or_too_old_is_refused() {
     assert_eq!(site.get(&format!("/v1/events?after={cursor}")).await.problem(), (410, "cursor_expired"));
     assert_eq!(each(&read(&site, &mut String::new(), 10).await, "/data/taskId"), json!(["T2", "T2"]));
 }
+
+#[tokio::test]
+async fn a_page_of_large_tasks_is_cut_short() {
+    let site = Site::start("").await;
+    for task in ["T1", "T2"] {
+        site.arrives_as(task, json!({"photo": "x".repeat(600_000)})).await;
+    }
+    assert!(site.get("/v1/events").await.text.len() < 1_000_000);
+    let events = read(&site, &mut String::new(), 100).await;
+    assert_eq!(events.iter().filter(|event| event["data"]["task"]["photo"].is_string()).count(), 2);
+}

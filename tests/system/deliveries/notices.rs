@@ -198,3 +198,12 @@ async fn a_receiver_that_reads_the_task_finds_the_version_that_it_was_told_of() 
     site.changes("T1", json!({"step": 2})).await;
     assert_eq!(each(&site.deliveries("").await, "/attempts/0/detail"), json!(["1", "2"]));
 }
+
+#[tokio::test]
+async fn nothing_goes_out_unsigned_when_a_secret_cannot_be_read() {
+    let site = Site::start(&format!("{NOTICES}secrets = ['env:EQUITRI_TEST_NEVER_SET']")).await;
+    site.arrives("T1").await;
+    let detail = &site.delivery("state=pending").await["attempts"][0]["detail"];
+    assert_eq!(detail, "not sent: the secret env:EQUITRI_TEST_NEVER_SET is not set");
+    assert!(site.erp.calls().is_empty());
+}
