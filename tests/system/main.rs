@@ -2,6 +2,8 @@
 
 mod harness;
 
+mod api;
 mod commands;
 mod deliveries;
 mod openapi;
+mod sync;
