@@ -68,7 +68,7 @@ impl Target {
         let missing = |key, example| table.error(key, "is missing", format!("add {key} = {example}"));
         let url = |key| table.get_with(key, |entry| Pattern::url(entry, scope));
         let list = |key, read: &dyn Fn(&Entry) -> Result<String, ConfigError>| {
-            Ok(table.get_with(key, some_items)?.iter().flatten().map(read).collect::<Result<_, ConfigError>>()?)
+            table.get_with(key, some_items)?.iter().flatten().map(read).collect::<Result<_, ConfigError>>()
         };
         let mut rules = rules(&table)?;
         Ok(Self {

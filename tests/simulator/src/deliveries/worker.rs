@@ -18,7 +18,7 @@ pub enum Worker {
         probe: bool,
     },
     /// About to store one item, or two together.
-    Store(Item, Option<Item>),
+    Store(Item, Option<Box<Item>>),
     StoreClaim(Item, Claim),
     Call(DeliveryId, Claim),
     /// Waiting for the call to end at that time.
@@ -48,7 +48,7 @@ impl Worker {
             Self::Load { id, probe } => Self::Decide { item: ledger.read(&id), probe },
             Self::Decide { item, probe } => return Self::decide(item, probe, world),
             Self::Store(item, other) => {
-                ledger.commit(&Vec::from_iter([&item].into_iter().chain(&other)));
+                ledger.commit(&Vec::from_iter([&item].into_iter().chain(other.as_deref())));
                 Self::woken_for(item.delivery.id().clone())
             }
             Self::StoreClaim(item, claim) => {
@@ -93,7 +93,7 @@ impl Worker {
                 let mut other = ledger.read(&awaited);
                 delivery.meet(Some(&mut other.delivery), *now);
                 let signs_up = !other.delivery.is_finished() && *sabotage != Some(Sabotage::NoSignUp);
-                return Some(Self::Store(item, signs_up.then_some(other)));
+                return Some(Self::Store(item, signs_up.then(|| Box::new(other))));
             }
             Step::Recover => delivery.recover(rules, *now),
             Step::Claim => {
