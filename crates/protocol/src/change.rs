@@ -1,5 +1,8 @@
 //! What a write does to a task, place by place.
 
+use std::collections::HashSet;
+use std::iter;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -36,6 +39,17 @@ impl Change {
             Self::Add(..) => None,
         }
     }
+
+    /// Applies one edit in constant time, to a document in which the order of keys does not matter.
+    pub fn edit_unordered(&self, document: &mut Value) {
+        match self {
+            Self::Set(path, value) => path.set(document, value.clone()),
+            Self::Remove(path) => {
+                drop(path.parent(document).zip(path.keys().last()).map(|(it, key)| it.swap_remove(key)))
+            }
+            Self::Add(..) => {}
+        }
+    }
 }
 
 /// The changes that lead from one document to another. Of a set, only additions count.
@@ -63,10 +77,17 @@ pub(crate) fn changed_paths(before: &Value, after: &Value, shape: &Shape) -> Vec
 pub(crate) fn apply<'a>(document: &mut Value, changes: impl IntoIterator<Item = &'a Change>, shape: &Shape) {
     // Additions wait until the end, so that a long set is indexed once however many writes add to it.
     let mut additions = Vec::new();
-    for change in changes {
+    let mut changes = changes.into_iter().peekable();
+    while let Some(change) = changes.next() {
         match change {
             Change::Set(path, value) => path.set(document, value.clone()),
-            Change::Remove(path) => drop(path.remove(document)),
+            Change::Remove(path) => {
+                // To close the gap after each would take a pass over the object for each.
+                let beside = || changes.next_if(|next| matches!(next, Change::Remove(next) if next.is_beside(path)));
+                let paths = iter::from_fn(beside).map(|next| next.path(shape)).chain([path]);
+                let keys: HashSet<_> = paths.filter_map(|path| path.keys().last()).collect();
+                path.parent(document).into_iter().for_each(|members| members.retain(|key, _| !keys.contains(key)));
+            }
             Change::Add(kind, members) if kind.of(shape).list(document).is_empty() => {
                 kind.of(shape).insert(document, members);
             }

@@ -82,3 +82,34 @@ fn deeper_than(value: &Value, levels: usize) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_is_skipped_and_a_null_character_is_kept() {
+        assert_eq!(parse_json("\u{feff}{\"text\": \"\\u0000\"}".as_bytes()).unwrap(), json!({"text": "\0"}));
+    }
+
+    #[test]
+    fn what_cannot_be_kept_is_refused_with_its_cause() {
+        let nested = |levels| format!("{}1{}", r#"{"a":"#.repeat(levels), "}".repeat(levels)).into_bytes();
+        let read = |bytes: &[u8]| parse_json(bytes).and_then(Document::new);
+        assert!(read(&nested(MAX_DOCUMENT_DEPTH)).is_ok());
+        for (bytes, cause) in [
+            (br#"{"text": "cut \ud83d"}"#.to_vec(), "hex escape at line 1 column 21"),
+            (b"{\"text\": \"\xff\"}".to_vec(), "is not UTF-8"),
+            (b"[]".to_vec(), "is not a JSON object"),
+            (br#"{"$serde_json::private::Number": "1"}"#.to_vec(), "reserved"),
+            (nested(MAX_DOCUMENT_DEPTH + 1), "levels deep"),
+            (nested(100_000), "recursion limit"),
+            (json!({"text": "x".repeat(MAX_DOCUMENT_BYTES)}).to_string().into_bytes(), "is larger than"),
+        ] {
+            let error = read(&bytes).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::change::Change;
 use crate::history::clip;
-use crate::{OperationId, Pointer};
+use crate::{Count, OperationId, Pointer, Shape};
 
 const MAX_REFUSAL_CHARS: usize = 2000;
 
@@ -70,10 +70,18 @@ pub(crate) struct Operation {
     pub alone: bool,
     /// How many accepted offers did not bring it about.
     pub misses: u32,
+    /// The count of the first offer in which the peer fetched it.
+    pub fetched_in: Option<Count>,
     /// It has been reported as overruled, and stays only to carry its comments and attachments.
     pub reported: bool,
     /// On a master: the version that it made.
-    pub version: Option<crate::Count>,
+    pub version: Option<Count>,
+}
+
+impl Operation {
+    pub fn moves_status(&self, shape: &Shape) -> bool {
+        self.changes.iter().any(|change| change.path(shape).overlaps(&shape.status))
+    }
 }
 
 impl OperationState {

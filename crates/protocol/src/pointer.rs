@@ -60,9 +60,17 @@ impl Pointer {
 
     /// Takes the value out, and keeps the order of its neighbours.
     pub fn remove(&self, root: &mut Value) -> Option<Value> {
-        let (last, parents) = self.0.split_last()?;
-        let parent = parents.iter().try_fold(root, |value, key| value.as_object_mut()?.get_mut(key))?;
-        parent.as_object_mut()?.shift_remove(last)
+        self.parent(root)?.shift_remove(self.0.last()?)
+    }
+
+    /// The object that has this place as a member.
+    pub(crate) fn parent<'a>(&self, root: &'a mut Value) -> Option<&'a mut Map<String, Value>> {
+        let (_, parents) = self.0.split_last()?;
+        parents.iter().try_fold(root, |value, key| value.as_object_mut()?.get_mut(key))?.as_object_mut()
+    }
+
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+        self.0.split_last().map(|(_, parents)| parents) == other.0.split_last().map(|(_, parents)| parents)
     }
 }
 

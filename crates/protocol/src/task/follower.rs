@@ -105,8 +105,8 @@ impl Turn<'_> {
             base: old_base,
             theirs: master,
             offer: offered.as_ref().map(|document| (document.value(), circumstances.offered)),
-            maybe_undone: exposure.map(|exposure| &exposure.paths),
-            crossed: exposure.is_some_and(|exposure| self.task.crossed == Some(exposure.count)),
+            exposed: exposure.map(|exposure| &exposure.paths),
+            count,
         }
         .judge(&contents.pending.operations);
         contents.pending.exposure.take_if(|exposure| count >= Some(exposure.count));

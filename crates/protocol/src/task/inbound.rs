@@ -40,9 +40,8 @@ impl Turn<'_> {
         self.log(EntryKind::IndicationReceived).message(count, trace);
         let serial = self.want_fetch();
         let task = &mut *self.task;
-        let ours = task.offer.as_ref().map(|offer| offer.count).or(task.conversation.as_ref().map(|c| c.count));
-        if ours == Some(count) {
-            task.crossed = Some(count);
+        if let Some(offer) = task.offer.as_mut().filter(|offer| !offer.fetched && count >= offer.count) {
+            offer.crossed = true;
         }
         // Only the highest count matters, but what follows from a test is a test.
         let mut inbound = Inbound { count, serial, trace: trace.follow() };
@@ -185,6 +184,10 @@ impl Turn<'_> {
         } else if !claim.owes_sync {
             // Waiting for a copy that the peer does not show would hold back our writes for ever.
             self.task.unverified = false;
+        }
+        if claim.owes_sync {
+            // There is no copy now, so what is left to report is that the FETCH fails.
+            self.clear(AttentionCode::InvalidTask);
         }
         let expected = claim.owes_sync || self.task.fetch.as_ref().is_some_and(|fetch| fetch.adopt);
         if expected { Err(Miss::Failed(cause)) } else { Ok(()) }

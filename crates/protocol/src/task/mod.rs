@@ -66,8 +66,6 @@ pub struct Task {
     offer: Option<Offer>,
     /// The base is an accepted offer of ours, which no FETCH has shown us.
     unverified: bool,
-    /// The peer has announced the count of an offer of ours, so it did not take that offer as its own version.
-    crossed: Option<Count>,
     /// The highest count that the peer has refused.
     refused: Option<Count>,
 
@@ -145,6 +143,8 @@ struct Offer {
     operations: usize,
     trace: Trace,
     fetched: bool,
+    /// The peer announced this count or a higher one before it fetched the offer, so it can only merge it.
+    crossed: bool,
     answer: Option<Answer>,
 }
 

@@ -42,7 +42,7 @@ impl Turn<'_> {
         // An offer that skips a count is no compare-and-swap, so it goes out as soon after a look as it can.
         let skips = count > Count::after(self.task.count);
         self.announce(count, trace.clone()).look_first = skips;
-        self.task.offer = Some(Offer { count, operations, trace, fetched: false, answer: None });
+        self.task.offer = Some(Offer { count, operations, trace, fetched: false, crossed: false, answer: None });
         contents.offer = Some(document);
     }
 
@@ -52,7 +52,14 @@ impl Turn<'_> {
         self.stop_announcing();
         if offer.answer.as_ref().is_some_and(|answer| answer.refusal.is_some()) {
             self.task.refused = self.task.refused.max(Some(offer.count));
-        } else if offer.fetched {
+        }
+        // A refusal proves nothing here: it may be a late answer to an earlier offer with this count.
+        if offer.fetched {
+            for operation in contents.pending.operations.iter_mut().take(offer.operations) {
+                operation.fetched_in.get_or_insert(offer.count);
+            }
+        }
+        if offer.fetched && !offer.crossed {
             let changes = diff(contents.base_value(), document.value(), &self.policy.shape);
             let paths = changes.iter().filter_map(Change::edit).map(|(path, _)| path.clone());
             let fresh = Exposure { count: offer.count, paths: Default::default() };
@@ -65,11 +72,10 @@ impl Turn<'_> {
 /// How many of the first operations can go together.
 fn fit_for_one_offer(pending: &[Operation], shape: &Shape) -> usize {
     let Some((first, later)) = pending.split_first() else { return 0 };
-    let moves_status = |operation: &Operation| operation.changes.iter().any(|c| c.path(shape).overlaps(&shape.status));
-    let mut status_moved = moves_status(first);
+    let mut status_moved = first.moves_status(shape);
     let fits = |operation: &&Operation| {
         // Masters enforce transitions, so they must see each status.
-        let second_move = moves_status(operation) && std::mem::replace(&mut status_moved, true);
+        let second_move = operation.moves_status(shape) && std::mem::replace(&mut status_moved, true);
         !second_move
             && !first.alone
             && !operation.alone

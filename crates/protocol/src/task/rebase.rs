@@ -8,7 +8,7 @@ use crate::change::{Change, apply};
 use crate::equality::{same, same_or_both_missing};
 use crate::operation::Operation;
 use crate::sets::{Members, SetKind};
-use crate::{Difference, Pointer, Shape};
+use crate::{Count, Difference, Pointer, Shape};
 
 pub(super) struct Rebase<'a> {
     pub shape: &'a Shape,
@@ -16,10 +16,10 @@ pub(super) struct Rebase<'a> {
     pub theirs: &'a Value,
     /// The offer that has just ended, and how many operations it carried.
     pub offer: Option<(&'a Value, usize)>,
-    /// The paths that a fetched offer changed, if the master's count is now above that offer's.
-    pub maybe_undone: Option<&'a BTreeSet<Pointer>>,
-    /// The master made its own version with that offer's count.
-    pub crossed: bool,
+    /// The paths that a fetched offer changed, if the master may have taken it and has made a version since.
+    pub exposed: Option<&'a BTreeSet<Pointer>>,
+    /// That of `theirs`.
+    pub count: Option<Count>,
 }
 
 #[derive(Default)]
@@ -44,7 +44,10 @@ impl Rebase<'_> {
     pub fn judge(&self, operations: &[Operation]) -> (Vec<Verdict>, Value) {
         let last_held = self.last_held(operations);
         let sets = SetKind::BOTH.map(|kind| std::cell::LazyCell::new(move || kind.of(self.shape).members(self.theirs)));
+        // A merge takes the status, and may do so long after the FETCH: even after a version that we have seen since.
+        let status_exposed = operations.iter().any(|it| self.moved_on_from(it) && it.moves_status(self.shape));
         let mut expected = self.base.clone();
+        let mut staying = BTreeSet::new();
         let mut added = Vec::new();
         let mut verdicts = Vec::new();
         for (index, operation) in operations.iter().enumerate() {
@@ -63,9 +66,19 @@ impl Rebase<'_> {
                 }
                 let ours = change.edit().and_then(|(_, value)| value);
                 let held = last_held.get(path).is_some_and(|last| *last >= index);
-                let fate = self.fate(path, ours, index, held, &expected);
+                let exposed = self.exposed.is_some_and(|paths| path.overlapping(paths).next().is_some())
+                    || (status_exposed && path.overlaps(&self.shape.status));
+                // If an earlier change has held, the master has undone nothing that it has not fetched.
+                let maybe_undone =
+                    exposed && (self.moved_on_from(operation) || untouched(path, self.base, self.theirs));
+                let fate = match self.fate(path, index, held, maybe_undone, &expected) {
+                    // An earlier change that stays would overwrite it.
+                    Fate::Done if path.overlapping(&staying).next().is_some() => Fate::Stays,
+                    fate => fate,
+                };
+                staying.extend(matches!(fate, Fate::Stays).then(|| path.clone()));
                 if let Fate::Done = fate {
-                    apply(&mut expected, [change], self.shape);
+                    change.edit_unordered(&mut expected);
                 } else {
                     lost |= matches!(fate, Fate::Loses);
                     withheld.push(difference(path, ours, path.get(self.theirs)));
@@ -81,22 +94,23 @@ impl Rebase<'_> {
     }
 
     /// `held`: the master has the value that this change, or a later one, gives the path.
-    fn fate(&self, path: &Pointer, ours: Option<&Value>, index: usize, held: bool, expected: &Value) -> Fate {
-        let theirs = path.get(self.theirs);
+    /// `maybe_undone`: it may have taken the change, and then set the path back.
+    fn fate(&self, path: &Pointer, index: usize, held: bool, maybe_undone: bool, expected: &Value) -> Fate {
         let offered = self.offer.filter(|(_, operations)| index < *operations);
-        if offered.is_some_and(|(offer, _)| same_or_both_missing(path.get(offer), theirs)) {
-            return Fate::Done;
+        if offered.is_some_and(|(offer, _)| same_or_both_missing(path.get(offer), path.get(self.theirs))) {
+            Fate::Done
+        } else if !maybe_undone && untouched(path, expected, self.theirs) {
+            Fate::Stays
+        } else if held {
+            Fate::Done
+        } else {
+            Fate::Loses
         }
-        if !untouched(path, expected, self.theirs) {
-            return if held { Fate::Done } else { Fate::Loses };
-        }
-        // Versions that cross are merged, and a merge can take the status, though nothing else.
-        let could_take = !self.crossed || path.overlaps(&self.shape.status);
-        let exposed = self.maybe_undone.is_some_and(|paths| path.overlapping(paths).next().is_some());
-        if could_take && exposed && untouched(path, self.base, self.theirs) {
-            return if same_or_both_missing(ours, theirs) { Fate::Done } else { Fate::Loses };
-        }
-        Fate::Stays
+    }
+
+    /// Whether the master has made a version since it fetched the operation.
+    fn moved_on_from(&self, operation: &Operation) -> bool {
+        operation.fetched_in.is_some_and(|offer| self.count > Some(offer))
     }
 
     /// For each path, the last operation after which the backend saw there what the master has now.
@@ -106,7 +120,7 @@ impl Rebase<'_> {
         let mut last_held = BTreeMap::new();
         let mut seen = if paths.is_empty() { Value::Null } else { self.base.clone() };
         for (index, operation) in operations.iter().enumerate() {
-            apply(&mut seen, operation.edits(), self.shape);
+            operation.edits().for_each(|change| change.edit_unordered(&mut seen));
             let touched: BTreeSet<_> = edits(operation).flat_map(|path| path.overlapping(&paths)).collect();
             let held = touched.into_iter().filter(|path| same_or_both_missing(path.get(&seen), path.get(self.theirs)));
             last_held.extend(held.map(|path| (path.clone(), index)));

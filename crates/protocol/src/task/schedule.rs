@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Lease, State, Task, Turn};
 use crate::{AttentionCode, Count, MIN_INDICATION_GAP, Role, Timestamp, Trace};
 
+/// The master may have a task whose creation was cancelled or refused. It is looked for this many times.
+const LOOKS_AFTER_WITHDRAWAL: u32 = 7;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
@@ -126,10 +129,7 @@ impl Turn<'_> {
             let waiting = task.next.filter(|next| next.work == Work::Settle);
             return waiting.or(Some(Next { at: self.now, work: Work::Settle }));
         }
-        let fetch = task.fetch.as_ref().map(|fetch| fetch.due).or_else(|| {
-            let may_have_missed_something = task.role == Role::Follower && task.count.is_some() && !task.finished;
-            may_have_missed_something.then(|| task.last_fetch + self.policy.refetch_after)
-        });
+        let fetch = task.fetch.as_ref().map(|fetch| fetch.due).or_else(|| self.refetch_due());
         // The peer's INDICATION must have its FETCH and its SYNC before we send one.
         let may_announce = task.inbound.is_none() && task.summary.state != State::Halted;
         let announce = task.conversation.as_ref().filter(|_| may_announce).map(|conversation| Next {
@@ -138,6 +138,15 @@ impl Turn<'_> {
         });
         let next = fetch.map(|at| Next { at, work: Work::Fetch }).into_iter().chain(announce).min()?;
         Some(Next { at: next.at.max(task.postponed_until), ..next })
+    }
+
+    /// When a quiet task is fetched again, in case the master has fallen silent.
+    fn refetch_due(&self) -> Option<Timestamp> {
+        let (task, wait) = (&*self.task, self.policy.refetch_after);
+        let withdrawn = task.summary.revision > 0 && task.summary.pending_operations == 0;
+        let still_looking = task.last_fetch < task.summary.changed_at + wait.saturating_mul(LOOKS_AFTER_WITHDRAWAL);
+        let may_exist = task.count.is_some() || (withdrawn && still_looking);
+        (task.role == Role::Follower && may_exist && !task.finished).then(|| task.last_fetch + wait)
     }
 
     /// A FETCH follows from the peer's INDICATION, or else from ours.

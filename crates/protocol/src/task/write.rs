@@ -1,11 +1,14 @@
 //! A write of the backend.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{Contents, Turn};
 use crate::change::{Change, diff};
 use crate::checks::Steps;
-use crate::equality::same;
+use crate::equality::{canonical, same};
 use crate::operation::Operation;
 use crate::sets::SetKind;
 use crate::{AttentionCode, Pointer, Role, SetShape, Trace};
@@ -136,7 +139,6 @@ impl Turn<'_> {
         }
         let paths = changes.iter().take(MAX_PATHS_REMEMBERED).map(|c| c.path(&self.policy.shape).clone()).collect();
         let (serial, depends_on) = (self.next_serial(), awaited.map(|earlier| earlier.id));
-        let (alone, misses, reported) = (false, 0, false);
         let operation = Operation {
             id,
             serial,
@@ -146,9 +148,10 @@ impl Turn<'_> {
             test,
             creates,
             depends_on,
-            alone,
-            misses,
-            reported,
+            alone: false,
+            misses: 0,
+            fetched_in: None,
+            reported: false,
             version,
         };
         contents.pending.operations.push(operation);
@@ -163,7 +166,9 @@ fn keep_members(set: &SetShape, stored: &Value, wanted: &mut Value, omitted: Omi
     }
     let (kept, given) = (set.members(stored), set.members(wanted));
     let known = |member| kept.find(member).or_else(|| given.find(member));
-    let stored_as_is = |member| set.list(stored).iter().any(|stored| same(stored, member));
+    // A peer may have given one id to several members.
+    let stored_texts = LazyCell::new(|| set.list(stored).iter().map(canonical).collect::<HashSet<_>>());
+    let stored_as_is = |member| stored_texts.contains(&canonical(member));
     if set.list(wanted).iter().any(|m| known(m).is_some_and(|known| !same(known, m)) && !stored_as_is(m)) {
         return Err(WriteError::MemberEdited(set.path.clone()));
     }

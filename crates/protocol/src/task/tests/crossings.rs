@@ -142,25 +142,14 @@ fn both_sides_can_change_one_object_but_not_one_array() {
 }
 
 #[test]
-fn a_change_that_the_master_may_have_undone_is_not_made_again() {
-    let mut us = follower();
-    let write = us.write(json!({"crew": "A"}));
-    us.offer();
-    us.sync(5);
-    us.fetch(version(6, task(json!({}))));
-    assert_eq!((us.differences(&write), us.busy()), (json!([["/crew", "A", "none"]]), None));
-}
-
-#[test]
-fn a_master_that_announces_the_offer_s_count_can_have_undone_only_the_status() {
-    for (members, ending) in [(json!({"crew": "A"}), "pending"), (json!({"status": "PLANNED"}), "overruled")] {
-        let mut us = follower();
-        let write = us.write(members);
-        us.offer();
-        us.hear(5);
-        us.fetch(version(7, task(json!({"note": "theirs"}))));
-        assert_eq!(us.ending(&write), ending);
-    }
+fn a_change_is_not_done_while_an_earlier_one_that_would_overwrite_it_stays() {
+    let mut us = follower().holding(5, task(json!({"site": {"x": 0, "y": 1}})));
+    us.write(json!({"note": "first"}));
+    us.put(task(json!({"note": "first"})), false, None).unwrap();
+    let write = us.write(json!({"site": {"x": 0}}));
+    us.deliver();
+    us.receive(7, task(json!({"note": "theirs", "site": {"x": 0, "y": 1}})));
+    assert_eq!((us.ending(&write), &us.deliver().1["site"]), ("pending", &json!({"x": 0})));
 }
 
 #[test]

@@ -1,10 +1,6 @@
-//! Documents of any shape and size.
-
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+//! Documents that are odd or large.
 
 use super::*;
-use crate::change::{apply, diff};
 
 #[test]
 fn every_digit_and_the_order_of_keys_come_back_also_after_a_merge() {
@@ -38,48 +34,21 @@ fn ten_thousand_comments_on_each_side_are_merged_in_their_order() {
     assert!(us.view()["comments"] == (0..20_000).map(comment).collect::<Value>());
 }
 
-/// Objects with few different keys and values, so that they often clash.
-fn document(keys: &'static [&str]) -> impl Strategy<Value = Value> + use<> {
-    let object = move |member: BoxedStrategy<Value>| {
-        let members = prop::collection::vec((prop::sample::select(keys), member), 0..4);
-        members.prop_map(|members| members.into_iter().collect::<Value>())
-    };
-    let leaf = prop::sample::select(vec![json!(null), json!(1), json!("a"), json!("2026-01-01"), json!([]), json!({})]);
-    let value = leaf.prop_recursive(3, 12, 3, move |inner| {
-        prop_oneof![prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from), object(inner)]
-    });
-    object(value.boxed())
+/// To scan the object for each member would take five billion steps here.
+#[test]
+fn a_hundred_thousand_members_are_removed_and_the_rest_keep_their_order() {
+    let numbered = |step| (0..200_000).step_by(step).map(|n| (format!("{n:x}"), 0)).collect::<Value>();
+    let mut us = Party::new(policy()).holding(4, numbered(1));
+    let write = us.put(numbered(2), false, None).unwrap();
+    us.receive(5, with(numbered(1), json!({"note": "theirs"})));
+    assert!(us.deliver().1.to_string() == with(numbered(2), json!({"note": "theirs"})).to_string());
+    assert_eq!(us.ending(&write), "confirmed");
 }
 
-const PLAIN: &[&str] = &["a", "b", "", "/~"];
-const MEANINGFUL: &[&str] = &["a", "id", "created", "status", "comments", "attachments", "DHid"];
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 1000, ..ProptestConfig::default() })]
-
-    #[test]
-    fn the_changes_between_two_documents_lead_from_one_to_the_other(before in document(PLAIN), after in document(PLAIN)) {
-        let (shape, mut result) = (Shape::default(), before.clone());
-        apply(&mut result, &diff(&before, &after, &shape), &shape);
-        prop_assert_eq!(result, after);
-    }
-
-    #[test]
-    fn writes_of_any_shape_on_both_sides_end_and_the_copies_agree(
-        start in document(MEANINGFUL),
-        writes in prop::collection::vec((any::<bool>(), document(MEANINGFUL)), 1..5),
-        follower_first in any::<bool>(),
-    ) {
-        let (mut us, mut hub) = (Party::new(policy()), Party::new(Policy { role: Role::Master, ..policy() }));
-        (us, hub) = (us.holding(4, start.clone()), hub.holding(4, start));
-        for (ours, wanted) in writes {
-            let party = if ours { &mut us } else { &mut hub };
-            party.put(wanted, false, None).ok();
-        }
-        if follower_first && us.busy().is_some() {
-            us.call(&mut hub);
-        }
-        converse(&mut hub, &mut us);
-        prop_assert_eq!([us.state(), hub.state()], [State::InSync; 2]);
-    }
+#[test]
+fn a_task_whose_comments_all_have_one_id_takes_writes() {
+    let comments: Value = (0..20_000).map(|n| json!({"id": 0, "text": n})).collect();
+    let mut us = Party::new(policy()).holding(4, task(json!({"comments": comments})));
+    us.write(json!({"crew": "A"}));
+    assert!(us.deliver().1["comments"] == comments);
 }

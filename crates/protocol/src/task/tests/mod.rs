@@ -6,7 +6,9 @@ mod master;
 mod messages;
 mod operations;
 mod operator;
+mod properties;
 mod smoke_tests;
+mod undoing;
 
 use std::time::Duration;
 

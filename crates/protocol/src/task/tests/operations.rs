@@ -83,7 +83,7 @@ fn a_refused_creation_leaves_no_task_and_cancels_what_built_on_it() {
     us.refuse(1);
     us.fetch(Fetched::Gone("404".into()));
     assert_eq!(writes.map(|write| us.ending(&write)), ["rejected", "cancelled"]);
-    assert_eq!((us.serve(), us.contents.view.clone(), us.task.next()), (None, None, None));
+    assert_eq!((us.serve(), us.contents.view.clone(), us.busy()), (None, None, None));
 }
 
 #[test]

@@ -55,6 +55,29 @@ fn a_cancelled_offer_is_remembered_since_the_master_may_take_and_undo_it() {
 }
 
 #[test]
+fn a_cancelled_creation_is_looked_for_daily_for_a_week() {
+    let mut us = Party::new(policy());
+    let write = us.write(task(json!({})));
+    us.be_ignored();
+    us.cancel(&write).unwrap();
+    for _ in 0..8 {
+        assert_eq!(us.state(), State::InSync);
+        us.fetch(Fetched::Gone("404".into()));
+    }
+    assert_eq!((us.task.next(), us.attention()), (None, vec![]));
+}
+
+#[test]
+fn a_task_that_the_peer_no_longer_has_is_not_invalid() {
+    let mut us = master();
+    us.hear(5);
+    us.fetch(Fetched::Invalid("is not valid JSON".into()));
+    us.fetch(Fetched::Gone("404".into()));
+    us.fetch(Fetched::Gone("404".into()));
+    assert_eq!(us.attention(), ["fetch_failing"]);
+}
+
+#[test]
 fn refresh_adopts_a_lower_count_and_a_copy_that_fails_a_check() {
     let (mut us, theirs) = (follower(), task(json!({"DHid": "DH2"})));
     us.receive(5, theirs.clone());

@@ -1,0 +1,78 @@
+//! Plays many runs and prints their figures, or replays one.
+
+use std::ops::RangeInclusive;
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum, value_parser};
+use equitri_simulator::deliveries;
+use equitri_simulator::sync::{self, Follower, Tally};
+
+/// Simulates the sync and the deliveries under faults. It exits with 1 if a run breaks a promise.
+#[derive(Parser)]
+struct Arguments {
+    /// How many seeds to play, from 0 on
+    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(1..))]
+    runs: u64,
+    /// Replay this seed alone, and print each step of its sync
+    #[arg(long, conflicts_with = "runs")]
+    seed: Option<u64>,
+    /// Leave the other simulation out
+    #[arg(long)]
+    only: Option<Simulation>,
+    /// Who follows in the sync
+    #[arg(long, default_value = "ours")]
+    follower: Follower,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Simulation {
+    Sync,
+    Deliveries,
+}
+
+fn main() -> ExitCode {
+    let Arguments { runs, seed, only, follower } = Arguments::parse();
+    let seeds = seed.map_or(0..=runs - 1, |seed| seed..=seed);
+    let mut failed = 0;
+    if only != Some(Simulation::Deliveries) {
+        failed += seed.map_or_else(|| play_sync(seeds.clone(), follower), |seed| replay_sync(seed, follower));
+    }
+    if only != Some(Simulation::Sync) {
+        failed += play_deliveries(seeds);
+    }
+    if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn replay_sync(seed: u64, follower: Follower) -> u64 {
+    let run = sync::replay(seed, follower);
+    print!("{}", run.trace);
+    run.violations.iter().for_each(|violation| println!("{violation}"));
+    (!run.violations.is_empty()).into()
+}
+
+fn play_sync(seeds: RangeInclusive<u64>, follower: Follower) -> u64 {
+    let mut tally = Tally::default();
+    for seed in seeds {
+        tally.add(&sync::run(seed, follower));
+        show_progress("sync", tally.runs, tally.failed);
+    }
+    print!("Sync: {tally}");
+    tally.failed
+}
+
+fn play_deliveries(seeds: RangeInclusive<u64>) -> u64 {
+    let (mut runs, mut failed) = (0, 0);
+    for result in seeds.map(deliveries::run) {
+        runs += 1;
+        failed += u64::from(result.inspect_err(|broken| println!("{broken}")).is_err());
+        show_progress("deliveries", runs, failed);
+    }
+    println!("Deliveries: {runs} runs, {failed} with a violation");
+    failed
+}
+
+fn show_progress(simulation: &str, runs: u64, failed: u64) {
+    if runs.is_multiple_of(100_000) {
+        eprintln!("{simulation}: {runs} runs so far, {failed} with a violation");
+    }
+}

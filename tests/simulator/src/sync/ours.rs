@@ -1,0 +1,193 @@
+//! The production machine, driven in the steps that the functions take.
+
+use std::rc::Rc;
+
+use equitri_protocol::{AttentionCode, Claim, Contents, Count, Dependency, Document, EntryKind, Event, Fetched};
+use equitri_protocol::{Omitted, OperationId, OperationState, Policy, Refusal, Reply, Served, State, Task};
+use equitri_protocol::{Timestamp, Trace, Turn, Work};
+use serde_json::Value;
+
+use super::party::{Answer, Call, Command, Millis, Party, Report, Request, Woken, Write};
+
+/// When a run begins.
+const EPOCH: Millis = 1_800_000_000_000;
+
+pub struct Ours {
+    policy: Policy,
+    task: Task,
+    contents: Contents,
+    /// What each worker has in memory.
+    workers: Vec<(Claim, Option<Reply>)>,
+    operations: Vec<Operation>,
+    reports: Vec<Report>,
+}
+
+struct Operation {
+    number: usize,
+    id: OperationId,
+    state: OperationState,
+}
+
+impl Ours {
+    pub fn new(policy: Policy) -> Self {
+        let (task, contents) = (Task::new(policy.role, Timestamp::from_millis(EPOCH)), Contents::default());
+        Self { policy, task, contents, workers: Vec::new(), operations: Vec::new(), reports: Vec::new() }
+    }
+
+    fn turn<T>(&mut self, now: Millis, decide: impl FnOnce(&mut Turn, &mut Contents) -> T) -> T {
+        let mut turn = Turn::new(&mut self.task, &self.policy, Timestamp::from_millis(EPOCH + now));
+        let result = decide(&mut turn, &mut self.contents);
+        let effects = turn.finish();
+        for entry in effects.history.iter().filter(|entry| entry.kind == EntryKind::OperationEnded) {
+            let ended = self.operations.iter().filter(|operation| operation.state == OperationState::Overruled);
+            let again = ended.filter(|operation| entry.operation.as_ref() == Some(&operation.id));
+            self.reports.extend(again.map(|operation| Report::AdditionsDropped(operation.number)));
+        }
+        for event in effects.events {
+            match event {
+                Event::TaskCreated(change) | Event::TaskUpdated(change) => {
+                    self.reports
+                        .push(Report::Changed(change.changed.iter().map(|path| path.keys().to_vec()).collect()));
+                }
+                Event::OperationEnded(ending) => {
+                    let operation = self.operations.iter_mut().find(|operation| operation.id == ending.operation);
+                    let operation = operation.expect("only what was written can end");
+                    operation.state = ending.outcome.state;
+                    self.reports.push(Report::Ended(operation.number, ending.outcome));
+                }
+                Event::TaskAttention { .. } => {}
+            }
+        }
+        result
+    }
+
+    fn operation(&self, number: usize) -> Option<&Operation> {
+        self.operations.iter().find(|operation| operation.number == number)
+    }
+}
+
+impl Party for Ours {
+    fn receive(&mut self, now: Millis, request: Request) -> Answer {
+        let trace = Trace::default();
+        self.turn(now, |turn, contents| {
+            match request {
+                Request::Indication(number) => turn.indication(count(number), &trace),
+                Request::Sync { count: number, refused } => {
+                    turn.sync(count(number), Refusal::new(refused.then_some("refused"), None), &trace);
+                }
+                Request::Fetch => {
+                    let (count, document) = match turn.serve(&trace) {
+                        Some(Served::Offer(count)) => (count, &contents.offer),
+                        Some(Served::Base(count)) => (count, &contents.base),
+                        None => return Answer::NotFound,
+                    };
+                    let document = document.as_ref().expect("what is served is stored");
+                    return Answer::Version(count.get(), Rc::new(document.value().clone()));
+                }
+            }
+            Answer::Accepted
+        })
+    }
+
+    fn due(&self) -> Option<Millis> {
+        self.task.next().map(|next| next.at.millis().saturating_sub(EPOCH))
+    }
+
+    fn wake(&mut self, now: Millis) -> Woken {
+        let Some(work) = self.task.due(Timestamp::from_millis(EPOCH + now)) else { return Woken::Idle };
+        if work == Work::Settle {
+            self.turn(now, |turn, contents| turn.settle(contents));
+            return Woken::Decided;
+        }
+        let Some(claim) = self.turn(now, |turn, _| turn.claim(work)) else { return Woken::Decided };
+        let request = if work == Work::Fetch { Request::Fetch } else { Request::Indication(claim.count.get()) };
+        self.workers.push((claim, None));
+        Woken::Calls(Call { worker: self.workers.len() - 1, request })
+    }
+
+    fn answered(&mut self, now: Millis, call: Call, answer: Answer) -> Option<Call> {
+        let (claim, reply) = self.workers[call.worker].clone();
+        let failure = (!matches!(answer, Answer::Accepted)).then_some("no answer");
+        match (call.request, reply) {
+            (Request::Fetch, _) => {
+                let reply = self.turn(now, |turn, contents| turn.fetched(contents, &claim, fetched(answer)))?;
+                let request = Request::Sync { count: reply.count.get(), refused: reply.refusal.is_some() };
+                self.workers[call.worker].1 = Some(reply);
+                return Some(Call { request, ..call });
+            }
+            (_, Some(reply)) => self.turn(now, |turn, _| turn.synced(&claim, &reply, failure)),
+            (_, None) => self.turn(now, |turn, _| turn.indicated(&claim, failure)),
+        }
+        None
+    }
+
+    fn write(&mut self, now: Millis, write: &Write) -> bool {
+        let turn = Turn::new(&mut self.task, &self.policy, Timestamp::from_millis(EPOCH + now));
+        let Ok(draft) = turn.draft(&self.contents, write.task.clone(), Omitted::Kept) else { return false };
+        let earlier = write.depends_on.and_then(|number| self.operation(number));
+        let depends_on = earlier.map(|earlier| Dependency { id: earlier.id.clone(), state: earlier.state });
+        let id = OperationId::new(write.number as u128);
+        self.operations.push(Operation { number: write.number, id: id.clone(), state: OperationState::Pending });
+        let write = equitri_protocol::Write { id, actor: "backend", test: write.test, depends_on };
+        self.turn(now, |turn, contents| turn.write(contents, draft, write));
+        true
+    }
+
+    fn operate(&mut self, now: Millis, command: Command) -> bool {
+        let actor = "operator";
+        self.turn(now, |turn, contents| match command {
+            Command::Cancel(number) => turn.cancel(contents, &OperationId::new(number as u128), actor).is_ok(),
+            Command::Refresh => turn.refresh(actor).is_ok(),
+            Command::Resend => turn.resend(actor).is_ok(),
+            // Nobody comes to a halted task unless called.
+            Command::Release => is_raised(turn, AttentionCode::LoopLimit) && turn.release(actor).is_ok(),
+            Command::DismissFailingFetch => {
+                let raised = is_raised(turn, AttentionCode::FetchFailing);
+                turn.dismiss(contents, AttentionCode::FetchFailing, actor);
+                raised
+            }
+        })
+    }
+
+    fn task(&self) -> Option<&Value> {
+        self.contents.view.as_ref().map(Document::value)
+    }
+
+    fn count(&self) -> u32 {
+        self.task.count().map_or(0, Count::get)
+    }
+
+    fn reports(&mut self) -> Option<Vec<Report>> {
+        Some(std::mem::take(&mut self.reports))
+    }
+
+    fn unfinished(&self) -> Option<String> {
+        use AttentionCode::{FetchFailing, InvalidTask, LoopLimit, Unanswered};
+        let mut codes = self.task.attention().iter().map(|attention| attention.code);
+        let stale = codes.find(|code| matches!(code, FetchFailing | InvalidTask | LoopLimit | Unanswered));
+        match self.task.summary().state {
+            State::InSync => stale.map(|code| format!("still shows {}", code.as_str())),
+            state => Some(format!("is still {}", state.as_str())),
+        }
+    }
+}
+
+fn is_raised(turn: &Turn, code: AttentionCode) -> bool {
+    turn.task().attention().iter().any(|attention| attention.code == code)
+}
+
+fn count(number: u32) -> Count {
+    Count::new(number.into()).expect("no party sends count 0")
+}
+
+fn fetched(answer: Answer) -> Fetched {
+    match answer {
+        Answer::Version(number, task) => {
+            let document = Document::new(Rc::unwrap_or_clone(task)).expect("a simulated task is a small object");
+            Fetched::Version { count: count(number), document, warning: None }
+        }
+        Answer::NotFound => Fetched::Gone("404".to_owned()),
+        Answer::Accepted | Answer::Garbled => Fetched::Invalid("not JSON".to_owned()),
+        Answer::Failed => Fetched::Failed("no answer".to_owned()),
+    }
+}

@@ -1,0 +1,43 @@
+use super::*;
+
+fn tally(follower: Follower, runs: u64) -> Tally {
+    let mut tally = Tally::default();
+    (0..runs).for_each(|seed| tally.add(&run(seed, follower)));
+    tally
+}
+
+#[test]
+fn no_edit_is_lost_and_the_copies_converge() {
+    let tally = tally(Follower::Ours, 4000);
+    assert_eq!(tally.failed, 0, "{tally}See why with: cargo run -p equitri-simulator -- --seed SEED");
+    // A follower that gave up every write would lose none in silence.
+    let Writes { all, confirmed, rejected, cancelled, overruled_needlessly, .. } = tally.writes;
+    assert!(confirmed > all * 2 / 3 && overruled_needlessly < all * 3 / 100, "{tally}");
+    assert!(rejected > 0 && cancelled > 0, "{tally}");
+}
+
+#[test]
+fn the_checks_catch_each_faulty_follower() {
+    for (follower, kinds) in [
+        (Follower::Literal, &[Kind::FollowerEditLost, Kind::MasterEditLost, Kind::CopiesDiffer][..]),
+        (Follower::NoReadBack, &[Kind::FollowerEditLost, Kind::MasterEditLost]),
+        (Follower::SkipRefusedCounts, &[Kind::MasterEditLost]),
+        (Follower::NoDailyFetch, &[Kind::CopiesDiffer]),
+        (Follower::NoLoopLimit, &[Kind::Wire]),
+    ] {
+        for kind in kinds {
+            let caught = |seed| run(seed, follower).violations.iter().any(|violation| violation.kind == *kind);
+            assert!((0..3000).any(caught), "{follower:?} never shows that {kind}");
+        }
+    }
+}
+
+#[test]
+fn a_seed_replays_its_failure_step_by_step() {
+    let mut runs = (0..100).map(|seed| run(seed, Follower::NoReadBack));
+    let failed = runs.find(|run| run.violations.first().is_some_and(|it| it.kind == Kind::FollowerEditLost)).unwrap();
+    let replayed = replay(failed.seed, Follower::NoReadBack);
+    assert_eq!(replayed, replay(failed.seed, Follower::NoReadBack));
+    assert_eq!((&replayed.violations, replayed.writes), (&failed.violations, failed.writes));
+    assert!(replayed.trace.contains(&format!("VIOLATION: {}", failed.violations[0])), "{}", replayed.trace);
+}
