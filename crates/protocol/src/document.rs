@@ -7,6 +7,10 @@ use serde_json::Value;
 
 pub const MAX_DOCUMENT_BYTES: usize = 2 * 1024 * 1024;
 pub const MAX_DOCUMENT_DEPTH: usize = 64;
+/// Parsed, a value takes up to 500 bytes of memory, and two bytes of text are enough for one.
+const MAX_DOCUMENT_VALUES: usize = 200_000;
+/// Room for what a message puts around a document.
+const ENVELOPE_VALUES: usize = 1000;
 
 /// serde_json reads an object with such a key as something else than an object.
 const RESERVED_KEY: &str = "\"$serde_json::private::";
@@ -21,6 +25,8 @@ pub enum DocumentError {
     TooLarge,
     #[error("is nested more than {MAX_DOCUMENT_DEPTH} levels deep")]
     TooDeep,
+    #[error("holds more than {MAX_DOCUMENT_VALUES} values")]
+    TooManyValues,
     #[error("is not UTF-8: {0}")]
     Encoding(#[from] std::str::Utf8Error),
     #[error("is not valid JSON: {0}")]
@@ -31,31 +37,27 @@ pub enum DocumentError {
     NotAnObject,
 }
 
-/// Reads JSON from outside, within the limit on nesting. The caller has bounded its size.
+/// Reads JSON from outside, within the limits on nesting and values. The caller has bounded its size.
 pub fn parse_json(bytes: &[u8]) -> Result<Value, DocumentError> {
     let text = std::str::from_utf8(bytes)?.trim_start_matches('\u{feff}');
     if text.contains(RESERVED_KEY) {
         return Err(DocumentError::ReservedKey);
     }
-    let value = serde_json::from_str(text)?;
-    if deeper_than(&value, MAX_DOCUMENT_DEPTH) {
-        return Err(DocumentError::TooDeep);
-    }
-    Ok(value)
+    check_shape(text.as_bytes(), MAX_DOCUMENT_VALUES + ENVELOPE_VALUES)?;
+    Ok(serde_json::from_str(text)?)
 }
 
 impl Document {
-    /// Checks the limits on size and nesting.
+    /// Checks the limits on size, nesting and values.
     pub fn new(value: Value) -> Result<Self, DocumentError> {
         if !value.is_object() {
             return Err(DocumentError::NotAnObject);
         }
-        if deeper_than(&value, MAX_DOCUMENT_DEPTH) {
-            return Err(DocumentError::TooDeep);
-        }
-        if serde_json::to_vec(&value)?.len() > MAX_DOCUMENT_BYTES {
+        let text = serde_json::to_vec(&value)?;
+        if text.len() > MAX_DOCUMENT_BYTES {
             return Err(DocumentError::TooLarge);
         }
+        check_shape(&text, MAX_DOCUMENT_VALUES)?;
         Ok(Self(Arc::new(value)))
     }
 
@@ -74,12 +76,56 @@ impl Document {
     }
 }
 
-fn deeper_than(value: &Value, levels: usize) -> bool {
-    let too_deep = |inner| deeper_than(inner, levels - 1);
-    match value {
-        Value::Array(items) => levels == 0 || items.iter().any(too_deep),
-        Value::Object(members) => levels == 0 || members.values().any(too_deep),
-        _ => false,
+/// Counts levels and values in the text, so that what is refused is never built. Syntax is left to the parser.
+fn check_shape(text: &[u8], max_values: usize) -> Result<(), DocumentError> {
+    let (mut depth, mut values, mut just_opened) = (0_usize, 1, false);
+    let mut bytes = text.iter();
+    while let Some(&byte) = bytes.find(|byte| !byte.is_ascii_whitespace()) {
+        let (opens, closes) = (matches!(byte, b'[' | b'{'), matches!(byte, b']' | b'}'));
+        values += usize::from(byte == b',' || (just_opened && !closes));
+        depth = (depth + usize::from(opens)).saturating_sub(closes.into());
+        just_opened = opens;
+        if depth > MAX_DOCUMENT_DEPTH {
+            return Err(DocumentError::TooDeep);
+        }
+        if values > max_values {
+            return Err(DocumentError::TooManyValues);
+        }
+        if byte == b'"' {
+            while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
+                bytes.next();
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn values_are_counted_exactly_and_not_inside_strings() {
+        for (text, values) in [
+            ("{ }", 1),
+            ("[[], {},\r\n[ ]]", 4),
+            (r#"{"a": [1, [2]], "b": {"c": null}}"#, 7),
+            (r#"["[,{", "\"[,", "\\", ","]"#, 5),
+        ] {
+            assert!(check_shape(text.as_bytes(), values).is_ok(), "{text}");
+            assert!(matches!(check_shape(text.as_bytes(), values - 1), Err(DocumentError::TooManyValues)), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_fullest_document_can_be_read_in_its_envelope() {
+        let holding = |values: usize| json!({"data": vec![0; values - 2]});
+        assert!(matches!(Document::new(holding(MAX_DOCUMENT_VALUES + 1)), Err(DocumentError::TooManyValues)));
+        let mut sent = Document::new(holding(MAX_DOCUMENT_VALUES)).unwrap().value().clone();
+        sent["header"] = json!({"updateCount": 1, "from": {"orgId": "ORG"}});
+        assert_eq!(parse_json(sent.to_string().as_bytes()).unwrap(), sent);
     }
 }
 

@@ -10,7 +10,7 @@ use equitri_config::{Link, MAX_MESSAGE_BYTES};
 use equitri_connector::Connector;
 use equitri_connector::tasks::OpenTask;
 use equitri_connector::web::{Problem, read_body};
-use equitri_protocol::{Id, TaskKey, parse_json};
+use equitri_protocol::{DocumentError, Id, MAX_DOCUMENT_BYTES, TaskKey, parse_json};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -76,7 +76,13 @@ pub fn header(headers: &HeaderMap, name: &str) -> Option<String> {
 }
 
 pub fn json(bytes: &[u8]) -> Result<Value, Problem> {
-    parse_json(bytes).map_err(|error| Problem::bad_request("invalid_json", format!("the body {error}")))
+    parse_json(bytes).map_err(|error| {
+        let detail = format!("the body {error}");
+        match error {
+            DocumentError::TooManyValues => Problem { detail, ..Problem::too_large(MAX_DOCUMENT_BYTES) },
+            _ => Problem::bad_request("invalid_json", detail),
+        }
+    })
 }
 
 /// The small body of a command. An empty one is an empty object.

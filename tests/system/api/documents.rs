@@ -48,7 +48,9 @@ async fn what_is_no_task_is_refused_with_its_cause_and_nothing_is_stored() {
         (r#"{"a":"#.to_owned(), (400, "invalid_json"), "line 1"),
         (r#"{"comments":[{"text":"\ud83d"}]}"#.to_owned(), (400, "invalid_json"), "escape"),
         (nested(64), (400, "invalid_json"), "64 levels"),
-        (nested(100_000), (400, "invalid_json"), "limit"),
+        (nested(100_000), (400, "invalid_json"), "64 levels"),
+        (json!({"a": vec![0; 199_999]}).to_string(), (413, "too_large"), "200000 values"),
+        (json!({"a": vec![0; 1_000_000]}).to_string(), (413, "too_large"), "200000 values"),
         ("[]".to_owned(), (422, "invalid_task"), "object"),
         (r#"{"comments":"none"}"#.to_owned(), (422, "invalid_task"), "/comments"),
     ] {

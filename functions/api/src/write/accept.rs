@@ -144,7 +144,7 @@ impl WriteRequest<'_> {
 
 fn refusal(error: WriteError) -> Problem {
     match &error {
-        WriteError::Document(DocumentError::TooLarge) => {
+        WriteError::Document(DocumentError::TooLarge | DocumentError::TooManyValues) => {
             Problem { detail: error.to_string(), ..Problem::too_large(MAX_DOCUMENT_BYTES) }
         }
         WriteError::Document(_) | WriteError::NotASet(_) => Problem::unprocessable("invalid_task", error),
