@@ -67,7 +67,8 @@ impl Local {
         if before >= end {
             return Ok(false);
         }
-        let lanes: Vec<_> = equitri_retry::lanes(&self.connector).await?.iter().map(ToString::to_string).collect();
+        let shares = equitri_retry::shares(&self.connector).await?;
+        let lanes: Vec<_> = shares.iter().map(|(lane, _)| lane.to_string()).collect();
         let ahead = Span { from: Some(before + Duration::from_millis(1)), ..Span::default() };
         let stored = store.entries(Index::Due, &lanes, &ahead, 1).await?.pop().map(|entry| entry.position.at);
         let next = stored.into_iter().chain(self.queues.next_due()).fold(end, Timestamp::min);

@@ -5,7 +5,7 @@ use axum::extract::State;
 use equitri_connector::Connector;
 use equitri_connector::backlog::Backlog;
 use equitri_connector::links::Gate;
-use equitri_connector::wakeup::Lane;
+use equitri_connector::wakeup::{LANE_SHARE, Lane};
 use equitri_connector::web::Problem;
 use equitri_protocol::{Role, Timestamp};
 use futures::future::try_join_all;
@@ -94,7 +94,7 @@ async fn set_paused(connector: &Connector, name: &str, paused: bool, actor: &str
     Gate::load(connector, link).await?.set_paused(paused).await?;
     tracing::info!(link = name, actor, paused, "a link was paused or resumed");
     if !paused {
-        try_join_all(Lane::of_link(&link.name).map(|lane| connector.store.wake_lane(lane))).await?;
+        try_join_all(Lane::of_link(&link.name).map(|lane| connector.store.wake_lane(lane, LANE_SHARE))).await?;
     }
     view(connector, link).await.map(Json)
 }

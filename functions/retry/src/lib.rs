@@ -7,8 +7,11 @@ use equitri_connector::backlog::Backlog;
 use equitri_connector::links::Gate;
 use equitri_connector::metrics::Metric;
 use equitri_connector::store::StoreError;
-use equitri_connector::wakeup::Lane;
+use equitri_connector::wakeup::{LANE_SHARE, Lane};
 use futures::future::join_all;
+
+/// A call to a peer that hangs holds a worker until the timeout. A full share of them would hold all workers.
+const FAILING_SHARE: usize = LANE_SHARE / 10;
 
 /// One run of the schedule.
 pub async fn handle(connector: &Connector) -> Result<(), StoreError> {
@@ -20,16 +23,21 @@ pub async fn handle(connector: &Connector) -> Result<(), StoreError> {
 }
 
 pub async fn wake_what_is_due(connector: &Connector) -> Result<(), StoreError> {
-    all(lanes(connector).await?.into_iter().map(|lane| connector.store.wake_lane(lane)).collect()).await.map(drop)
+    let shares = shares(connector).await?;
+    all(shares.into_iter().map(|(lane, share)| connector.store.wake_lane(lane, share)).collect()).await.map(drop)
 }
 
-/// Those whose work may be done: not a paused link's, nor a paused or held target's.
-pub async fn lanes(connector: &Connector) -> Result<Vec<Lane>, StoreError> {
+/// The lanes whose work may be done, each with its number of wake-ups. A paused link has none, nor has a paused
+/// or held target.
+pub async fn shares(connector: &Connector) -> Result<Vec<(Lane, usize)>, StoreError> {
     let gates = all(connector.config.links.values().map(|link| Gate::load(connector, link)).collect()).await?;
-    let running = gates.iter().map(Gate::record).filter(|link| !link.paused);
-    let mut lanes: Vec<_> = running.flat_map(|link| Lane::of_link(&link.name)).collect();
-    lanes.extend(connector.ledger().lanes().await?);
-    Ok(lanes)
+    let mut shares = Vec::new();
+    for link in gates.iter().map(Gate::record).filter(|link| !link.paused) {
+        let share = if link.failing.is_some() { FAILING_SHARE } else { LANE_SHARE };
+        shares.extend(Lane::of_link(&link.name).map(|lane| (lane, share)));
+    }
+    shares.extend(connector.ledger().lanes().await?.into_iter().map(|lane| (lane, LANE_SHARE)));
+    Ok(shares)
 }
 
 async fn publish_backlog(connector: &Connector, link: &Link) -> Result<(), StoreError> {

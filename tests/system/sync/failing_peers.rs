@@ -56,12 +56,14 @@ async fn indications_go_on_without_end_whatever_the_peer_does() {
 async fn a_fetched_task_that_is_no_good_is_not_stored_and_gets_no_sync() {
     let good = json!({"DHid": "DH1", "n": 1});
     let huge = json!({"DHid": "DH1", "updateCount": 2, "a": "x".repeat(3 << 20)}).to_string();
+    let crowded = json!({"DHid": "DH1", "updateCount": 2, "a": vec![0; 1_000_000]}).to_string();
     for (body, cause) in [
         ("<html>", "JSON"),
         (r#"{"DHid": "DH1"}"#, "updateCount"),
         (r#"{"DHid": "DH2", "updateCount": 2}"#, "/DHid"),
         (r#"{"DHid": "DH1", "updateCount": 2, "text": "\ud83d"}"#, "JSON"),
         (&huge, "larger"),
+        (&crowded, "200000 values"),
     ] {
         let (app, peer) = in_sync_at(1, good.clone(), "").await;
         peer.serve(body);
@@ -102,4 +104,20 @@ async fn a_peer_that_hangs_delays_only_its_own_tasks() {
     let id = app.create("contractor/ORG/T1", json!({"a": 1})).await;
     eventually("the other link", async || (app.operation(&id).await["state"] == "confirmed").then_some(())).await;
     assert!(peer.received().len() < 20, "the hanging link's backlog should still be waiting");
+}
+
+#[tokio::test]
+async fn a_link_has_a_tenth_of_its_wake_ups_while_its_peer_fails() {
+    let (app, peer) = in_sync_at(1, json!({}), "").await;
+    let share = async || {
+        let shares = equitri_retry::shares(app.connector()).await.unwrap();
+        shares.into_iter().find(|(lane, _)| lane.to_string() == "notify/gridsz").unwrap().1
+    };
+    peer.misbehave(|_| Some(Reply::status(500)));
+    app.patch(TASK, json!({"a": 1})).await;
+    app.advance(30).await;
+    assert_eq!(share().await, 200);
+    peer.misbehave(|_| None);
+    app.advance(120).await;
+    assert_eq!(share().await, 2000);
 }

@@ -1,18 +1,24 @@
 //! Wake-ups to SQS.
 
+use std::collections::HashMap;
+use std::time::Duration;
+
 use aws_sdk_sqs::Client;
 use aws_sdk_sqs::error::DisplayErrorContext;
 use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
+use equitri_protocol::Timestamp;
 use futures::{StreamExt, stream};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Error, variable};
 use crate::Clock;
-use crate::wakeup::{HORIZON, Queue, WakeUp, Waker};
+use crate::wakeup::{HORIZON, LANE_SHARE, Queue, WakeUp, Waker};
 
 const BATCH: usize = 10;
 const BATCHES_AT_ONCE: usize = 16;
 const MAX_GROUP_CHARS: usize = 128;
+/// At this pace, a lane's share lasts until the schedule's next run.
+const PER_LANE_AND_SECOND: usize = LANE_SHARE.div_ceil(60);
 
 pub(super) struct SqsWaker {
     client: Client,
@@ -21,7 +27,8 @@ pub(super) struct SqsWaker {
 
 #[async_trait::async_trait]
 impl Waker for SqsWaker {
-    async fn send(&self, wake_ups: Vec<WakeUp>) {
+    async fn send(&self, mut wake_ups: Vec<WakeUp>) {
+        pace(&mut wake_ups, self.clock.now());
         let mut sends = Vec::new();
         for queue in [Queue::Merge, Queue::Notify, Queue::Deliver] {
             let ours: Vec<_> = wake_ups.iter().filter(|wake_up| wake_up.lane.queue == queue).collect();
@@ -64,5 +71,33 @@ impl SqsWaker {
             .message_body(serde_json::to_string(&wake_up.key)?)
             .set_message_group_id(Some(group).filter(|g| !g.is_empty()))
             .build()?)
+    }
+}
+
+/// Spreads a lane's backlog out in time. All at once it would take every worker, and other lanes would wait.
+fn pace(wake_ups: &mut [WakeUp], now: Timestamp) {
+    let mut counts = HashMap::new();
+    for WakeUp { lane, at, .. } in wake_ups {
+        let earlier: &mut usize = counts.entry(&*lane).or_default();
+        *at = (*at).max(now + Duration::from_secs((*earlier / PER_LANE_AND_SECOND) as u64));
+        *earlier += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Key;
+    use crate::wakeup::Lane;
+
+    #[test]
+    fn a_backlog_is_spread_over_a_minute_and_delays_no_other_lane() {
+        let now = Timestamp::from_millis(1_000_000);
+        let wake_up = |link, at| WakeUp { key: Key::new("pk", "sk"), lane: Lane::new(Queue::Merge, link), at };
+        let mut wake_ups = vec![wake_up("stalled", Timestamp::default()); LANE_SHARE];
+        wake_ups.extend([wake_up("healthy", now), wake_up("stalled", now + HORIZON)]);
+        pace(&mut wake_ups, now);
+        let delay_s = |index: usize| wake_ups[index].at.since(now).as_secs();
+        assert_eq!([0, 33, 34, 1999, 2000, 2001].map(delay_s), [0, 0, 1, 58, 0, 120]);
     }
 }

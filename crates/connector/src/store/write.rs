@@ -16,8 +16,6 @@ use crate::wakeup::{HORIZON, Lane, WakeUp};
 
 /// The SDK repeats neither a cancelled transaction nor a write that met one.
 const MAX_OBSTRUCTED_TRIES: u32 = 8;
-/// For one run of the schedule, so that one backlog starves no other.
-const MAX_WAKE_UPS_PER_LANE: usize = 2000;
 /// A wake-up can be this early because the clocks of two machines differ.
 const CLOCK_SKEW: Duration = Duration::from_secs(2);
 
@@ -56,9 +54,9 @@ impl Store {
     }
 
     /// Wakes the workers for the oldest of what is overdue or due soon in a lane.
-    pub async fn wake_lane(&self, lane: Lane) -> Result<(), StoreError> {
+    pub async fn wake_lane(&self, lane: Lane, limit: usize) -> Result<(), StoreError> {
         let span = Span { until: Some(self.clock.now() + HORIZON), ..Span::default() };
-        let due = self.entries(Index::Due, &[lane.to_string()], &span, MAX_WAKE_UPS_PER_LANE).await?;
+        let due = self.entries(Index::Due, &[lane.to_string()], &span, limit).await?;
         self.wake(due.into_iter().map(|entry| (entry.key, Due { lane: lane.clone(), at: entry.position.at }))).await;
         Ok(())
     }
