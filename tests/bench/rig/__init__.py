@@ -1,0 +1,1 @@
+"""What the benchmark runs the functions on."""

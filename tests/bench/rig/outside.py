@@ -1,0 +1,40 @@
+"""The peers and the backend's webhook. A conversation says what they show, and waits for what they hear."""
+
+import asyncio
+import json
+from collections import defaultdict
+from typing import Any
+
+from aiohttp import web
+
+
+class Outside:
+    def __init__(self) -> None:
+        self.shown: dict[str, bytes] = {}
+        """The answer to a FETCH, by task id."""
+        self.hanging: set[str] = set()
+        """The links whose peers take a call and never answer it."""
+        self.calls: dict[str, int] = defaultdict(int)
+        """How often each link's peer was called."""
+        self._heard: dict[tuple[str, str], asyncio.Queue[Any]] = defaultdict(asyncio.Queue)
+
+    async def hear(self, kind: str, task: str) -> Any:
+        """The body of the next `indication`, `sync` or `webhook` about a task."""
+        return await asyncio.wait_for(self._heard[kind, task].get(), 120)
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        body = await request.content.read()
+        if request.path == "/webhook":
+            data = json.loads(body)["data"]
+            self._heard["webhook", data["taskId"]].put_nowait(data["updateCount"])
+            return web.Response(status=204)
+        _, _, link, *path = request.path.split("/")
+        self.calls[link] += 1
+        if link in self.hanging:
+            await asyncio.Event().wait()
+        if request.method == "GET":
+            shown = self.shown.get(path[-1])
+            return web.Response(status=200 if shown else 404, body=shown, content_type="application/json")
+        message = json.loads(body)
+        self._heard["indication" if request.method == "POST" else "sync", message["taskId"]].put_nowait(message)
+        return web.Response(status=204)

@@ -1,0 +1,1 @@
+"""The measurements. Each module has one `measure`."""
