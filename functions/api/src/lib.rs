@@ -1,6 +1,7 @@
 //! The backend's API.
 
 mod access;
+mod console;
 mod etag;
 mod ledger;
 mod links;
@@ -53,4 +54,5 @@ pub fn router(connector: Arc<Connector>) -> Router {
         .route("/v1/key", get(access::key))
         .route("/v1/openapi.json", get(openapi::serve))
         .with_state(connector)
+        .merge(console::router())
 }

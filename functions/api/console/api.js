@@ -1,0 +1,77 @@
+// Calls to the backend's API. A path is a list of segments below /v1.
+
+import { queryString } from "./address.js";
+import { parseExactly } from "./json.js";
+
+const BASE = new URL("v1/", location.origin + location.pathname);
+// As long as the gateway waits.
+const TIMEOUT_MS = 30_000;
+
+let secret = "";
+let keyIsRefused = () => {};
+
+export class ApiError extends Error {
+  /** `status` is missing if no answer came. */
+  constructor(message, status, code) {
+    super(message);
+    Object.assign(this, { status, code });
+  }
+}
+
+export function useSecret(text) {
+  secret = text;
+}
+
+export function whenKeyIsRefused(listener) {
+  keyIsRefused = listener;
+}
+
+export function get(path, query = {}) {
+  return call("GET", path, query);
+}
+
+export function post(path, body = {}) {
+  return call("POST", path, {}, JSON.stringify(body));
+}
+
+/** Every item of a list that the configuration bounds. */
+export async function getAll(path) {
+  const items = [];
+  let cursor;
+  do {
+    const page = await get(path, { limit: 100, cursor });
+    items.push(...page.items);
+    cursor = page.next;
+  } while (cursor);
+  return items;
+}
+
+export function taskPath({ link, orgId, taskId }, ...rest) {
+  return ["tasks", link, orgId, taskId, ...rest];
+}
+
+async function call(method, path, query, body) {
+  const url = new URL(path.map(encodeURIComponent).join("/") + queryString(query), BASE);
+  const headers = { authorization: `Bearer ${secret}`, ...(body && { "content-type": "application/json" }) };
+  let response, text;
+  try {
+    response = await fetch(url, { method, headers, body, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    text = await response.text();
+  } catch {
+    const advice = body ? "It may still have taken the request: reload to see." : "Check that it runs, and your network.";
+    throw new ApiError(`The server at ${BASE.host} does not answer. ${advice}`);
+  }
+  const answer = parseExactly(text);
+  if (response.ok && answer !== undefined) return answer;
+
+  const error = new ApiError(explain(response, answer), response.status, answer?.code);
+  if (response.status === 401) keyIsRefused(error);
+  throw error;
+}
+
+// A gateway or a proxy on the way answers with something other than a problem document.
+function explain({ status }, problem) {
+  if (status === 401) return "The server does not accept this key.";
+  if (typeof problem?.detail !== "string") return `The answer (HTTP ${status}) did not come from the connector.`;
+  return `${problem.detail.replace(/^[a-z]+\b/, (word) => word[0].toUpperCase() + word.slice(1))}.`;
+}

@@ -1,0 +1,84 @@
+// The frame around every page: who is signed in, and which page the address names.
+
+import { address, currentAddress } from "./address.js";
+import { whenKeyIsRefused } from "./api.js";
+import { deliveriesPage } from "./pages/deliveries.js";
+import { deliveryPage } from "./pages/delivery.js";
+import { overviewPage } from "./pages/overview.js";
+import { signInPage } from "./pages/sign-in.js";
+import { taskPage } from "./pages/task.js";
+import { tasksPage } from "./pages/tasks.js";
+import { el, fill } from "./parts/dom.js";
+import { keepCurrent, reload } from "./parts/region.js";
+import { badge, empty, heading } from "./parts/widgets.js";
+import { resume, session, signOut } from "./session.js";
+
+const SECTIONS = { "": "Attention", tasks: "Tasks", deliveries: "Deliveries" };
+
+// By section and the number of ids that follow it.
+const PAGES = new Map([
+  ["/0", overviewPage],
+  ["tasks/0", tasksPage],
+  ["tasks/3", taskPage],
+  ["deliveries/0", deliveriesPage],
+  ["deliveries/1", deliveryPage],
+]);
+
+function showPage() {
+  if (!session.key) return;
+  const { section, ids, query } = currentAddress() ?? {};
+  const page = PAGES.get(`${section}/${ids?.length}`) ?? missingPage;
+  show(page(ids, query), section);
+}
+
+function showSignIn(error) {
+  show(signInPage(error, showPage));
+}
+
+function show(content, section) {
+  const [nav, main] = [document.querySelector("nav"), document.querySelector("main")];
+  const link = ([name, label]) => el("a", { href: address(name), "aria-current": name === section && "page" }, label);
+  nav.hidden = !session.key;
+  fill(nav, Object.entries(SECTIONS).map(link));
+  fill(document.getElementById("session"), session.key && sessionControls(session.key));
+  fill(document.getElementById("stale"));
+  document.querySelector("dialog")?.close();
+  fill(main, content);
+  document.title = `${main.querySelector("h1").textContent} · equitri`;
+  (main.querySelector("[autofocus]") ?? main.querySelector("h1")).focus();
+}
+
+function sessionControls({ name, access }) {
+  return [
+    el("span.key", { title: "This key's name and access" }, name, " ", badge(access)),
+    el("button.quiet", { onclick: reload }, "Reload"),
+    el("button.quiet", { onclick: () => leave() }, "Sign out"),
+  ];
+}
+
+function missingPage() {
+  return [heading("No such page"), empty("The address is not one of the console's.")];
+}
+
+function leave(error) {
+  signOut();
+  showSignIn(error);
+}
+
+function focusSearch(event) {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, select, dialog")) return;
+  event.preventDefault();
+  const search = document.querySelector("input[type=search]");
+  if (search) search.select();
+  else location.hash = address("tasks");
+}
+
+if (JSON.rawJSON) {
+  addEventListener("hashchange", showPage);
+  document.addEventListener("keydown", focusSearch);
+  whenKeyIsRefused((error) => session.key && leave(error));
+  keepCurrent();
+  resume().then(() => session.key ? showPage() : showSignIn(), showSignIn);
+} else {
+  show([heading("This browser is too old"), empty("It would round the numbers in a task. Use a current one.")]);
+}

@@ -1,0 +1,26 @@
+// The first page: what needs a person, and then the health of links and targets.
+
+import { el } from "../parts/dom.js";
+import { linkHealth, targetHealth } from "../parts/health.js";
+import { getPage, paged } from "../parts/pages.js";
+import { empty, heading, muted, panel } from "../parts/widgets.js";
+import { may, session } from "../session.js";
+import { listedAttention } from "../task/attention.js";
+
+const TASKS_ON_A_PAGE = 20;
+
+export function overviewPage() {
+  const cards = (task) => task.attention.map((attention) => listedAttention(task, attention));
+  const list = paged("attention", {
+    load: (cursor) => getPage(["tasks"], { attention: "true", order: "oldest", limit: TASKS_ON_A_PAGE }, cursor),
+    draw: ({ items }) => el("ul", {}, items.map(cards)),
+    none: () => empty("Nothing needs a person."),
+  });
+  const limited = `This key has ${session.key.access} access. Mending these needs operate.`;
+  return [
+    el("div.title", {}, heading("Needs attention"), muted("Oldest first. ", !may("operate") && limited)),
+    el("section.panel", { "aria-label": "Needs attention" }, list),
+    panel("Links", linkHealth()),
+    panel("Targets", targetHealth()),
+  ];
+}

@@ -1,0 +1,72 @@
+// One task: how it stands, its conversation, its versions, its operations and its deliveries.
+
+import { get, taskPath } from "../api.js";
+import { pretty } from "../json.js";
+import { el, fill } from "../parts/dom.js";
+import { liveRegion, region } from "../parts/region.js";
+import { relative } from "../parts/time.js";
+import { badge, empty, facts, heading, muted, panel } from "../parts/widgets.js";
+import { ownAttention } from "../task/attention.js";
+import { refresh, release, resend } from "../task/commands.js";
+import { conversation } from "../task/conversation.js";
+import { deliveries } from "../task/deliveries.js";
+import { operations } from "../task/operations.js";
+import { versions } from "../task/versions.js";
+
+export function taskPage([link, orgId, taskId]) {
+  // The rest waits for the status, so that a task that does not exist gives one message.
+  const rest = el("div.stack", {});
+  const current = el("div", {});
+  let documentChangedAt;
+  const status = liveRegion(() => get(taskPath({ link, orgId, taskId }, "status")), (task) => {
+    if (task.changedAt !== documentChangedAt) fill(current, currentDocument(task));
+    documentChangedAt = task.changedAt;
+    if (!rest.hasChildNodes()) fill(rest, panels(task, current));
+    return summary(task);
+  });
+  return [
+    el("div.title", {}, heading(taskId), muted(`${link} / ${orgId}`)),
+    el("section.panel", { "aria-label": "Status" }, status),
+    rest,
+  ];
+}
+
+function summary(task) {
+  const values = {
+    State: [badge(task.state), task.test && badge("test")],
+    Status: task.status,
+    Type: task.taskType,
+    Version: task.updateCount,
+    "Pending writes": String(task.pendingOperations),
+    Changed: relative(task.changedAt),
+  };
+  const isHalted = task.state === "halted";
+  const cardReleases = task.attention.some(({ code }) => code === "loop_limit");
+  const buttons = [refresh(task), isHalted ? !cardReleases && release(task, true) : resend(task)];
+  return [
+    el("div.summary", {}, facts(values), el("div.buttons", {}, buttons)),
+    el("ul", {}, task.attention.map((attention) => ownAttention(task, attention))),
+  ];
+}
+
+function panels(task, current) {
+  const comparison = versions(task);
+  return [
+    el(
+      "div.columns",
+      {},
+      panel("Conversation", conversation(task, comparison)),
+      el("div.stack", {}, panel("Difference", comparison), panel("Document", current)),
+    ),
+    panel("Operations", operations(task)),
+    panel("Deliveries", deliveries(task)),
+  ];
+}
+
+function currentDocument(task) {
+  const orNone = (error) => error.code === "unknown_task" ? null : Promise.reject(error);
+  return region(
+    () => get(taskPath(task)).catch(orNone),
+    (value) => value ? el("pre.document", { tabindex: 0 }, pretty(value)) : empty("No version of this task is stored."),
+  );
+}

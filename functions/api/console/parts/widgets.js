@@ -1,0 +1,63 @@
+// The small pieces that every page is made of.
+
+import { taskAddress } from "../address.js";
+import { el } from "./dom.js";
+
+// The API's lists of values may grow: a word that is not here is shown without colour.
+const TONES = Object.entries({
+  good: ["in_sync", "ok", "confirmed", "completed", "done"],
+  busy: ["sending", "receiving", "pending", "in_progress"],
+  warn: ["paused", "held", "unknown", "overruled", "unavailable", "test"],
+  bad: ["halted", "failing", "rejected", "exhausted", "refused"],
+});
+
+export function words(value) {
+  return value.replaceAll("_", " ");
+}
+
+export function counted(count, one, many) {
+  return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+}
+
+export function badge(value, tone = TONES.find(([, values]) => values.includes(value))?.[0]) {
+  return el("span.badge", { "data-tone": tone }, words(value));
+}
+
+/** A page has one. It takes the focus when the page opens. */
+export function heading(text) {
+  return el("h1", { tabindex: -1 }, text);
+}
+
+export function panel(title, ...content) {
+  return el("section.panel", { "aria-label": title }, el("h2", {}, title), content);
+}
+
+export function empty(...content) {
+  return el("p.empty", {}, content);
+}
+
+export function muted(...content) {
+  return el("span.muted", {}, content);
+}
+
+export function taskLink(task) {
+  return [el("a.id", { href: taskAddress(task) }, task.taskId), task.test && badge("test")];
+}
+
+/** Names and their values. One without a value is left out. */
+export function facts(values) {
+  const fact = ([name, value]) => value && el("div", {}, el("dt", {}, name), el("dd", {}, value));
+  return el("dl.facts", {}, Object.entries(values).map(fact));
+}
+
+/** `columns` has for each heading a function that gives a row's cell. On a phone, each row becomes a card. */
+export function table(rows, columns) {
+  const entries = Object.entries(columns);
+  const cells = (row) => entries.map(([name, cell]) => el("td", { "data-column": name }, cell(row)));
+  return el(
+    "table",
+    {},
+    el("thead", {}, el("tr", {}, entries.map(([name]) => el("th", { scope: "col", "data-column": name }, name)))),
+    el("tbody", {}, rows.map((row) => el("tr", {}, cells(row)))),
+  );
+}

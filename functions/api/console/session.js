@@ -1,0 +1,40 @@
+// The key that is signed in. Its secret is kept for this tab alone, until the tab closes.
+
+import { ApiError, get, getAll, useSecret } from "./api.js";
+
+const LEVELS = ["read", "write", "operate"];
+// Two stages of one gateway share an origin, and with it their storage.
+const STORED_AS = `equitri key for ${location.pathname}`;
+
+/** `links` and `targets` are as they were at sign-in: good for names and roles, not for health. */
+export const session = { key: null, links: [], targets: [] };
+
+export async function signIn(secret) {
+  if (!/^[ -~]+$/.test(secret)) throw new ApiError("That is no key: a key has only visible ASCII characters.");
+  useSecret(secret);
+  const key = await get(["key"]);
+  const [links, targets] = await Promise.all([getAll(["links"]), getAll(["targets"])]);
+  Object.assign(session, { key, links, targets });
+  sessionStorage.setItem(STORED_AS, secret);
+}
+
+/** Signs in again after a reload of the page. */
+export async function resume() {
+  const secret = sessionStorage.getItem(STORED_AS);
+  if (secret) await signIn(secret);
+}
+
+export function signOut() {
+  sessionStorage.removeItem(STORED_AS);
+  useSecret("");
+  session.key = null;
+}
+
+export function may(access) {
+  return LEVELS.indexOf(session.key?.access) >= LEVELS.indexOf(access);
+}
+
+/** Our role on a link: `follower` or `master`. */
+export function roleOn(link) {
+  return session.links.find(({ name }) => name === link)?.role;
+}

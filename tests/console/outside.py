@@ -1,0 +1,78 @@
+"""One server for all that the connector calls: the master of the link `network`, and the targets."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import quote, unquote
+
+from dev import ORG, Dev, until
+
+TASK = {"taskType": "FTTH_CONNECT", "DHid": "DH-204817", "status": "NEW"}
+
+
+class Outside(ThreadingHTTPServer):
+    dev: Dev
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.tasks: dict[str, dict[str, Any]] = {}
+        self.synced: dict[str, int] = {}
+        # By task id: what the SYNC says of each version that is offered.
+        self.refusals: dict[str, dict[str, str]] = {}
+        # By target and task id: the status and body with which it answers instead of succeeding.
+        self.failures: dict[tuple[str, str], tuple[int, Any]] = {}
+        # The target and task id of each request.
+        self.received: list[tuple[str, str]] = []
+
+    def announce(self, task_id: str, **changes: Any) -> None:
+        """Makes the master's next version, and returns once the connector has synced it."""
+        before = self.tasks.get(task_id, TASK | {"updateCount": 0})
+        task = self.tasks[task_id] = before | {"updateCount": before["updateCount"] + 1} | changes
+        ids = {"orgId": ORG, "systemId": "NETWORK", "taskId": task_id, "updateCount": task["updateCount"]}
+        self.dev.call("POST", "/equitri/network/indication", ids, key="from-peer")
+        until(f"the SYNC of {task_id}", lambda: self.synced.get(task_id) == task["updateCount"])
+
+    def answer(self, method: str, path: list[str], body: Any) -> tuple[int, Any]:
+        match method, path:
+            case "POST", ["peer", "indication"]:
+                threading.Timer(0.2, self.take_offer, [body["taskId"]]).start()
+                return 202, None
+            case "GET", ["peer", _, "tasks", task_id] if task_id in self.tasks:
+                return 200, self.tasks[task_id]
+            case "PUT", ["peer", _, "tasks", task_id]:
+                self.synced[task_id] = body["updateCount"]
+                return 204, None
+            case "POST", [("orders" | "planning") as target]:
+                task_id = body["data"]["taskId"]
+                self.received.append((target, task_id))
+                return self.failures.get((target, task_id), (200, {"id": f"ORD-{7300 + len(self.received)}"}))
+        return 404, None
+
+    def take_offer(self, task_id: str) -> None:
+        path = f"/equitri/network/{ORG}/tasks/{quote(task_id, safe='')}"
+        offer = self.dev.call("GET", path, key="from-peer")
+        if task_id not in self.refusals:
+            self.tasks[task_id] = offer
+        sync = {"updateCount": offer["updateCount"]} | self.refusals.get(task_id, {})
+        self.dev.call("PUT", path, sync, key="from-peer")
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Outside
+
+    def handle_any(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        status, document = self.server.answer(self.command, [unquote(it) for it in self.path.split("/")[1:]], body)
+        content = b"" if document is None else json.dumps(document).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+    do_GET = do_POST = do_PUT = handle_any
