@@ -32,9 +32,10 @@ def task_path(task_id: str, link: str = "network") -> str:
 
 class Dev:
     def __init__(self, program: str, directory: Path, outside_url: str) -> None:
-        config = directory / "equitri.toml"
-        config.write_text(Path(__file__).with_name("equitri.toml").read_text().replace("OUTSIDE", outside_url))
-        self.command = [program, "dev", "--config", str(config), "--data", str(directory / "data")]
+        self.config = directory / "equitri.toml"
+        settings = Path(__file__).with_name("equitri.toml").read_text()
+        self.config.write_text(settings.replace("OUTSIDE", outside_url))
+        self.command = [program, "dev", "--config", str(self.config), "--data", str(directory / "data")]
         self.log = directory / "dev.log"
         self.url = "http://127.0.0.1:0"
 

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import quote, unquote
 
-from dev import ORG, Dev, until
+from dev import ORG, Dev, task_path, until
 
 TASK = {"taskType": "FTTH_CONNECT", "DHid": "DH-204817", "status": "NEW"}
 
@@ -37,7 +37,7 @@ class Outside(ThreadingHTTPServer):
     def answer(self, method: str, path: list[str], body: Any) -> tuple[int, Any]:
         match method, path:
             case "POST", ["peer", "indication"]:
-                threading.Timer(0.2, self.take_offer, [body["taskId"]]).start()
+                threading.Thread(target=self.take_offer, args=[body["taskId"]], daemon=True).start()
                 return 202, None
             case "GET", ["peer", _, "tasks", task_id] if task_id in self.tasks:
                 return 200, self.tasks[task_id]
@@ -51,6 +51,9 @@ class Outside(ThreadingHTTPServer):
         return 404, None
 
     def take_offer(self, task_id: str) -> None:
+        # The connector notes an INDICATION once it has the answer. To wait for that gives the history one order.
+        latest = task_path(task_id) + "/history?order=newest&limit=3"
+        until("the INDICATION", lambda: any(it["kind"] == "indication_sent" for it in self.dev.get(latest)["items"]))
         path = f"/equitri/network/{ORG}/tasks/{quote(task_id, safe='')}"
         offer = self.dev.call("GET", path, key="from-peer")
         if task_id not in self.refusals:

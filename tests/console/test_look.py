@@ -1,0 +1,83 @@
+"""Every page, at two widths and in both colour schemes. The screenshots are left in target/console."""
+
+import itertools
+
+import troubles
+from console import task_address
+from dev import until
+from playwright.sync_api import expect
+
+WIDTHS = {"desktop": 1280, "phone": 360}
+LONG_ID = "WO-" + "0123456789" * 12
+
+# The texts whose contrast with what is behind them is under WCAG's 4.5.
+FAINT_TEXTS = """() => {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const luminance = (colours) => {
+    for (const colour of colours) {
+      canvas.fillStyle = colour;
+      canvas.fillRect(0, 0, 1, 1);
+    }
+    const linear = (value) => value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4;
+    const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map((byte) => linear(byte / 255));
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  };
+  const behind = (node) => node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : [];
+  const hasText = (node) => [...node.childNodes].some((child) => child.data?.trim());
+  return [...document.querySelectorAll("body *")].filter((node) => {
+    if (!hasText(node) || !node.checkVisibility()) return false;
+    const ratio = luminance([getComputedStyle(node).color]) / luminance(behind(node));
+    return Math.max(ratio, 1 / ratio) < 4.5;
+  }).map((node) => node.textContent);
+}"""
+
+
+def a_day_at_work(dev, outside):
+    address = {"street": "Kanaalweg", "number": "12", "city": "Utrecht"}
+    first = {"id": "c1", "created": "2027-03-01T09:12:00Z", "text": "Customer is home after 14:00."}
+    second = {"id": "c2", "created": "2027-03-02T08:30:00Z", "text": "The entrance is at the back."}
+    outside.announce("WO-20417", address=address, comments=[first])
+    dev.wait_for_delivery("WO-20417", "work-orders", "completed")
+    outside.announce("WO-20417", status="ACCEPTED", address=address | {"number": "12a"}, comments=[first, second])
+    dev.wait_for_delivery("WO-20417", "planning", "completed")
+    troubles.refused_write(dev, outside, "WO-20417")
+    troubles.halted(dev, outside, "WO-20388")
+    troubles.rejected_notice(dev, outside, "WO-20431")
+    outside.announce(LONG_ID, status="A_STATUS_" * 8)
+    dev.create("SUB-881", {"taskType": "CIVIL_WORKS", "status": "NEW"}, link="subcontractor")
+    until("a failing link", lambda: dev.get("/v1/links")["items"][1]["failure"])
+    return troubles.unknown_order(dev, outside, "WO-20440")
+
+
+def test_every_page_fits_its_screen_and_can_be_read(console, dev, outside, screenshots):
+    page, delivery = console.page, a_day_at_work(dev, outside)
+
+    def look(name):
+        console.wait_until_loaded()
+        for (screen, width), scheme in itertools.product(WIDTHS.items(), ["light", "dark"]):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(color_scheme=scheme)
+            page.screenshot(path=screenshots / f"{name}-{screen}-{scheme}.png", full_page=True)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, (name, screen)
+            assert page.evaluate(FAINT_TEXTS) == [], (name, scheme)
+            ground = page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
+            assert (int(ground) < 128) == (scheme == "dark")
+
+    console.open()
+    expect(console.button("Sign in")).to_be_visible()
+    look("sign-in")
+    console.enter_key("operator")
+    pages = [
+        ("attention", "", "Needs attention"),
+        ("tasks", "tasks", "Tasks"),
+        ("task", task_address("WO-20417"), "WO-20417"),
+        ("long-id", task_address(LONG_ID), LONG_ID),
+        ("deliveries", "deliveries", "Deliveries"),
+        ("delivery", f"deliveries/{delivery['id']}", "Delivery"),
+    ]
+    for name, address, heading in pages:
+        console.open(address)
+        expect(page.get_by_role("heading", level=1)).to_have_text(heading)
+        look(name)
+    console.button("Resolve: work-orders for WO-20440").click()
+    look("resolve")
