@@ -193,6 +193,47 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  # A wake-up that fails once is 12 minutes old when it comes again, and 24 after a second failure.
+  WorkersBehindAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-workers-behind
+      AlarmDescription: A wake-up has waited half an hour for its worker.
+      Metrics:
+        - {Id: oldest, Expression: "MAX([merge, notify, deliver])"}
+        - Id: merge
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !Ref MergeQueue}]
+        - Id: notify
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !Ref NotifyQueue}]
+        - Id: deliver
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !Ref DeliverQueue}]
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   ServerErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -236,8 +277,8 @@ Resources:
             "${LoopAlarm.Arn}", "${TestMismatchAlarm.Arn}", "${InvalidTaskAlarm.Arn}",
             "${FetchFailingAlarm.Arn}", "${UnansweredAlarm.Arn}", "${OurTokenRefusedAlarm.Arn}",
             "${CallerRefusedAlarm.Arn}", "${UnknownOutcomeAlarm.Arn}", "${DeliveryFailedAlarm.Arn}",
-            "${TargetDownAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${ServerErrorsAlarm.Arn}",
-            "${ScheduleStoppedAlarm.Arn}"]}},
+            "${TargetDownAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${WorkersBehindAlarm.Arn}",
+            "${ServerErrorsAlarm.Arn}", "${ScheduleStoppedAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Are we in sync? Tasks being sent or received", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [

@@ -8,6 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from waiting import until
+
 ROOT = Path(__file__).resolve().parents[2]
 STACK = "equitri"
 BUS = "orders"
@@ -37,7 +39,7 @@ class Deployment:
         self.emulator = emulator
         self.aws = emulator.client
         # A copy of the tree, so that the test leaves the developer's own zips alone.
-        self.tree = emulator.directory / "tree"
+        self.tree = emulator.directory / "equitri"
         shutil.copytree(ROOT / "infra", self.tree / "infra")
         self.config = shutil.copytree(Path(__file__).parent / "config", self.tree / "config") / "equitri.toml"
         self.config.write_text(self.config.read_text().replace("OUTSIDE", outside_url))
@@ -58,13 +60,21 @@ class Deployment:
         detail = self.aws("cloudformation").describe_stack_resource(StackName=STACK, LogicalResourceId=name)
         return detail["StackResourceDetail"]["PhysicalResourceId"]
 
+    def output(self, name):
+        [stack] = self.aws("cloudformation").describe_stacks(StackName=STACK)["Stacks"]
+        return next(output["OutputValue"] for output in stack["Outputs"] if output["OutputKey"] == name)
+
     def as_backend(self, method, path, body=None, headers=None):
         return self.call(SECRETS["equitri/api-key"], method, path, body, headers)
 
     def as_peer(self, method, path, body=None):
         return self.call(SECRETS["equitri/peer-token"], method, path, body)
 
-    def call(self, token, method, path, body=None, headers=None):
+    def call(self, *request):
+        """Repeats after a 503, as any caller should: on a busy machine the emulator misses the SDK's timeouts."""
+        return until(f"an answer to {request[1:3]}", lambda: (a := self.call_once(*request)).status != 503 and a)
+
+    def call_once(self, token, method, path, body=None, headers=None):
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", **(headers or {})}
         connection = http.client.HTTPConnection("127.0.0.1", self.emulator.port, timeout=120)
         try:

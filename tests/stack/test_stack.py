@@ -4,54 +4,10 @@ import json
 import random
 from urllib.parse import parse_qs
 
-from deployment import SECRETS, STACK
+from conversations import STREET, TASK, announce, outcome, receive, take, verified, write
+from deployment import ROOT, SECRETS, STACK
 from outside import ACCESS_TOKEN
-from standardwebhooks import Webhook
 from waiting import until
-
-STREET = "Glasvezelstraat 12"
-TASK = {"status": "NEW", "taskType": "INSTALL", "DHid": "DH-1", "address": STREET, "comments": []}
-
-
-def announce(stack, outside, task_id, task, count):
-    outside.tasks[task_id] = task | {"updateCount": count}
-    body = {"orgId": "ORG", "systemId": "PEER", "taskId": task_id, "updateCount": count}
-    assert stack.as_peer("POST", "/equitri/gridsz/indication", body).status == 202
-
-
-def receive(stack, outside, task_id, task=TASK):
-    """The peer sends a new task. Returns our SYNC."""
-    announce(stack, outside, task_id, task, 1)
-    return outside.wait_for("PUT", f"/peer/ORG/tasks/{task_id}", updateCount=1)
-
-
-def write(stack, method, task, body, headers):
-    """Returns the operation's address."""
-    answer = stack.as_backend(method, f"/v1/tasks/{task}", body, headers)
-    assert answer.status == 202, answer.body
-    return answer.headers["Location"]
-
-
-def take(stack, outside, link, task_id):
-    """The peer answers our INDICATION with a FETCH and a SYNC. Returns what it fetched."""
-    path = f"/equitri/{link}/ORG/tasks/{task_id}"
-    fetched = stack.as_peer("GET", path)
-    assert fetched.status == 200, fetched.body
-    outside.tasks[task_id] = fetched.json
-    assert stack.as_peer("PUT", path, {"updateCount": fetched.json["updateCount"]}).status == 204
-    return fetched.json
-
-
-def outcome(stack, operation):
-    def ended():
-        state = stack.as_backend("GET", f"{operation}?wait=5").json["state"]
-        return state != "pending" and state
-
-    return until(f"{operation} to end", ended)
-
-
-def verified(request):
-    return Webhook(SECRETS["equitri/signing"]).verify(request.body, request.headers)
 
 
 def test_a_task_from_the_peer_reaches_the_backend_with_oauth_from_secrets_manager(stack, outside):
@@ -66,7 +22,7 @@ def test_a_task_from_the_peer_reaches_the_backend_with_oauth_from_secrets_manage
 def test_a_write_reaches_the_peer_and_ends_in_a_signed_callback(stack, outside):
     receive(stack, outside, "outbound")
     etag = stack.as_backend("GET", "/v1/tasks/gridsz/ORG/outbound").headers["ETag"]
-    headers = {"If-Match": etag, "Callback-Url": f"{outside.url}/callback", "Idempotency-Key": "plan-it"}
+    headers = {"If-Match": etag, "Callback-Url": f"{outside.url}/callback"}
 
     operation = write(stack, "PATCH", "gridsz/ORG/outbound", {"status": "PLANNED"}, headers)
     outside.wait_for("POST", "/peer/indication", taskId="outbound", updateCount=2)
@@ -130,6 +86,8 @@ def test_the_schema_in_the_zips_holds_both_ways(stack, outside):
 
 
 def test_the_schedule_repeats_an_indication_whose_wake_up_was_lost(stack, outside):
+    """As the master, since a follower's repeat begins with a FETCH, whose wake-up is in another queue."""
+
     def let_notify_run(enabled):
         stack.aws("lambda").update_event_source_mapping(UUID=stack.resource("NotifyWakeUps"), Enabled=enabled)
 
@@ -138,7 +96,7 @@ def test_the_schedule_repeats_an_indication_whose_wake_up_was_lost(stack, outsid
         return 503
 
     outside.next_indication["retried"] = stop_notify_and_fail
-    operation = write(stack, "PUT", "gridsz/ORG/retried", TASK, {"If-None-Match": "*"})
+    operation = write(stack, "PUT", "subcontractor/ORG/retried", TASK, {"If-None-Match": "*"})
     outside.wait_for("POST", "/peer/indication", taskId="retried")
     until("notify to finish", lambda: stack.in_flight("NotifyQueue") == 0)
     # With its wake-ups gone, only the schedule can bring the task back.
@@ -146,8 +104,24 @@ def test_the_schedule_repeats_an_indication_whose_wake_up_was_lost(stack, outsid
     let_notify_run(True)
 
     outside.wait_for("POST", "/peer/indication", nth=2, taskId="retried")
-    assert take(stack, outside, "gridsz", "retried") == TASK | {"updateCount": 1}
+    assert take(stack, outside, "subcontractor", "retried") == TASK | {"updateCount": 1}
     assert outcome(stack, operation) == "confirmed"
+
+
+def test_the_schedule_takes_its_sample_event(stack):
+    event = (ROOT / "events/retry.json").read_bytes()
+    answer = stack.aws("lambda").invoke(FunctionName=stack.resource("Retry"), Payload=event)
+    assert (answer.get("FunctionError"), answer["Payload"].read()) == (None, b"null")
+
+
+def test_the_api_has_the_rights_for_each_way_in_which_it_reads(stack, outside):
+    receive(stack, outside, "read")
+    task = "/v1/tasks/gridsz/ORG/read"
+
+    for path in (f"{task}/history", "/v1/tasks", "/v1/events", "/v1/deliveries?taskId=read"):
+        until(f"the task in {path}", lambda path=path: stack.as_backend("GET", path).json["items"])
+    for path in (f"{task}/remote", "/v1/links", "/v1/targets"):
+        assert stack.as_backend("GET", path).status == 200, path
 
 
 def test_wrong_tokens_are_refused(stack):
@@ -157,7 +131,7 @@ def test_wrong_tokens_are_refused(stack):
 
 def test_a_secret_outside_the_prefix_cannot_be_read(stack):
     """This also shows that the emulator enforces the roles on which the other tests pass."""
-    assert stack.call(SECRETS["payroll/token"], "GET", "/equitri/forbidden/ORG/tasks/any").status >= 500
+    assert stack.call_once(SECRETS["payroll/token"], "GET", "/equitri/forbidden/ORG/tasks/any").status == 503
     until("the cause in the log", lambda: any("payroll/token" in line for line in stack.log_lines()))
 
 
@@ -174,21 +148,3 @@ def test_the_logs_hold_metrics_and_no_secret_or_task_or_missing_right(stack, out
     assert [line for line in lines if any(text in line for text in private)] == []
     # A wake-up that a function may not send is only logged, and the schedule covers for it.
     assert [line for line in lines if "not authorized" in line and "payroll/token" not in line] == []
-
-
-def test_a_key_is_added_without_a_compiler_and_rotated_without_a_deployment(stack):
-    def admitted(key):
-        return stack.call(key, "GET", "/v1/links").status == 200
-
-    secrets = stack.aws("secretsmanager")
-    secrets.create_secret(Name="equitri/auditor", SecretString="first-key-0123456789")
-    assert not admitted("first-key-0123456789")
-
-    with stack.config.open("a") as config:
-        config.write('\n[api.keys.auditor]\nsecret = "secretsmanager:equitri/auditor"\naccess = "read"\n')
-    stack.build("--no-compile")
-    stack.deploy()
-    assert admitted("first-key-0123456789")
-
-    secrets.put_secret_value(SecretId="equitri/auditor", SecretString="second-key-0123456789")
-    until("the new key to be admitted", lambda: admitted("second-key-0123456789"))

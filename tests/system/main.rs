@@ -3,6 +3,7 @@
 mod harness;
 
 mod api;
+mod aws;
 mod commands;
 mod deliveries;
 mod openapi;

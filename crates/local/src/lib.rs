@@ -11,13 +11,13 @@ use std::time::Duration;
 
 use equitri_config::Config;
 use equitri_connector::metrics::Metrics;
-use equitri_connector::store::{Index, Span, Store, StoreError};
+use equitri_connector::store::{Index, Span, StoreError};
 use equitri_connector::{Clock, Connector, Secrets};
 use equitri_protocol::Timestamp;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-pub use table::Table;
+pub use table::{Table, store};
 
 use queues::Queues;
 
@@ -33,7 +33,7 @@ impl Local {
     pub async fn start(config: Config, listener: TcpListener, table_url: &str, clock: Clock) -> anyhow::Result<Self> {
         config.verify()?;
         let queues = Arc::new(Queues::new(clock.clone()));
-        let store = Store::new(table::client(table_url), table::NAME.to_owned(), clock.clone(), queues.clone());
+        let store = store(table_url, clock.clone(), queues.clone());
         let connector = Connector::new(config, store, clock.clone(), Metrics::default(), Secrets::new(clock));
         let mut running = JoinSet::new();
         running.spawn(gateway::serve(listener, connector.clone()));

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::net::Ipv4Addr;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -14,11 +15,13 @@ use aws_sdk_dynamodb::types::{AttributeDefinition, BillingMode, GlobalSecondaryI
 use aws_sdk_dynamodb::types::{Projection, ProjectionType, ScalarAttributeType};
 use aws_sdk_dynamodb::{Client, Config};
 use dynoxide::Database;
-use equitri_connector::store::Index;
+use equitri_connector::Clock;
+use equitri_connector::store::{Index, Store};
+use equitri_connector::wakeup::Waker;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-pub(crate) const NAME: &str = "equitri";
+const NAME: &str = "equitri";
 /// Generous, since the table shares its processor with everything else.
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -59,8 +62,13 @@ impl Table {
     }
 }
 
+/// `url` is that of a [`Table`], or of something that stands before one.
+pub fn store(url: &str, clock: Clock, waker: Arc<dyn Waker>) -> Store {
+    Store::new(client(url), NAME.to_owned(), clock, waker)
+}
+
 /// Everything is explicit, so that the SDK looks for no credentials and no account.
-pub(crate) fn client(url: &str) -> Client {
+fn client(url: &str) -> Client {
     let config = Config::builder()
         .behavior_version(BehaviorVersion::latest())
         .endpoint_url(url)

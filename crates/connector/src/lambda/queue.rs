@@ -18,12 +18,12 @@ pub async fn work<E: Display>(handle: impl AsyncFn(&Key) -> Result<(), E>) -> Re
 pub async fn work_batch<E: Display>(batch: SqsEvent, handle: impl AsyncFn(&Key) -> Result<(), E>) -> SqsBatchResponse {
     let failure = async |message: SqsMessage| {
         let id = message.message_id.unwrap_or_default();
-        let result = match serde_json::from_str(message.body.as_deref().unwrap_or_default()) {
-            Ok(key) => handle(&key).instrument(tracing::info_span!("wake_up", id)).await.map_err(|e| e.to_string()),
-            Err(_) => Err("the message is not a wake-up".to_owned()),
+        let Ok(key) = serde_json::from_str::<Key>(message.body.as_deref().unwrap_or_default()) else {
+            tracing::error!(id, "a message is not a wake-up");
+            return Some(id);
         };
-        let error = result.err()?;
-        tracing::error!(id, error, "a wake-up failed, and will come again");
+        let error = handle(&key).instrument(tracing::info_span!("wake_up", id)).await.err()?;
+        tracing::error!(id, record = %key, %error, "a wake-up failed, and will come again");
         Some(id)
     };
     let mut response = SqsBatchResponse::default();

@@ -1,0 +1,114 @@
+//! The functions as Lambda calls them. Nothing runs unless the test hands over an event.
+
+use std::sync::{Arc, Mutex};
+
+use equitri_config::Config;
+use equitri_connector::metrics::Metrics;
+use equitri_connector::wakeup::{WakeUp, Waker};
+use equitri_connector::{Clock, Connector, Secrets, lambda};
+use equitri_deliver::Deliverer;
+use equitri_local::Table;
+use lambda_runtime::{Context, LambdaEvent};
+use serde_json::{Value, json};
+
+use crate::harness::{Answer, Mock, Reply};
+
+const CONFIG: &str = r#"
+[api.keys]
+backend = { secret = "plain:backend-key", access = "write" }
+
+[links.gridsz]
+url = "{OUTSIDE}/peer"
+system_id = "ERP"
+accept_tokens = ["plain:peer-token"]
+accept_from = ["203.0.113.0/24"]
+auth = { token = "plain:our-token" }
+timeout = "25s"
+
+[targets.erp]
+events = ["task.created"]
+url = "{OUTSIDE}/erp"
+secrets = ["plain:whsec_c2lnbmluZy1zZWNyZXQtb2YtdGhlLXRlc3Rz"]
+"#;
+
+pub struct Functions {
+    pub connector: Arc<Connector>,
+    /// The peer, which has version 1 of every task, and the target.
+    pub outside: Mock,
+    sent: Arc<Sent>,
+    _table: Table,
+}
+
+#[derive(Default)]
+struct Sent(Mutex<Vec<WakeUp>>);
+
+/// The function's payload in `events/`.
+pub fn sample(function: &str) -> Value {
+    serde_json::from_str(&super::read(&format!("events/{function}.json"))).unwrap()
+}
+
+impl Functions {
+    pub async fn start() -> Self {
+        let (table, outside) = (Table::in_memory().await.unwrap(), Mock::start().await);
+        outside.answer(|_| Reply::json(200, json!({"status": "NEW", "updateCount": 1})));
+        let config = Config::parse(&CONFIG.replace("{OUTSIDE}", &outside.url), super::root()).unwrap();
+        let (clock, sent) = (Clock::default(), Arc::new(Sent::default()));
+        let store = equitri_local::store(table.url(), clock.clone(), sent.clone());
+        let connector = Connector::new(config, store, clock.clone(), Metrics::default(), Secrets::new(clock));
+        Self { connector, outside, sent, _table: table }
+    }
+
+    /// Hands a gateway's event to the function.
+    pub async fn answer(&self, function: &str, event: Value) -> Answer {
+        let router = match function {
+            "indication" => equitri_indication::router,
+            "fetch" => equitri_fetch::router,
+            "sync" => equitri_sync::router,
+            "api" => equitri_api::router,
+            other => panic!("the gateway does not call {other}"),
+        };
+        let event = LambdaEvent::new(serde_json::from_value(event).unwrap(), Context::default());
+        let answer = json!(lambda::answer(router(self.connector.clone()), event).await.unwrap());
+        assert_eq!(answer["isBase64Encoded"], false);
+        let header =
+            |(name, value): (&String, &Value)| (name.parse().unwrap(), value.as_str().unwrap().parse().unwrap());
+        let text = answer["body"].as_str().unwrap_or_default().to_owned();
+        Answer {
+            status: serde_json::from_value(answer["statusCode"].clone()).unwrap(),
+            headers: answer["headers"].as_object().unwrap().iter().map(header).collect(),
+            json: serde_json::from_str(&text).unwrap_or_default(),
+            text,
+        }
+    }
+
+    /// Hands a queue's event to the function. Returns the ids of the messages that it reports as failed.
+    pub async fn work(&self, function: &str, event: Value) -> Vec<Value> {
+        let (connector, deliverer) = (&self.connector, Deliverer::new(self.connector.clone(), None));
+        let answer = lambda::work_batch(serde_json::from_value(event).unwrap(), async |key| match function {
+            "merge" => equitri_merge::handle(connector, key).await,
+            "notify" => equitri_notify::handle(connector, key).await,
+            "deliver" => deliverer.handle(key).await,
+            other => panic!("no queue calls {other}"),
+        });
+        let answer = json!(answer.await);
+        answer["batchItemFailures"].as_array().unwrap().iter().map(|it| it["itemIdentifier"].clone()).collect()
+    }
+
+    /// The wake-ups since the last call: each one's lane, and the body of its message.
+    pub fn woken(&self) -> Vec<(String, Value)> {
+        let sent = std::mem::take(&mut *self.sent.0.lock().unwrap());
+        sent.iter().map(|wake_up| (wake_up.lane.to_string(), json!(json!(wake_up.key).to_string()))).collect()
+    }
+
+    /// The requests that went out since the last call.
+    pub fn called(&self) -> Vec<String> {
+        self.outside.take().iter().map(|request| format!("{} {}", request.method, request.path)).collect()
+    }
+}
+
+#[async_trait::async_trait]
+impl Waker for Sent {
+    async fn send(&self, wake_ups: Vec<WakeUp>) {
+        self.0.lock().unwrap().extend(wake_ups);
+    }
+}

@@ -1,0 +1,15 @@
+//! What the functions meet only on AWS: Lambda's events, the template, and a restore from a backup.
+
+mod events;
+mod functions;
+mod gateway;
+mod restore;
+mod template;
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(root().join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+fn root() -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}

@@ -1,0 +1,85 @@
+//! What the runbook says of a restore from a backup.
+
+use std::fs;
+use std::path::Path;
+
+use equitri_connector::Clock;
+use equitri_local::Table;
+use serde_json::{Value, json};
+
+use crate::harness::{App, Mock, Reply};
+
+const LINK: &str = r#"
+[links.peer]
+url = "{PEER}"
+system_id = "ERP"
+accept_tokens = ["plain:from-peer"]
+auth = { token = "plain:ours" }
+timeout = "25s"
+"#;
+
+const ORDERS: &str = r#"
+[targets.orders]
+events = ["task.created"]
+url = "{TARGET}/orders"
+key = "{taskId}"
+on_unknown = "lookup"
+lookup_url = "{TARGET}/orders/{key}"
+timeout = "50s"
+"#;
+
+#[tokio::test]
+async fn an_action_made_after_the_backup_is_made_again_unless_it_is_looked_up_first() {
+    for (lookup_first, orders) in [(false, 2), (true, 1)] {
+        let (peer, target) = (Mock::start().await, Mock::start().await);
+        target.answer(|_| Reply::json(200, json!({"id": "order-1"})));
+        let config = format!("{LINK}{ORDERS}").replace("{PEER}", &peer.url).replace("{TARGET}", &target.url);
+        announce(&App::start(&config).await, &peer, json!({"updateCount": 1})).await;
+
+        // The backup is older than the task.
+        let restored = App::start(&format!("{config}lookup_first = {lookup_first}")).await;
+        restored.post("/v1/tasks/peer/ORG/T1/refresh", "").await.ok();
+        restored.settle().await;
+
+        assert_eq!(target.received().iter().filter(|request| request.method == "POST").count(), orders);
+        assert_eq!(restored.list("/v1/deliveries").await[0]["reference"], "order-1");
+    }
+}
+
+#[tokio::test]
+async fn a_restored_task_takes_the_peers_higher_count_in_either_role() {
+    for role in ["follower", "master"] {
+        let (peer, live, backup) = (Mock::start().await, tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let config = format!("{LINK}role = {role:?}").replace("{PEER}", &peer.url);
+        let table = Table::open(live.path()).await.unwrap();
+        let app = App::on(table.url(), Clock::default(), &config).await;
+        announce(&app, &peer, json!({"updateCount": 1, "depot": "north"})).await;
+        copy(live.path(), backup.path());
+        let latest = json!({"updateCount": 5, "depot": "south"});
+        announce(&app, &peer, latest.clone()).await;
+
+        let table = Table::open(backup.path()).await.unwrap();
+        let restored = App::on(table.url(), app.clock.clone(), &config).await;
+        assert_eq!(restored.task("peer/ORG/T1").await, json!({"depot": "north"}));
+        match role {
+            "follower" => restored.advance(24 * 60 * 60).await,
+            _ => announce(&restored, &peer, latest).await,
+        }
+
+        assert_eq!(restored.task("peer/ORG/T1").await, json!({"depot": "south"}), "{role}");
+        assert_eq!(restored.status("peer/ORG/T1").await["updateCount"], 5, "{role}");
+    }
+}
+
+async fn announce(app: &App, peer: &Mock, task: Value) {
+    let message = json!({"orgId": "ORG", "systemId": "PEER", "taskId": "T1", "updateCount": task["updateCount"]});
+    peer.answer(move |_| Reply::json(200, &task));
+    app.with_key("from-peer").post("/equitri/peer/indication", message).await.ok();
+    app.settle().await;
+}
+
+fn copy(from: &Path, to: &Path) {
+    for file in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), to.join(file.file_name())).unwrap();
+    }
+}
