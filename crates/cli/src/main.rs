@@ -1,8 +1,11 @@
 //! The `equitri` command.
 
+mod check;
 mod config;
 mod demo;
 mod dev;
+mod doctor;
+mod init;
 mod terminal;
 
 use std::process::ExitCode;
@@ -17,6 +20,12 @@ enum Command {
     Demo,
     /// Run every function in this process, with the data on disk
     Dev(dev::Options),
+    /// Write a commented configuration with fresh secrets
+    Init(init::Options),
+    /// Try each secret, schema, token, peer and target of a configuration, without changing anything
+    Doctor(doctor::Options),
+    /// Play the master against any Equitri follower, and say which rules it keeps
+    Check(check::Options),
     /// Work with a configuration file
     #[command(subcommand)]
     Config(config::Command),
@@ -27,6 +36,9 @@ async fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Demo => demo::run().await,
         Command::Dev(options) => dev::run(options).await,
+        Command::Init(options) => init::run(&options),
+        Command::Doctor(options) => doctor::run(options).await,
+        Command::Check(options) => return check::run(options).await,
         Command::Config(command) => config::run(command),
     };
     match result {

@@ -1,6 +1,9 @@
 //! Text from outside, on its way to a terminal.
 
 use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use anyhow::Context;
 
 /// One line that a terminal shows and does not obey. A character that could move the cursor, start a command or
 /// reorder the text is written as JSON would escape it, so compact JSON stays JSON and keeps its meaning.
@@ -16,6 +19,15 @@ pub fn printable(text: impl Display) -> String {
         }
     }
     shown
+}
+
+/// Writes to standard output. A reader that has seen enough, as `head` does, is no failure.
+pub fn print(text: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write the output"),
+    }
 }
 
 /// The control codes, and Unicode's separators and marks of direction.

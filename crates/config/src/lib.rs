@@ -29,7 +29,7 @@ pub use retention::Retention;
 pub use schema::{Schema, SchemaMode, SchemaViolation};
 pub use secret::SecretRef;
 pub use wire::{
-    Headers, Indication, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, Refusal, SyncMessage, Wire, WireError,
+    Headers, Indication, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, SyncMessage, Wire, WireError,
 };
 
 use read::Source;

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use equitri_config::Link;
 use equitri_protocol::{Id, TaskKey, Timestamp, Trace};
+use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
 
 use crate::metrics::Metric;
 use crate::store::{Commit, Key, Race, Record, Revision, StoreError};
-use crate::{Connector, PeerFailure};
+use crate::{Connector, Fetched, PeerFailure};
 
 /// A worker waits this long for its turn under the rate limit. A later turn is not worth holding a function for.
 const MAX_WAIT: Duration = Duration::from_secs(1);
@@ -92,6 +93,15 @@ impl<'a> Gate<'a> {
         };
         if let Err(error) = self.change(note).await {
             tracing::warn!(link = %self.link.name, %error, "the link's health was not stored");
+        }
+    }
+
+    /// As [`Self::report`]. A 403 says nothing of the link's health: it may be for this task, or for our address.
+    pub async fn report_fetch(&mut self, task: &TaskKey, trace: &Trace, answer: &Fetched) {
+        match answer {
+            Fetched::Gone(StatusCode::FORBIDDEN) => {}
+            Fetched::Failed(failure) => self.report(task, trace, Some(failure)).await,
+            _ => self.report(task, trace, None).await,
         }
     }
 

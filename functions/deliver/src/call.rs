@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use equitri_config::delivery::{Lookup, ReferenceAt, signing_key};
+use equitri_config::SecretRef;
+use equitri_config::delivery::{Lookup, ReferenceAt, Target, signing_key};
+use equitri_connector::Secrets;
 use equitri_protocol::delivery::{Call, Claim, MAX_REFERENCE_BYTES, Outcome, Verdict};
 use equitri_protocol::{Timestamp, parse_json, retry_after};
 use reqwest::Method;
@@ -16,7 +18,7 @@ use crate::request::{Materials, Request};
 use crate::{Deliverer, signature};
 
 /// Enough for an answer that repeats the largest task.
-const MAX_RESULT_BYTES: usize = 3 * 1024 * 1024;
+pub(crate) const MAX_RESULT_BYTES: usize = 3 * 1024 * 1024;
 const MAX_OTHER_BYTES: usize = 16 * 1024;
 const MAX_EXCERPT_CHARS: usize = 200;
 /// A shorter word is no secret, and would blot out ordinary text.
@@ -86,8 +88,8 @@ impl Deliverer {
     async fn own_headers(&self, materials: &Materials<'_>) -> Result<Vec<(String, SecretString)>, Outcome> {
         let given = materials.record.callback.iter().flat_map(|callback| &callback.headers);
         let mut headers: Vec<_> = given.map(|(name, value)| (name.clone(), value.as_str().into())).collect();
-        for (name, reference) in materials.target.map_or(&[][..], |target| &target.headers) {
-            headers.push((name.clone(), self.connector.secrets.get(reference).await.map_err(not_yet)?));
+        if let Some(target) = materials.target {
+            headers.extend(target_headers(target, &self.connector.secrets).await?);
         }
         Ok(headers)
     }
@@ -98,13 +100,8 @@ impl Deliverer {
         request: &Request,
         own: &[(String, SecretString)],
     ) -> Result<HeaderMap, Outcome> {
-        let mut keys = Vec::new();
-        for reference in
-            materials.target.map_or(&self.connector.config.deliveries.callbacks.secrets, |target| &target.secrets)
-        {
-            let key = signing_key(self.connector.secrets.get(reference).await.map_err(not_yet)?.expose_secret());
-            keys.push(key.ok_or_else(|| not_sent(format!("the secret {reference} is not whsec_ and base64")))?);
-        }
+        let secrets = materials.target.map_or(&self.connector.config.deliveries.callbacks.secrets, |it| &it.secrets);
+        let keys = signing_keys(secrets, &self.connector.secrets).await?;
         let record = materials.record;
         let timestamp = self.connector.clock.now().seconds().to_string();
         let signature = signature::sign(&keys, record.id().as_str(), &timestamp, &request.body);
@@ -119,16 +116,36 @@ impl Deliverer {
             record.key.as_deref().filter(|_| !request.body.is_empty()).map(|key| ("idempotency-key", key)),
             link.map(|link| (link.wire.headers.test.as_str(), "TRUE")),
         ];
-        let mut headers = HeaderMap::new();
-        for (name, value) in
-            ours.into_iter().flatten().chain(own.iter().map(|(name, it)| (name.as_str(), it.expose_secret())))
-        {
-            let unfit = || not_sent(format!("the value of {name} cannot stand in a header"));
-            let name = HeaderName::from_bytes(name.as_bytes()).map_err(not_sent)?;
-            headers.insert(name, HeaderValue::from_bytes(value.as_bytes()).map_err(|_| unfit())?);
-        }
-        Ok(headers)
+        header_map(ours.into_iter().flatten().chain(own.iter().map(|(name, it)| (name.as_str(), it.expose_secret()))))
     }
+}
+
+pub(crate) async fn target_headers(target: &Target, secrets: &Secrets) -> Result<Vec<(String, SecretString)>, Outcome> {
+    let mut headers = Vec::new();
+    for (name, reference) in &target.headers {
+        headers.push((name.clone(), secrets.get(reference).await.map_err(not_yet)?));
+    }
+    Ok(headers)
+}
+
+pub(crate) async fn signing_keys(references: &[SecretRef], secrets: &Secrets) -> Result<Vec<Vec<u8>>, Outcome> {
+    let mut keys = Vec::new();
+    for reference in references {
+        let key = signing_key(secrets.get(reference).await.map_err(not_yet)?.expose_secret());
+        keys.push(key.ok_or_else(|| not_sent(format!("the secret {reference} is not whsec_ and base64")))?);
+    }
+    Ok(keys)
+}
+
+/// Of two with one name, the later counts.
+pub(crate) fn header_map<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Result<HeaderMap, Outcome> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in pairs {
+        let unfit = || not_sent(format!("the value of {name} cannot stand in a header"));
+        let name = HeaderName::from_bytes(name.as_bytes()).map_err(not_sent)?;
+        headers.insert(name, HeaderValue::from_bytes(value.as_bytes()).map_err(|_| unfit())?);
+    }
+    Ok(headers)
 }
 
 /// How long a call that starts now may take.
@@ -137,7 +154,7 @@ pub(crate) fn time_left(claim: Claim, timeout: Duration, now: Timestamp) -> Resu
     left.ok_or_else(|| not_yet("the lease had nearly run out"))
 }
 
-fn read_lookup(lookup: &Lookup, answer: &Answer, json: Option<&Value>) -> (Verdict, Option<String>) {
+pub(crate) fn read_lookup(lookup: &Lookup, answer: &Answer, json: Option<&Value>) -> (Verdict, Option<String>) {
     if answer.broken && answer.status == 200 {
         return (Verdict::Unavailable, None);
     }

@@ -8,6 +8,7 @@ mod http;
 mod request;
 mod signature;
 mod task;
+pub mod trial;
 mod work;
 
 use std::sync::Arc;

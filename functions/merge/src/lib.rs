@@ -21,15 +21,14 @@ pub async fn handle(connector: &Connector, wake_up: &Key) -> Result<(), StoreErr
     let Some(reply) = reply else { return Ok(()) };
 
     gate.admit_reply().await?;
-    let refusal = reply.refusal.as_ref().map(|refusal| (refusal.reason.as_str(), refusal.clarification.as_deref()));
-    let failure = connector.peers.sync(link, &key, reply.count, refusal, &reply.trace).await.err();
+    let failure = connector.peers.sync(link, &key, reply.count, reply.refusal.as_ref(), &reply.trace).await.err();
     gate.report(&key, &reply.trace, failure.as_ref()).await;
     task.update(|turn| turn.synced(&claim, &reply, failure.as_ref().map(|failure| failure.cause.as_str()))).await
 }
 
 async fn fetch(connector: &Connector, link: &Link, key: &TaskKey, trace: &Trace, gate: &mut Gate<'_>) -> Fetched {
     let answer = connector.peers.fetch(link, key, trace).await;
-    gate.report(key, trace, if let Answer::Failed(failure) = &answer { Some(failure) } else { None }).await;
+    gate.report_fetch(key, trace, &answer).await;
     let (count, document) = match answer {
         Answer::Version(count, document) => (count, document),
         Answer::Invalid(error) => return Fetched::Invalid(format!("the peer's answer is no task: {error}")),

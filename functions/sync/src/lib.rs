@@ -9,7 +9,6 @@ use axum::routing::put;
 use equitri_connector::Connector;
 use equitri_connector::tasks::OpenTask;
 use equitri_connector::web::{PEER_ROUTE, PeerCall, Problem};
-use equitri_protocol::Refusal;
 
 pub fn router(connector: Arc<Connector>) -> Router {
     Router::new().route(PEER_ROUTE, put(sync)).with_state(connector)
@@ -23,7 +22,6 @@ async fn sync(State(connector): State<Arc<Connector>>, request: Request) -> Resu
     if !task.is_stored() {
         return Err(Problem::unknown_task());
     }
-    let refusal = message.refusal.and_then(|r| Refusal::new(Some(&r.reason), r.clarification.as_deref()));
-    task.update(|turn| turn.sync(message.count, refusal.clone(), &trace)).await?;
+    task.update(|turn| turn.sync(message.count, message.refusal.clone(), &trace)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -12,7 +12,7 @@ use equitri_protocol::{MAX_DOCUMENT_BYTES, Shape};
 
 pub use headers::Headers;
 pub(crate) use path::ESCAPED;
-pub use receive::{Indication, Refusal, SyncMessage, WireError};
+pub use receive::{Indication, SyncMessage, WireError};
 
 use crate::ConfigError;
 use crate::read::Table;
@@ -44,6 +44,11 @@ pub struct Wire {
 }
 
 impl Wire {
+    /// The layout of the party at the other end.
+    pub fn mirrored(self) -> Self {
+        Self { peer_paths: self.our_paths, our_paths: self.peer_paths, ..self }
+    }
+
     pub(crate) fn read(link: &Table, shape: &Shape) -> Result<Self, ConfigError> {
         let table = link.table("wire", &["paths", "our_paths", "envelope", "indication", "task", "sync", "headers"])?;
         let peer_paths = Paths::read(&table, "paths", None)?;

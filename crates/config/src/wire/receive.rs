@@ -2,16 +2,13 @@
 
 use std::fmt::Display;
 
-use equitri_protocol::{Count, Document, DocumentError, Id, MAX_DOCUMENT_BYTES, Pointer, TaskKey, parse_json};
+use equitri_protocol::{Count, Document, DocumentError, Id, MAX_DOCUMENT_BYTES, Pointer, Refusal, TaskKey, parse_json};
 use serde_json::{Map, Value};
 
 use super::layout::{Field, Layout};
 use super::path::PathIds;
 use super::{MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message};
 use crate::Link;
-
-/// A refusal is stored with its task and operation, whose items must stay small.
-const MAX_REFUSAL_CHARS: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Indication {
@@ -26,12 +23,6 @@ pub struct SyncMessage {
     pub key: TaskKey,
     pub count: Count,
     pub refusal: Option<Refusal>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
-    pub reason: String,
-    pub clarification: Option<String>,
 }
 
 /// Why a message cannot be read. It quotes nothing from a document.
@@ -62,8 +53,7 @@ impl Link {
     pub fn read_sync(&self, path: &str, body: &[u8]) -> Result<SyncMessage, WireError> {
         let ids = self.wire.our_paths.of(Message::Sync).matches(path)?;
         let body = Body::parse(body, MAX_MESSAGE_BYTES, &self.wire.sync)?;
-        let clarification = body.text(Field::Clarification)?;
-        let refusal = body.text(Field::Reason)?.map(|reason| Refusal { reason, clarification });
+        let refusal = Refusal::new(body.text(Field::Reason)?, body.text(Field::Clarification)?);
         Ok(SyncMessage { key: self.key(ids, Some(&body))?, count: body.count()?, refusal })
     }
 
@@ -165,18 +155,13 @@ impl<'a> Body<'a> {
         self.required(field)?.map(parse).transpose()
     }
 
-    /// Blank text is no text. A number is taken for a code, so that no refusal is lost to its type.
-    fn text(&self, field: Field) -> Result<Option<String>, WireError> {
-        let text = match self.get(field) {
-            None => return Ok(None),
-            Some((_, Value::String(text))) => text.as_str(),
-            Some((_, Value::Number(code))) => code.as_str(),
-            Some((place, _)) => return Err(WireError::field(place, "must be a string")),
-        };
-        Ok(match text.char_indices().nth(MAX_REFUSAL_CHARS) {
-            _ if text.trim().is_empty() => None,
-            Some((end, _)) => Some(format!("{}…", &text[..end])),
-            None => Some(text.to_owned()),
-        })
+    /// A number is taken for a code, so that no refusal is lost to its type.
+    fn text(&self, field: Field) -> Result<Option<&str>, WireError> {
+        match self.get(field) {
+            None => Ok(None),
+            Some((_, Value::String(text))) => Ok(Some(text)),
+            Some((_, Value::Number(code))) => Ok(Some(code.as_str())),
+            Some((place, _)) => Err(WireError::field(place, "must be a string")),
+        }
     }
 }

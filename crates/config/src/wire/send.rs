@@ -1,6 +1,6 @@
 //! The messages that we send.
 
-use equitri_protocol::{Count, Document, TaskKey, Timestamp};
+use equitri_protocol::{Count, Document, Refusal, TaskKey, Timestamp};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -21,16 +21,15 @@ impl Link {
         self.stamp(json!({}), &self.wire.indication, key, count, now)
     }
 
-    /// `refusal` is a reason and its clarification.
     pub fn sync_body(
         &self,
         key: &TaskKey,
         count: Count,
-        refusal: Option<(&str, Option<&str>)>,
+        refusal: Option<&Refusal>,
         now: Timestamp,
     ) -> Value {
         let mut body = self.stamp(json!({}), &self.wire.sync, key, count, now);
-        let (reason, clarification) = refusal.unzip();
+        let (reason, clarification) = refusal.map(|it| (it.reason.as_str(), it.clarification.as_deref())).unzip();
         for (field, text) in [(Field::Reason, reason), (Field::Clarification, clarification.flatten())] {
             if let Some((place, text)) = self.wire.sync.place(field).zip(text) {
                 place.set(&mut body, text.into());

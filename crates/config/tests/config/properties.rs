@@ -1,7 +1,7 @@
 //! No input causes a panic, and what we send reads back as it was meant.
 
 use equitri_config::{Config, Link, Message};
-use equitri_protocol::{Count, Document, Id, TaskKey};
+use equitri_protocol::{Count, Document, Id, Refusal, TaskKey};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -60,7 +60,7 @@ proptest! {
         LINKS.with(|links| for link in links {
             let key = key(link, "WO 1");
             let path = link.url_for(Message::Sync, &key).path().replacen(link.url.path(), "", 1);
-            let sound = link.sync_body(&key, count(12), Some(("a", Some("b"))), now()).to_string();
+            let sound = link.sync_body(&key, count(12), Refusal::new(Some("a"), Some("b")).as_ref(), now()).to_string();
             for path in [&path, "indication", &String::from_utf8_lossy(&damage(&path, &path_harm))] {
                 for body in [damage(&sound, &harm), other.to_string().into_bytes()] {
                     let errors = [
@@ -88,7 +88,7 @@ proptest! {
             let indication = link.read_indication(&encoded(Message::Indication), body.as_bytes()).unwrap();
             assert_eq!((&indication.key, indication.count), (&key, count));
 
-            let body = link.sync_body(&key, count, Some((&reason, None)), now()).to_string();
+            let body = link.sync_body(&key, count, Refusal::new(Some(&reason), None).as_ref(), now()).to_string();
             let sync = link.read_sync(&encoded(Message::Sync), body.as_bytes()).unwrap();
             assert_eq!((&sync.key, sync.count, &sync.refusal.unwrap().reason), (&key, count, &reason));
         });

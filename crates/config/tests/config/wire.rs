@@ -1,6 +1,7 @@
 //! The three messages, in the default layout and in the nested one.
 
-use equitri_config::{MAX_MESSAGE_BYTES, Message, Refusal, WireError};
+use equitri_config::{MAX_MESSAGE_BYTES, Message, WireError};
+use equitri_protocol::Refusal;
 use equitri_protocol::MAX_DOCUMENT_BYTES;
 use serde_json::{Value, json};
 
@@ -23,7 +24,7 @@ fn the_default_layout_is_flat() {
     assert_eq!(link.indication_body(&key, count(3), now()), body);
     assert_eq!(link.sync_body(&key, count(3), None, now()), body);
     (body["reason"], body["clarification"]) = (json!("FINAL"), json!("It is closed."));
-    assert_eq!(link.sync_body(&key, count(3), Some(("FINAL", Some("It is closed."))), now()), body);
+    assert_eq!(link.sync_body(&key, count(3), Refusal::new(Some("FINAL"), Some("It is closed.")).as_ref(), now()), body);
     assert_eq!(link.task_body(&key, &document(r#"{"a":1}"#), count(3), now()), json!({"a": 1, "updateCount": 3}));
 }
 
@@ -38,7 +39,7 @@ fn the_nested_layout_names_its_sender_on_all_three_messages() {
     }
     assert_eq!(link.indication_body(&key, count(3), now()), json!({"header": header, "inId": "WO-1"}));
     assert_eq!(
-        link.sync_body(&key, count(3), Some(("FINAL", None)), now()),
+        link.sync_body(&key, count(3), Refusal::new(Some("FINAL"), None).as_ref(), now()),
         json!({"header": header, "inId": "WO-1", "status": {"reason": "FINAL"}})
     );
     assert_eq!(link.task_body(&key, &document(r#"{"a":1}"#), count(3), now()), json!({"a": 1, "header": header}));

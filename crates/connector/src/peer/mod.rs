@@ -4,7 +4,7 @@ mod credentials;
 mod failure;
 
 use equitri_config::{Link, MAX_TASK_BYTES, Message, WireError};
-use equitri_protocol::{Count, Document, TaskKey, Trace};
+use equitri_protocol::{Count, Document, Refusal, TaskKey, Trace};
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
@@ -69,13 +69,12 @@ impl Peers {
         in_time(link, fetch).await.unwrap_or_else(Fetched::Failed)
     }
 
-    /// `refusal` is a reason and its clarification.
     pub async fn sync(
         &self,
         link: &Link,
         key: &TaskKey,
         count: Count,
-        refusal: Option<(&str, Option<&str>)>,
+        refusal: Option<&Refusal>,
         trace: &Trace,
     ) -> Result<(), PeerFailure> {
         let body = Some(link.sync_body(key, count, refusal, self.clock.now()));

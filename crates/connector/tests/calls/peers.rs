@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::response::IntoResponse;
 use equitri_config::WireError;
 use equitri_connector::{Clock, Fetched, PeerFailure};
-use equitri_protocol::{Count, Timestamp, Trace};
+use equitri_protocol::{Count, Refusal, Timestamp, Trace};
 use futures::stream;
 use tokio::io::AsyncReadExt;
 
@@ -31,7 +31,7 @@ async fn a_conversation_carries_its_trace_and_a_new_request_id_on_each_message()
     peers.indicate(&link, &key(), Count::FIRST, &trace).await.unwrap();
     let Fetched::Version(count, document) = peers.fetch(&link, &key(), &trace).await else { panic!() };
     assert_eq!((count.get(), document.value().to_string().as_str()), (4, r#"{"status":"NEW"}"#));
-    peers.sync(&link, &key(), count, Some(("FINAL", None)), &trace).await.unwrap();
+    peers.sync(&link, &key(), count, Refusal::new(Some("FINAL"), None).as_ref(), &trace).await.unwrap();
 
     let [indication, fetch, sync] = &peer.requests()[..] else { panic!() };
     assert_eq!(

@@ -81,7 +81,8 @@ pub async fn remote(
     InPath(path): InPath<TaskPath>,
 ) -> Result<Json<Value>, Problem> {
     let task = path.open(&connector).await?;
-    match Gate::load(&connector, task.link()).await?.admit().await? {
+    let mut gate = Gate::load(&connector, task.link()).await?;
+    match gate.admit().await? {
         Admission::Granted => {}
         Admission::Paused => return Err(Problem::new(StatusCode::CONFLICT, "link_paused", "the link is paused")),
         Admission::NotBefore(time) => {
@@ -91,7 +92,9 @@ pub async fn remote(
     }
     let trace = Trace { test: task.record().task.is_test(), ..Trace::default() };
     let failed = |detail| Problem::new(StatusCode::BAD_GATEWAY, "peer_failed", detail);
-    match connector.peers.fetch(task.link(), &task.record().key, &trace).await {
+    let answer = connector.peers.fetch(task.link(), &task.record().key, &trace).await;
+    gate.report_fetch(&task.record().key, &trace, &answer).await;
+    match answer {
         Fetched::Version(count, document) => {
             let mut copy = document.value().clone();
             copy["updateCount"] = count.get().into();

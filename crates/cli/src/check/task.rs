@@ -1,0 +1,171 @@
+//! One test task, and the steps that scenarios take with it.
+
+use std::time::Duration;
+
+use equitri_config::{Link, SyncMessage};
+use equitri_connector::{Fetched, PeerFailure};
+use equitri_protocol::{Count, Pointer, TaskKey, Trace, same};
+use serde_json::Value;
+
+use super::master::{Master, Shown, TaskState};
+use super::rules::{Breach, Rule};
+
+pub(super) struct Task<'a> {
+    pub master: &'a Master,
+    pub key: TaskKey,
+    /// Its first version, unless a scenario has another use for it.
+    pub sample: Value,
+}
+
+/// Every message of the check carries the test header.
+pub(super) const TEST: &Trace = &Trace { test: true, correlation_id: None, request_id: None, request_time: None };
+
+impl<'a> Task<'a> {
+    pub fn new(master: &'a Master) -> Self {
+        let task_id = format!("check-{}", uuid::Uuid::new_v4().simple()).parse().expect("it is a safe id");
+        let key = TaskKey { link: master.links.usual.name.clone(), org_id: master.org_id.clone(), task_id };
+        master.state.send_modify(|state| drop(state.tasks.insert(key.clone(), TaskState::default())));
+        Self::known(master, key)
+    }
+
+    pub fn known(master: &'a Master, key: TaskKey) -> Self {
+        Self { master, sample: master.sample.first(&key.task_id), key }
+    }
+
+    /// A new task that the follower has taken, and that has been left alone for long enough to go on.
+    pub async fn synced(master: &'a Master) -> Result<Self, Breach> {
+        let task = Self::new(master);
+        task.converse(Count::FIRST, &task.sample).await?;
+        task.watch().await;
+        Ok(task)
+    }
+
+    /// A whole conversation about a sound version.
+    pub async fn converse(&self, count: Count, version: &Value) -> Result<(), Breach> {
+        self.show(Shown::Version(count, version.clone()));
+        self.announce(count).await?;
+        self.expect_sync(count).await
+    }
+
+    pub fn show(&self, shown: Shown) {
+        self.master.change(&self.key, |task| {
+            if let Shown::Version(_, version) = &shown {
+                task.versions.push(version.clone());
+            }
+            task.shown = shown;
+        });
+    }
+
+    /// An INDICATION, and the FETCH that it must bring.
+    pub async fn announce(&self, count: Count) -> Result<(), Breach> {
+        let answer = self.indicate(&self.master.links.usual, count).await;
+        self.expect_fetch(answer).await
+    }
+
+    pub async fn indicate(&self, link: &Link, count: Count) -> Result<(), PeerFailure> {
+        self.master.change(&self.key, |task| (task.fetched, task.first_sync, task.syncs) = (false, None, 0));
+        self.master.peers.indicate(link, &self.key, count, TEST).await
+    }
+
+    /// `answer` is that to our INDICATION.
+    pub async fn expect_fetch(&self, answer: Result<(), PeerFailure>) -> Result<(), Breach> {
+        answer.map_err(|failure| Breach(Rule::TakesIndication, failure.cause))?;
+        self.master.verdicts.kept(Rule::TakesIndication);
+        let fetch = self.expect("FETCH", self.master.wait, |task| task.fetched.then_some(())).await;
+        fetch.map_err(|cause| Breach(Rule::Fetches, cause))?;
+        self.master.verdicts.kept(Rule::Fetches);
+        Ok(())
+    }
+
+    pub async fn expect_sync(&self, count: Count) -> Result<(), Breach> {
+        let sync = self.expect("SYNC", self.master.wait, |task| task.first_sync.clone()).await;
+        let hint = "; if the follower has a schema, give a task that fits it with --task";
+        let sync = sync.map_err(|cause| Breach(Rule::Syncs, cause + hint))?;
+        if let Some(refusal) = sync.refusal {
+            return Err(Breach(Rule::Syncs, format!("its SYNC refuses: {refusal}")));
+        }
+        self.master.verdicts.kept(Rule::Syncs);
+        let wrong = || format!("it fetched version {count}, and its SYNC has {}", sync.count);
+        self.master.verdicts.judge(Rule::SyncsFetchedCount, (sync.count == count).then_some(()).ok_or_else(wrong));
+        Ok(())
+    }
+
+    /// Waits until the server has heard what `heard` looks for.
+    pub async fn expect<T>(
+        &self,
+        what: &str,
+        patience: Duration,
+        heard: impl Fn(&TaskState) -> Option<T>,
+    ) -> Result<T, String> {
+        let (mut changes, mut found) = (self.master.state.subscribe(), None);
+        let hearing = changes.wait_for(|state| {
+            found = heard(&state.tasks[&self.key]);
+            found.is_some()
+        });
+        drop(tokio::time::timeout(patience, hearing).await);
+        found.ok_or_else(|| {
+            let stray = self.master.state.borrow().stray.as_ref().map(|stray| format!("; there was {stray}"));
+            format!("no {what} came within {} s{}", patience.as_secs(), stray.unwrap_or_default())
+        })
+    }
+
+    /// Leaves the task alone. Returns how many SYNCs have come since our INDICATION, and the first.
+    pub async fn watch(&self) -> (usize, Option<SyncMessage>) {
+        tokio::time::sleep(self.master.watch).await;
+        self.heard(|task| (task.syncs, task.first_sync.clone()))
+    }
+
+    pub fn heard<T>(&self, read: impl FnOnce(&TaskState) -> T) -> T {
+        read(&self.master.state.borrow().tasks[&self.key])
+    }
+
+    pub async fn fetch(&self, link: &Link) -> Fetched {
+        self.master.peers.fetch(link, &self.key, TEST).await
+    }
+
+    /// The follower's copy.
+    pub async fn copy(&self) -> Result<(Count, Value), String> {
+        match self.fetch(&self.master.links.usual).await {
+            Fetched::Version(count, document) => Ok((count, document.value().clone())),
+            Fetched::Invalid(error) => Err(format!("its answer to a FETCH is no task: {error}")),
+            Fetched::Gone(status) => Err(format!("it answers a FETCH with {status}")),
+            Fetched::Failed(failure) => Err(format!("a FETCH failed: {failure}")),
+        }
+    }
+
+    /// Judges `rule` by whether the follower's copy is this version.
+    pub async fn judge_copy(&self, rule: Rule, count: Count, version: &Value) {
+        let verdicts = &self.master.verdicts;
+        let (held, copy) = match self.copy().await {
+            Ok(copy) => copy,
+            Err(cause) => return verdicts.broken(Breach(rule, cause)),
+        };
+        // The follower's own system may answer a task, and an edit is no fault.
+        let edited = self.is_edit(&copy) && (held > count || self.heard(|task| !task.indications.is_empty()));
+        match difference(version, &copy, &[]) {
+            _ if edited => verdicts.not_observed(rule, "the follower edited the task meanwhile"),
+            _ if held != count => verdicts.broken(Breach(rule, format!("it shows version {held}, and not {count}"))),
+            difference => verdicts.judge(rule, difference.map_or(Ok(()), Err)),
+        }
+    }
+
+    /// Whether this is none of the versions that we have shown.
+    pub fn is_edit(&self, copy: &Value) -> bool {
+        self.heard(|task| !task.versions.iter().any(|version| same(version, copy)))
+    }
+}
+
+/// The first one. Values are left out, since they can be of any size.
+fn difference(sent: &Value, back: &Value, keys: &[&str]) -> Option<String> {
+    let (Value::Object(sent), Value::Object(back)) = (sent, back) else {
+        return (!same(sent, back)).then(|| format!("{} came back changed", Pointer::new(keys.to_vec())));
+    };
+    sent.keys().chain(back.keys().filter(|key| !sent.contains_key(*key))).find_map(|key| {
+        let keys = [keys, &[key.as_str()]].concat();
+        match (sent.get(key), back.get(key)) {
+            (Some(sent), Some(back)) => difference(sent, back, &keys),
+            (Some(_), None) => Some(format!("{} did not come back", Pointer::new(keys))),
+            (None, _) => Some(format!("{} was added", Pointer::new(keys))),
+        }
+    })
+}

@@ -1,0 +1,103 @@
+//! `equitri doctor`: tries all that a configuration names, and changes nothing.
+
+mod links;
+mod secrets;
+mod targets;
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use equitri_config::Config;
+use equitri_connector::{Auth, Clock, Peers};
+use equitri_protocol::{Id, TaskKey};
+use futures::future::join_all;
+
+use crate::terminal::{print, printable};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The configuration
+    #[arg(default_value = "equitri.toml")]
+    file: PathBuf,
+    /// Also fetch this real task, to prove a link's paths, layout and schema
+    #[arg(long = "task", value_name = "LINK/ORG/TASK", value_parser = task_key)]
+    tasks: Vec<TaskKey>,
+}
+
+/// The result of one check.
+struct Finding {
+    subject: String,
+    verdict: Verdict,
+}
+
+enum Verdict {
+    Sound(String),
+    /// It works, but deserves a look.
+    Doubtful { problem: String, mend: String },
+    Failed { problem: String, mend: String },
+}
+
+pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
+    let config = Config::load(&file)?;
+    ensure!(!config.links.is_empty(), "{} has no link: `equitri init` writes an example", file.display());
+    for task in &tasks {
+        ensure!(config.links.contains_key(&task.link), "{} has no link {}", file.display(), task.link);
+    }
+    let (secrets, clock) = (secrets::reader(&config).await, Clock::default());
+    let (auth, peers) = (Auth::new(secrets.clone(), clock.clone()), Peers::new(secrets.clone(), clock));
+    let (of_secrets, of_links, of_targets) = tokio::join!(
+        secrets::examine(&config, &secrets),
+        join_all(config.links.values().map(|link| links::examine(link, &auth, &peers, &tasks))),
+        targets::examine(&config, &secrets),
+    );
+    let findings: Vec<_> = of_secrets.into_iter().chain(of_links.into_iter().flatten()).chain(of_targets).collect();
+    print(findings.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
+
+    let failed = findings.iter().filter(|finding| matches!(finding.verdict, Verdict::Failed { .. })).count();
+    ensure!(failed == 0, "{failed} of {} checks failed", findings.len());
+    print(format!("\nNone of {} checks failed.\n", findings.len()))
+}
+
+impl Verdict {
+    fn sound(what: impl Display) -> Self {
+        Self::Sound(what.to_string())
+    }
+
+    fn doubtful(problem: impl Display, mend: impl Display) -> Self {
+        Self::Doubtful { problem: problem.to_string(), mend: mend.to_string() }
+    }
+
+    fn failed(problem: impl Display, mend: impl Display) -> Self {
+        Self::Failed { problem: problem.to_string(), mend: mend.to_string() }
+    }
+
+    fn about(self, subject: impl Display) -> Finding {
+        Finding { subject: subject.to_string(), verdict: self }
+    }
+}
+
+impl Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (label, text, mend) = match &self.verdict {
+            Verdict::Sound(what) => ("ok", what, None),
+            Verdict::Doubtful { problem, mend } => ("warn", problem, Some(mend)),
+            Verdict::Failed { problem, mend } => ("FAIL", problem, Some(mend)),
+        };
+        // A schema's violation can name a key that the peer chose.
+        write!(f, "{label:<5} {}: {}", printable(&self.subject), printable(text))?;
+        mend.map_or(Ok(()), |mend| write!(f, "\n      mend: {}", printable(mend)))
+    }
+}
+
+/// A task that nobody has.
+fn unknown_task(link: &Id, org_id: Option<&Id>) -> TaskKey {
+    let task_id: Id = uuid::Uuid::new_v4().to_string().parse().expect("a UUID is a safe id");
+    TaskKey { link: link.clone(), org_id: org_id.unwrap_or(&task_id).clone(), task_id }
+}
+
+fn task_key(text: &str) -> Result<TaskKey, String> {
+    let ids = text.split('/').map(str::parse).collect::<Result<Vec<Id>, _>>().map_err(|error| format!("each id {error}"))?;
+    let [link, org_id, task_id] = ids.try_into().map_err(|_| "it needs three parts: LINK/ORG/TASK")?;
+    Ok(TaskKey { link, org_id, task_id })
+}

@@ -1,0 +1,119 @@
+//! Whether each secret can be read, and is fit for its use.
+
+use aws_config::environment::{EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider};
+use aws_config::meta::credentials::CredentialsProviderChain;
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
+use aws_config::provider_config::ProviderConfig;
+use aws_smithy_http_client::tls::Provider;
+use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
+use equitri_config::delivery::signing_key;
+use equitri_config::{Config, Outbound, SecretRef};
+use equitri_connector::{Clock, Secrets};
+use futures::future::join_all;
+use secrecy::ExposeSecret;
+
+use super::{Finding, Verdict};
+
+const MIN_TOKEN_CHARS: usize = 16;
+
+/// A secret, and the setting that names it.
+struct Named<'a> {
+    setting: String,
+    reference: &'a SecretRef,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// It lets a caller in.
+    Accepted,
+    Presented,
+    Signing,
+}
+
+/// Takes AWS credentials from the environment or the user's profile, and only if a secret needs them.
+pub(super) async fn reader(config: &Config) -> Secrets {
+    let secrets = Secrets::new(Clock::default());
+    if !all(config).iter().any(|named| matches!(named.reference, SecretRef::SecretsManager { .. })) {
+        return secrets;
+    }
+    let https = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https();
+    let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new());
+    let region = region.or_else(ProfileFileRegionProvider::new()).region().await;
+    let provider = ProviderConfig::without_region().with_region(region.clone()).with_http_client(https.clone());
+    let credentials = CredentialsProviderChain::first_try("environment", EnvironmentVariableCredentialsProvider::new())
+        .or_else("profile", ProfileFileCredentialsProvider::builder().configure(&provider).build());
+    let sdk = aws_config::from_env().http_client(https).region(region).credentials_provider(credentials).load().await;
+    secrets.with_secrets_manager(move || aws_sdk_secretsmanager::Client::new(&sdk))
+}
+
+pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> {
+    let all = all(config);
+    let values = join_all(all.iter().map(|named| secrets.get(named.reference))).await;
+    let read = || all.iter().zip(&values);
+    let verdict = |named: &Named, value: &str| {
+        let twin = read().find(|(other, held)| {
+            let same_value = held.as_ref().is_ok_and(|held| held.expose_secret() == value);
+            other.purpose == Purpose::Accepted && other.setting != named.setting && same_value
+        });
+        let fresh = "use a value of its own, such as the output of: openssl rand -hex 32";
+        match (named.purpose, twin) {
+            (Purpose::Signing, _) if signing_key(value).is_none() => {
+                Verdict::failed("is not a signing secret", "make it whsec_ and the output of: openssl rand -base64 32")
+            }
+            _ if value.contains(char::is_control) => Verdict::failed("has a line break in it", "store it as one line"),
+            (Purpose::Accepted, Some((twin, _))) => Verdict::doubtful(format!("is the same as {}", twin.setting), fresh),
+            (Purpose::Accepted, _) if value.len() < MIN_TOKEN_CHARS => Verdict::doubtful("is short enough to guess", fresh),
+            _ => Verdict::sound(format!("{} can be read", named.reference)),
+        }
+    };
+    let findings = read().map(|(named, value)| match value {
+        Ok(value) => verdict(named, value.expose_secret()).about(&named.setting),
+        Err(error) => Verdict::failed(error, mend(named.reference)).about(&named.setting),
+    });
+    findings.collect()
+}
+
+fn mend(reference: &SecretRef) -> String {
+    match reference {
+        SecretRef::SecretsManager { id, .. } => format!(
+            "check that {id} holds the value in your AWS region, and that your credentials may read it \
+             (for single sign-on: eval \"$(aws configure export-credentials --format env)\")"
+        ),
+        SecretRef::Env(name) => format!("set the environment variable {name}"),
+        SecretRef::Plain(_) => "write the value after plain:".to_owned(),
+    }
+}
+
+fn all(config: &Config) -> Vec<Named<'_>> {
+    let mut all = Vec::new();
+    let mut add = |setting, reference, purpose| all.push(Named { setting, reference, purpose });
+    for (name, key) in &config.keys {
+        add(format!("api.keys.{name}.secret"), &key.secret, Purpose::Accepted);
+    }
+    for (name, link) in &config.links {
+        for (index, token) in link.accept.tokens.iter().enumerate() {
+            add(format!("links.{name}.accept_tokens[{index}]"), token, Purpose::Accepted);
+        }
+        match &link.auth {
+            Outbound::Token(token) => add(format!("links.{name}.auth.token"), token, Purpose::Presented),
+            Outbound::OAuth2(oauth) => {
+                add(format!("links.{name}.auth.oauth2.client_id"), &oauth.client_id, Purpose::Presented);
+                add(format!("links.{name}.auth.oauth2.client_secret"), &oauth.client_secret, Purpose::Presented);
+            }
+        }
+    }
+    for (name, target) in &config.deliveries.targets {
+        for (header, value) in &target.headers {
+            add(format!("targets.{name}.headers.{header}"), value, Purpose::Presented);
+        }
+        for (index, secret) in target.secrets.iter().enumerate() {
+            add(format!("targets.{name}.secrets[{index}]"), secret, Purpose::Signing);
+        }
+    }
+    for (index, secret) in config.deliveries.callbacks.secrets.iter().enumerate() {
+        add(format!("callbacks.secrets[{index}]"), secret, Purpose::Signing);
+    }
+    all
+}

@@ -1,0 +1,76 @@
+//! Whether each target answers, and whether its lookup can tell that an order was not made.
+
+use equitri_config::Config;
+use equitri_config::delivery::{Fill, Lookup, Pattern, PatternError, Target};
+use equitri_connector::{Clock, Secrets};
+use equitri_deliver::trial;
+use equitri_protocol::Pointer;
+use equitri_protocol::delivery::{Outcome, Verdict as Proof};
+use futures::future::join_all;
+use serde_json::Value;
+use url::Url;
+
+use super::{Finding, Verdict, unknown_task};
+
+pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> {
+    let templates = config.deliveries.templates.verify().err();
+    let templates = templates.map(|error| Verdict::failed(error.problem, error.mend).about(error.place.key));
+    let targets = join_all(config.deliveries.targets.values().map(|it| examine_target(config, it, secrets))).await;
+    templates.into_iter().chain(targets.into_iter().flatten()).collect()
+}
+
+async fn examine_target(config: &Config, target: &Target, secrets: &Secrets) -> Vec<Finding> {
+    let mut attempts = vec![("url", reach(config, target, &target.url).await)];
+    if let Some(url) = &target.test_url {
+        attempts.push(("test_url", reach(config, target, url).await));
+    }
+    if let Some(lookup) = target.action.as_ref().and_then(|action| action.lookup.as_ref()) {
+        attempts.push(("lookup_url", look_up(config, target, lookup, secrets).await));
+    }
+    let finding = |(key, attempt): (_, Result<Verdict, Verdict>)| {
+        attempt.unwrap_or_else(|early| early).about(format!("targets.{}.{key}", target.name))
+    };
+    attempts.into_iter().map(finding).collect()
+}
+
+async fn reach(config: &Config, target: &Target, url: &Pattern) -> Result<Verdict, Verdict> {
+    trial::reach(target, made_up_url(config, target, url)?).await.map_err(unanswered)?;
+    Ok(Verdict::sound("its host answers; the path was not tried"))
+}
+
+async fn look_up(config: &Config, target: &Target, lookup: &Lookup, secrets: &Secrets) -> Result<Verdict, Verdict> {
+    let url = made_up_url(config, target, &lookup.url)?;
+    let (status, proof) = trial::look_up(target, lookup, url, secrets, Clock::default().now()).await.map_err(unanswered)?;
+    let answered = format!("the answer for a key that does not exist is {status}");
+    Ok(match (proof, status) {
+        (Proof::NotFound, _) => Verdict::sound(format!("{answered}, and counts as not found")),
+        (Proof::Done, _) => Verdict::failed(
+            format!("{answered}, and counts as found: an order that was never made would pass for done"),
+            "set lookup_found to the place of the results in the answer, or correct lookup_url",
+        ),
+        (_, 200) => Verdict::failed(format!("{answered}, with nothing at lookup_found"), "correct lookup_found"),
+        (_, 401 | 403) => Verdict::failed(answered, "give the target's credentials under headers"),
+        (Proof::Unavailable, _) => Verdict::failed(answered, "try again later, or look at the target's log"),
+        _ => Verdict::failed(answered, "correct lookup_url; it must answer 404, or 200 with no results"),
+    })
+}
+
+fn unanswered(outcome: Outcome) -> Verdict {
+    let mend = "check the address and the target's secrets, and that it is running and can be reached from here";
+    Verdict::failed(outcome.detail, mend)
+}
+
+/// Fills every placeholder with a value that nobody uses.
+fn made_up_url(config: &Config, target: &Target, pattern: &Pattern) -> Result<Url, Verdict> {
+    let task = unknown_task(config.links.keys().next().unwrap_or(&target.name), None);
+    let (id, mut item, mut made) = (task.task_id.as_str(), Value::Null, Vec::new());
+    loop {
+        match pattern.to_url(Fill { task: &task, item: Some(&item), key: Some(id), reference: Some(id) }) {
+            Err(PatternError::Missing(field)) if !made.contains(&field) => {
+                Pointer::new(field.split('.').skip(1)).set(&mut item, id.into());
+                made.push(field);
+            }
+            url => return url.map_err(|error| Verdict::failed(error, "correct its placeholders")),
+        }
+    }
+}

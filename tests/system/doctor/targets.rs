@@ -1,0 +1,54 @@
+use serde_json::json;
+use standardwebhooks::Webhook;
+
+use super::*;
+use crate::harness::{Mock, Reply};
+
+const SECRET: &str = "whsec_c2lnbmluZy1rZXktZm9yLXRoZS1kb2N0b3I=";
+
+#[tokio::test]
+async fn a_lookup_must_tell_that_an_order_was_not_made_and_no_order_is() {
+    let (peer, erp, down) = (Mock::start().await, Mock::start().await, Mock::start().await);
+    peer.answer(|_| Reply::status(404));
+    down.answer(|_| Reply::reset());
+    erp.answer(|request| {
+        let signed = Webhook::new(SECRET).unwrap().verify(&request.body, &request.headers).is_ok();
+        match request.path.split('/').nth(1).unwrap() {
+            "guarded" if !signed || request.header("x-api-key") != Some("erp-key") => Reply::status(401),
+            "search" => Reply::json(200, json!({"results": []})),
+            _ => Reply::status(404),
+        }
+    });
+    let action = |name: &str, lookup: &str, more: &str| {
+        format!(
+            "[targets.{name}]\nevents = ['task.created']\nurl = '{0}/orders?code=1'\non_unknown = 'lookup'\n\
+             lookup_url = '{0}/{lookup}'\n{more}\n",
+            erp.url
+        )
+    };
+    let key = "key = '{taskId}'";
+    let config = [
+        link("peer", &peer.url) + "auth.token = 'plain:ours'\n",
+        action("sound", "guarded/{key}", &format!("{key}\nsecrets = ['plain:{SECRET}']\nheaders.x-api-key = 'erp-key'")),
+        action("lines", "lines/{item.line.id}", "key = '{item.line.id}'\nfor_each = '/lines'"),
+        action("empty", "search/{key}", &format!("{key}\nlookup_found = '/results'")),
+        action("always", "search/{key}", key),
+        action("mistyped", "search/{key}", &format!("{key}\nlookup_found = '/result'")),
+        action("stranger", "guarded/{key}", key),
+        format!("[targets.down]\nevents = ['task.updated']\nurl = '{}/hook'", down.url),
+    ];
+    let examined = doctor(&config.concat(), &[], &[]).await;
+
+    for name in ["sound", "lines", "empty"] {
+        examined.assert("ok", &format!("targets.{name}.lookup_url"), &["counts as not found"]);
+    }
+    examined.assert("FAIL", "targets.always.lookup_url", &["would pass for done", "set lookup_found"]);
+    examined.assert("FAIL", "targets.mistyped.lookup_url", &["correct lookup_found"]);
+    examined.assert("FAIL", "targets.stranger.lookup_url", &["401", "headers"]);
+    examined.assert("FAIL", "targets.down.url", &["no answer", "running"]);
+    examined.assert_failures(4);
+    for request in erp.received() {
+        let harmless = (request.method == "HEAD" && request.path == "/") || request.method == "GET";
+        assert!(harmless && !request.path.starts_with("/orders"), "{request:?}");
+    }
+}
