@@ -10,4 +10,6 @@ mod deliveries;
 mod doctor;
 mod openapi;
 mod peers;
+mod operate;
+mod soak;
 mod sync;

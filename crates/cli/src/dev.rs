@@ -19,8 +19,8 @@ pub struct Options {
     /// Where the table is kept
     #[arg(long, value_name = "DIR", default_value = ".equitri")]
     data: PathBuf,
-    /// For this project's tests: a table that is served elsewhere, behind something that injects faults
-    #[arg(long, hide = true, conflicts_with = "data")]
+    /// For this project's tests: calls for the table go here, to something that stands before it and injects faults
+    #[arg(long, hide = true)]
     table_url: Option<String>,
 }
 
@@ -34,8 +34,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         Some(file) => Config::load(file)?,
         None => joined_links(address)?,
     };
-    let table = if options.table_url.is_none() { Some(Table::open(&options.data).await?) } else { None };
-    let table_url = table.as_ref().map(Table::url).or(options.table_url.as_deref()).unwrap_or_default();
+    let table = Table::open(&options.data).await?;
+    let table_url = options.table_url.as_deref().unwrap_or(table.url());
     let links: Vec<_> = config.links.keys().map(ToString::to_string).collect();
     logs::start();
     let _running = Local::start(config, listener, table_url, Clock::default()).await?;
@@ -44,6 +44,9 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     eprintln!("  console  http://{address}/console");
     eprintln!("  links    {}", links.join(", "));
     eprintln!("  data     {}", options.data.display());
+    if options.table_url.is_some() {
+        eprintln!("  table    {}", table.url());
+    }
     if options.config.is_none() {
         let warning = if address.ip().is_loopback() { "" } else { " (anyone who can reach this port can guess it)" };
         eprintln!("  API key  dev{warning}");

@@ -6,11 +6,13 @@ mod demo;
 mod dev;
 mod doctor;
 mod init;
+mod operate;
 mod terminal;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// A connector for the Equitri protocol: no edit is lost in silence, and no work order is made twice.
 #[derive(Parser)]
@@ -29,6 +31,10 @@ enum Command {
     /// Work with a configuration file
     #[command(subcommand)]
     Config(config::Command),
+    #[command(flatten)]
+    Operate(operate::Command),
+    /// Print a shell's completions for these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 #[tokio::main]
@@ -40,12 +46,21 @@ async fn main() -> ExitCode {
         Command::Doctor(options) => doctor::run(options).await,
         Command::Check(options) => return check::run(options).await,
         Command::Config(command) => config::run(command),
+        Command::Operate(command) => operate::run(command).await,
+        Command::Completions { shell } => completions(shell),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            writeln!(std::io::stderr(), "error: {error:#}").ok();
+            error.downcast_ref().map_or(ExitCode::FAILURE, operate::Unconfirmed::exit_code)
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "equitri", &mut script);
+    terminal::print(script)
 }

@@ -13,6 +13,7 @@ type Plan = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
 pub struct FaultyTable {
     pub url: String,
     plan: Arc<Mutex<Plan>>,
+    table_url: Arc<Mutex<Option<String>>>,
     _server: JoinSet<()>,
 }
 
@@ -36,18 +37,28 @@ pub enum Fault {
 impl FaultyTable {
     /// It passes everything on until it is given a plan.
     pub async fn before(table_url: &str) -> Self {
+        let faults = Self::start().await;
+        faults.lead_to(Some(table_url));
+        faults
+    }
+
+    /// Every call fails until it is led to a table.
+    pub async fn start() -> Self {
         let plan: Arc<Mutex<Plan>> = Arc::new(Mutex::new(Box::new(|_| None)));
-        let (shared, table_url) = (plan.clone(), table_url.to_owned());
+        let table_url: Arc<Mutex<Option<String>>> = Arc::default();
+        let (shared, destination) = (plan.clone(), table_url.clone());
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
         let relay = async move |headers: HeaderMap, body: Bytes| {
             let operation = headers["x-amz-target"].to_str().unwrap().rsplit('.').next().unwrap().to_owned();
             let call = Call { operation, body };
             let fault = shared.lock().unwrap()(&call).filter(|fault| *fault != Fault::Conflict || call.is_write());
-            if matches!(fault, None | Some(Fault::AppliedButFailed)) {
-                let answer = client.post(&table_url).headers(headers).body(call.body.clone()).send().await.unwrap();
-                if fault.is_none() {
-                    return (answer.status(), answer.bytes().await.unwrap()).into_response();
-                }
+            let passes = matches!(fault, None | Some(Fault::AppliedButFailed));
+            let table_url = destination.lock().unwrap().clone().filter(|_| passes);
+            if let Some(table_url) = table_url
+                && let Ok(answer) = client.post(table_url).headers(headers).body(call.body.clone()).send().await
+                && let (None, status, Ok(body)) = (fault, answer.status(), answer.bytes().await)
+            {
+                return (status, body).into_response();
             }
             failure(fault, &call).into_response()
         };
@@ -55,7 +66,12 @@ impl FaultyTable {
         let (listener, url) = super::listen().await;
         let mut server = JoinSet::new();
         server.spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self { url, plan, _server: server }
+        Self { url, plan, table_url, _server: server }
+    }
+
+    /// For a table that goes down, and comes back at another address.
+    pub fn lead_to(&self, table_url: Option<&str>) {
+        *self.table_url.lock().unwrap() = table_url.map(str::to_owned);
     }
 
     /// `plan` sees each call from now on, and chooses its fault.

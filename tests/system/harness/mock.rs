@@ -38,6 +38,15 @@ pub struct Reply(pub Response);
 
 impl Mock {
     pub async fn start() -> Self {
+        Self::serve(true).await
+    }
+
+    /// For more requests than could be kept.
+    pub async fn forgetful() -> Self {
+        Self::serve(false).await
+    }
+
+    async fn serve(records: bool) -> Self {
         let handler: Handler = Arc::new(|_| async { Reply::status(204) }.boxed());
         let state = Arc::new(Mutex::new(State { received: Vec::new(), handler }));
         let shared = state.clone();
@@ -47,7 +56,7 @@ impl Mock {
             let request = Received { method: head.method, path: head.uri.to_string(), headers: head.headers, body };
             let handler = {
                 let mut state = shared.lock().unwrap();
-                state.received.push(request.clone());
+                state.received.extend(records.then(|| request.clone()));
                 state.handler.clone()
             };
             handler(request).await.0

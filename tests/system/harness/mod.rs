@@ -12,7 +12,7 @@ pub use app::App;
 pub use faulty_table::{Call, Fault, FaultyTable};
 pub use mock::{Mock, Received, Reply};
 pub use peer::{Peer, TASK};
-pub use program::{Dev, equitri};
+pub use program::{Dev, equitri, isolated};
 
 use std::time::Duration;
 

@@ -1,5 +1,7 @@
 //! The `equitri` program, as a user runs it.
 
+use std::ffi::OsStr;
+use std::io::Write;
 use std::ops::Deref;
 use std::path::Path;
 use std::process::Stdio;
@@ -7,7 +9,7 @@ use std::process::Stdio;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::Api;
+use super::{Api, FaultyTable};
 
 /// A running `equitri dev`, which is also its own [`Api`].
 pub struct Dev {
@@ -15,9 +17,13 @@ pub struct Dev {
     child: Child,
 }
 
-/// Whatever this machine's settings are, the program can reach no AWS account.
 pub fn equitri() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_equitri"));
+    isolated(env!("CARGO_BIN_EXE_equitri"))
+}
+
+/// Whatever this machine's settings are, the program can reach no AWS account.
+pub fn isolated(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
     command.env_clear().kill_on_drop(true).stdin(Stdio::null()).envs([
         ("AWS_EC2_METADATA_DISABLED", "true"),
         ("AWS_ACCESS_KEY_ID", "test"),
@@ -32,19 +38,40 @@ impl Dev {
     /// Runs in `dir`, which gets its data and its `log`. Without a `config` it has the built-in links; with one,
     /// [`super::KEYS`] are added to it.
     pub async fn start(dir: &Path, config: Option<&str>) -> Self {
-        let mut command = equitri();
+        Self::run(equitri(), dir, config, None).await
+    }
+
+    /// With any build of the program. `faults` is put before its table.
+    pub async fn run(mut command: Command, dir: &Path, config: Option<&str>, faults: Option<&FaultyTable>) -> Self {
         command.current_dir(dir).args(["dev", "--listen", "127.0.0.1:0"]);
+        command.args(faults.iter().flat_map(|faults| ["--table-url", &faults.url]));
         if let Some(config) = config {
             std::fs::write(dir.join("equitri.toml"), format!("{config}\n{}", super::KEYS)).unwrap();
             command.args(["--config", "equitri.toml"]);
         }
-        let log = std::fs::File::options().create(true).append(true).open(dir.join("log")).unwrap();
-        let mut child = command.stdout(log).stderr(Stdio::piped()).spawn().unwrap();
+        let mut log = std::fs::File::options().create(true).append(true).open(dir.join("log")).unwrap();
+        let mut child = command.stdout(log.try_clone().unwrap()).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
         let first = lines.next_line().await.unwrap().unwrap_or_default();
         let url = first.strip_prefix("listening on ").unwrap_or_else(|| panic!("{first}"));
-        tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
+        if let Some(faults) = faults {
+            loop {
+                let line = lines.next_line().await.unwrap().expect("the table's address");
+                if let Some(table_url) = line.strip_prefix("  table") {
+                    break faults.lead_to(Some(table_url.trim()));
+                }
+            }
+        }
+        tokio::spawn(async move {
+            while let Ok(Some(line)) = lines.next_line().await {
+                writeln!(log, "{line}").ok();
+            }
+        });
         Self { api: Api::new(url, if config.is_some() { "operator" } else { "dev" }), child }
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
     }
 
     /// As `kill -9`.

@@ -1,0 +1,167 @@
+//! Calls to the backend's API, and what to tell a person when one fails.
+
+use std::error::Error;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use equitri_config::is_loopback;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Method, RequestBuilder, StatusCode, Url, redirect};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::terminal::printable;
+
+const KEY_VARIABLE: &str = "EQUITRI_API_KEY";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The gateway gives up after 30 s.
+const TIMEOUT: Duration = Duration::from_secs(35);
+const DEFAULT_LIMIT: usize = 50;
+
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+}
+
+/// How much of a list to read.
+#[derive(Clone, Copy, Default, PartialEq, clap::Args)]
+pub struct Extent {
+    /// Show no more than this [default: 50]
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
+    /// Show all, however many
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+#[derive(Default)]
+pub struct List {
+    pub items: Vec<Value>,
+    /// The list was not read to its end.
+    pub more: bool,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    items: Vec<Value>,
+    next: Option<String>,
+}
+
+impl Extent {
+    pub const ALL: Self = Self { limit: None, all: true };
+
+    fn limit(self) -> usize {
+        if self.all { usize::MAX } else { self.limit.map_or(DEFAULT_LIMIT, NonZeroUsize::get) }
+    }
+}
+
+impl Client {
+    pub fn new(url: &str) -> Result<Self> {
+        let base = base(url)?;
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("equitri/", env!("CARGO_PKG_VERSION")))
+            .default_headers(HeaderMap::from_iter([(AUTHORIZATION, authorization()?)]))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(TIMEOUT);
+        // A proxy would carry the key off this machine in the clear.
+        Ok(Self { http: if is_loopback(&base) { builder.no_proxy() } else { builder }.build()?, base })
+    }
+
+    pub async fn get(&self, path: &[&str]) -> Result<Value> {
+        self.get_with(path, &()).await
+    }
+
+    pub async fn get_with(&self, path: &[&str], query: &impl Serialize) -> Result<Value> {
+        self.send(self.request(Method::GET, path).query(query)).await
+    }
+
+    pub async fn post(&self, path: &[&str], body: Option<Value>) -> Result<Value> {
+        self.send(self.request(Method::POST, path).json(&body.unwrap_or(json!({})))).await
+    }
+
+    pub async fn oldest(&self, path: &[&str], filters: &impl Serialize, extent: Extent) -> Result<List> {
+        self.list(path, filters, "oldest", extent).await
+    }
+
+    pub async fn latest(&self, path: &[&str], filters: &impl Serialize, extent: Extent) -> Result<List> {
+        self.list(path, filters, "newest", extent).await
+    }
+
+    /// Follows the pages, of which any may be short or empty.
+    async fn list(&self, path: &[&str], filters: &impl Serialize, order: &str, extent: Extent) -> Result<List> {
+        let (mut items, mut cursor) = (Vec::new(), None);
+        loop {
+            let wanted = (extent.limit() - items.len()).min(u32::MAX as usize);
+            let request = self.request(Method::GET, path).query(filters).query(&[("order", order)]);
+            let page = self.send(request.query(&[("limit", wanted)]).query(&[("cursor", cursor)])).await?;
+            let page: Page = serde_json::from_value(page).map_err(|_| self.stranger(StatusCode::OK))?;
+            items.extend(page.items);
+            cursor = page.next;
+            if cursor.is_none() || items.len() >= extent.limit() {
+                return Ok(List { items, more: cursor.is_some() });
+            }
+        }
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.base.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().push("v1").extend(path);
+        }
+        self.http.request(method, url)
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Value> {
+        let answer = request.send().await.map_err(|error| self.no_answer(&error))?;
+        let status = answer.status();
+        let body = answer.bytes().await.map_err(|error| self.no_answer(&error))?;
+        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+        match (status, body["code"].as_str().zip(body["detail"].as_str())) {
+            _ if status.is_success() && body.is_object() => Ok(body),
+            (StatusCode::UNAUTHORIZED, Some(_)) => bail!("{} does not accept the key in {KEY_VARIABLE}", self.base),
+            (_, Some((code, detail))) if code != "not_found" => bail!("{} ({})", printable(detail), printable(code)),
+            _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+                bail!("{} answered {status}: try again", self.base)
+            }
+            _ => Err(self.stranger(status)),
+        }
+    }
+
+    fn no_answer(&self, error: &reqwest::Error) -> anyhow::Error {
+        let causes = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
+        let cause = printable(causes.last().unwrap_or(error));
+        if error.is_connect() {
+            anyhow!("cannot reach {}: {cause}. Is the connector running, and is --url or EQUITRI_URL right?", self.base)
+        } else {
+            anyhow!("no answer from {}: {cause}. The command may still have had its effect", self.base)
+        }
+    }
+
+    fn stranger(&self, status: StatusCode) -> anyhow::Error {
+        anyhow!("{} answered {status}, and not as the API does: give the address up to /v1, with its stage", self.base)
+    }
+}
+
+/// No message quotes the text, which may hold a password.
+fn base(text: &str) -> Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    let url = url.context("the connector's URL must be whole, as in https://host/stage or http://127.0.0.1:8080")?;
+    ensure!(url.scheme() == "https" || is_loopback(&url), "the key goes over plain HTTP on loopback only: use https://");
+    let bare = url.username().is_empty() && url.password().is_none() && url.query().or(url.fragment()).is_none();
+    ensure!(bare, "the connector's URL must have no user, password, query or fragment");
+    Ok(url)
+}
+
+/// The key is no argument, since other users of a machine can read those.
+fn authorization() -> Result<HeaderValue> {
+    let key = std::env::var_os(KEY_VARIABLE).unwrap_or_default();
+    let key = key.to_string_lossy();
+    let key = key.trim_start_matches('\u{feff}').trim();
+    ensure!(!key.is_empty(), "set {KEY_VARIABLE} to an API key (`equitri dev` without a file takes \"dev\")");
+    let value = HeaderValue::try_from(format!("Bearer {key}"));
+    let mut value = value.map_err(|_| anyhow!("{KEY_VARIABLE} holds a line break or another control character"))?;
+    value.set_sensitive(true);
+    Ok(value)
+}

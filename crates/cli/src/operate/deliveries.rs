@@ -1,0 +1,150 @@
+//! `equitri deliveries`
+
+use anyhow::Result;
+use equitri_protocol::Id;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Report;
+use super::client::{Client, Extent};
+use super::layout::Source::{self, Made, Member, Time};
+use super::layout::{Field, details, members, section, table};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List deliveries, the latest first [default]
+    List(Listing),
+    /// Show a delivery, with each attempt and lookup
+    Show { id: Id },
+    /// Start a delivery afresh. An action whose outcome is unknown is never sent blindly
+    Retry { id: Id },
+    /// Record what you found in the target
+    Resolve {
+        id: Id,
+        state: Finding,
+        /// With completed: the target's name for the result
+        #[arg(long, value_name = "TEXT")]
+        reference: Option<String>,
+    },
+}
+
+#[derive(Default, PartialEq, clap::Args)]
+pub struct Listing {
+    #[command(flatten)]
+    filters: Filters,
+    #[command(flatten)]
+    extent: Extent,
+}
+
+#[derive(Default, PartialEq, clap::Args, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Filters {
+    /// action, notice, callback or bus
+    #[arg(long)]
+    kind: Option<String>,
+    /// pending, in_progress, completed, unknown, rejected, exhausted or skipped
+    #[arg(long)]
+    state: Option<String>,
+    /// A target's name, callbacks or bus
+    #[arg(long)]
+    target: Option<String>,
+    /// A taskId alone, without its link and orgId
+    #[arg(long, value_name = "ID")]
+    task_id: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    /// It happened
+    Completed,
+    /// It did not happen, so send it
+    Pending,
+    /// Never send it
+    Skipped,
+}
+
+const COLUMNS: &[Field] = &[
+    Field("delivery", Member("id")),
+    Field("target", Member("target")),
+    Field("task", Source::Task),
+    Field("event", Member("event")),
+    Field("state", Member("state")),
+    Field("created", Time("createdAt")),
+    Field("reference", Member("reference")),
+    Field("reason", Member("reason")),
+];
+
+const DETAILS: &[Field] = &[
+    Field("delivery", Member("id")),
+    Field("kind", Member("kind")),
+    Field("target", Member("target")),
+    Field("url", Member("url")),
+    Field("task", Source::Task),
+    Field("test", Member("test")),
+    Field("event", Member("event")),
+    Field("operation", Member("operationId")),
+    Field("key", Member("key")),
+    Field("state", Member("state")),
+    Field("reference", Member("reference")),
+    Field("reason", Member("reason")),
+    Field("remedy", Made(remedy)),
+    Field("waits for", Member("waitsFor")),
+    Field("next attempt", Time("nextAttemptAt")),
+    Field("created", Time("createdAt")),
+    Field("changed", Time("changedAt")),
+];
+
+const CALLS: &[Field] = &[
+    Field("at", Time("at")),
+    Field("call", Member("call")),
+    Field("probe", Member("probe")),
+    Field("outcome", Member("outcome")),
+    Field("status", Member("status")),
+    Field("detail", Member("detail")),
+];
+
+const NOTES: &[Field] = &[Field("at", Time("at")), Field("actor", Member("actor")), Field("did", Member("did"))];
+
+pub async fn run(client: &Client, command: Command) -> Result<Report> {
+    match command {
+        Command::List(Listing { filters, extent }) => {
+            let list = client.latest(&["deliveries"], &filters, extent).await?;
+            Ok(Report::list(list, "No deliveries.", |deliveries| table(deliveries, COLUMNS)))
+        }
+        Command::Show { id } => client.get(&["deliveries", id.as_str()]).await.map(show),
+        Command::Retry { id } => client.post(&["deliveries", id.as_str(), "retry"], None).await.map(show),
+        Command::Resolve { id, state, reference } => {
+            let finding = json!({"state": state, "reference": reference});
+            client.post(&["deliveries", id.as_str(), "resolve"], Some(finding)).await.map(show)
+        }
+    }
+}
+
+fn show(delivery: Value) -> Report {
+    Report::new(delivery, |it| {
+        [details(it, DETAILS), section(&calls(it), CALLS), section(members(&it["notes"]), NOTES)].concat()
+    })
+}
+
+/// Sends and lookups together, in their order.
+fn calls(delivery: &Value) -> Vec<Value> {
+    let mut calls = Vec::new();
+    for (list, name) in [("attempts", "send"), ("lookups", "lookup")] {
+        for mut call in members(&delivery[list]).iter().filter_map(Value::as_object).cloned() {
+            call.insert("call".to_owned(), name.into());
+            calls.push(Value::Object(call));
+        }
+    }
+    calls.sort_by_key(|call| call["number"].as_u64());
+    calls
+}
+
+fn remedy(delivery: &Value) -> String {
+    let remedy = match delivery["state"].as_str() {
+        _ if delivery["needsPerson"] != true => "",
+        Some("unknown") => "Look in the target, then resolve it: completed if it happened, pending if it did not.",
+        _ => "Mend the receiver and retry it, or resolve it as skipped.",
+    };
+    remedy.to_owned()
+}

@@ -1,0 +1,103 @@
+//! `equitri links` and `equitri targets`
+
+use std::slice;
+
+use anyhow::Result;
+use equitri_protocol::Id;
+
+use super::Report;
+use super::client::{Client, Extent};
+use super::layout::Source::{Member, Time};
+use super::layout::{Field, table};
+
+#[derive(clap::Subcommand)]
+pub enum Links {
+    /// List the links, with their health [default]
+    List,
+    /// Stop calling a link's peer. Its messages and the backend's writes are still taken, and wait
+    Pause { name: Id },
+    /// Call a link's peer again
+    Resume { name: Id },
+}
+
+#[derive(clap::Subcommand)]
+pub enum Targets {
+    /// List the targets, with their health [default]
+    List,
+    /// Stop calling a target. Its deliveries wait, and use up no attempts
+    Pause { name: Id },
+    /// Call a target again, also if it is held
+    Resume { name: Id },
+    /// Retry a target's rejected and exhausted deliveries. No unknown outcome is touched
+    Retry { name: Id },
+}
+
+const LINKS: Kind = Kind {
+    path: "links",
+    columns: &[
+        Field("link", Member("name")),
+        Field("role", Member("role")),
+        Field("health", Member("health")),
+        Field("backlog", Member("backlog")),
+        Field("attention", Member("attention")),
+        Field("unanswered since", Time("oldestUnanswered")),
+        Field("no call before", Time("notBefore")),
+        Field("failing since", Time("failingSince")),
+        Field("failure", Member("failure")),
+    ],
+};
+
+const TARGETS: Kind = Kind {
+    path: "targets",
+    columns: &[
+        Field("target", Member("name")),
+        Field("kind", Member("kind")),
+        Field("health", Member("health")),
+        Field("backlog", Member("backlog")),
+        Field("unknown", Member("unknown")),
+        Field("rejected", Member("rejected")),
+        Field("exhausted", Member("exhausted")),
+        Field("oldest", Time("oldestAt")),
+        Field("held since", Time("heldSince")),
+        Field("next probe", Time("nextProbeAt")),
+    ],
+};
+
+struct Kind {
+    path: &'static str,
+    columns: &'static [Field],
+}
+
+pub async fn links(client: &Client, command: Links) -> Result<Report> {
+    match command {
+        Links::List => LINKS.list(client).await,
+        Links::Pause { name } => LINKS.act(client, &name, "pause").await,
+        Links::Resume { name } => LINKS.act(client, &name, "resume").await,
+    }
+}
+
+pub async fn targets(client: &Client, command: Targets) -> Result<Report> {
+    match command {
+        Targets::List => TARGETS.list(client).await,
+        Targets::Pause { name } => TARGETS.act(client, &name, "pause").await,
+        Targets::Resume { name } => TARGETS.act(client, &name, "resume").await,
+        Targets::Retry { name } => {
+            Ok(Report::new(client.post(&["targets", name.as_str(), "retry"], None).await?, |answer| {
+                let more = if answer["more"] == true { " There are more: run this again." } else { "" };
+                vec![format!("Retried {}.{more}", answer["retried"])]
+            }))
+        }
+    }
+}
+
+impl Kind {
+    async fn list(&self, client: &Client) -> Result<Report> {
+        let list = client.oldest(&[self.path], &(), Extent::ALL).await?;
+        Ok(Report::list(list, &format!("No {} are configured.", self.path), |items| table(items, self.columns)))
+    }
+
+    async fn act(&self, client: &Client, name: &Id, action: &str) -> Result<Report> {
+        let item = client.post(&[self.path, name.as_str(), action], None).await?;
+        Ok(Report::new(item, |item| table(slice::from_ref(item), self.columns)))
+    }
+}

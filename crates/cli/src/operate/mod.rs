@@ -1,0 +1,75 @@
+//! What the console does, from a terminal. Each command calls the backend's API and makes a [`Report`].
+
+mod client;
+mod deliveries;
+mod difference;
+mod health;
+mod layout;
+mod operations;
+mod report;
+mod task_arguments;
+mod tasks;
+
+use anyhow::{Context, Result};
+use clap::error::ErrorKind;
+use clap::{Args, Subcommand};
+
+use client::Client;
+use report::Report;
+
+pub use operations::Unconfirmed;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List tasks, see what needs attention, and mend it
+    Tasks(Group<tasks::Command, tasks::Listing>),
+    /// Follow the backend's writes, wait for one, or cancel it
+    #[command(subcommand_required = true)]
+    Operations(Group<operations::Command>),
+    /// List what goes to the backend, and retry or resolve it
+    Deliveries(Group<deliveries::Command, deliveries::Listing>),
+    /// Show the health of the links, and pause or resume one
+    Links(Group<health::Links>),
+    /// Show the health of the targets, and pause, resume or retry one
+    Targets(Group<health::Targets>),
+}
+
+// Without a command, it lists.
+#[derive(Args)]
+#[command(after_help = "The API key is read from EQUITRI_API_KEY.")]
+pub struct Group<C: Subcommand, L: Args = Unfiltered> {
+    #[command(subcommand)]
+    command: Option<C>,
+    #[command(flatten)]
+    listing: L,
+    /// The connector's address, up to /v1
+    #[arg(long, global = true, env = "EQUITRI_URL", hide_env_values = true, default_value = "http://127.0.0.1:8080")]
+    url: String,
+    /// Print JSON, for a script
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct Unfiltered {}
+
+pub async fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Tasks(group) => group.run(|listing| Some(tasks::Command::List(listing)), tasks::run).await,
+        Command::Operations(group) => group.run(|_| None, operations::run).await,
+        Command::Deliveries(group) => group.run(|listing| Some(deliveries::Command::List(listing)), deliveries::run).await,
+        Command::Links(group) => group.run(|_| Some(health::Links::List), health::links).await,
+        Command::Targets(group) => group.run(|_| Some(health::Targets::List), health::targets).await,
+    }
+}
+
+impl<C: Subcommand, L: Args + Default + PartialEq> Group<C, L> {
+    async fn run(self, list: fn(L) -> Option<C>, run: impl AsyncFnOnce(&Client, C) -> Result<Report>) -> Result<()> {
+        // Clap's own check for this would refuse --url and --json before a command too.
+        if self.command.is_some() && self.listing != L::default() {
+            clap::Error::raw(ErrorKind::ArgumentConflict, "a list's options go after the command\n").exit();
+        }
+        let command = self.command.or_else(|| list(self.listing)).context("name a command")?;
+        run(&Client::new(&self.url)?, command).await?.print(self.json)
+    }
+}

@@ -1,0 +1,146 @@
+//! Two `equitri dev` processes, a master and a follower, under every fault at once. `docs/soak.md` has the method.
+
+mod audit;
+mod backend;
+mod evidence;
+mod faults;
+mod side;
+mod target;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, stream};
+use serde_json::json;
+use tokio::time::sleep;
+
+use backend::Write;
+use evidence::Evidence;
+use side::{Role, Side};
+use target::Target;
+
+const STORM: Duration = Duration::from_secs(5);
+const LONGEST_DOWNTIME_MS: u64 = 3000;
+
+struct Scale {
+    tasks: usize,
+    /// How many tasks the backends work on at once.
+    at_once: usize,
+    kills: usize,
+    /// The share of calls to the peer and to the target that meet a fault, outside a storm.
+    fault_rate: f64,
+    limit: Duration,
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn short() {
+    let scale = Scale { tasks: 30, at_once: 30, kills: 4, fault_rate: 0.2, limit: Duration::from_secs(15 * 60) };
+    let evidence = soak(&scale, 1, Path::new(env!("CARGO_BIN_EXE_equitri"))).await;
+    the_audit_notices_damage(&evidence);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "it takes long, and is run by tests/soak"]
+async fn full() {
+    let setting = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}, as tests/soak does"));
+    let (tasks, limit) = (setting("SOAK_TASKS").parse().unwrap(), Duration::from_secs(3 * 3600));
+    let scale = Scale { tasks, at_once: 400, kills: 24, fault_rate: 0.05, limit };
+    let program = PathBuf::from(setting("SOAK_PROGRAM"));
+    soak(&scale, setting("SOAK_SEED").parse().unwrap(), &program).await;
+}
+
+/// The seed fixes the writes and each sequence of faults. Which call meets which fault depends on timing.
+async fn soak(scale: &Scale, seed: u64, program: &Path) -> Evidence {
+    let (dir, started) = (tempfile::tempdir().unwrap().keep(), Instant::now());
+    println!("seed {seed}; data and logs stay in {} if this fails", dir.display());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let target = Target::start(random.fork(), scale.fault_rate).await;
+    let sides = Side::pair(&dir, program, &target.url(), &mut random, scale.fault_rate).await;
+
+    let run = async {
+        let done = AtomicUsize::new(0);
+        let (writes, ()) = tokio::join!(
+            work(scale, &sides, random.fork(), &done),
+            wreak(scale, &sides, &target, random.fork(), &done)
+        );
+        println!("{:.0?}: every write is accepted, and the faults end", started.elapsed());
+        target.faults.heal();
+        sides.iter().for_each(Side::heal);
+        Evidence::gather(writes, &sides, &target).await
+    };
+    let evidence = tokio::time::timeout(scale.limit, run).await.expect("the soak did not end within its limit");
+
+    println!("{:.0?}: done\n{}", started.elapsed(), evidence.summary());
+    let mut findings = audit::findings(&evidence);
+    let [hub, contractor] = &sides;
+    for (place, tallies) in [
+        ("peer", vec![hub.wire_faults.tally(), contractor.wire_faults.tally()]),
+        ("store", vec![hub.store_faults.tally(), contractor.store_faults.tally()]),
+        ("target", vec![target.faults.tally()]),
+    ] {
+        let mut sum = BTreeMap::<String, usize>::new();
+        tallies.into_iter().flatten().for_each(|(name, count)| *sum.entry(name).or_default() += count);
+        println!("calls to the {place}: {sum:?}");
+        findings.extend(sum.iter().filter(|(_, count)| **count == 0).map(|(name, _)| format!("{place}: no {name}")));
+    }
+    for side in sides {
+        findings.extend(side.stop().await);
+    }
+    assert!(findings.is_empty(), "{} findings:\n{}", findings.len(), findings[..findings.len().min(50)].join("\n"));
+    std::fs::remove_dir_all(dir).unwrap();
+    evidence
+}
+
+/// The writes of each task. `done` counts its two halves: its creation, and its edits.
+async fn work(scale: &Scale, sides: &[Side; 2], mut random: fastrand::Rng, done: &AtomicUsize) -> Vec<Vec<Write>> {
+    let lives = (0..scale.tasks).map(|number| backend::life(number, sides, random.fork(), done));
+    stream::iter(lives).buffer_unordered(scale.at_once).collect().await
+}
+
+/// Kills the sides in turn, at even steps of the work. After each kill, one more thing has a storm.
+async fn wreak(scale: &Scale, sides: &[Side; 2], target: &Target, mut random: fastrand::Rng, done: &AtomicUsize) {
+    let started = Instant::now();
+    for kill in 1..=scale.kills {
+        while done.load(Ordering::Relaxed) < 2 * scale.tasks * kill / (scale.kills + 1) {
+            sleep(Duration::from_millis(20)).await;
+        }
+        let side = &sides[kill % 2];
+        println!("{:.0?}: kill {kill} of {}, the {}", started.elapsed(), scale.kills, side.role.link());
+        side.crash(Duration::from_millis(random.u64(..LONGEST_DOWNTIME_MS))).await;
+        let stormy = &sides[random.usize(..2)];
+        match kill % 3 {
+            0 => stormy.wire_faults.storm(STORM),
+            1 => stormy.store_faults.storm(STORM),
+            _ => target.faults.storm(STORM),
+        }
+    }
+}
+
+/// A check that cannot fail proves nothing, so each is shown a real outcome with one thing wrong.
+fn the_audit_notices_damage(sound: &Evidence) {
+    let notices = |finding: &str, damage: fn(&mut evidence::Task)| {
+        let mut evidence = sound.clone();
+        damage(&mut evidence.tasks[0]);
+        let findings = audit::findings(&evidence);
+        assert!(findings.iter().any(|it| it.contains(finding)), "{finding:?} is not in {findings:?}");
+    };
+    notices("copies differ", |task| task.views[0].document["extra"] = json!(1));
+    notices("is sending", |task| task.views[1].status["state"] = json!("sending"));
+    notices("is pending", |task| task.views[0].operations[0]["state"] = json!("pending"));
+    notices("has the operations", |task| task.views[1].operations.push(json!({"id": "op_twin"})));
+    notices("in the feed", |task| task.views[0].events.clear());
+    notices("2 work orders", |task| task.orders.push("WO-0".to_owned()));
+    notices("0 work orders", |task| task.orders.clear());
+    notices("the action", |task| task.orders[0] = "WO-0".to_owned());
+    notices("lost in silence", |task| task.views[Role::Master as usize].document["comments"] = json!([]));
+    notices("lost in silence", |task| {
+        let document = task.views[Role::Master as usize].document.as_object_mut().unwrap();
+        document.retain(|name, _| name == "comments");
+    });
+    notices("no write added", |task| {
+        let comments = task.views[Role::Master as usize].document["comments"].as_array_mut().unwrap();
+        comments.push(comments[0].clone());
+    });
+}

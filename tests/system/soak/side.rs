@@ -1,0 +1,151 @@
+//! One connector, with faults before its table and on the wire that leads to it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::sync::{Mutex, watch};
+
+use super::faults::{Faults, Mishap};
+use crate::harness::{Api, Dev, Fault, FaultyTable, Mock, Received, Reply, isolated};
+
+const STORE_FAULT_RATE: f64 = 0.02;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Master,
+    Follower,
+}
+
+pub struct Side {
+    pub role: Role,
+    pub wire_faults: Faults<Mishap>,
+    pub store_faults: Faults<Fault>,
+    /// `None` while it is down. Each life has another port.
+    api: watch::Sender<Option<Api>>,
+    process: Mutex<Option<Dev>>,
+    /// The address by which its peer knows it.
+    wire: Mock,
+    table: FaultyTable,
+    program: PathBuf,
+    dir: PathBuf,
+    config: String,
+}
+
+impl Role {
+    pub fn link(self) -> &'static str {
+        match self {
+            Self::Master => "hub",
+            Self::Follower => "contractor",
+        }
+    }
+}
+
+impl Side {
+    /// In the order of [`Role`].
+    pub async fn pair(dir: &Path, program: &Path, target: &str, random: &mut fastrand::Rng, rate: f64) -> [Self; 2] {
+        let mut hub = Self::new(Role::Master, dir, program, random, rate).await;
+        let mut contractor = Self::new(Role::Follower, dir, program, random, rate).await;
+        hub.config = config(&hub, &contractor, target) + "role = 'master'\ntransitions = { NEW = ['PLANNED'], PLANNED = [] }";
+        contractor.config = config(&contractor, &hub, target);
+        tokio::join!(hub.start(), contractor.start());
+        [hub, contractor]
+    }
+
+    /// Waits until it is up.
+    pub async fn api(&self) -> Api {
+        self.api.subscribe().wait_for(Option::is_some).await.unwrap().clone().unwrap()
+    }
+
+    /// `kill -9`, which takes its table with it.
+    pub async fn crash(&self, downtime: Duration) {
+        self.kill().await;
+        tokio::time::sleep(downtime).await;
+        self.start().await;
+    }
+
+    pub fn heal(&self) {
+        self.wire_faults.heal();
+        self.store_faults.heal();
+    }
+
+    /// Returns the panics in its log.
+    pub async fn stop(self) -> Vec<String> {
+        self.kill().await;
+        let log = std::fs::read(self.dir.join("log")).unwrap();
+        String::from_utf8_lossy(&log).lines().filter(|line| line.contains("panicked")).map(str::to_owned).collect()
+    }
+
+    async fn new(role: Role, dir: &Path, program: &Path, random: &mut fastrand::Rng, rate: f64) -> Self {
+        let store_kinds = [Fault::AppliedButFailed, Fault::Conflict, Fault::Throttled, Fault::Failed];
+        let side = Self {
+            role,
+            wire_faults: Faults::new(random.fork(), rate, &Mishap::ALL),
+            store_faults: Faults::new(random.fork(), STORE_FAULT_RATE, &store_kinds),
+            api: watch::Sender::default(),
+            process: Mutex::default(),
+            wire: Mock::forgetful().await,
+            table: FaultyTable::start().await,
+            program: program.to_owned(),
+            dir: dir.join(role.link()),
+            config: String::new(),
+        };
+        std::fs::create_dir(&side.dir).unwrap();
+        let faults = side.store_faults.clone();
+        side.table.inject(move |call| {
+            faults.draw(|fault| call.is_write() || matches!(fault, Fault::Throttled | Fault::Failed))
+        });
+        let (faults, api) = (side.wire_faults.clone(), side.api.subscribe());
+        side.wire.answer_later(move |request| Mishap::befall(faults.draw(|_| true), relay(api.borrow().clone(), request)));
+        side
+    }
+
+    async fn start(&self) {
+        let dev = Dev::run(isolated(&self.program), &self.dir, Some(&self.config), Some(&self.table)).await;
+        self.api.send_replace(Some(Api::clone(&dev)));
+        *self.process.lock().await = Some(dev);
+    }
+
+    /// Its ports are forgotten as it dies, since another program may be given them.
+    async fn kill(&self) {
+        let mut dev = self.process.lock().await.take().unwrap();
+        assert!(dev.is_running(), "the {} ended by itself", self.role.link());
+        self.api.send_replace(None);
+        self.table.lead_to(None);
+        dev.kill().await;
+    }
+}
+
+async fn relay(api: Option<Api>, request: Received) -> Reply {
+    let answer = async {
+        let call = api?.request(request.method, &request.path).headers(request.headers).body(request.body);
+        let answer = call.send().await.ok()?;
+        Some(Reply::json(answer.status().as_u16(), answer.text().await.ok()?))
+    };
+    answer.await.unwrap_or_else(Reply::reset)
+}
+
+/// Waits are as short as the protocol allows. Lines that are appended belong to the link.
+fn config(side: &Side, peer: &Side, target: &str) -> String {
+    let (link, peer_link, peer_url) = (side.role.link(), peer.role.link(), &peer.wire.url);
+    format!(
+        r#"
+[targets.work-orders]
+events = ["task.created"]
+url = "{target}"
+key = "{{taskId}}"
+on_unknown = "lookup"
+lookup_url = "{target}/{{key}}"
+settle = "15s"
+timeout = "5s"
+retry = {{ mode = "constant", interval = "2s", attempts = 100 }}
+
+[links.{link}]
+url = "{peer_url}/equitri/{peer_link}"
+system_id = "{link}"
+accept_tokens = ["plain:from-{peer_link}"]
+auth = {{ token = "plain:from-{link}" }}
+timeout = "5s"
+retry = {{ mode = "constant", interval = "10s" }}
+"#
+    )
+}
