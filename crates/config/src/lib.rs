@@ -28,9 +28,7 @@ pub use read::is_loopback;
 pub use retention::Retention;
 pub use schema::{Schema, SchemaMode, SchemaViolation};
 pub use secret::SecretRef;
-pub use wire::{
-    Headers, Indication, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, SyncMessage, Wire, WireError,
-};
+pub use wire::{Headers, Indication, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, SyncMessage, Wire, WireError};
 
 use read::Source;
 

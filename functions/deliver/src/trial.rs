@@ -33,7 +33,8 @@ pub async fn look_up(
     let ours = [("accept", "application/json"), ("webhook-id", &id), ("webhook-timestamp", &timestamp)];
     let signed = (!keys.is_empty()).then_some(("webhook-signature", signature.as_str()));
     let own = own.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
-    let answer = exchange(target, Method::GET, url, header_map(ours.into_iter().chain(signed).chain(own))?).run().await?;
+    let answer =
+        exchange(target, Method::GET, url, header_map(ours.into_iter().chain(signed).chain(own))?).run().await?;
     Ok((answer.status, read_lookup(lookup, &answer, parse_json(&answer.body).ok().as_ref()).0))
 }
 

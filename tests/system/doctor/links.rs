@@ -5,7 +5,8 @@ use crate::harness::{App, JOINED, Mock, Reply};
 use crate::peers::callers::key_set;
 
 const TOKEN: &str = "auth.token = 'plain:ours'\n";
-const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/system/peers/task.yaml#/components/schemas/Task");
+const SCHEMA: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/system/peers/task.yaml#/components/schemas/Task");
 
 fn oauth(token_url: &str) -> String {
     format!("auth.oauth2 = {{ token_url = '{token_url}', client_id = 'erp', client_secret = 'plain:hush-hush' }}\n")

@@ -38,7 +38,8 @@ impl Examined {
     fn assert(&self, label: &str, subject: &str, words: &[&str]) {
         let text = self.text.replace("\n      mend:", " mend:");
         let line = text.lines().find(|line| line.starts_with(&format!("{label:<5} {subject}: ")));
-        let fits = |line: &str| words.iter().all(|word| line.contains(word)) && line.contains("mend:") == (label != "ok");
+        let fits =
+            |line: &str| words.iter().all(|word| line.contains(word)) && line.contains("mend:") == (label != "ok");
         assert!(line.is_some_and(fits), "no {label} for {subject} with {words:?} in:\n{}", self.text);
     }
 

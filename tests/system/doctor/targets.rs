@@ -29,7 +29,11 @@ async fn a_lookup_must_tell_that_an_order_was_not_made_and_no_order_is() {
     let key = "key = '{taskId}'";
     let config = [
         link("peer", &peer.url) + "auth.token = 'plain:ours'\n",
-        action("sound", "guarded/{key}", &format!("{key}\nsecrets = ['plain:{SECRET}']\nheaders.x-api-key = 'erp-key'")),
+        action(
+            "sound",
+            "guarded/{key}",
+            &format!("{key}\nsecrets = ['plain:{SECRET}']\nheaders.x-api-key = 'erp-key'"),
+        ),
         action("lines", "lines/{item.line.id}", "key = '{item.line.id}'\nfor_each = '/lines'"),
         action("empty", "search/{key}", &format!("{key}\nlookup_found = '/results'")),
         action("always", "search/{key}", key),

@@ -96,7 +96,8 @@ async fn a_request_that_is_altered_unsigned_or_old_is_refused() {
         request.headers.insert("webhook-signature", format!("v1,b2xk {signature}").parse().unwrap());
         request
     };
-    let altered = Received { body: String::from_utf8_lossy(&genuine.body).replace("T1", "T9").into(), ..genuine.clone() };
+    let altered =
+        Received { body: String::from_utf8_lossy(&genuine.body).replace("T1", "T9").into(), ..genuine.clone() };
     let unsigned = Received { headers: Default::default(), ..genuine.clone() };
     for request in [altered, unsigned, signed_at(SystemTime::now() - Duration::from_secs(600))] {
         assert_eq!(hand_over(&example.backend, &request).await.status, 401);

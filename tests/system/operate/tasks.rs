@@ -37,14 +37,20 @@ async fn tasks_are_listed_with_filters_and_the_latest_first() {
     shows(&listed, &["TASK STATE COUNT STATUS", "hub/ORG/T1 in_sync 1 NEW", "contractor/ORG/T1 in_sync 1 NEW"]);
     shows(listed.lines().nth(1).unwrap(), &["hub/ORG/T2 sending"]);
 
-    for (filters, count) in
-        [("--link hub", 2), ("--state sending", 1), ("--search t2", 1), ("--attention", 0), ("--changed-since 2999-01-01", 0)]
-    {
+    for (filters, count) in [
+        ("--link hub", 2),
+        ("--state sending", 1),
+        ("--search t2", 1),
+        ("--attention", 0),
+        ("--changed-since 2999-01-01", 0),
+    ] {
         assert_eq!(shell.json(&format!("tasks {filters}")).await["items"].as_array().unwrap().len(), count);
     }
     shows(&shell.error("tasks list --state asleep").await, &["in_sync", "invalid_query"]);
     shows(&shell.error("tasks status hub/ORG/T9").await, &["there is no such task (unknown_task)"]);
-    for wrong in ["tasks status ORG/T1", "tasks status hub/../T1", "tasks --limit 0", "tasks --link hub attention", "operations"] {
+    for wrong in
+        ["tasks status ORG/T1", "tasks status hub/../T1", "tasks --limit 0", "tasks --link hub attention", "operations"]
+    {
         assert_eq!(shell.run(wrong).await.code, 2, "{wrong}");
     }
 }

@@ -39,9 +39,8 @@ fn jwt(key: u8, audience: &str, expires: u64) -> String {
 #[tokio::test]
 async fn a_token_is_rotated_without_a_refused_call() {
     let (peer, table) = (Peer::start().await, Table::in_memory().await.unwrap());
-    let accepting = async |tokens| {
-        App::on(table.url(), Clock::default(), &peer.link().replace("'plain:from-peer'", tokens)).await
-    };
+    let accepting =
+        async |tokens| App::on(table.url(), Clock::default(), &peer.link().replace("'plain:from-peer'", tokens)).await;
     let app = accepting("'plain:from-peer', 'plain:next'").await;
     announce(&app, &peer, 1, json!({})).await;
     assert_eq!([statuses(&app, "from-peer", &[]).await, statuses(&app, "next", &[]).await], [LET_IN; 2]);

@@ -56,7 +56,8 @@ async fn each_message_has_the_nested_form_on_the_wire_in_both_directions() {
     let peer = Peer::start().await;
     let app = App::start(&example().replace("{SELF}/equitri/network", &peer.url)).await;
     let (as_peer, address) = (app.with_key("example-network-token"), "/equitri/contractor/ORG/intasks/WO-1");
-    let header = |org: &str, system: &str, count: u32| json!({"from": {"orgId": org, "systemId": system}, "updateCount": count});
+    let header =
+        |org: &str, system: &str, count: u32| json!({"from": {"orgId": org, "systemId": system}, "updateCount": count});
     let theirs = |count, mut body: Value| {
         body["header"] = header("NETWORK", "HUB", count);
         body["header"]["created"] = "2026-03-01T10:00:00.1234567".into();
@@ -102,6 +103,7 @@ async fn a_link_names_its_own_headers_in_both_directions() {
     peer.indicate_with(&app, 1, &[("x-api-key", "from-peer"), ("x-trial", "true"), ("x-trace", "c-1")]).await;
     app.idle().await;
     let sent = peer.take();
-    let headers = sent.iter().map(|it| ["x-api-key", "x-trial", "x-trace", "authorization"].map(|name| it.header(name)));
+    let headers =
+        sent.iter().map(|it| ["x-api-key", "x-trial", "x-trace", "authorization"].map(|name| it.header(name)));
     assert_eq!(headers.collect::<Vec<_>>(), [[Some("to-peer"), Some("TRUE"), Some("c-1"), None]; 2]);
 }

@@ -8,7 +8,10 @@ fn grant(endpoint: &Mock) {
     let granted = AtomicU32::new(1);
     endpoint.answer(move |_| {
         let token = format!("granted-{}", granted.fetch_add(1, Ordering::SeqCst));
-        Reply::json(200, format!("\u{feff}{}", json!({"access_token": token, "token_type": "bearer", "expires_in": "900"})))
+        Reply::json(
+            200,
+            format!("\u{feff}{}", json!({"access_token": token, "token_type": "bearer", "expires_in": "900"})),
+        )
     });
 }
 
@@ -36,7 +39,8 @@ async fn one_token_serves_until_it_expires_or_is_refused() {
     for count in 1..=2 {
         assert_eq!(tokens_for(&app, &peer, count).await, ["granted-1"; 2]);
     }
-    let form = "grant_type=client_credentials&client_id=erp&client_secret=a%2Bb%2Fc%3Dd%25e%3Af&scope=api.read+api.write";
+    let form =
+        "grant_type=client_credentials&client_id=erp&client_secret=a%2Bb%2Fc%3Dd%25e%3Af&scope=api.read+api.write";
     assert_eq!(endpoint.take().into_iter().map(|request| request.body).collect::<Vec<_>>(), [form]);
 
     app.advance(900).await;

@@ -74,12 +74,14 @@ fn edits(task: &Task) -> Vec<String> {
     let mut findings = Vec::new();
     for write in &task.writes {
         let differences = members(&operation(task, write)["differences"]);
-        let reported = |path: &str, value: &Value| differences.iter().any(|it| it["path"] == path && it["ours"] == *value);
+        let reported =
+            |path: &str, value: &Value| differences.iter().any(|it| it["path"] == path && it["ours"] == *value);
         let held = comments.iter().position(|comment| **comment == write.comment).map(|at| comments.remove(at));
         if held.is_none() && !reported("/comments", &write.comment) {
             findings.push(format!("the comment of {} was lost in silence", write.operation));
         }
-        if !lineage(task, &write.field).contains(&&write.value) && !reported(&format!("/{}", write.field), &write.value) {
+        if !lineage(task, &write.field).contains(&&write.value) && !reported(&format!("/{}", write.field), &write.value)
+        {
             findings.push(format!("the {} of {} was lost in silence", write.field, write.operation));
         }
     }

@@ -45,7 +45,8 @@ impl Side {
     pub async fn pair(dir: &Path, program: &Path, target: &str, random: &mut fastrand::Rng, rate: f64) -> [Self; 2] {
         let mut hub = Self::new(Role::Master, dir, program, random, rate).await;
         let mut contractor = Self::new(Role::Follower, dir, program, random, rate).await;
-        hub.config = config(&hub, &contractor, target) + "role = 'master'\ntransitions = { NEW = ['PLANNED'], PLANNED = [] }";
+        hub.config =
+            config(&hub, &contractor, target) + "role = 'master'\ntransitions = { NEW = ['PLANNED'], PLANNED = [] }";
         contractor.config = config(&contractor, &hub, target);
         tokio::join!(hub.start(), contractor.start());
         [hub, contractor]
@@ -95,7 +96,8 @@ impl Side {
             faults.draw(|fault| call.is_write() || matches!(fault, Fault::Throttled | Fault::Failed))
         });
         let (faults, api) = (side.wire_faults.clone(), side.api.subscribe());
-        side.wire.answer_later(move |request| Mishap::befall(faults.draw(|_| true), relay(api.borrow().clone(), request)));
+        side.wire
+            .answer_later(move |request| Mishap::befall(faults.draw(|_| true), relay(api.borrow().clone(), request)));
         side
     }
 

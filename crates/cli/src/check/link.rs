@@ -23,7 +23,8 @@ pub(super) struct Links {
 
 impl Links {
     pub fn new(options: &Options) -> anyhow::Result<Self> {
-        let token = secret(OUR_TOKEN).with_context(|| format!("set {OUR_TOKEN} to a token that the follower accepts"))?;
+        let token =
+            secret(OUR_TOKEN).with_context(|| format!("set {OUR_TOKEN} to a token that the follower accepts"))?;
         let wrong = SecretRef::Plain(uuid::Uuid::new_v4().to_string().into());
         let mut links = Self {
             usual: link(options, &token)?,
@@ -44,7 +45,8 @@ impl Links {
 fn link(options: &Options, token: &SecretRef) -> anyhow::Result<Link> {
     // Through a configuration, which has the rules for URLs and every default. A JSON string is also a TOML one.
     let url = serde_json::to_string(options.url.as_str())?;
-    let text = format!("[links.check]\nurl = {url}\nsystem_id = 'CHECK'\naccept_tokens = ['env:A']\nauth.token = 'env:A'");
+    let text =
+        format!("[links.check]\nurl = {url}\nsystem_id = 'CHECK'\naccept_tokens = ['env:A']\nauth.token = 'env:A'");
     let config = Config::parse(&text, "").map_err(|error| anyhow!("the URL {}: {}", error.problem, error.mend))?;
     let mut link = config.links.into_values().next().context("the check has no link")?;
     link.auth = Outbound::Token(token.clone());

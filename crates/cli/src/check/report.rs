@@ -46,7 +46,11 @@ fn test_suite(counts: &str, cases: &str) -> String {
 
 fn test_case(name: &str, outcome: Option<(&str, &str)>) -> String {
     let outcome = outcome.map(|(element, message)| format!("<{element} message=\"{}\"/>", attribute(message)));
-    format!("  <testcase classname=\"equitri\" name=\"{}\">{}</testcase>\n", attribute(name), outcome.unwrap_or_default())
+    format!(
+        "  <testcase classname=\"equitri\" name=\"{}\">{}</testcase>\n",
+        attribute(name),
+        outcome.unwrap_or_default()
+    )
 }
 
 /// XML has no way to write a control code or the two noncharacters.

@@ -104,7 +104,10 @@ impl Verdicts {
         let verdicts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let blocked = || Verdict::NotObserved("a step before it failed".to_owned());
         let tried = RULES.map(|(rule, words)| (words, verdicts.get(&rule).cloned().unwrap_or_else(blocked)));
-        tried.into_iter().chain(BEYOND_REACH.map(|(words, why)| (words, Verdict::NotObserved(why.to_owned())))).collect()
+        tried
+            .into_iter()
+            .chain(BEYOND_REACH.map(|(words, why)| (words, Verdict::NotObserved(why.to_owned()))))
+            .collect()
     }
 
     /// One breach outweighs any number of successes. The first cause stays.

@@ -95,7 +95,9 @@ async fn wrong_tokens(held: &Task<'_>) -> Result<(), Breach> {
             Fetched::Failed(failure) => Err(failure),
         };
         let sync = master.peers.sync(link, &held.key, FIRST, None, TEST).await;
-        for (message, answer) in [("an INDICATION", new.indicate(link, FIRST).await), ("a FETCH", fetch), ("a SYNC", sync)] {
+        for (message, answer) in
+            [("an INDICATION", new.indicate(link, FIRST).await), ("a FETCH", fetch), ("a SYNC", sync)]
+        {
             let seen = match answer {
                 Ok(()) => Err(format!("{message} with {token} was answered with success")),
                 Err(failure) if failure.status.is_some_and(|status| status.is_client_error()) => Ok(()),
@@ -165,7 +167,9 @@ async fn no_task(master: &Master, shown: Shown, what: &str) -> Result<(), Breach
     task.announce(FIRST).await?;
     expect_no_sync(&task, Rule::NeedsValidTask, what).await?;
     let stored = matches!(task.fetch(&master.links.usual).await, Fetched::Version(..));
-    master.verdicts.judge(Rule::NeedsValidTask, if stored { Err(format!("it shows a task after {what}")) } else { Ok(()) });
+    master
+        .verdicts
+        .judge(Rule::NeedsValidTask, if stored { Err(format!("it shows a task after {what}")) } else { Ok(()) });
     recover(&task, FIRST).await
 }
 
@@ -181,7 +185,9 @@ async fn other_identity(master: &Master, place: &Pointer) -> Result<(), Breach> 
     // A copy that cannot be read, or is wrong elsewhere, breaks another rule.
     if let Ok((_, copy)) = task.copy().await {
         let changed = place.get(&copy).is_some_and(|held| Some(held) != place.get(&task.sample));
-        master.verdicts.judge(Rule::KeepsIdentity, if changed { Err(format!("it stored the other {place}")) } else { Ok(()) });
+        master
+            .verdicts
+            .judge(Rule::KeepsIdentity, if changed { Err(format!("it stored the other {place}")) } else { Ok(()) });
     }
     recover(&task, FIRST.plus(2)).await
 }

@@ -13,14 +13,19 @@ pub(super) async fn examine(link: &Link, auth: &Auth, peers: &Peers, tasks: &[Ta
     let mut findings = Vec::new();
     let mut add = |key: &str, verdict: Verdict| findings.push(verdict.about(format!("links.{}.{key}", link.name)));
     if let Some(schema) = &link.schema {
-        add("schema", schema.verify().map_or_else(|e| Verdict::failed(e.problem, e.mend), |()| Verdict::sound("compiles")));
+        add(
+            "schema",
+            schema.verify().map_or_else(|e| Verdict::failed(e.problem, e.mend), |()| Verdict::sound("compiles")),
+        );
     }
     if let Some(jwt) = &link.accept.jwt {
         add("accept_jwt", issuer(auth, jwt).await);
     }
     if let Err(failure) = peers.try_token(link).await {
         let mend = match link.auth {
-            Outbound::OAuth2(_) if failure.credentials_refused => "check client_id, client_secret and scope with the peer",
+            Outbound::OAuth2(_) if failure.credentials_refused => {
+                "check client_id, client_secret and scope with the peer"
+            }
             Outbound::OAuth2(_) => "check token_url, and that the client's secrets can be read",
             Outbound::Token(_) => "mend that secret",
         };
@@ -69,9 +74,13 @@ async fn peer(link: &Link, peers: &Peers) -> Verdict {
 async fn real_task(link: &Link, peers: &Peers, task: &TaskKey) -> Verdict {
     match peers.fetch(link, task, &Trace::default()).await {
         Fetched::Version(count, document) => version(link, task, count, &document),
-        Fetched::Invalid(error) => Verdict::failed(error, "check wire.paths.fetch and wire.task against the peer's API"),
+        Fetched::Invalid(error) => {
+            Verdict::failed(error, "check wire.paths.fetch and wire.task against the peer's API")
+        }
         Fetched::Gone(status) if status == 403 => Verdict::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND),
-        Fetched::Gone(status) => Verdict::failed(format!("the peer answered {status}"), "check the ids, url and wire.paths.fetch"),
+        Fetched::Gone(status) => {
+            Verdict::failed(format!("the peer answered {status}"), "check the ids, url and wire.paths.fetch")
+        }
         Fetched::Failed(failure) => call_failed(&failure),
     }
 }
@@ -89,7 +98,9 @@ fn version(link: &Link, task: &TaskKey, count: Count, document: &Document) -> Ve
     let fields = [("status", &shape.status), ("task_type", &shape.task_type), ("connection", &shape.connection)];
     let is_plain = |value: &serde_json::Value| value.is_string() || value.is_number();
     match fields.iter().find(|(_, place)| !place.get(document.value()).is_some_and(is_plain)) {
-        Some((key, place)) => Verdict::doubtful(format!("has no text at {place}"), format!("set fields.{key} to its place")),
+        Some((key, place)) => {
+            Verdict::doubtful(format!("has no text at {place}"), format!("set fields.{key} to its place"))
+        }
         None => Verdict::sound(format!("version {count} can be read")),
     }
 }

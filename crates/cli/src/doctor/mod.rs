@@ -34,8 +34,14 @@ struct Finding {
 enum Verdict {
     Sound(String),
     /// It works, but deserves a look.
-    Doubtful { problem: String, mend: String },
-    Failed { problem: String, mend: String },
+    Doubtful {
+        problem: String,
+        mend: String,
+    },
+    Failed {
+        problem: String,
+        mend: String,
+    },
 }
 
 pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
@@ -97,7 +103,8 @@ fn unknown_task(link: &Id, org_id: Option<&Id>) -> TaskKey {
 }
 
 fn task_key(text: &str) -> Result<TaskKey, String> {
-    let ids = text.split('/').map(str::parse).collect::<Result<Vec<Id>, _>>().map_err(|error| format!("each id {error}"))?;
+    let ids =
+        text.split('/').map(str::parse).collect::<Result<Vec<Id>, _>>().map_err(|error| format!("each id {error}"))?;
     let [link, org_id, task_id] = ids.try_into().map_err(|_| "it needs three parts: LINK/ORG/TASK")?;
     Ok(TaskKey { link, org_id, task_id })
 }

@@ -63,8 +63,12 @@ pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> 
                 Verdict::failed("is not a signing secret", "make it whsec_ and the output of: openssl rand -base64 32")
             }
             _ if value.contains(char::is_control) => Verdict::failed("has a line break in it", "store it as one line"),
-            (Purpose::Accepted, Some((twin, _))) => Verdict::doubtful(format!("is the same as {}", twin.setting), fresh),
-            (Purpose::Accepted, _) if value.len() < MIN_TOKEN_CHARS => Verdict::doubtful("is short enough to guess", fresh),
+            (Purpose::Accepted, Some((twin, _))) => {
+                Verdict::doubtful(format!("is the same as {}", twin.setting), fresh)
+            }
+            (Purpose::Accepted, _) if value.len() < MIN_TOKEN_CHARS => {
+                Verdict::doubtful("is short enough to guess", fresh)
+            }
             _ => Verdict::sound(format!("{} can be read", named.reference)),
         }
     };

@@ -40,7 +40,8 @@ async fn reach(config: &Config, target: &Target, url: &Pattern) -> Result<Verdic
 
 async fn look_up(config: &Config, target: &Target, lookup: &Lookup, secrets: &Secrets) -> Result<Verdict, Verdict> {
     let url = made_up_url(config, target, &lookup.url)?;
-    let (status, proof) = trial::look_up(target, lookup, url, secrets, Clock::default().now()).await.map_err(unanswered)?;
+    let (status, proof) =
+        trial::look_up(target, lookup, url, secrets, Clock::default().now()).await.map_err(unanswered)?;
     let answered = format!("the answer for a key that does not exist is {status}");
     Ok(match (proof, status) {
         (Proof::NotFound, _) => Verdict::sound(format!("{answered}, and counts as not found")),

@@ -148,7 +148,10 @@ impl Client {
 fn base(text: &str) -> Result<Url> {
     let url = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let url = url.context("the connector's URL must be whole, as in https://host/stage or http://127.0.0.1:8080")?;
-    ensure!(url.scheme() == "https" || is_loopback(&url), "the key goes over plain HTTP on loopback only: use https://");
+    ensure!(
+        url.scheme() == "https" || is_loopback(&url),
+        "the key goes over plain HTTP on loopback only: use https://"
+    );
     let bare = url.username().is_empty() && url.password().is_none() && url.query().or(url.fragment()).is_none();
     ensure!(bare, "the connector's URL must have no user, password, query or fragment");
     Ok(url)

@@ -57,7 +57,9 @@ pub async fn run(command: Command) -> Result<()> {
     match command {
         Command::Tasks(group) => group.run(|listing| Some(tasks::Command::List(listing)), tasks::run).await,
         Command::Operations(group) => group.run(|_| None, operations::run).await,
-        Command::Deliveries(group) => group.run(|listing| Some(deliveries::Command::List(listing)), deliveries::run).await,
+        Command::Deliveries(group) => {
+            group.run(|listing| Some(deliveries::Command::List(listing)), deliveries::run).await
+        }
         Command::Links(group) => group.run(|_| Some(health::Links::List), health::links).await,
         Command::Targets(group) => group.run(|_| Some(health::Targets::List), health::targets).await,
     }

@@ -42,9 +42,12 @@ impl Task {
     /// An offer has a count too, but that count may have gone to another version.
     async fn name_of(&self, client: &Client, count: u32) -> Result<String> {
         let history = client.latest(&self.path(&["history"]), &(), Extent::ALL).await?;
-        let mut stored = history.items.iter().filter(|entry| entry["version"].is_string() && entry["kind"] != "offered");
+        let mut stored =
+            history.items.iter().filter(|entry| entry["version"].is_string() && entry["kind"] != "offered");
         let entry = stored.find(|entry| entry["updateCount"] == count);
-        Ok(text(&entry.with_context(|| format!("the task's history has no version with the count {count}"))?["version"]))
+        Ok(text(
+            &entry.with_context(|| format!("the task's history has no version with the count {count}"))?["version"],
+        ))
     }
 }
 

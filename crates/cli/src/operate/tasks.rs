@@ -132,7 +132,9 @@ pub async fn run(client: &Client, command: Command) -> Result<Report> {
         }
         Command::Attention(extent) => {
             let list = client.oldest(&["tasks"], &[("attention", "true")], extent).await?;
-            Ok(Report::list(list, "Nothing needs attention.", |tasks| tasks.iter().flat_map(attention).skip(1).collect()))
+            Ok(Report::list(list, "Nothing needs attention.", |tasks| {
+                tasks.iter().flat_map(attention).skip(1).collect()
+            }))
         }
         Command::Status(task) => Ok(Report::new(client.get(&task.path(&["status"])).await?, status)),
         Command::Get { task, version } => task.read(client, &version).await.map(Report::document),

@@ -21,13 +21,7 @@ impl Link {
         self.stamp(json!({}), &self.wire.indication, key, count, now)
     }
 
-    pub fn sync_body(
-        &self,
-        key: &TaskKey,
-        count: Count,
-        refusal: Option<&Refusal>,
-        now: Timestamp,
-    ) -> Value {
+    pub fn sync_body(&self, key: &TaskKey, count: Count, refusal: Option<&Refusal>, now: Timestamp) -> Value {
         let mut body = self.stamp(json!({}), &self.wire.sync, key, count, now);
         let (reason, clarification) = refusal.map(|it| (it.reason.as_str(), it.clarification.as_deref())).unzip();
         for (field, text) in [(Field::Reason, reason), (Field::Clarification, clarification.flatten())] {

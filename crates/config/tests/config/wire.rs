@@ -1,8 +1,8 @@
 //! The three messages, in the default layout and in the nested one.
 
 use equitri_config::{MAX_MESSAGE_BYTES, Message, WireError};
-use equitri_protocol::Refusal;
 use equitri_protocol::MAX_DOCUMENT_BYTES;
+use equitri_protocol::Refusal;
 use serde_json::{Value, json};
 
 use crate::{count, document, key, link_with, nested_link, now};
@@ -24,7 +24,10 @@ fn the_default_layout_is_flat() {
     assert_eq!(link.indication_body(&key, count(3), now()), body);
     assert_eq!(link.sync_body(&key, count(3), None, now()), body);
     (body["reason"], body["clarification"]) = (json!("FINAL"), json!("It is closed."));
-    assert_eq!(link.sync_body(&key, count(3), Refusal::new(Some("FINAL"), Some("It is closed.")).as_ref(), now()), body);
+    assert_eq!(
+        link.sync_body(&key, count(3), Refusal::new(Some("FINAL"), Some("It is closed.")).as_ref(), now()),
+        body
+    );
     assert_eq!(link.task_body(&key, &document(r#"{"a":1}"#), count(3), now()), json!({"a": 1, "updateCount": 3}));
 }
 

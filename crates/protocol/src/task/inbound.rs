@@ -67,12 +67,17 @@ impl Turn<'_> {
                 entry.message(None, &claim.trace).fail(Some(cause))
             }
         };
+        let decided_from = self.effects.history.len();
         let reply = self.read(contents, claim, fetched);
         self.task.lease = self.task.lease.take().filter(|_| reply.is_some());
         if let Some(lease) = &mut self.task.lease {
             lease.until = self.now + self.policy.lease;
         }
         self.settle(contents);
+        // What a FETCH brings about belongs to its conversation.
+        for entry in self.effects.history.iter_mut().skip(decided_from) {
+            entry.trace.correlation_id = entry.trace.correlation_id.take().or(claim.trace.correlation_id.clone());
+        }
         reply
     }
 

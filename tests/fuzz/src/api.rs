@@ -1,0 +1,85 @@
+//! The backend's API, with its preconditions, patches, queries and callback headers.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use axum::Router;
+use axum::body::Body;
+use axum::http::{Request, StatusCode};
+use equitri_config::Config;
+use equitri_connector::metrics::Metrics;
+use equitri_connector::wakeup::{WakeUp, Waker};
+use equitri_connector::{Clock, Connector, Secrets};
+use equitri_local::Table;
+use tokio::runtime::Runtime;
+use tower::ServiceExt;
+
+use crate::{LINK, first_line};
+
+const SETTINGS: &str = r#"
+[api.keys]
+fuzz = { secret = "plain:key", access = "operate" }
+
+[callbacks]
+allowed_hosts = ["erp.example"]
+"#;
+
+const CREATE: &[u8] = br#"PUT TASK
+If-None-Match: *
+
+{"status": "NEW", "DHid": "1", "a": {"b": [1.10, null]}, "comments": [{"id": "c1", "created": "2026-03-01T10:00:00"}]}"#;
+
+struct Api {
+    router: Router,
+    tasks: AtomicU64,
+    runtime: Runtime,
+    _table: Table,
+}
+
+/// No worker runs, so no callback is made.
+struct NoQueues;
+
+/// A method and a target, headers, an empty line and a body. `TASK` in the target stands for a task that is new.
+pub fn request(bytes: &[u8]) {
+    static API: LazyLock<Api> = LazyLock::new(Api::start);
+    let task = format!("/v1/tasks/plain/ORG/{}", API.tasks.fetch_add(1, Ordering::Relaxed));
+    let Some(request) = read(bytes, &task) else { return };
+    if request.uri().path().starts_with(&task) {
+        assert_eq!(API.answer(read(CREATE, &task).unwrap()), StatusCode::ACCEPTED);
+    }
+    let status = API.answer(request);
+    assert!(!status.is_server_error() || status == StatusCode::BAD_GATEWAY, "{status}");
+}
+
+impl Api {
+    fn start() -> Self {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let (table, clock) = (runtime.block_on(Table::in_memory()).unwrap(), Clock::default());
+        let config = Config::parse(&format!("{LINK}{SETTINGS}"), "").unwrap();
+        let store = equitri_local::store(table.url(), clock.clone(), Arc::new(NoQueues));
+        let connector = Connector::new(config, store, clock.clone(), Metrics::default(), Secrets::new(clock));
+        Self { router: equitri_api::router(connector), tasks: AtomicU64::default(), runtime, _table: table }
+    }
+
+    fn answer(&self, request: Request<Body>) -> StatusCode {
+        self.runtime.block_on(self.router.clone().oneshot(request)).unwrap().status()
+    }
+}
+
+#[async_trait::async_trait]
+impl Waker for NoQueues {
+    async fn send(&self, _: Vec<WakeUp>) {}
+}
+
+fn read(bytes: &[u8], task: &str) -> Option<Request<Body>> {
+    let (line, mut rest) = first_line(bytes);
+    let (method, target) = line.split_once(' ')?;
+    let mut request = Request::builder().method(method).uri(target.replace("TASK", task));
+    loop {
+        let (line, after) = first_line(rest);
+        let Some((name, value)) = line.split_once(": ") else {
+            return request.header("authorization", "Bearer key").body(after.to_vec().into()).ok();
+        };
+        (request, rest) = (request.header(name, value), after);
+    }
+}

@@ -1,0 +1,193 @@
+//! What a release has stored opens, whole, in every later one.
+//!
+//! `tests/fixtures/format-N` has a table as the first release of that format left it, and what its API said of it.
+//! A fixture never changes. A new format gets its own from [`record`].
+
+mod record;
+mod table;
+
+use std::path::PathBuf;
+
+use equitri_connector::Clock;
+use equitri_connector::ledger::{DeliveryRecord, EventRecord};
+use equitri_connector::links::LinkRecord;
+use equitri_connector::store::FORMAT;
+use equitri_connector::tasks::{OperationRecord, TaskRecord};
+use equitri_local::Table;
+use equitri_protocol::{Pending, Timestamp};
+use reqwest::Method;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::harness::{Answer, App, JOINED, Mock, Reply};
+
+/// Nothing expires while the fixtures are in use.
+const SETTINGS: &str = r#"
+[retention]
+records = "36500d"
+
+[callbacks]
+allowed_hosts = ["127.0.0.1"]
+require_https = false
+retry = { attempts = 1 }
+
+[targets.orders]
+events = ["task.created"]
+links = ["contractor"]
+url = "{ERP}/orders"
+key = "{taskId}"
+on_unknown = "manual"
+timeout = "50s"
+
+[targets.notices]
+events = ["task.updated"]
+links = ["contractor"]
+url = "{ERP}/notices"
+timeout = "50s"
+"#;
+
+/// What the release that stored the items said of them.
+#[derive(Serialize, Deserialize)]
+struct Account {
+    at: Timestamp,
+    /// By path.
+    answers: Map<String, Value>,
+    /// The operation that [`keyed_write`] began.
+    keyed: String,
+    /// The operations that were pending.
+    pending: Vec<String>,
+    /// The end of the feed, before one last event that had not been fanned out.
+    feed_cursor: String,
+}
+
+struct Opened {
+    app: App,
+    erp: Mock,
+    account: Account,
+    _table: Table,
+}
+
+#[tokio::test]
+async fn the_api_still_says_all_that_it_said() {
+    for format in 1..=FORMAT {
+        let opened = Opened::from(format).await;
+        let (app, account) = (&opened.app, &opened.account);
+        for (path, then) in &account.answers {
+            let now = app.get(path).await.ok();
+            assert!(holds(&now, then), "format {format}, {path}:\nthen {then}\nnow {now}");
+        }
+        assert_eq!(app.get("/v1/tasks/contractor/ORG/ODD").await.text, record::ODD_JSON);
+        assert_eq!(app.task("contractor/ORG/LARGE").await, record::large_task());
+
+        let replay = keyed_write(app).await;
+        assert_eq!((replay.header("idempotent-replayed"), &replay.operation()), (Some("true"), &account.keyed));
+        let late = app.get(&format!("/v1/events?after={}", account.feed_cursor)).await.ok();
+        assert_eq!(late["items"].as_array().unwrap().len(), 1, "{late}");
+    }
+}
+
+#[tokio::test]
+async fn unfinished_work_goes_on_and_no_order_is_made_again() {
+    for format in 1..=FORMAT {
+        let opened = Opened::from(format).await;
+        let (app, erp) = (&opened.app, &opened.erp);
+        for paused in ["links/hub", "links/contractor", "targets/notices"] {
+            app.post(&format!("/v1/{paused}/resume"), "").await.ok();
+        }
+        app.settle().await;
+
+        for id in &opened.account.pending {
+            assert_eq!(app.operation(id).await["state"], "confirmed", "format {format}");
+        }
+        for id in record::TASKS {
+            assert_eq!(app.task(&format!("hub/ORG/{id}")).await, app.task(&format!("contractor/ORG/{id}")).await);
+        }
+        assert_eq!(app.list("/v1/deliveries?kind=callback").await.len(), 1);
+        assert_eq!(app.list("/v1/deliveries?state=unknown").await.len(), 1);
+        let told: Vec<_> = erp.received().iter().map(|it| json!([it.path, it.json()["data"]["taskId"]])).collect();
+        assert_eq!(told.len(), 2, "{told:?}");
+        assert!(["CROSSED", "ODD"].iter().all(|id| told.contains(&json!(["/notices", id]))), "{told:?}");
+    }
+}
+
+/// Where a field has a default, renaming it would fail no read: its stored value would just be dropped.
+#[test]
+fn no_stored_field_is_lost_when_its_record_is_written_again() {
+    fn rewritten<T: Serialize + DeserializeOwned>(stored: &Value) -> Value {
+        json!(serde_json::from_str::<T>(&stored.to_string()).unwrap())
+    }
+    for format in 1..=FORMAT {
+        let mut kinds = std::collections::BTreeSet::new();
+        for (sk, stored) in table::bodies(&fixture(format).join("items.jsonl")) {
+            let kind = sk.split(['/', '_']).next().unwrap().to_owned();
+            let (again, stored) = match kind.as_str() {
+                "task" => (rewritten::<TaskRecord>(&stored), &stored),
+                "pending" | "~spill" => (rewritten::<Pending>(&stored["pending"]), &stored["pending"]),
+                "operation" => (rewritten::<OperationRecord>(&stored), &stored),
+                "event" => (rewritten::<EventRecord>(&stored), &stored),
+                "dlv" => (rewritten::<DeliveryRecord>(&stored), &stored),
+                "link" => (rewritten::<LinkRecord>(&stored), &stored),
+                _ => continue,
+            };
+            assert!(holds(&again, stored), "format {format}, {sk}:\nstored {stored}\nrewritten {again}");
+            kinds.insert(kind);
+        }
+        assert_eq!(kinds.len(), 7, "{kinds:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_item_of_a_later_format_is_refused_and_left_as_it_is() {
+    let (table, erp) = (Table::in_memory().await.unwrap(), Mock::start().await);
+    let item = json!({"pk": {"S": "task/hub/ORG/T1"}, "sk": {"S": "task"}, "v": {"N": (FORMAT + 1).to_string()}});
+    table::put(table.url(), &item).await;
+    let app = App::on(table.url(), Clock::default(), &config(&erp)).await;
+    let answer = app.send(Method::PUT, "/v1/tasks/hub/ORG/T1", &[("If-None-Match", "*")], "{}").await;
+    assert_eq!(answer.problem(), (500, "internal"));
+    assert_eq!(table::scan(table.url()).await, [item]);
+}
+
+impl Opened {
+    async fn from(format: u64) -> Self {
+        let (table, erp, dir) = (Table::in_memory().await.unwrap(), Mock::start().await, fixture(format));
+        erp.answer(|_| Reply::status(200));
+        for item in table::items(&dir.join("items.jsonl")) {
+            table::put(table.url(), &item).await;
+        }
+        let account: Account = serde_json::from_slice(&std::fs::read(dir.join("account.json")).unwrap()).unwrap();
+        let clock = Clock::default();
+        clock.skip(account.at.since(clock.now()));
+        let app = App::on(table.url(), clock, &config(&erp)).await;
+        app.advance(1).await;
+        Self { app, erp, account, _table: table }
+    }
+}
+
+fn fixture(format: u64) -> PathBuf {
+    format!("{}/../../tests/fixtures/format-{format}", env!("CARGO_MANIFEST_DIR")).into()
+}
+
+fn config(erp: &Mock) -> String {
+    format!("{JOINED}{SETTINGS}").replace("{ERP}", &erp.url)
+}
+
+async fn keyed_write(app: &App) -> Answer {
+    let comment = json!({"comments": [{"id": "c1", "created": "2026-03-01T10:00:00Z", "text": "Zoë 🚧"}]});
+    let headers = [("If-Match", "*"), ("Idempotency-Key", "first-comment")];
+    app.send(Method::PATCH, "/v1/tasks/contractor/ORG/WAITING", &headers, comment).await
+}
+
+/// Whether `now` has all that `then` had. It may have gained members and elements.
+fn holds(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(key, then)| now.get(key).is_some_and(|now| holds(now, then)))
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            let mut now = now.iter();
+            then.iter().all(|then| now.any(|now| holds(now, then)))
+        }
+        _ => now == then,
+    }
+}

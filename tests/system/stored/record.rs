@@ -1,0 +1,98 @@
+//! Makes the fixture of a new format: `cargo test --workspace --test system stored::record -- --ignored`
+
+use std::fs;
+
+use super::*;
+use crate::harness::{Fault, FaultyTable};
+
+pub const TASKS: [&str; 5] = ["ODD", "LARGE", "LOST", "CROSSED", "WAITING"];
+pub const ODD_JSON: &str =
+    r#"{"z":1.10,"a":9007199254740993,"big":1234567890123456789012345678901234567890123,"e":"","n":null}"#;
+
+/// It takes two items.
+pub fn large_task() -> Value {
+    json!({"status": "NEW", "survey": "duct ".repeat(80_000)})
+}
+
+#[tokio::test]
+#[ignore = "it writes a fixture, once for each format"]
+async fn the_current_format() {
+    let dir = fixture(FORMAT);
+    assert!(!dir.exists(), "a fixture never changes: raise FORMAT if what is stored has");
+    let (table, erp) = (Table::in_memory().await.unwrap(), Mock::start().await);
+    let faulty = FaultyTable::before(table.url()).await;
+    let app = App::on(&faulty.url, Clock::default(), &config(&erp)).await;
+    erp.answer(|request| match request.header("idempotency-key") {
+        Some("LOST") => Reply::status(500),
+        key => Reply::json(201, json!({"id": format!("WO-{}", key.unwrap_or_default())})),
+    });
+
+    let keyed = finish_some_work(&app).await;
+    let pending = leave_some_unfinished(&app).await;
+    let mut answers = Map::new();
+    for path in paths() {
+        let mut answer = app.get(&path).await.ok();
+        answer.as_object_mut().unwrap().shift_remove("next");
+        answers.insert(path, answer);
+    }
+    let feed_cursor = app.get("/v1/events").await.ok()["next"].as_str().unwrap().to_owned();
+
+    // This write ends at once, and its event cannot reach the feed.
+    faulty.inject(|call| String::from_utf8_lossy(&call.body).contains("feed/").then_some(Fault::Failed));
+    app.patch("contractor/ORG/LARGE", "{}").await;
+    let account = Account { at: app.clock.now(), answers, keyed, pending, feed_cursor };
+    let items: String = table::scan(table.url()).await.iter().map(|item| item.to_string() + "\n").collect();
+    fs::create_dir(&dir).unwrap();
+    fs::write(dir.join("items.jsonl"), items).unwrap();
+    fs::write(dir.join("account.json"), json!(account).to_string() + "\n").unwrap();
+}
+
+/// Returns the id of the keyed write.
+async fn finish_some_work(app: &App) -> String {
+    app.post("/v1/targets/notices/pause", "").await.ok();
+    app.create("hub/ORG/ODD", ODD_JSON).await;
+    app.create("hub/ORG/LARGE", large_task()).await;
+    for id in ["LOST", "CROSSED", "WAITING"] {
+        app.create(&format!("hub/ORG/{id}"), json!({"status": "NEW", "taskType": "INSTALL", "DHid": id})).await;
+    }
+    app.settle().await;
+
+    links(app, "pause").await;
+    app.patch("hub/ORG/CROSSED", json!({"depot": "north"})).await;
+    let overruled = app.patch("contractor/ORG/CROSSED", json!({"depot": "south"})).await;
+    let keyed = keyed_write(app).await.operation();
+    links(app, "resume").await;
+    app.settle().await;
+    assert_eq!(app.operation(&overruled).await["state"], "overruled");
+    keyed
+}
+
+/// Returns the pending operations.
+async fn leave_some_unfinished(app: &App) -> Vec<String> {
+    links(app, "pause").await;
+    let masters = app.patch("hub/ORG/ODD", json!({"status": "PLANNED"})).await;
+    // It does not compress, so the record of pending writes spills into an item of its own.
+    let photo: String = std::iter::repeat_with(fastrand::alphanumeric).take(46_000).collect();
+    let first = app.patch("contractor/ORG/WAITING", json!({"photo": photo})).await;
+    // Nothing can listen on port 0.
+    let headers = [("If-Match", "*"), ("Depends-On", &first), ("Callback-Url", "http://127.0.0.1:0/done")];
+    let second = app.send(Method::PATCH, "/v1/tasks/contractor/ORG/WAITING", &headers, r#"{"status":"PLANNED"}"#).await;
+    let indication = json!({"orgId": "ORG", "systemId": "HUB", "taskId": "ODD", "updateCount": 2});
+    app.with_key("from-hub").post("/equitri/contractor/indication", indication).await.ok();
+    app.idle().await;
+    vec![masters, first, second.operation()]
+}
+
+async fn links(app: &App, verb: &str) {
+    for link in ["hub", "contractor"] {
+        app.post(&format!("/v1/links/{link}/{verb}"), "").await.ok();
+    }
+}
+
+fn paths() -> Vec<String> {
+    let lists = ["tasks?link=hub", "tasks?attention=true", "links", "targets", "deliveries", "events?limit=3"];
+    let tasks = ["hub/ORG/ODD", "contractor/ORG/CROSSED", "contractor/ORG/WAITING"];
+    let parts =
+        tasks.iter().flat_map(|task| ["status", "history", "operations"].map(|it| format!("tasks/{task}/{it}")));
+    lists.map(str::to_owned).into_iter().chain(parts).map(|path| format!("/v1/{path}")).collect()
+}

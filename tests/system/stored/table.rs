@@ -1,0 +1,52 @@
+//! The table's items as DynamoDB's JSON, without the store's code between.
+
+use std::io::Read;
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use crate::harness::Answer;
+
+pub async fn put(url: &str, item: &Value) {
+    call(url, "PutItem", json!({"TableName": "equitri", "Item": item})).await;
+}
+
+/// In the order of their keys.
+pub async fn scan(url: &str) -> Vec<Value> {
+    let mut page = call(url, "Scan", json!({"TableName": "equitri"})).await;
+    assert_eq!(page.get("LastEvaluatedKey"), None);
+    let mut items = std::mem::take(page["Items"].as_array_mut().unwrap());
+    items.iter_mut().for_each(Value::sort_all_objects);
+    items.sort_by_key(|item| format!("{} {}", item["pk"], item["sk"]));
+    items
+}
+
+pub fn items(file: &Path) -> Vec<Value> {
+    let text = std::fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The sort key and the body of each item that has a whole one.
+pub fn bodies(file: &Path) -> Vec<(String, Value)> {
+    let body = |item: &Value| {
+        let (deflated, mut bytes) = (BASE64_STANDARD.decode(item["body"]["B"].as_str()?).unwrap(), Vec::new());
+        flate2::read::DeflateDecoder::new(&deflated[..]).read_to_end(&mut bytes).unwrap();
+        Some((item["sk"]["S"].as_str()?.to_owned(), serde_json::from_slice(&bytes).ok()?))
+    };
+    items(file).iter().filter_map(body).collect()
+}
+
+/// The embedded table wants the form of a signature, and checks no more.
+async fn call(url: &str, operation: &str, body: Value) -> Value {
+    let signature = "AWS4-HMAC-SHA256 Credential=local/20260101/local/dynamodb/aws4_request, \
+                     SignedHeaders=host, Signature=0";
+    let request = reqwest::Client::builder().no_proxy().build().unwrap().post(url).body(body.to_string());
+    let request = request
+        .header("content-type", "application/x-amz-json-1.0")
+        .header("x-amz-target", format!("DynamoDB_20120810.{operation}"))
+        .header("x-amz-date", "20260101T000000Z")
+        .header("authorization", signature);
+    Answer::of(request).await.ok()
+}
