@@ -30,7 +30,9 @@ def is_genuine(headers: Message, body: bytes) -> bool:
     signed = f"{headers['webhook-id']}.{sent}.".encode() + body
     expected = b"v1," + base64.b64encode(hmac.digest(SIGNING_KEY, signed, "sha256"))
     signatures = headers.get("webhook-signature", "").encode().split()
-    return any(hmac.compare_digest(expected, it) for it in signatures) and abs(time.time() - int(sent)) < MAX_AGE_SECONDS
+    return (
+        any(hmac.compare_digest(expected, it) for it in signatures) and abs(time.time() - int(sent)) < MAX_AGE_SECONDS
+    )
 
 
 def make_order(task: str, document: object) -> str:

@@ -5,7 +5,9 @@ from urllib.parse import quote
 from dev import ORG
 from playwright.sync_api import ConsoleMessage, Locator, Page, Request, expect
 
-REPORT_VIOLATIONS = "addEventListener('securitypolicyviolation', (it) => console.error('violates', it.violatedDirective))"
+REPORT_VIOLATIONS = (
+    "addEventListener('securitypolicyviolation', (it) => console.error('violates', it.violatedDirective))"
+)
 
 
 class Console:

@@ -31,7 +31,11 @@ def test_filters_narrow_the_tasks_and_are_kept_in_the_address(console, dev, outs
     troubles.refused_write(dev, outside, "WO-2")
     dev.create("SUB-1", {"status": "NEW"}, link="subcontractor")
     console.sign_in("tasks")
-    for label, value, found in [("State", "halted", "WO-1"), ("Attention", "refused", "WO-2"), ("Link", "subcontractor", "SUB-1")]:
+    for label, value, found in [
+        ("State", "halted", "WO-1"),
+        ("Attention", "refused", "WO-2"),
+        ("Link", "subcontractor", "SUB-1"),
+    ]:
         choices = page.get_by_role("combobox", name=label)
         choices.select_option(value)
         expect(task_ids(console)).to_have_text([found])

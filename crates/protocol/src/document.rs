@@ -127,13 +127,6 @@ mod tests {
         sent["header"] = json!({"updateCount": 1, "from": {"orgId": "ORG"}});
         assert_eq!(parse_json(sent.to_string().as_bytes()).unwrap(), sent);
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
 
     #[test]
     fn a_byte_order_mark_is_skipped_and_a_null_character_is_kept() {
@@ -151,7 +144,7 @@ mod tests {
             (b"[]".to_vec(), "is not a JSON object"),
             (br#"{"$serde_json::private::Number": "1"}"#.to_vec(), "reserved"),
             (nested(MAX_DOCUMENT_DEPTH + 1), "levels deep"),
-            (nested(100_000), "recursion limit"),
+            (nested(100_000), "levels deep"),
             (json!({"text": "x".repeat(MAX_DOCUMENT_BYTES)}).to_string().into_bytes(), "is larger than"),
         ] {
             let error = read(&bytes).unwrap_err().to_string();

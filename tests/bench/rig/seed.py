@@ -26,7 +26,10 @@ async def copy_task(stack: Stack, link: str, task: str, copies: int, earlier_ms:
 
     With `earlier_ms`, all that has happened to a copy, and all that is due, is so much earlier.
     """
-    query = {"KeyConditionExpression": "pk = :pk", "ExpressionAttributeValues": {":pk": {"S": f"task/{link}/ORG/{task}"}}}
+    query = {
+        "KeyConditionExpression": "pk = :pk",
+        "ExpressionAttributeValues": {":pk": {"S": f"task/{link}/ORG/{task}"}},
+    }
     originals = (await stack.aws.table("Query", {"TableName": TABLE, **query}))["Items"]
     items = (copy(item, task, f"{task}-{n}", earlier_ms + n) for n in range(copies) for item in originals)
     await asyncio.gather(*(store(stack, items) for _ in range(WRITERS)))

@@ -35,7 +35,10 @@ async def measure(quick: bool) -> None:
 
 async def stored_tasks(few: int, rounds: int) -> None:
     async with deploy() as small, deploy() as large:
-        sides: list[tuple[Stack, int, Samples]] = [(small, few, defaultdict(list)), (large, few * 10, defaultdict(list))]
+        sides: list[tuple[Stack, int, Samples]] = [
+            (small, few, defaultdict(list)),
+            (large, few * 10, defaultdict(list)),
+        ]
         for stack, size, _ in sides:
             await inbound(stack, "seed", 1, DOCUMENT)
             await stack.settle()
@@ -114,6 +117,12 @@ def compare(title: str, small: Samples, large: Samples) -> None:
         calls = [mean(it.calls for it in side) for side in sides]
         items = [mean(it.items_queried for it in side) for side in sides]
         time = [ms(seconds[1]), judged(seconds[1] / seconds[0], 1.2), f"{processor[1] / processor[0]:.2f}"]
-        return [name, *time, f"{calls[1]:.1f}", judged(calls[1] / calls[0], 1.2), f"{items[1]:.0f} against {items[0]:.0f}"]
+        return [
+            name,
+            *time,
+            f"{calls[1]:.1f}",
+            judged(calls[1] / calls[0], 1.2),
+            f"{items[1]:.0f} against {items[0]:.0f}",
+        ]
 
     table(title, HEADER, map(row, small))

@@ -19,7 +19,14 @@ PAUSE_S = 0.23
 async def measure(quick: bool) -> None:
     backlog, seconds = (2_000, 10) if quick else (10_000, 60)
     rows = [await beside_backlog(backlog, seconds, hangs=hangs) for hangs in [False, True]]
-    header = ["The other peer", "Calls to it", "Usual time", "Median, ratio (goal 1.5)", "95th percentile, ratio", "Worst"]
+    header = [
+        "The other peer",
+        "Calls to it",
+        "Usual time",
+        "Median, ratio (goal 1.5)",
+        "95th percentile, ratio",
+        "Worst",
+    ]
     table(f"Beside {backlog:,} unanswered tasks, for {seconds} s after a run of the schedule", header, rows)
 
 

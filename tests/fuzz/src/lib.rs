@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use equitri_config::{Config, SecretRef};
-use equitri_connector::ledger::{DeliveryCursor, FeedCursor};
+use equitri_connector::ledger::FeedCursor;
 use equitri_connector::store::{Cursor, DocumentRef};
 use equitri_connector::tasks::HistoryCursor;
 use equitri_protocol::delivery::DeliveryId;
@@ -81,7 +81,7 @@ fn texts(bytes: &[u8]) {
     reads_back::<Cursor>(text);
     reads_back::<FeedCursor>(text);
     reads_back::<HistoryCursor>(text);
-    drop((text.parse::<DeliveryCursor>(), DocumentRef::parse(text), OperationId::parse(text), SecretRef::parse(text)));
+    drop((DocumentRef::parse(text), OperationId::parse(text), SecretRef::parse(text)));
     if let Some(id) = DeliveryId::parse(text) {
         assert!(id.sequence().starts_with(id.group()));
     }

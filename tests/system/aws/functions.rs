@@ -11,7 +11,7 @@ use equitri_local::Table;
 use lambda_runtime::{Context, LambdaEvent};
 use serde_json::{Value, json};
 
-use crate::harness::{Answer, Mock, Reply};
+use crate::harness::{Answer, FaultyTable, Mock, Reply};
 
 const CONFIG: &str = r#"
 [api.keys]
@@ -35,6 +35,7 @@ pub struct Functions {
     pub connector: Arc<Connector>,
     /// The peer, which has version 1 of every task, and the target.
     pub outside: Mock,
+    pub table: FaultyTable,
     sent: Arc<Sent>,
     _table: Table,
 }
@@ -53,9 +54,10 @@ impl Functions {
         outside.answer(|_| Reply::json(200, json!({"status": "NEW", "updateCount": 1})));
         let config = Config::parse(&CONFIG.replace("{OUTSIDE}", &outside.url), super::root()).unwrap();
         let (clock, sent) = (Clock::default(), Arc::new(Sent::default()));
-        let store = equitri_local::store(table.url(), clock.clone(), sent.clone());
+        let relay = FaultyTable::before(table.url()).await;
+        let store = equitri_local::store(&relay.url, clock.clone(), sent.clone());
         let connector = Connector::new(config, store, clock.clone(), Metrics::default(), Secrets::new(clock));
-        Self { connector, outside, sent, _table: table }
+        Self { connector, outside, table: relay, sent, _table: table }
     }
 
     /// Hands a gateway's event to the function.

@@ -77,7 +77,7 @@ impl Templates {
         Ok(body)
     }
 
-    pub(crate) fn verify(&self) -> Result<(), ConfigError> {
+    pub fn verify(&self) -> Result<(), ConfigError> {
         self.sources.iter().try_for_each(|(name, (source, place))| self.verify_one(name, source, place))
     }
 
