@@ -8,9 +8,8 @@ const SECRET: &str = "whsec_c2lnbmluZy1rZXktZm9yLXRoZS1kb2N0b3I=";
 
 #[tokio::test]
 async fn a_lookup_must_tell_that_an_order_was_not_made_and_no_order_is() {
-    let (peer, erp, down) = (Mock::start().await, Mock::start().await, Mock::start().await);
+    let (peer, erp) = (Mock::start().await, Mock::start().await);
     peer.answer(|_| Reply::status(404));
-    down.answer(|_| Reply::reset());
     erp.answer(|request| {
         let signed = Webhook::new(SECRET).unwrap().verify(&request.body, &request.headers).is_ok();
         match request.path.split('/').nth(1).unwrap() {
@@ -39,7 +38,7 @@ async fn a_lookup_must_tell_that_an_order_was_not_made_and_no_order_is() {
         action("always", "search/{key}", key),
         action("mistyped", "search/{key}", &format!("{key}\nlookup_found = '/result'")),
         action("stranger", "guarded/{key}", key),
-        format!("[targets.down]\nevents = ['task.updated']\nurl = '{}/hook'", down.url),
+        "[targets.down]\nevents = ['task.updated']\nurl = 'http://127.0.0.1:0/hook'".to_owned(),
     ];
     let examined = doctor(&config.concat(), &[], &[]).await;
 
@@ -49,7 +48,7 @@ async fn a_lookup_must_tell_that_an_order_was_not_made_and_no_order_is() {
     examined.assert("FAIL", "targets.always.lookup_url", &["would pass for done", "set lookup_found"]);
     examined.assert("FAIL", "targets.mistyped.lookup_url", &["correct lookup_found"]);
     examined.assert("FAIL", "targets.stranger.lookup_url", &["401", "headers"]);
-    examined.assert("FAIL", "targets.down.url", &["no answer", "running"]);
+    examined.assert("FAIL", "targets.down.url", &["could not connect", "running"]);
     examined.assert_failures(4);
     for request in erp.received() {
         let harmless = (request.method == "HEAD" && request.path == "/") || request.method == "GET";

@@ -28,7 +28,7 @@ struct State<F> {
     random: fastrand::Rng,
     rate: f64,
     storm_until: Instant,
-    /// They take turns, so that a short run meets each. With each, how often it has struck.
+    /// With each, how often it has struck. They take turns and first strike at once, so that a short run meets each.
     kinds: Vec<(F, usize)>,
     calls: usize,
 }
@@ -62,12 +62,11 @@ impl<F: Copy + Debug> Faults<F> {
     pub fn draw(&self, fits: impl Fn(F) -> bool) -> Option<F> {
         let state = &mut *self.0.lock().unwrap();
         state.calls += 1;
-        if state.random.f64() >= if Instant::now() < state.storm_until { STORM_RATE } else { state.rate } {
-            return None;
-        }
+        let rate = if Instant::now() < state.storm_until { STORM_RATE } else { state.rate };
         let (kind, count) = state.kinds.iter_mut().filter(|(kind, _)| fits(*kind)).min_by_key(|(_, count)| *count)?;
-        *count += 1;
-        Some(*kind)
+        let strikes = state.random.f64() < rate || (*count == 0 && rate > 0.0);
+        *count += usize::from(strikes);
+        strikes.then_some(*kind)
     }
 
     /// For a while, most calls fail: too many for any client's own retries to hide.

@@ -42,7 +42,7 @@ async fn the_current_format() {
     app.patch("contractor/ORG/LARGE", "{}").await;
     let account = Account { at: app.clock.now(), answers, keyed, pending, feed_cursor };
     let items: String = table::scan(table.url()).await.iter().map(|item| item.to_string() + "\n").collect();
-    fs::create_dir(&dir).unwrap();
+    fs::create_dir_all(&dir).unwrap();
     fs::write(dir.join("items.jsonl"), items).unwrap();
     fs::write(dir.join("account.json"), json!(account).to_string() + "\n").unwrap();
 }

@@ -34,7 +34,7 @@ async fn a_bad_message_is_refused_with_its_cause_and_nothing_is_stored() {
     };
     let counts = [json!(null), json!(0), json!(-1), json!(1.5), json!("1"), json!(2_147_483_648_u64)];
     let ids = [json!(null), json!(""), json!(".."), json!("WO/12"), json!("a\u{ffff}"), json!("x".repeat(129))];
-    let mut bad = vec![("{".to_owned(), "JSON".to_owned()), ("[".repeat(60_000), "JSON".to_owned())];
+    let mut bad = vec![("{".to_owned(), "JSON".to_owned()), ("[".repeat(60_000), "levels deep".to_owned())];
     bad.extend(counts.map(|count| with("updateCount", count)).into_iter().chain(ids.map(|id| with("taskId", id))));
     for (body, cause) in bad {
         let answer = from_peer.post("/equitri/gridsz/indication", &body).await;

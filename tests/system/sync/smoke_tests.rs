@@ -60,7 +60,8 @@ async fn the_log_follows_each_conversation_and_quotes_only_a_test() {
     let log = std::fs::read_to_string(dir.path().join("log")).unwrap();
     assert!(log.contains("test words"));
     assert!(["private words", "from-peer", "to-peer"].iter().all(|secret| !log.contains(secret)), "{log}");
-    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let beside_the_banner = log.lines().filter(|line| !line.starts_with("  "));
+    let lines: Vec<Value> = beside_the_banner.map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(lines.iter().filter(|line| line["level"] == "DEBUG").all(|line| line["correlation_id"] == "c2"));
     let first = lines.iter().filter(|line| line["correlation_id"] == "c1" && line["task"] == TASK);
     let steps: Vec<_> = first.map(|line| &line["message"]).collect();

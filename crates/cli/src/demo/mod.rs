@@ -44,9 +44,7 @@ async fn accept(stage: &Stage) -> Result<()> {
 }
 
 async fn cross(stage: &Stage) -> Result<()> {
-    println!(
-        "\n3. Both edit at once, and both announce version 3. Followed to the letter, the protocol loses the date."
-    );
+    println!("\n3. Both edit at once, and each has a version 3. Followed to the letter, the protocol loses the date.");
     for link in ["hub", "contractor"] {
         stage.link(link, "pause").await?;
     }

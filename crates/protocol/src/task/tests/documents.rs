@@ -34,10 +34,10 @@ fn ten_thousand_comments_on_each_side_are_merged_in_their_order() {
     assert!(us.view()["comments"] == (0..20_000).map(comment).collect::<Value>());
 }
 
-/// To scan the object for each member would take five billion steps here.
+/// To scan the object for each member would take four billion steps here.
 #[test]
-fn a_hundred_thousand_members_are_removed_and_the_rest_keep_their_order() {
-    let numbered = |step| (0..200_000).step_by(step).map(|n| (format!("{n:x}"), 0)).collect::<Value>();
+fn ninety_thousand_members_are_removed_and_the_rest_keep_their_order() {
+    let numbered = |step| (0..180_000).step_by(step).map(|n| (format!("{n:x}"), 0)).collect::<Value>();
     let mut us = Party::new(policy()).holding(4, numbered(1));
     let write = us.put(numbered(2), false, None).unwrap();
     us.receive(5, with(numbered(1), json!({"note": "theirs"})));

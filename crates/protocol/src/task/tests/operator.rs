@@ -60,7 +60,7 @@ fn a_cancelled_creation_is_looked_for_daily_for_a_week() {
     let write = us.write(task(json!({})));
     us.be_ignored();
     us.cancel(&write).unwrap();
-    for _ in 0..8 {
+    for _ in 0..7 {
         assert_eq!(us.state(), State::InSync);
         us.fetch(Fetched::Gone("404".into()));
     }

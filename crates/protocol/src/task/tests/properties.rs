@@ -117,9 +117,11 @@ fn has_changes(before: &Value, after: &Value, result: &Value) -> bool {
     let mut keys = before.as_object().into_iter().chain(after.as_object()).flat_map(|members| members.keys());
     keys.all(|key| match (before.get(key), after.get(key), result.get(key)) {
         (before, after, _) if before == after => true,
-        (before, Some(after @ Value::Object(_)), Some(result @ Value::Object(_))) => {
-            has_changes(before.filter(|before| before.is_object()).unwrap_or(&no_members), after, result)
+        // A removed member is also gone if the object around it is.
+        (Some(before @ Value::Object(_)), Some(after @ Value::Object(_)), result) => {
+            has_changes(before, after, result.unwrap_or(&no_members))
         }
+        (_, Some(after @ Value::Object(_)), Some(result @ Value::Object(_))) => has_changes(&no_members, after, result),
         (_, after, result) => after == result,
     })
 }
