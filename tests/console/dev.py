@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 # Only a test that is failing waits this long.
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 45
 ORG = "FIBRECO"
 
 T = TypeVar("T")

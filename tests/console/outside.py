@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import quote, unquote
@@ -51,6 +52,11 @@ class Outside(ThreadingHTTPServer):
         return 404, None
 
     def take_offer(self, task_id: str) -> None:
+        # A test can end, and stop the connector, in the middle of a conversation.
+        with suppress(OSError):
+            self.fetch_and_sync(task_id)
+
+    def fetch_and_sync(self, task_id: str) -> None:
         # The connector notes an INDICATION once it has the answer. To wait for that gives the history one order.
         latest = task_path(task_id) + "/history?order=newest&limit=3"
         until("the INDICATION", lambda: any(it["kind"] == "indication_sent" for it in self.dev.get(latest)["items"]))

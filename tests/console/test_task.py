@@ -118,5 +118,5 @@ def test_a_long_conversation_is_paged(console, outside):
     expect(console.button("Version 1")).to_have_count(0)
     console.button("Earlier").click()
     expect(console.panel("Conversation")).to_contain_text("work-orders task.created")
-    compare(console, "Version 1 ", "Version 30")
+    compare(console, "Version 1 ·", "Version 30")
     expect(changes(console)).to_have_text(["/number changed029"])

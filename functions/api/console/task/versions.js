@@ -12,7 +12,9 @@ const MAX_CHANGES_SHOWN = 500;
 // Two values that share this many characters at their ends get a mark on the rest.
 const MIN_SHARED_FOR_MARK = 12;
 
-export function versionName({ kind, updateCount }) {
+export function versionName({ kind, updateCount, actor }) {
+  // A follower's write has no count until an offer carries it.
+  if (kind === "written") return `${updateCount ? `Version ${updateCount}` : "Write"} by ${actor}`;
   return `${kind === "offered" ? "Offer" : "Version"} ${updateCount}`;
 }
 
@@ -32,7 +34,7 @@ export function versions(task) {
   const [from, to] = [0, 1].map(() => el("select", { onchange: choose }));
   const field = (label, select) => el("label", {}, el("span", {}, label), select);
   const load = (key) => others.get(key)?.load() ?? get(taskPath(task, "versions", entries.get(key).version));
-  const changes = region(() => to.value && Promise.all([load(from.value), load(to.value)]), drawDifference);
+  const changes = region(() => (chosen || entries.size > 0) && Promise.all([from.value, to.value].map(load)), drawDifference);
   const node = el("div", {}, el("div.filters", {}, field("From", from), field("To", to)), changes);
 
   const keyOf = ({ at, kind, updateCount, version }) => [at, kind, updateCount, version].join();
@@ -45,7 +47,9 @@ export function versions(task) {
 
   // An offer and the version that it became have one count, so the version before has a lower one.
   function select(entry) {
-    const before = latestFirst().find((it) => byTime(it, entry) <= 0 && it.updateCount < entry.updateCount);
+    const earlier = latestFirst().filter((it) => byTime(it, entry) <= 0 && keyOf(it) !== keyOf(entry));
+    const precedes = (it) => entry.updateCount ? it.updateCount && it.updateCount < entry.updateCount : true;
+    const before = earlier.find((it) => it.kind !== "offered" && precedes(it));
     [from.value, to.value] = [before ? keyOf(before) : "nothing", keyOf(entry)];
   }
 
