@@ -104,7 +104,7 @@ def test_a_task_that_was_announced_but_never_fetched_has_a_page(console, dev, ou
     expect(console.panel("Difference")).to_contain_text("There is no version to compare yet.")
 
     outside.tasks["WO-1"]["updateCount"] = 1
-    console.button("Refresh from peer: WO-1").click()
+    console.button("Refresh from peer: WO-1").last.click()
     console.confirm("Refresh from peer")
     expect(console.panel("Document")).to_contain_text('"status": "NEW"')
     expect(changes(console)).to_have_text(['/status added"NEW"'])

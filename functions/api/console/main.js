@@ -68,9 +68,13 @@ function leave(error) {
 function focusSearch(event) {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, select, dialog")) return;
   event.preventDefault();
-  const search = document.querySelector("input[type=search]");
-  if (search) search.select();
-  else location.hash = address("tasks");
+  const search = () => document.querySelector("input[type=search]");
+  if (session.key && !search()) {
+    // Unlike a change of the hash, this shows the page before the next key arrives.
+    history.pushState(null, "", address("tasks"));
+    showPage();
+  }
+  search()?.select();
 }
 
 if (JSON.rawJSON) {
