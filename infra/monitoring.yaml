@@ -194,40 +194,48 @@ Resources:
       AlarmActions: [!Ref Topic]
 
   # A wake-up that fails once is 12 minutes old when it comes again, and 24 after a second failure.
-  WorkersBehindAlarm:
+  MergeBehindAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${Stack}-workers-behind
-      AlarmDescription: A wake-up has waited half an hour for its worker.
-      Metrics:
-        - {Id: oldest, Expression: "MAX([merge, notify, deliver])"}
-        - Id: merge
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref MergeQueue}]
-        - Id: notify
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref NotifyQueue}]
-        - Id: deliver
-          ReturnData: false
-          MetricStat:
-            Stat: Maximum
-            Period: 300
-            Metric:
-              Namespace: AWS/SQS
-              MetricName: ApproximateAgeOfOldestMessage
-              Dimensions: [{Name: QueueName, Value: !Ref DeliverQueue}]
+      AlarmName: !Sub ${Stack}-merge-behind
+      AlarmDescription: A wake-up has waited half an hour for the function merge.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref MergeQueue}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  NotifyBehindAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-notify-behind
+      AlarmDescription: A wake-up has waited half an hour for the function notify.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref NotifyQueue}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  DeliverBehindAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-deliver-behind
+      AlarmDescription: A wake-up has waited half an hour for the function deliver.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !Ref DeliverQueue}]
+      Statistic: Maximum
+      Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1800
@@ -277,7 +285,8 @@ Resources:
             "${LoopAlarm.Arn}", "${TestMismatchAlarm.Arn}", "${InvalidTaskAlarm.Arn}",
             "${FetchFailingAlarm.Arn}", "${UnansweredAlarm.Arn}", "${OurTokenRefusedAlarm.Arn}",
             "${CallerRefusedAlarm.Arn}", "${UnknownOutcomeAlarm.Arn}", "${DeliveryFailedAlarm.Arn}",
-            "${TargetDownAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${WorkersBehindAlarm.Arn}",
+            "${TargetDownAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
+            "${NotifyBehindAlarm.Arn}", "${DeliverBehindAlarm.Arn}",
             "${ServerErrorsAlarm.Arn}", "${ScheduleStoppedAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Are we in sync? Tasks being sent or received", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,

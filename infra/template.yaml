@@ -171,6 +171,7 @@ Resources:
       CodeUri: ../target/zips/api.zip
       Role: !GetAtt ApiRole.Arn
       Timeout: 29 # the gateway waits 30 seconds
+      MemorySize: 512 # a write holds several versions of its task
       VpcConfig: !If
         - HasFixedEgress
         - SubnetIds: [!GetAtt Egress.Outputs.FirstSubnet, !GetAtt Egress.Outputs.SecondSubnet]
@@ -609,15 +610,18 @@ Resources:
               - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
 
   # Every write of a task plans its next work anew and may store an event, so whoever makes one may have
-  # to wake any worker. This is also the right for SendMessageBatch.
+  # to wake any worker.
   WakeWorkers:
     Type: AWS::IAM::ManagedPolicy
+    Metadata:
+      # On AWS, SendMessage is the right for a batch too. The emulator asks for one by the call's own name.
+      cfn-lint: {config: {ignore_checks: [W3037]}}
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: sqs:SendMessage
+            Action: ["sqs:SendMessage", "sqs:SendMessageBatch"]
             Resource: [!GetAtt MergeQueue.Arn, !GetAtt NotifyQueue.Arn, !GetAtt DeliverQueue.Arn]
 
   # ---- Parts in files of their own ----

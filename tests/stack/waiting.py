@@ -1,7 +1,7 @@
 import time
 
 # Two runs of the schedule, with room for a machine that is busy with other things.
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = 180
 
 
 def until(what, probe):

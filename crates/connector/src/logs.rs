@@ -17,6 +17,8 @@ pub fn filter() -> Targets {
 
 /// Sends them to standard output, unless this process already sends them somewhere.
 pub fn start() {
-    let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false);
+    // A line's `target` is a delivery's, so the module's name, which has the same key, is left out.
+    let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
+    let json = json.with_span_list(false).with_current_span(false);
     tracing_subscriber::registry().with(json).with(filter()).try_init().ok();
 }

@@ -61,7 +61,7 @@ def steps_in_table(stack: Stack, task: str) -> dict[str, Callable[[], Awaitable[
         "Inbound conversation": lambda: inbound(stack, task, 2, DOCUMENT | {"note": "second"}),
         "Outbound conversation": write,
         "Page of 100 tasks": lambda: page(stack, "/v1/tasks?link=gridsz", 100),
-        "Page of those needing attention": lambda: page(stack, "/v1/tasks?attention=any", 0),
+        "Page of those needing attention": lambda: page(stack, "/v1/tasks?attention=true", 0),
         "Run of the schedule": lambda: stack.invoke("retry", {}),
     }
 

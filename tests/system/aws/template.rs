@@ -23,7 +23,7 @@ fn every_alarm_and_widget_shows_a_metric_that_is_emitted() {
     ];
     let emitted: BTreeSet<_> = Metric::ALL.iter().flat_map(|metric| published(*metric)).chain(of_aws).collect();
 
-    for shown in alarms().iter().flat_map(|(_, alarm)| watched(alarm)).chain(drawn()) {
+    for shown in alarms().iter().map(|(_, alarm)| watched(alarm)).chain(drawn()) {
         assert!(emitted.contains(&shown), "nothing emits {shown:?}");
     }
 }
@@ -48,7 +48,8 @@ fn every_alarm_calls_the_topic_and_is_on_a_dashboard_and_in_the_runbook() {
         let name = text(&alarm["AlarmName"]["!Sub"]).trim_start_matches("${Stack}-");
         assert_eq!(alarm["AlarmActions"], json!([{"!Ref": "Topic"}]), "{name}");
         assert!(on_dashboard.contains(&&json!(format!("${{{id}.Arn}}"))), "{name} is on no dashboard");
-        assert!(runbook.contains(&format!("\n| `{name}` |")), "{name} is not in the runbook");
+        let mut first_cells = runbook.lines().filter_map(|line| line.split('|').nth(1));
+        assert!(first_cells.any(|cell| cell.contains(&format!("`{name}`"))), "{name} is not in the runbook");
     }
 }
 
@@ -92,16 +93,9 @@ fn published(metric: Metric) -> Vec<Series> {
     list(&definition["Dimensions"]).iter().map(by).collect()
 }
 
-/// An alarm names one metric itself, or several under an expression.
-fn watched(alarm: &Value) -> Vec<Series> {
-    let of = |metric: &Value| {
-        let dimensions = list(&metric["Dimensions"]).iter().map(|dimension| text(&dimension["Name"]));
-        series(text(&metric["Namespace"]), text(&metric["MetricName"]), dimensions)
-    };
-    match list(&alarm["Metrics"]) {
-        [] => vec![of(alarm)],
-        parts => parts.iter().filter_map(|part| part.get("MetricStat")).map(|stat| of(&stat["Metric"])).collect(),
-    }
+fn watched(alarm: &Value) -> Series {
+    let dimensions = list(&alarm["Dimensions"]).iter().map(|dimension| text(&dimension["Name"]));
+    series(text(&alarm["Namespace"]), text(&alarm["MetricName"]), dimensions)
 }
 
 /// A widget's row is a namespace, a name, and each dimension with its value; or else a search.

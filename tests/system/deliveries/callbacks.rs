@@ -155,6 +155,7 @@ async fn a_callbacks_secrets_appear_in_no_answer_and_no_log() {
     }
     dev.kill().await;
     let log = std::fs::read_to_string(dir.path().join("log")).unwrap();
-    assert!(log.contains("called a target"), "{log}");
+    let call = log.lines().find(|line| line.contains("called a target")).expect(&log);
+    assert_eq!(serde_json::from_str::<Value>(call).unwrap()["target"], "callbacks");
     assert!(!log.contains("hush") && !shown.contains("hush"), "{log}\n{shown}");
 }

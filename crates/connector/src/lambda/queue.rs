@@ -5,7 +5,6 @@ use std::fmt::Display;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use futures::future::join_all;
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use tracing::Instrument;
 
 use crate::store::Key;
 
@@ -22,7 +21,7 @@ pub async fn work_batch<E: Display>(batch: SqsEvent, handle: impl AsyncFn(&Key) 
             tracing::error!(id, "a message is not a wake-up");
             return Some(id);
         };
-        let error = handle(&key).instrument(tracing::info_span!("wake_up", id)).await.err()?;
+        let error = handle(&key).await.err()?;
         tracing::error!(id, record = %key, %error, "a wake-up failed, and will come again");
         Some(id)
     };

@@ -10,6 +10,7 @@
 //! | `expires` | Epoch seconds |
 //! | `due_pk`, `due_sk`, and the same for `list` and `open` | The places in the indexes |
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::{Read, Write};
 
@@ -85,8 +86,12 @@ impl Item {
 }
 
 pub(super) fn deflate(bytes: &[u8]) -> Result<Vec<u8>, StoreError> {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).map_err(StoreError::unwritable)
+    thread_local! {
+        /// To make one takes longer than to deflate a record.
+        static ENCODER: RefCell<DeflateEncoder<Vec<u8>>> = DeflateEncoder::new(Vec::new(), Compression::default()).into();
+    }
+    let deflated = ENCODER.with_borrow_mut(|encoder| encoder.write_all(bytes).and_then(|()| encoder.reset(Vec::new())));
+    deflated.map_err(StoreError::unwritable)
 }
 
 pub(super) fn key_attributes(key: &Key) -> Attributes {

@@ -110,9 +110,11 @@ impl Turn<'_> {
         }
         .judge(&contents.pending.operations);
         contents.pending.exposure.take_if(|exposure| count >= Some(exposure.count));
+        let changed = theirs.as_ref().map(|theirs| changed_paths(&expected, theirs.value(), &self.policy.shape));
+        // It is as large as the task, and the new view is about to be built.
+        drop(expected);
 
-        if let Some((count, theirs)) = count.zip(theirs) {
-            let changed = changed_paths(&expected, theirs.value(), &self.policy.shape);
+        if let (Some(count), Some(theirs), Some(changed)) = (count, theirs, changed) {
             let previous_status = self.policy.status(contents.base_value());
             self.tell_of_version(contents, count, &theirs, previous_status, changed);
             if contents.base.as_ref().is_none_or(|base| !same(base.value(), theirs.value())) {
