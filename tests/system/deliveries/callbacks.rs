@@ -1,7 +1,7 @@
 //! A write that asks to be called when its operation ends.
 
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::erp::Fault;
 use super::{HOUR, SECRET, Site, assert_fits_schema, bodies, each, is_signed, wait_of};

@@ -3,14 +3,15 @@
 use std::fmt::Display;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
+use futures::FutureExt;
 use futures::future::join_all;
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 
 use crate::store::Key;
 
 pub async fn work<E: Display>(handle: impl AsyncFn(&Key) -> Result<(), E>) -> Result<(), Error> {
-    let batch = async |event: LambdaEvent<SqsEvent>| Ok::<_, Error>(work_batch(event.payload, &handle).await);
-    lambda_runtime::run(service_fn(|event| batch(event))).await
+    let batch = |event: LambdaEvent<SqsEvent>| work_batch(event.payload, &handle).map(Ok::<_, Error>);
+    lambda_runtime::run(service_fn(batch)).await
 }
 
 /// Handles the messages side by side, so that a slow peer delays only its own. Those that fail come back.

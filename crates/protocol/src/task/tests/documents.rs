@@ -41,7 +41,8 @@ fn ninety_thousand_members_are_removed_and_the_rest_keep_their_order() {
     let mut us = Party::new(policy()).holding(4, numbered(1));
     let write = us.put(numbered(2), false, None).unwrap();
     us.receive(5, with(numbered(1), json!({"note": "theirs"})));
-    assert!(us.deliver().1.to_string() == with(numbered(2), json!({"note": "theirs"})).to_string());
+    let [offered, expected] = [us.deliver().1, with(numbered(2), json!({"note": "theirs"}))].map(|it| it.to_string());
+    assert!(offered == expected);
     assert_eq!(us.ending(&write), "confirmed");
 }
 
