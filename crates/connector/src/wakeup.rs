@@ -11,7 +11,7 @@ use crate::store::Key;
 /// minute at any moment within it, is sure to see the rest before it is due.
 pub const HORIZON: Duration = Duration::from_secs(120);
 /// The wake-ups that a lane gets from one run of the schedule, so that one backlog starves no other.
-pub const LANE_SHARE: usize = 2000;
+pub const LANE_SHARE: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Queue {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 pub const MAX_DOCUMENT_BYTES: usize = 2 * 1024 * 1024;
@@ -16,7 +16,7 @@ const ENVELOPE_VALUES: usize = 1000;
 const RESERVED_KEY: &str = "\"$serde_json::private::";
 
 /// A task without its count: a JSON object that never changes, and is cheap to clone.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Document(Arc<Value>);
 
 #[derive(Debug, thiserror::Error)]
@@ -58,11 +58,12 @@ impl Document {
             return Err(DocumentError::TooLarge);
         }
         check_shape(&text, MAX_DOCUMENT_VALUES)?;
-        Ok(Self(Arc::new(value)))
+        Ok(Self::assembled(value))
     }
 
     /// For a base with pending writes on top, which together may pass the limit that each was within.
-    pub(crate) fn assembled(value: Value) -> Self {
+    pub(crate) fn assembled(mut value: Value) -> Self {
+        shrink(&mut value);
         Self(Arc::new(value))
     }
 
@@ -73,6 +74,27 @@ impl Document {
 
     pub fn value(&self) -> &Value {
         &self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for Document {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Value::deserialize(deserializer).map(Self::assembled)
+    }
+}
+
+/// Gives back the room that objects and arrays keep for growing. A rebase holds five versions of a task at once.
+fn shrink(value: &mut Value) {
+    match value {
+        Value::Array(elements) => {
+            *elements = elements.drain(..).collect();
+            elements.iter_mut().for_each(shrink);
+        }
+        Value::Object(members) => {
+            *members = std::mem::take(members).into_iter().collect();
+            members.values_mut().for_each(shrink);
+        }
+        _ => {}
     }
 }
 

@@ -104,7 +104,7 @@ impl Deliverer {
         } else {
             record.delivery.claim(rules, facts, self.connector.clock.now())
         };
-        self.ledger.put(&mut commit, &mut record, Some(&stored.revision))?;
+        let revision = self.ledger.put(&mut commit, &mut record, Some(&stored.revision))?;
         let Some(claim) = claim else { return Ok(Progress::Store(commit)) };
         self.connector.store.commit(commit).await?;
 
@@ -112,7 +112,7 @@ impl Deliverer {
             Some(materials) => self.call(materials, claim, rules.timeout).await,
             None => self.put_on_bus(&record, claim, rules).await.unwrap_or_else(|unsent| unsent),
         };
-        self.conclude(&record, claim, outcome, rules, &health).await?;
+        self.conclude(&Stored { value: record, revision }, claim, outcome, rules, &health).await?;
         Ok(Progress::Called)
     }
 
@@ -124,7 +124,7 @@ impl Deliverer {
 
     async fn conclude(
         &self,
-        record: &DeliveryRecord,
+        record: &Stored<DeliveryRecord>,
         claim: Claim,
         outcome: Outcome,
         rules: &Rules,
@@ -140,7 +140,7 @@ impl Deliverer {
             record.delivery.finish(claim, outcome.clone(), rules, now);
             before != State::Completed && record.delivery.state() == State::Completed
         };
-        if let Some((_, true)) = self.ledger.change(id, finish).await? {
+        if let Some((_, true)) = self.ledger.change_from(Some(record.clone()), finish).await? {
             self.connector.metrics.count(Metric::DeliveriesCompleted, target);
         }
         if !matches!(outcome.verdict, Verdict::Done | Verdict::NotFound) {

@@ -13,7 +13,7 @@ from rig.stack import Stack, deploy
 DOCUMENT = task_of(5 * KB)
 HOUR_MS = 3_600_000
 # It does not divide a second, so conversations meet every phase of work that comes in seconds.
-PAUSE_S = 0.23
+PAUSE_S = 0.61
 
 
 async def measure(quick: bool) -> None:

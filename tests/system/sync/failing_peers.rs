@@ -116,8 +116,8 @@ async fn a_link_has_a_tenth_of_its_wake_ups_while_its_peer_fails() {
     peer.misbehave(|_| Some(Reply::status(500)));
     app.patch(TASK, json!({"a": 1})).await;
     app.advance(30).await;
-    assert_eq!(share().await, 200);
+    assert_eq!(share().await, 100);
     peer.misbehave(|_| None);
     app.advance(120).await;
-    assert_eq!(share().await, 2000);
+    assert_eq!(share().await, 1000);
 }

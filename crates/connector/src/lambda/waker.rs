@@ -98,6 +98,6 @@ mod tests {
         wake_ups.extend([wake_up("healthy", now), wake_up("stalled", now + HORIZON)]);
         pace(&mut wake_ups, now);
         let delay_s = |index: usize| wake_ups[index].at.since(now).as_secs();
-        assert_eq!([0, 33, 34, 1999, 2000, 2001].map(delay_s), [0, 0, 1, 58, 0, 120]);
+        assert_eq!([0, 16, 17, 999, 1000, 1001].map(delay_s), [0, 0, 1, 58, 0, 120]);
     }
 }

@@ -137,10 +137,19 @@ impl Ledger {
     pub async fn change<R>(
         &self,
         id: &DeliveryId,
+        change: impl FnMut(&mut DeliveryRecord, Timestamp) -> R,
+    ) -> Result<Option<(DeliveryRecord, R)>, StoreError> {
+        self.change_from(self.delivery(id).await?, change).await
+    }
+
+    /// As [`Self::change`], for a caller who has read or written the record itself.
+    pub async fn change_from<R>(
+        &self,
+        mut latest: Option<Stored<DeliveryRecord>>,
         mut change: impl FnMut(&mut DeliveryRecord, Timestamp) -> R,
     ) -> Result<Option<(DeliveryRecord, R)>, StoreError> {
         let mut race = Race::default();
-        while let Some(Stored { value: mut record, revision }) = self.delivery(id).await? {
+        while let Some(Stored { value: mut record, revision }) = latest {
             let before = record.delivery.clone();
             let result = change(&mut record, self.clock.now());
             let mut commit = Commit::default();
@@ -151,6 +160,7 @@ impl Ledger {
             if race.won(self.store.commit(commit).await).await? {
                 return Ok(Some((record, result)));
             }
+            latest = self.delivery(record.id()).await?;
         }
         Ok(None)
     }
