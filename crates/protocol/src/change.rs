@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::iter;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -15,18 +16,22 @@ const PATH_BUDGET: usize = 2 * 1024 * 1024;
 /// What a path costs beside its text.
 const PATH_OVERHEAD: usize = 128;
 
+pub(crate) static EMPTY_OBJECT: LazyLock<Value> = LazyLock::new(|| Map::new().into());
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Change {
     Set(Pointer, Value),
     Remove(Pointer),
+    /// Makes an empty object where the backend saw none. One that is there after all keeps its members.
+    MakeObject(Pointer),
     Add(SetKind, Vec<Value>),
 }
 
 impl Change {
     pub fn path<'a>(&'a self, shape: &'a Shape) -> &'a Pointer {
         match self {
-            Self::Set(path, _) | Self::Remove(path) => path,
+            Self::Set(path, _) | Self::Remove(path) | Self::MakeObject(path) => path,
             Self::Add(kind, _) => &kind.of(shape).path,
         }
     }
@@ -36,18 +41,22 @@ impl Change {
         match self {
             Self::Set(path, value) => Some((path, Some(value))),
             Self::Remove(path) => Some((path, None)),
+            Self::MakeObject(path) => Some((path, Some(&EMPTY_OBJECT))),
             Self::Add(..) => None,
         }
     }
 
-    /// Applies one edit in constant time, to a document in which the order of keys does not matter.
+    /// Applies one edit in constant time. A removal upsets the order of keys.
     pub fn edit_unordered(&self, document: &mut Value) {
         match self {
             Self::Set(path, value) => path.set(document, value.clone()),
             Self::Remove(path) => {
                 drop(path.parent(document).zip(path.keys().last()).map(|(it, key)| it.swap_remove(key)))
             }
-            Self::Add(..) => {}
+            Self::MakeObject(path) if !path.get(document).is_some_and(Value::is_object) => {
+                path.set(document, EMPTY_OBJECT.clone());
+            }
+            Self::MakeObject(_) | Self::Add(..) => {}
         }
     }
 }
@@ -61,6 +70,9 @@ pub(crate) fn diff(before: &Value, after: &Value, shape: &Shape) -> Vec<Change> 
             (!added.is_empty() || list.is_empty()).then_some(Change::Add(kind, added))
         }
         (Some(_), _) => None,
+        (None, Some(value)) if *value == *EMPTY_OBJECT && !path.get(before).is_some_and(Value::is_object) => {
+            Some(Change::MakeObject(path))
+        }
         (None, Some(value)) => Some(Change::Set(path, value.clone())),
         (None, None) => Some(Change::Remove(path)),
     };
@@ -80,7 +92,7 @@ pub(crate) fn apply<'a>(document: &mut Value, changes: impl IntoIterator<Item = 
     let mut changes = changes.into_iter().peekable();
     while let Some(change) = changes.next() {
         match change {
-            Change::Set(path, value) => path.set(document, value.clone()),
+            Change::Set(..) | Change::MakeObject(_) => change.edit_unordered(document),
             Change::Remove(path) => {
                 // To close the gap after each would take a pass over the object for each.
                 let beside = || changes.next_if(|next| matches!(next, Change::Remove(next) if next.is_beside(path)));

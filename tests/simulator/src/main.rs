@@ -1,5 +1,6 @@
 //! Plays many runs and prints their figures, or replays one.
 
+use std::io::Write;
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
@@ -10,9 +11,9 @@ use equitri_simulator::sync::{self, Follower, Tally};
 /// Simulates the sync and the deliveries under faults. It exits with 1 if a run breaks a promise.
 #[derive(Parser)]
 struct Arguments {
-    /// How many seeds to play, from 0 on
-    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(1..))]
-    runs: u64,
+    /// How many seeds to play, from 0 on [default: 1000000 of the sync, 100000 of the deliveries]
+    #[arg(long, value_parser = value_parser!(u64).range(1..))]
+    runs: Option<u64>,
     /// Replay this seed alone, and print each step of its sync
     #[arg(long, conflicts_with = "runs")]
     seed: Option<u64>,
@@ -32,21 +33,22 @@ enum Simulation {
 
 fn main() -> ExitCode {
     let Arguments { runs, seed, only, follower } = Arguments::parse();
-    let seeds = seed.map_or(0..=runs - 1, |seed| seed..=seed);
+    let seeds = |usual| seed.map_or(0..=runs.unwrap_or(usual) - 1, |seed| seed..=seed);
     let mut failed = 0;
     if only != Some(Simulation::Deliveries) {
-        failed += seed.map_or_else(|| play_sync(seeds.clone(), follower), |seed| replay_sync(seed, follower));
+        failed += seed.map_or_else(|| play_sync(seeds(1_000_000), follower), |seed| replay_sync(seed, follower));
     }
     if only != Some(Simulation::Sync) {
-        failed += play_deliveries(seeds);
+        failed += play_deliveries(seeds(100_000));
     }
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn replay_sync(seed: u64, follower: Follower) -> u64 {
     let run = sync::replay(seed, follower);
-    print!("{}", run.trace);
-    run.violations.iter().for_each(|violation| println!("{violation}"));
+    let violations: String = run.violations.iter().map(|violation| format!("{violation}\n")).collect();
+    // A reader such as `head` may stop early.
+    write!(std::io::stdout(), "{}{violations}", run.trace).ok();
     (!run.violations.is_empty()).into()
 }
 

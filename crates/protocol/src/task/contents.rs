@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::change::apply;
+use crate::change::{EMPTY_OBJECT, apply};
 use crate::operation::Operation;
 use crate::{AttentionCode, Count, Document, Ending, OperationId, Outcome, Pointer, Shape};
 
@@ -62,8 +62,7 @@ impl Pending {
 impl Contents {
     /// The base, which is empty before the master has the task.
     pub(super) fn base_value(&self) -> &Value {
-        static EMPTY: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| serde_json::json!({}));
-        self.base.as_ref().map_or(&EMPTY, Document::value)
+        self.base.as_ref().map_or(&EMPTY_OBJECT, Document::value)
     }
 
     /// The base plus the first `count` operations.

@@ -91,7 +91,9 @@ impl Turn<'_> {
         let (shape, ours) = (&self.policy.shape, contents.base_value());
         let sets = SetKind::BOTH.map(|kind| std::cell::LazyCell::new(move || kind.of(shape).members(theirs)));
         contents.pending.operations.iter().flat_map(|operation| &operation.changes).all(|change| match change {
-            Change::Set(path, _) | Change::Remove(path) => same_or_both_missing(path.get(ours), path.get(theirs)),
+            Change::Set(path, _) | Change::Remove(path) | Change::MakeObject(path) => {
+                same_or_both_missing(path.get(ours), path.get(theirs))
+            }
             Change::Add(kind, members) => members.iter().all(|member| sets[*kind as usize].holds(member)),
         })
     }

@@ -65,13 +65,15 @@ impl Rebase<'_> {
                     continue;
                 }
                 let ours = change.edit().and_then(|(_, value)| value);
-                let held = last_held.get(path).is_some_and(|last| *last >= index);
+                let as_before = untouched(path, self.base, self.theirs);
+                // A later write that sets the path back is no sign that the master ever had this one.
+                let held = last_held.get(path).is_some_and(|last| *last >= index)
+                    && (!as_before || same_or_both_missing(ours, path.get(self.theirs)));
                 let exposed = self.exposed.is_some_and(|paths| path.overlapping(paths).next().is_some())
                     || (status_exposed && path.overlaps(&self.shape.status));
                 // If an earlier change has held, the master has undone nothing that it has not fetched.
-                let maybe_undone =
-                    exposed && (self.moved_on_from(operation) || untouched(path, self.base, self.theirs));
-                let fate = match self.fate(path, index, held, maybe_undone, &expected) {
+                let maybe_undone = exposed && (self.moved_on_from(operation) || as_before);
+                let fate = match self.fate(change, index, held, maybe_undone, &expected) {
                     // An earlier change that stays would overwrite it.
                     Fate::Done if path.overlapping(&staying).next().is_some() => Fate::Stays,
                     fate => fate,
@@ -95,9 +97,11 @@ impl Rebase<'_> {
 
     /// `held`: the master has the value that this change, or a later one, gives the path.
     /// `maybe_undone`: it may have taken the change, and then set the path back.
-    fn fate(&self, path: &Pointer, index: usize, held: bool, maybe_undone: bool, expected: &Value) -> Fate {
+    fn fate(&self, change: &Change, index: usize, held: bool, maybe_undone: bool, expected: &Value) -> Fate {
+        let path = change.path(self.shape);
+        let made = matches!(change, Change::MakeObject(_)) && path.get(self.theirs).is_some_and(Value::is_object);
         let offered = self.offer.filter(|(_, operations)| index < *operations);
-        if offered.is_some_and(|(offer, _)| same_or_both_missing(path.get(offer), path.get(self.theirs))) {
+        if made || offered.is_some_and(|(offer, _)| same_or_both_missing(path.get(offer), path.get(self.theirs))) {
             Fate::Done
         } else if !maybe_undone && untouched(path, expected, self.theirs) {
             Fate::Stays

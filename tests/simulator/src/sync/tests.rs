@@ -17,6 +17,13 @@ fn no_edit_is_lost_and_the_copies_converge() {
 }
 
 #[test]
+fn seeds_that_once_failed_pass() {
+    for seed in [321_026, 375_981, 526_734, 642_202, 645_325, 851_073, 960_952] {
+        assert_eq!(run(seed, Follower::Ours).violations, [], "seed {seed}");
+    }
+}
+
+#[test]
 fn the_checks_catch_each_faulty_follower() {
     for (follower, kinds) in [
         (Follower::Literal, &[Kind::FollowerEditLost, Kind::MasterEditLost, Kind::CopiesDiffer][..]),

@@ -142,6 +142,15 @@ fn both_sides_can_change_one_object_but_not_one_array() {
 }
 
 #[test]
+fn making_an_empty_object_does_not_empty_one_whose_removal_lost() {
+    let mut us = follower().holding(5, task(json!({"site": {"x": 0}})));
+    let removal = us.put(task(json!({"note": "ours"})), false, None).unwrap();
+    us.write(json!({"site": {}}));
+    us.receive(6, task(json!({"note": "theirs", "site": {"x": 0}})));
+    assert_eq!((us.ending(&removal), &us.view()["site"]), ("overruled", &json!({"x": 0})));
+}
+
+#[test]
 fn a_change_is_not_done_while_an_earlier_one_that_would_overwrite_it_stays() {
     let mut us = follower().holding(5, task(json!({"site": {"x": 0, "y": 1}})));
     us.write(json!({"note": "first"}));

@@ -76,3 +76,13 @@ fn a_refusal_does_not_prove_that_the_master_left_the_offer_alone() {
     us.fetch(version(6, task(json!({"date": "May"}))));
     assert_eq!(writes.map(|write| us.ending(&write)), ["overruled", "confirmed"]);
 }
+
+#[test]
+fn a_write_is_not_confirmed_just_because_a_later_one_sets_its_path_back() {
+    let mut us = follower();
+    let first = us.write(json!({"crew": "A"}));
+    us.offer();
+    let second = us.write(json!({"crew": "none"}));
+    us.receive(6, task(json!({"note": "theirs"})));
+    assert_eq!((us.ending(&first), us.ending(&second)), ("overruled", "confirmed"));
+}

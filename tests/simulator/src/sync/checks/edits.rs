@@ -29,7 +29,7 @@ pub struct Edits {
     /// The ids of all comments and attachments that have been written.
     added: Vec<u64>,
     master_count: u32,
-    /// Each value that the master has given a field, and in which version.
+    /// Each value that the master's backend has given a field or replaced there, and a version that had it.
     master_edits: Vec<(u32, usize, Value)>,
     /// Each value that a field of the master has had, whoever wrote it.
     master_values: [Vec<Value>; FIELDS.len()],
@@ -98,7 +98,7 @@ impl Edits {
         for (index, before) in before.into_iter().enumerate().filter(|(index, _)| touched[*index]) {
             match (side, field(&write.task, index)) {
                 (Side::Follower, value) => self.follower_wrote(write.number, index, before, value),
-                (Side::Master, value) => self.master_wrote(count, index, value),
+                (Side::Master, value) => self.master_wrote(count, index, before, value),
             }
         }
     }
@@ -196,8 +196,8 @@ impl Edits {
         self.master_holds(field, &theirs);
     }
 
-    fn master_wrote(&mut self, count: u32, field: usize, value: &Value) {
-        self.master_edits.push((count, field, value.clone()));
+    fn master_wrote(&mut self, count: u32, field: usize, before: Value, value: &Value) {
+        self.master_edits.extend([(count - 1, field, before), (count, field, value.clone())]);
         self.authors[field] = None;
         for change in self.changes.iter().filter(|change| change.field == field) {
             let operation = &mut self.operations[change.write];
