@@ -11,11 +11,14 @@ use equitri_simulator::sync::{self, Follower, Tally};
 /// Simulates the sync and the deliveries under faults. It exits with 1 if a run breaks a promise.
 #[derive(Parser)]
 struct Arguments {
-    /// How many seeds to play, from 0 on [default: 1000000 of the sync, 100000 of the deliveries]
+    /// How many seeds to play [default: 1000000 of the sync, 100000 of the deliveries]
     #[arg(long, value_parser = value_parser!(u64).range(1..))]
     runs: Option<u64>,
+    /// The first of those seeds
+    #[arg(long, default_value_t = 0)]
+    from: u64,
     /// Replay this seed alone, and print each step of its sync
-    #[arg(long, conflicts_with = "runs")]
+    #[arg(long, conflicts_with_all = ["runs", "from"])]
     seed: Option<u64>,
     /// Leave the other simulation out
     #[arg(long)]
@@ -32,8 +35,8 @@ enum Simulation {
 }
 
 fn main() -> ExitCode {
-    let Arguments { runs, seed, only, follower } = Arguments::parse();
-    let seeds = |usual| seed.map_or(0..=runs.unwrap_or(usual) - 1, |seed| seed..=seed);
+    let Arguments { runs, from, seed, only, follower } = Arguments::parse();
+    let seeds = |usual| seed.map_or(from..=from.saturating_add(runs.unwrap_or(usual) - 1), |seed| seed..=seed);
     let mut failed = 0;
     if only != Some(Simulation::Deliveries) {
         failed += seed.map_or_else(|| play_sync(seeds(1_000_000), follower), |seed| replay_sync(seed, follower));
