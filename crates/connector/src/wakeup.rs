@@ -39,6 +39,11 @@ pub struct WakeUp {
 pub trait Waker: Send + Sync {
     /// Logs what it cannot send, and goes on.
     async fn send(&self, wake_ups: Vec<WakeUp>);
+
+    /// For a lane that may have `_share` wake-ups a minute. Where lanes have workers in common, it keeps that pace.
+    async fn send_share(&self, wake_ups: Vec<WakeUp>, _share: usize) {
+        self.send(wake_ups).await;
+    }
 }
 
 impl Lane {

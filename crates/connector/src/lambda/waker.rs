@@ -17,8 +17,6 @@ use crate::wakeup::{HORIZON, LANE_SHARE, Queue, WakeUp, Waker};
 const BATCH: usize = 10;
 const BATCHES_AT_ONCE: usize = 16;
 const MAX_GROUP_CHARS: usize = 128;
-/// At this pace, a lane's share lasts until the schedule's next run.
-const PER_LANE_AND_SECOND: usize = LANE_SHARE.div_ceil(60);
 
 pub(super) struct SqsWaker {
     client: Client,
@@ -27,8 +25,12 @@ pub(super) struct SqsWaker {
 
 #[async_trait::async_trait]
 impl Waker for SqsWaker {
-    async fn send(&self, mut wake_ups: Vec<WakeUp>) {
-        pace(&mut wake_ups, self.clock.now());
+    async fn send(&self, wake_ups: Vec<WakeUp>) {
+        self.send_share(wake_ups, LANE_SHARE).await;
+    }
+
+    async fn send_share(&self, mut wake_ups: Vec<WakeUp>, share: usize) {
+        pace(&mut wake_ups, share, self.clock.now());
         let mut sends = Vec::new();
         for queue in [Queue::Merge, Queue::Notify, Queue::Deliver] {
             let ours: Vec<_> = wake_ups.iter().filter(|wake_up| wake_up.lane.queue == queue).collect();
@@ -74,12 +76,12 @@ impl SqsWaker {
     }
 }
 
-/// Spreads a lane's backlog out in time. All at once it would take every worker, and other lanes would wait.
-fn pace(wake_ups: &mut [WakeUp], now: Timestamp) {
+/// Makes a lane's share last a minute. All at once it would take every worker, and other lanes would wait.
+fn pace(wake_ups: &mut [WakeUp], share: usize, now: Timestamp) {
     let mut counts = HashMap::new();
     for WakeUp { lane, at, .. } in wake_ups {
         let earlier: &mut usize = counts.entry(&*lane).or_default();
-        *at = (*at).max(now + Duration::from_secs((*earlier / PER_LANE_AND_SECOND) as u64));
+        *at = (*at).max(now + Duration::from_secs((*earlier * 60 / share) as u64));
         *earlier += 1;
     }
 }
@@ -93,11 +95,22 @@ mod tests {
     #[test]
     fn a_backlog_is_spread_over_a_minute_and_delays_no_other_lane() {
         let now = Timestamp::from_millis(1_000_000);
-        let wake_up = |link, at| WakeUp { key: Key::new("pk", "sk"), lane: Lane::new(Queue::Merge, link), at };
         let mut wake_ups = vec![wake_up("stalled", Timestamp::default()); LANE_SHARE];
         wake_ups.extend([wake_up("healthy", now), wake_up("stalled", now + HORIZON)]);
-        pace(&mut wake_ups, now);
+        pace(&mut wake_ups, LANE_SHARE, now);
         let delay_s = |index: usize| wake_ups[index].at.since(now).as_secs();
-        assert_eq!([0, 16, 17, 999, 1000, 1001].map(delay_s), [0, 0, 1, 58, 0, 120]);
+        assert_eq!([0, 16, 17, 999, 1000, 1001].map(delay_s), [0, 0, 1, 59, 0, 120]);
+    }
+
+    #[test]
+    fn the_small_share_of_a_failing_peer_lasts_as_long() {
+        let now = Timestamp::from_millis(1_000_000);
+        let mut wake_ups = vec![wake_up("hanging", now); 100];
+        pace(&mut wake_ups, 100, now);
+        assert_eq!([0, 1, 2, 50, 99].map(|index| wake_ups[index].at.since(now).as_secs()), [0, 0, 1, 30, 59]);
+    }
+
+    fn wake_up(link: &str, at: Timestamp) -> WakeUp {
+        WakeUp { key: Key::new("pk", "sk"), lane: Lane::new(Queue::Merge, link), at }
     }
 }

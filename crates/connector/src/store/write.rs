@@ -54,10 +54,12 @@ impl Store {
     }
 
     /// Wakes the workers for the oldest of what is overdue or due soon in a lane.
-    pub async fn wake_lane(&self, lane: Lane, limit: usize) -> Result<(), StoreError> {
+    pub async fn wake_lane(&self, lane: Lane, share: usize) -> Result<(), StoreError> {
         let span = Span { until: Some(self.clock.now() + HORIZON), ..Span::default() };
-        let due = self.entries(Index::Due, &[lane.to_string()], &span, limit).await?;
-        self.wake(due.into_iter().map(|entry| (entry.key, Due { lane: lane.clone(), at: entry.position.at }))).await;
+        let due = self.entries(Index::Due, &[lane.to_string()], &span, share).await?;
+        let wake_ups =
+            due.into_iter().map(|entry| WakeUp { key: entry.key, lane: lane.clone(), at: entry.position.at });
+        self.waker.send_share(wake_ups.collect(), share).await;
         Ok(())
     }
 
