@@ -69,13 +69,15 @@ impl Rebase<'_> {
                 // A later write that sets the path back is no sign that the master ever had this one.
                 let held = last_held.get(path).is_some_and(|last| *last >= index)
                     && (!as_before || same_or_both_missing(ours, path.get(self.theirs)));
-                let exposed = self.exposed.is_some_and(|paths| path.overlapping(paths).next().is_some())
-                    || (status_exposed && path.overlaps(&self.shape.status));
+                let mergeable = status_exposed && path.overlaps(&self.shape.status);
+                let exposed = mergeable || self.exposed.is_some_and(|paths| path.overlapping(paths).next().is_some());
                 // If an earlier change has held, the master has undone nothing that it has not fetched.
                 let maybe_undone = exposed && (self.moved_on_from(operation) || as_before);
                 let fate = match self.fate(change, index, held, maybe_undone, &expected) {
                     // An earlier change that stays would overwrite it.
                     Fate::Done if path.overlapping(&staying).next().is_some() => Fate::Stays,
+                    // So would an earlier status that the master has fetched, and may merge only after this version.
+                    Fate::Done if mergeable && as_before && self.offer_of(index).is_none() => Fate::Stays,
                     fate => fate,
                 };
                 staying.extend(matches!(fate, Fate::Stays).then(|| path.clone()));
@@ -100,8 +102,7 @@ impl Rebase<'_> {
     fn fate(&self, change: &Change, index: usize, held: bool, maybe_undone: bool, expected: &Value) -> Fate {
         let path = change.path(self.shape);
         let made = matches!(change, Change::MakeObject(_)) && path.get(self.theirs).is_some_and(Value::is_object);
-        let offered = self.offer.filter(|(_, operations)| index < *operations);
-        if made || offered.is_some_and(|(offer, _)| same_or_both_missing(path.get(offer), path.get(self.theirs))) {
+        if made || self.offer_of(index).is_some_and(|it| same_or_both_missing(path.get(it), path.get(self.theirs))) {
             Fate::Done
         } else if !maybe_undone && untouched(path, expected, self.theirs) {
             Fate::Stays
@@ -110,6 +111,11 @@ impl Rebase<'_> {
         } else {
             Fate::Loses
         }
+    }
+
+    /// The offer that has just ended, if it carried this operation.
+    fn offer_of(&self, index: usize) -> Option<&Value> {
+        self.offer.filter(|(_, operations)| index < *operations).map(|(offer, _)| offer)
     }
 
     /// Whether the master has made a version since it fetched the operation.

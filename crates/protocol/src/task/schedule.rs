@@ -131,8 +131,10 @@ impl Turn<'_> {
         }
         let fetch = task.fetch.as_ref().map(|fetch| fetch.due).or_else(|| self.refetch_due());
         // The peer's INDICATION must have its FETCH and its SYNC before we send one.
-        let may_announce = task.inbound.is_none() && task.summary.state != State::Halted;
-        let announce = task.conversation.as_ref().filter(|_| may_announce).map(|conversation| Next {
+        let open = task.conversation.as_ref().filter(|_| task.inbound.is_none());
+        // A task that is halted only for its next offer still owes the repeats of what it has announced.
+        let below_limit = |count: Count| count.max(task.count.unwrap_or(count)).get() < self.loop_limit();
+        let announce = open.filter(|open| below_limit(open.count)).map(|conversation| Next {
             at: conversation.due.max(task.quiet_until),
             work: if conversation.look_first { Work::Fetch } else { Work::Indicate },
         });

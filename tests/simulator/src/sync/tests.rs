@@ -18,7 +18,7 @@ fn no_edit_is_lost_and_the_copies_converge() {
 
 #[test]
 fn seeds_that_once_failed_pass() {
-    for seed in [321_026, 375_981, 526_734, 642_202, 645_325, 851_073, 960_952] {
+    for seed in [321_026, 375_981, 526_734, 642_202, 645_325, 851_073, 960_952, 1_635_158, 1_659_114] {
         assert_eq!(run(seed, Follower::Ours).violations, [], "seed {seed}");
     }
 }

@@ -168,6 +168,17 @@ fn a_peer_that_answers_every_version_with_the_next_halts_the_task_before_500() {
 }
 
 #[test]
+fn a_conversation_below_500_is_finished_although_the_next_offer_is_halted() {
+    let mut us = Party::new(policy()).holding(498, task(json!({})));
+    us.write(json!({"crew": "A"}));
+    us.indicate();
+    us.receive(499, task(json!({"note": "theirs"})));
+    assert_eq!((us.state(), us.indicate()), (State::Halted, 499));
+    us.sync(499);
+    assert_eq!((us.state(), us.busy()), (State::Halted, None));
+}
+
+#[test]
 fn failed_fetches_back_off_raise_attention_and_are_retried_at_once_on_an_indication() {
     let mut us = follower();
     us.hear(5);

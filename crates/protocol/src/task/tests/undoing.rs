@@ -86,3 +86,18 @@ fn a_write_is_not_confirmed_just_because_a_later_one_sets_its_path_back() {
     us.receive(6, task(json!({"note": "theirs"})));
     assert_eq!((us.ending(&first), us.ending(&second)), ("overruled", "confirmed"));
 }
+
+#[test]
+fn a_status_that_is_set_back_waits_for_its_own_offer_as_the_earlier_one_may_yet_be_merged() {
+    for (then, ending) in [("NEW", "confirmed"), ("ON_HOLD", "overruled")] {
+        let mut us = follower();
+        us.write(json!({"status": "ON_HOLD"}));
+        us.offer();
+        let back = us.write(json!({"status": "NEW"}));
+        us.receive(6, task(json!({"note": "theirs"})));
+        assert_eq!((us.ending(&back), us.offer().0), ("pending", 7));
+        us.sync(7);
+        us.fetch(version(7, task(json!({"note": "theirs", "status": then}))));
+        assert_eq!(us.ending(&back), ending);
+    }
+}
