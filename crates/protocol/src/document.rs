@@ -84,6 +84,7 @@ impl<'de> Deserialize<'de> for Document {
 }
 
 /// Gives back the room that objects and arrays keep for growing. A rebase holds five versions of a task at once.
+#[expect(clippy::drain_collect, reason = "the point is a new allocation of the exact size")]
 fn shrink(value: &mut Value) {
     match value {
         Value::Array(elements) => {
