@@ -7,7 +7,7 @@ use equitri_protocol::Id;
 
 use super::Report;
 use super::client::{Client, Extent};
-use super::layout::Source::{Member, Time};
+use super::layout::Source::{Counted, Member, Time};
 use super::layout::{Field, table};
 
 #[derive(clap::Subcommand)]
@@ -38,8 +38,8 @@ const LINKS: Kind = Kind {
         Field("link", Member("name")),
         Field("role", Member("role")),
         Field("health", Member("health")),
-        Field("backlog", Member("backlog")),
-        Field("attention", Member("attention")),
+        Field("backlog", Counted("backlog")),
+        Field("attention", Counted("attention")),
         Field("unanswered since", Time("oldestUnanswered")),
         Field("no call before", Time("notBefore")),
         Field("failing since", Time("failingSince")),
@@ -53,10 +53,10 @@ const TARGETS: Kind = Kind {
         Field("target", Member("name")),
         Field("kind", Member("kind")),
         Field("health", Member("health")),
-        Field("backlog", Member("backlog")),
-        Field("unknown", Member("unknown")),
-        Field("rejected", Member("rejected")),
-        Field("exhausted", Member("exhausted")),
+        Field("backlog", Counted("backlog")),
+        Field("unknown", Counted("unknown")),
+        Field("rejected", Counted("rejected")),
+        Field("exhausted", Counted("exhausted")),
         Field("oldest", Time("oldestAt")),
         Field("held since", Time("heldSince")),
         Field("next probe", Time("nextProbeAt")),

@@ -1,5 +1,6 @@
 //! The API's JSON as tables and as labelled values.
 
+use equitri_connector::backlog::MAX_COUNTED;
 use serde_json::Value;
 
 use crate::terminal::printable;
@@ -14,6 +15,8 @@ pub enum Source {
     Member(&'static str),
     /// A member that is a time, shown to the second.
     Time(&'static str),
+    /// A member that the API counts only up to a limit.
+    Counted(&'static str),
     /// `link/orgId/taskId`, as the commands take it.
     Task,
     Made(fn(&Value) -> String),
@@ -55,11 +58,12 @@ pub fn members(array: &Value) -> &[Value] {
 impl Source {
     pub fn of(&self, item: &Value) -> String {
         match self {
-            Self::Member(name) => text(&item[name]),
             Self::Time(name) => {
                 let time = text(&item[name]);
                 time.split_once('.').map_or_else(|| time.clone(), |(seconds, _)| format!("{seconds}Z"))
             }
+            Self::Counted(name) if item[name].as_u64() >= Some(MAX_COUNTED as u64) => format!("{}+", item[name]),
+            Self::Member(name) | Self::Counted(name) => text(&item[name]),
             Self::Task => ["link", "orgId", "taskId"].map(|name| text(&item[name])).join("/"),
             Self::Made(make) => make(item),
         }
@@ -80,4 +84,17 @@ fn align(mut rows: Vec<Vec<String>>) -> Vec<String> {
         cells.trim_end().to_owned()
     };
     rows.iter().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_count_at_the_limit_shows_that_there_may_be_more() {
+        let shown = [999, 1000].map(|count| Source::Counted("backlog").of(&json!({"backlog": count})));
+        assert_eq!(shown, ["999", "1000+"]);
+    }
 }
