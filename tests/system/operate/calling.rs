@@ -111,3 +111,11 @@ async fn each_shell_gets_completions() {
         shows(&ran.out, &["deliveries", "resolve", "changed-since"]);
     }
 }
+
+#[tokio::test]
+async fn a_count_at_the_apis_limit_shows_that_there_may_be_more() {
+    let server = Mock::start().await;
+    let links = json!({"items": [{"name": "hub", "backlog": 999, "attention": 1000}], "next": null});
+    server.answer(move |_| Reply::json(200, &links));
+    shows(&Shell::at(&server.url).ok("links").await, &["hub - - 999 1000+ -"]);
+}

@@ -85,16 +85,3 @@ fn align(mut rows: Vec<Vec<String>>) -> Vec<String> {
     };
     rows.iter().map(line).collect()
 }
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_count_at_the_limit_shows_that_there_may_be_more() {
-        let shown = [999, 1000].map(|count| Source::Counted("backlog").of(&json!({"backlog": count})));
-        assert_eq!(shown, ["999", "1000+"]);
-    }
-}
