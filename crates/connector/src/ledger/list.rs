@@ -9,11 +9,11 @@ use equitri_protocol::{Id, Timestamp};
 use futures::future::try_join_all;
 
 use super::{DeliveryRecord, Kind, Ledger};
+use crate::backlog::MAX_COUNTED;
 use crate::store::{Cursor, CursorError, Index, Order, Span, StoreError};
 
 /// How many pages one request reads in search of deliveries that pass its filter.
 const MAX_READS: usize = 10;
-const MAX_COUNTED: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
 pub struct DeliveryFilter {

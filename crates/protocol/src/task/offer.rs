@@ -24,7 +24,7 @@ impl Turn<'_> {
         let task = &*self.task;
         let outdated = task.inbound.as_ref().is_some_and(|inbound| Some(inbound.count) > task.count);
         let doubtful = task.unverified && (self.policy.read_back || task.inbound.is_some());
-        self.wants_offer() && !outdated && !doubtful && self.offer_count().get() < self.loop_limit()
+        self.wants_offer() && !outdated && !doubtful && !self.at_loop_limit(Some(self.offer_count()))
     }
 
     pub(super) fn make_offer(&mut self, contents: &mut Contents) {

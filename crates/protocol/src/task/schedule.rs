@@ -92,6 +92,10 @@ impl Turn<'_> {
         self.policy.loop_limit.max(self.task.released_limit).min(Count::MAX.get())
     }
 
+    pub(super) fn at_loop_limit(&self, count: Option<Count>) -> bool {
+        count.is_some_and(|count| count.get() >= self.loop_limit())
+    }
+
     /// Derives the state and the next work from everything else.
     pub(super) fn plan(&mut self) {
         let (before, state) = (self.task.summary.state, self.state());
@@ -112,7 +116,7 @@ impl Turn<'_> {
         let task = &*self.task;
         let sending = task.summary.pending_operations > 0 || task.offer.is_some() || task.conversation.is_some();
         let highest = if self.wants_offer() { Some(self.offer_count()) } else { task.count };
-        if highest.is_some_and(|count| count.get() >= self.loop_limit()) {
+        if self.at_loop_limit(highest) {
             State::Halted
         } else if task.inbound.is_some() || (task.fetch.is_some() && !sending) {
             State::Receiving
@@ -133,8 +137,8 @@ impl Turn<'_> {
         // The peer's INDICATION must have its FETCH and its SYNC before we send one.
         let open = task.conversation.as_ref().filter(|_| task.inbound.is_none());
         // A task that is halted only for its next offer still owes the repeats of what it has announced.
-        let below_limit = |count: Count| count.max(task.count.unwrap_or(count)).get() < self.loop_limit();
-        let announce = open.filter(|open| below_limit(open.count)).map(|conversation| Next {
+        let open = open.filter(|open| !self.at_loop_limit(task.count.max(Some(open.count))));
+        let announce = open.map(|conversation| Next {
             at: conversation.due.max(task.quiet_until),
             work: if conversation.look_first { Work::Fetch } else { Work::Indicate },
         });
