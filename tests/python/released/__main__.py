@@ -1,0 +1,27 @@
+"""Records the public surface of a release. docs/testing.md says how to run it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from released import record, settings
+
+ROOT = Path(__file__).resolve().parents[3]
+RELEASES = ROOT / "tests/fixtures/released"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="released", description="Record the public surface of this commit.")
+    parser.add_argument("name", help="the release's version or commit")
+    parser.add_argument("--program", type=Path, default=ROOT / "target/debug/equitri")
+    arguments = parser.parse_args()
+    directory = RELEASES / arguments.name
+    if record.load(directory):
+        sys.exit(f"{directory} is recorded already, and a record never changes.")
+    if missing := settings.keys_without_sample(arguments.program, sorted(RELEASES.glob("*/*.toml"))):
+        sys.exit(f"First write a .toml file in {directory} that sets these keys:\n" + "\n".join(missing))
+    directory.mkdir(exist_ok=True)
+    record.save(record.current(ROOT, arguments.program), directory)
+
+
+main()
