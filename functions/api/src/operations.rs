@@ -109,7 +109,9 @@ pub async fn cancel(
     let link = connector.link(operation.task.link.as_str()).ok_or_else(Problem::unknown_link)?;
     let mut task = OpenTask::load(&connector, link, &operation.task).await?;
     let actor = caller.name.as_str();
-    task.update_contents(|turn, contents| turn.cancel(contents, &operation.id, actor)).await?.map_err(conflict)?;
+    task.update_contents(|decider, contents| decider.cancel(contents, &operation.id, actor))
+        .await?
+        .map_err(conflict)?;
     Ok(Json(find(&connector, &id).await?.ok_or_else(unknown)?.into()))
 }
 

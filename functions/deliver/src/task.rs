@@ -30,7 +30,7 @@ impl Deliverer {
                 break;
             }
             if let Some(mut task) = OpenTask::woken(&self.connector, &TaskRecord::key_of(&record.task)).await? {
-                task.update(|turn| turn.deliveries_failing(message.as_deref())).await?;
+                task.update(|decider| decider.deliveries_failing(message.as_deref())).await?;
             }
             told = Some(message);
         }

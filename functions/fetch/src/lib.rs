@@ -19,7 +19,7 @@ async fn fetch(State(connector): State<Arc<Connector>>, request: Request) -> Res
     let PeerCall { link, path, trace, .. } = PeerCall::accept(&connector, request).await?;
     let key = link.read_fetch(&path)?;
     let mut task = OpenTask::load(&connector, link, &key).await?;
-    let served = match task.update(|turn| turn.serve(&trace)).await? {
+    let served = match task.update(|decider| decider.serve(&trace)).await? {
         Some(Served::Offer(count)) => task.record().offer.as_ref().zip(Some(count)),
         Some(Served::Base(count)) => task.record().base.as_ref().zip(Some(count)),
         None => None,

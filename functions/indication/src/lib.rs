@@ -19,6 +19,6 @@ async fn indication(State(connector): State<Arc<Connector>>, request: Request) -
     let PeerCall { link, path, trace, body } = PeerCall::accept(&connector, request).await?;
     let message = link.read_indication(&path, &body)?;
     let mut task = OpenTask::load(&connector, link, &message.key).await?;
-    task.update(|turn| turn.indication(message.count, &trace)).await?;
+    task.update(|decider| decider.indication(message.count, &trace)).await?;
     Ok(StatusCode::ACCEPTED)
 }

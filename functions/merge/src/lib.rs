@@ -11,19 +11,19 @@ use equitri_protocol::{Fetched, TaskKey, Trace, Work};
 pub async fn handle(connector: &Connector, wake_up: &Key) -> Result<(), StoreError> {
     let Some(mut task) = OpenTask::woken(connector, wake_up).await? else { return Ok(()) };
     if task.due() == Some(Work::Settle) {
-        return task.update_contents(|turn, contents| turn.settle(contents)).await;
+        return task.update_contents(|decider, contents| decider.settle(contents)).await;
     }
     let Some((claim, mut gate)) = task.claim(Work::Fetch).await? else { return Ok(()) };
     let (link, key) = (task.link(), task.record().key.clone());
 
     let fetched = fetch(connector, link, &key, &claim.trace, &mut gate).await;
-    let reply = task.update_contents(|turn, contents| turn.fetched(contents, &claim, fetched.clone())).await?;
+    let reply = task.update_contents(|decider, contents| decider.fetched(contents, &claim, fetched.clone())).await?;
     let Some(reply) = reply else { return Ok(()) };
 
     gate.admit_reply().await?;
     let failure = connector.peers.sync(link, &key, reply.count, reply.refusal.as_ref(), &reply.trace).await.err();
     gate.report(&key, &reply.trace, failure.as_ref()).await;
-    task.update(|turn| turn.synced(&claim, &reply, failure.as_ref().map(|failure| failure.cause.as_str()))).await
+    task.update(|decider| decider.synced(&claim, &reply, failure.as_ref().map(|failure| failure.cause.as_str()))).await
 }
 
 async fn fetch(connector: &Connector, link: &Link, key: &TaskKey, trace: &Trace, gate: &mut Gate<'_>) -> Fetched {

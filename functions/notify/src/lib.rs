@@ -12,5 +12,5 @@ pub async fn handle(connector: &Connector, wake_up: &Key) -> Result<(), StoreErr
     let key = &task.record().key;
     let failure = connector.peers.indicate(task.link(), key, claim.count, &claim.trace).await.err();
     gate.report(key, &claim.trace, failure.as_ref()).await;
-    task.update(|turn| turn.indicated(&claim, failure.as_ref().map(|failure| failure.cause.as_str()))).await
+    task.update(|decider| decider.indicated(&claim, failure.as_ref().map(|failure| failure.cause.as_str()))).await
 }

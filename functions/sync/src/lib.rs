@@ -22,6 +22,6 @@ async fn sync(State(connector): State<Arc<Connector>>, request: Request) -> Resu
     if !task.is_stored() {
         return Err(Problem::unknown_task());
     }
-    task.update(|turn| turn.sync(message.count, message.refusal.clone(), &trace)).await?;
+    task.update(|decider| decider.sync(message.count, message.refusal.clone(), &trace)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

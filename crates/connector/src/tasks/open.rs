@@ -1,7 +1,7 @@
 //! Load a task, and let the protocol decide.
 
 use equitri_config::Link;
-use equitri_protocol::{Contents, Effects, Task, TaskKey, Turn};
+use equitri_protocol::{Contents, Decider, Effects, Task, TaskKey};
 
 use super::record::PendingRecord;
 use super::{OperationRecord, TaskRecord};
@@ -21,9 +21,9 @@ pub struct OpenTask<'a> {
     pub(super) claimed: bool,
 }
 
-/// What a turn has made of a task. Nothing of it is stored yet.
+/// What a decision has made of a task. Nothing of it is stored yet.
 pub struct Decision {
-    /// The operation that the turn began.
+    /// The operation that the decision began.
     pub operation: Option<OperationRecord>,
     pub(super) task: Task,
     pub(super) contents: Option<Contents>,
@@ -62,7 +62,7 @@ impl<'a> OpenTask<'a> {
     }
 
     /// Decides and writes, again and again until no other writer has come between.
-    pub async fn update<T>(&mut self, mut decide: impl FnMut(&mut Turn) -> T) -> Result<T, StoreError> {
+    pub async fn update<T>(&mut self, mut decide: impl FnMut(&mut Decider) -> T) -> Result<T, StoreError> {
         let mut race = Race::default();
         loop {
             let (result, decision) = self.decide(&mut decide);
@@ -76,7 +76,7 @@ impl<'a> OpenTask<'a> {
     /// As [`Self::update`], for a decision that needs the documents.
     pub async fn update_contents<T>(
         &mut self,
-        mut decide: impl FnMut(&mut Turn, &mut Contents) -> T,
+        mut decide: impl FnMut(&mut Decider, &mut Contents) -> T,
     ) -> Result<T, StoreError> {
         let mut race = Race::default();
         loop {
@@ -88,20 +88,20 @@ impl<'a> OpenTask<'a> {
         }
     }
 
-    pub fn decide<T>(&self, decide: impl FnOnce(&mut Turn) -> T) -> (T, Decision) {
+    pub fn decide<T>(&self, decide: impl FnOnce(&mut Decider) -> T) -> (T, Decision) {
         let mut task = self.record.task.clone();
-        let mut turn = Turn::new(&mut task, &self.link.policy, self.connector.clock.now());
-        let result = decide(&mut turn);
-        let effects = turn.finish();
+        let mut decider = Decider::new(&mut task, &self.link.policy, self.connector.clock.now());
+        let result = decide(&mut decider);
+        let effects = decider.finish();
         (result, Decision { operation: None, task, contents: None, effects })
     }
 
     pub async fn decide_contents<T>(
         &mut self,
-        decide: impl FnOnce(&mut Turn, &mut Contents) -> T,
+        decide: impl FnOnce(&mut Decider, &mut Contents) -> T,
     ) -> Result<(T, Decision), StoreError> {
         let mut contents = self.contents().await?.clone();
-        let (result, decision) = self.decide(|turn| decide(turn, &mut contents));
+        let (result, decision) = self.decide(|decider| decide(decider, &mut contents));
         Ok((result, Decision { contents: Some(contents), ..decision }))
     }
 

@@ -27,13 +27,13 @@ impl<'a> OpenTask<'a> {
         let mut gate = Gate::load(self.connector, self.link).await?;
         match gate.admit().await? {
             Admission::Granted => {
-                let claim = self.update(|turn| turn.claim(work)).await?;
+                let claim = self.update(|decider| decider.claim(work)).await?;
                 self.claimed = claim.is_some();
                 Ok(claim.map(|claim| (claim, gate)))
             }
             Admission::NotBefore(earliest) => {
                 let until = earliest + self.spread(now);
-                self.update(|turn| turn.postpone(until)).await.map(|()| None)
+                self.update(|decider| decider.postpone(until)).await.map(|()| None)
             }
             Admission::Paused => Ok(None),
         }

@@ -1,7 +1,7 @@
 //! What follows when an operation ends.
 
 use super::contents::Loss;
-use super::{Contents, Turn};
+use super::{Contents, Decider};
 use crate::operation::Operation;
 use crate::{AttentionCode, Ending, EntryKind, Event, OperationId, OperationState, Outcome};
 
@@ -10,7 +10,7 @@ const MAX_ENDINGS_PER_TURN: usize = 80;
 const MAX_LOSSES: usize = 100;
 const MAX_PATHS_NAMED: usize = 5;
 
-impl Turn<'_> {
+impl Decider<'_> {
     pub(super) fn end(&mut self, contents: &mut Contents, operation: &Operation, outcome: Outcome) {
         match outcome.state {
             OperationState::Confirmed if !operation.reported => self.mend_losses(contents, operation),

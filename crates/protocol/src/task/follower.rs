@@ -2,7 +2,7 @@
 
 use super::inbound::Miss;
 use super::rebase::{Rebase, Verdict};
-use super::{Claim, Contents, Turn};
+use super::{Claim, Contents, Decider};
 use crate::change::{Change, changed_paths};
 use crate::checks::Steps;
 use crate::equality::same;
@@ -23,7 +23,7 @@ struct Circumstances {
     closed: Option<String>,
 }
 
-impl Turn<'_> {
+impl Decider<'_> {
     pub(super) fn settle_as_follower(&mut self, contents: &mut Contents) {
         if self.sync_decides() {
             self.decide_by_sync(contents);

@@ -1,6 +1,6 @@
 //! The peer's conversations: its INDICATION, our FETCH, our SYNC.
 
-use super::{Claim, Contents, Inbound, Turn};
+use super::{Claim, Contents, Decider, Inbound};
 use crate::{AttentionCode, Count, Document, EntryKind, Event, PeerChange, Pointer, Refusal, Role, Timestamp, Trace};
 
 const FAILURES_FOR_ATTENTION: u32 = 3;
@@ -35,7 +35,7 @@ pub(super) enum Miss {
     Failed(String),
 }
 
-impl Turn<'_> {
+impl Decider<'_> {
     pub fn indication(&mut self, count: Count, trace: &Trace) {
         self.log(EntryKind::IndicationReceived).message(count, trace);
         let serial = self.want_fetch();
@@ -55,7 +55,7 @@ impl Turn<'_> {
         task.inbound = Some(inbound);
     }
 
-    /// With a reply the claim goes on, until [`Turn::synced`].
+    /// With a reply the claim goes on, until [`Decider::synced`].
     pub fn fetched(&mut self, contents: &mut Contents, claim: &Claim, fetched: Fetched) -> Option<Reply> {
         if !self.holds(claim) {
             return None;

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::{Contents, Turn};
+use super::{Contents, Decider};
 use crate::change::{Change, changed_paths};
 use crate::checks::Steps;
 use crate::equality::{same, same_or_both_missing};
 use crate::sets::SetKind;
 use crate::{Breach, Count, Document, EntryKind, Outcome, Refusal, Trace};
 
-impl Turn<'_> {
+impl Decider<'_> {
     /// Confirms the writes in the versions that the follower has.
     pub(super) fn confirm_synced(&mut self, contents: &mut Contents) {
         let operations = &mut contents.pending.operations;

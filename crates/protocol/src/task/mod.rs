@@ -2,9 +2,10 @@
 //!
 //! A task has two parts. [`Task`] is small and changes with each message. [`Contents`] has the
 //! documents and the pending writes, and only the decisions that take it as an argument need it.
-//! A caller loads, takes a [`Turn`], stores the result with its [`Effects`], and only then acts.
+//! A caller loads, decides with a [`Decider`], stores the result with its [`Effects`], and only then acts.
 
 mod contents;
+mod decider;
 mod endings;
 mod follower;
 mod inbound;
@@ -16,17 +17,16 @@ mod rebase;
 mod schedule;
 #[cfg(test)]
 mod tests;
-mod turn;
 mod write;
 
 use serde::{Deserialize, Serialize};
 
 pub use contents::{Contents, Pending};
+pub use decider::{Decider, Effects};
 pub use inbound::{Fetched, Reply};
 pub use operator::CommandError;
 pub use outbound::Served;
 pub use schedule::{Claim, Next, Work};
-pub use turn::{Effects, Turn};
 pub use write::{Dependency, Draft, MAX_PENDING_OPERATIONS, Omitted, Write, WriteError};
 
 use crate::{Attention, Count, Refusal, Role, Timestamp, Trace};

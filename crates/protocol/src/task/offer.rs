@@ -1,12 +1,12 @@
 //! Making and ending a follower's offer.
 
 use super::contents::Exposure;
-use super::{Contents, Offer, Turn};
+use super::{Contents, Decider, Offer};
 use crate::change::{Change, diff};
 use crate::operation::Operation;
 use crate::{Count, EntryKind, Role, Shape, Trace};
 
-impl Turn<'_> {
+impl Decider<'_> {
     /// The base's count plus one, which makes an offer a compare-and-swap: a master that has moved on
     /// can only merge it.
     pub(super) fn offer_count(&self) -> Count {

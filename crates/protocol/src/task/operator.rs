@@ -1,7 +1,7 @@
 //! What a person can do about a task.
 
 use super::outbound::UNANSWERED_FOR_ATTENTION;
-use super::{Contents, State, Turn};
+use super::{Contents, Decider, State};
 use crate::{AttentionCode, EntryKind, OperationId, Outcome, Role, Timestamp, Trace};
 
 /// Why a command does not apply to the task as it stands.
@@ -34,7 +34,7 @@ impl CommandError {
     }
 }
 
-impl Turn<'_> {
+impl Decider<'_> {
     /// Adopts the peer's copy, even if its count is lower or it fails a business check.
     pub fn refresh(&mut self, actor: &str) -> Result<(), CommandError> {
         if self.task.role == Role::Master {

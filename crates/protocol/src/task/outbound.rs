@@ -1,6 +1,6 @@
 //! Our conversations: our INDICATION, the peer's FETCH, its SYNC.
 
-use super::{Answer, Claim, Conversation, Turn};
+use super::{Answer, Claim, Conversation, Decider};
 use crate::{AttentionCode, Count, EntryKind, MIN_INDICATION_GAP, Refusal, Role, Trace};
 
 pub(super) const UNANSWERED_FOR_ATTENTION: u32 = 3;
@@ -12,7 +12,7 @@ pub enum Served {
     Offer(Count),
 }
 
-impl Turn<'_> {
+impl Decider<'_> {
     /// Whatever the peer answered, only a SYNC ends the conversation.
     pub fn indicated(&mut self, claim: &Claim, failure: Option<&str>) {
         self.log(EntryKind::IndicationSent).message(claim.count, &claim.trace).fail(failure);

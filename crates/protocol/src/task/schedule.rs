@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lease, State, Task, Turn};
+use super::{Decider, Lease, State, Task};
 use crate::{AttentionCode, Count, MIN_INDICATION_GAP, Role, Timestamp, Trace};
 
 /// The master may have a task whose creation was cancelled or refused. It is looked for this many times.
@@ -11,11 +11,11 @@ const LOOKS_AFTER_WITHDRAWAL: u32 = 7;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
-    /// Call [`Turn::settle`]. It needs no claim, as it makes no call.
+    /// Call [`Decider::settle`]. It needs no claim, as it makes no call.
     Settle,
-    /// Claim, FETCH, call [`Turn::fetched`]; if that gives a reply, SYNC and call [`Turn::synced`].
+    /// Claim, FETCH, call [`Decider::fetched`]; if that gives a reply, SYNC and call [`Decider::synced`].
     Fetch,
-    /// Claim, send an INDICATION, call [`Turn::indicated`].
+    /// Claim, send an INDICATION, call [`Decider::indicated`].
     Indicate,
 }
 
@@ -51,7 +51,7 @@ impl Task {
     }
 }
 
-impl Turn<'_> {
+impl Decider<'_> {
     /// `None` if that work is not due, or another worker has it. Store the task before making the call.
     pub fn claim(&mut self, work: Work) -> Option<Claim> {
         self.task.due(self.now)?;

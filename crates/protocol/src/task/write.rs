@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Contents, Turn};
+use super::{Contents, Decider};
 use crate::change::{Change, diff};
 use crate::checks::Steps;
 use crate::equality::{canonical, same};
@@ -76,7 +76,7 @@ impl Draft {
     }
 }
 
-impl Turn<'_> {
+impl Decider<'_> {
     /// Checks what the backend wants the task to be. It changes nothing.
     pub fn draft(&self, contents: &Contents, mut wanted: Value, omitted: Omitted) -> Result<Draft, WriteError> {
         if !wanted.is_object() {

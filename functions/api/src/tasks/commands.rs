@@ -36,7 +36,7 @@ pub struct Dismissal {
 )]
 pub async fn refresh(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
     let mut task = path.open(&connector).await?;
-    task.update(|turn| turn.refresh(caller.name.as_str())).await?.map_err(conflict)?;
+    task.update(|decider| decider.refresh(caller.name.as_str())).await?.map_err(conflict)?;
     Ok(Json(task.record().into()))
 }
 
@@ -49,7 +49,7 @@ pub async fn refresh(Operator(caller): Operator, State(connector): Shared, InPat
 )]
 pub async fn resend(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
     let mut task = path.find(&connector).await?;
-    task.update(|turn| turn.resend(caller.name.as_str())).await?.map_err(conflict)?;
+    task.update(|decider| decider.resend(caller.name.as_str())).await?.map_err(conflict)?;
     Ok(Json(task.record().into()))
 }
 
@@ -62,7 +62,7 @@ pub async fn resend(Operator(caller): Operator, State(connector): Shared, InPath
 )]
 pub async fn release(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
     let mut task = path.find(&connector).await?;
-    task.update(|turn| turn.release(caller.name.as_str())).await?.map_err(conflict)?;
+    task.update(|decider| decider.release(caller.name.as_str())).await?.map_err(conflict)?;
     Ok(Json(task.record().into()))
 }
 
@@ -85,7 +85,7 @@ pub async fn dismiss(
     let code =
         code.ok_or_else(|| Problem::bad_request("invalid_body", r#"name the attention, as in {"code": "refused"}"#))?;
     let mut task = path.find(&connector).await?;
-    task.update_contents(|turn, contents| turn.dismiss(contents, code, caller.name.as_str())).await?;
+    task.update_contents(|decider, contents| decider.dismiss(contents, code, caller.name.as_str())).await?;
     Ok(Json(task.record().into()))
 }
 

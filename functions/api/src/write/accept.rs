@@ -8,7 +8,7 @@ use equitri_connector::tasks::{Decision, OpenTask, OperationRecord};
 use equitri_connector::web::Problem;
 use equitri_connector::{Caller, Connector};
 use equitri_protocol::{Contents, Count, Dependency, DocumentError, MAX_DOCUMENT_BYTES, OperationId, Outcome};
-use equitri_protocol::{TaskKey, Timestamp, Turn, Write, WriteError};
+use equitri_protocol::{Decider, TaskKey, Timestamp, Write, WriteError};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -83,14 +83,14 @@ impl WriteRequest<'_> {
         let write = Write { id: id.clone(), actor: self.caller.name.as_str(), test: self.test, depends_on };
         let (count, now) = (Count::after(task.record().task.count()), connector.clock.now());
         let (result, mut decision) =
-            task.decide_contents(|turn, contents| self.apply(turn, contents, write, count, now)).await?;
+            task.decide_contents(|decider, contents| self.apply(decider, contents, write, count, now)).await?;
         decision.operation = Some(self.begin(id, now));
         result.map(|()| decision)
     }
 
     fn apply(
         &self,
-        turn: &mut Turn,
+        decider: &mut Decider,
         contents: &mut Contents,
         mut write: Write,
         count: Count,
@@ -98,20 +98,20 @@ impl WriteRequest<'_> {
     ) -> Result<(), Problem> {
         let (wanted, omitted) = self.edit.apply(contents.view.as_ref(), &self.link.policy.shape)?;
         let wanted = self.link.bare(wanted).map_err(|error| Problem::unprocessable("invalid_task", error))?;
-        let draft = turn.draft(contents, wanted, omitted).map_err(refusal)?;
+        let draft = decider.draft(contents, wanted, omitted).map_err(refusal)?;
         if !draft.changes_nothing()
             && let Err(violation) = self.link.check_schema(&self.task, draft.document(), count, now)
         {
             match self.link.schema_mode {
                 SchemaMode::Enforce => return Err(Problem::unprocessable("schema_violation", violation)),
-                SchemaMode::Warn => turn.breaks_schema(&violation.to_string()),
+                SchemaMode::Warn => decider.breaks_schema(&violation.to_string()),
             }
         }
         // The record of an operation can lag behind the end that its task knows of.
         if let Some(earlier) = &mut write.depends_on {
             earlier.state = contents.pending.outcome(&earlier.id).map_or(earlier.state, |outcome| outcome.state);
         }
-        turn.write(contents, draft, write);
+        decider.write(contents, draft, write);
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use equitri_protocol::{AttentionCode, Claim, Contents, Count, Dependency, Document, EntryKind, Event, Fetched};
+use equitri_protocol::{Decider, Timestamp, Trace, Work};
 use equitri_protocol::{Omitted, OperationId, OperationState, Policy, Refusal, Reply, Served, State, Task};
-use equitri_protocol::{Timestamp, Trace, Turn, Work};
 use serde_json::Value;
 
 use super::party::{Answer, Call, Command, Millis, Party, Report, Request, Woken, Write};
@@ -34,10 +34,10 @@ impl Ours {
         Self { policy, task, contents, workers: Vec::new(), operations: Vec::new(), reports: Vec::new() }
     }
 
-    fn turn<T>(&mut self, now: Millis, decide: impl FnOnce(&mut Turn, &mut Contents) -> T) -> T {
-        let mut turn = Turn::new(&mut self.task, &self.policy, Timestamp::from_millis(EPOCH + now));
-        let result = decide(&mut turn, &mut self.contents);
-        let effects = turn.finish();
+    fn decide<T>(&mut self, now: Millis, decide: impl FnOnce(&mut Decider, &mut Contents) -> T) -> T {
+        let mut decider = Decider::new(&mut self.task, &self.policy, Timestamp::from_millis(EPOCH + now));
+        let result = decide(&mut decider, &mut self.contents);
+        let effects = decider.finish();
         for entry in effects.history.iter().filter(|entry| entry.kind == EntryKind::OperationEnded) {
             let ended = self.operations.iter().filter(|operation| operation.state == OperationState::Overruled);
             let again = ended.filter(|operation| entry.operation.as_ref() == Some(&operation.id));
@@ -69,14 +69,14 @@ impl Ours {
 impl Party for Ours {
     fn receive(&mut self, now: Millis, request: Request) -> Answer {
         let trace = Trace::default();
-        self.turn(now, |turn, contents| {
+        self.decide(now, |decider, contents| {
             match request {
-                Request::Indication(number) => turn.indication(count(number), &trace),
+                Request::Indication(number) => decider.indication(count(number), &trace),
                 Request::Sync { count: number, refused } => {
-                    turn.sync(count(number), Refusal::new(refused.then_some("refused"), None), &trace);
+                    decider.sync(count(number), Refusal::new(refused.then_some("refused"), None), &trace);
                 }
                 Request::Fetch => {
-                    let (count, document) = match turn.serve(&trace) {
+                    let (count, document) = match decider.serve(&trace) {
                         Some(Served::Offer(count)) => (count, &contents.offer),
                         Some(Served::Base(count)) => (count, &contents.base),
                         None => return Answer::NotFound,
@@ -96,10 +96,10 @@ impl Party for Ours {
     fn wake(&mut self, now: Millis) -> Woken {
         let Some(work) = self.task.due(Timestamp::from_millis(EPOCH + now)) else { return Woken::Idle };
         if work == Work::Settle {
-            self.turn(now, |turn, contents| turn.settle(contents));
+            self.decide(now, |decider, contents| decider.settle(contents));
             return Woken::Decided;
         }
-        let Some(claim) = self.turn(now, |turn, _| turn.claim(work)) else { return Woken::Decided };
+        let Some(claim) = self.decide(now, |decider, _| decider.claim(work)) else { return Woken::Decided };
         let request = if work == Work::Fetch { Request::Fetch } else { Request::Indication(claim.count.get()) };
         self.workers.push((claim, None));
         Woken::Calls(Call { worker: self.workers.len() - 1, request })
@@ -110,40 +110,40 @@ impl Party for Ours {
         let failure = (!matches!(answer, Answer::Accepted)).then_some("no answer");
         match (call.request, reply) {
             (Request::Fetch, _) => {
-                let reply = self.turn(now, |turn, contents| turn.fetched(contents, &claim, fetched(answer)))?;
+                let reply = self.decide(now, |decider, contents| decider.fetched(contents, &claim, fetched(answer)))?;
                 let request = Request::Sync { count: reply.count.get(), refused: reply.refusal.is_some() };
                 self.workers[call.worker].1 = Some(reply);
                 return Some(Call { request, ..call });
             }
-            (_, Some(reply)) => self.turn(now, |turn, _| turn.synced(&claim, &reply, failure)),
-            (_, None) => self.turn(now, |turn, _| turn.indicated(&claim, failure)),
+            (_, Some(reply)) => self.decide(now, |decider, _| decider.synced(&claim, &reply, failure)),
+            (_, None) => self.decide(now, |decider, _| decider.indicated(&claim, failure)),
         }
         None
     }
 
     fn write(&mut self, now: Millis, write: &Write) -> bool {
-        let turn = Turn::new(&mut self.task, &self.policy, Timestamp::from_millis(EPOCH + now));
-        let Ok(draft) = turn.draft(&self.contents, write.task.clone(), Omitted::Kept) else { return false };
+        let decider = Decider::new(&mut self.task, &self.policy, Timestamp::from_millis(EPOCH + now));
+        let Ok(draft) = decider.draft(&self.contents, write.task.clone(), Omitted::Kept) else { return false };
         let earlier = write.depends_on.and_then(|number| self.operation(number));
         let depends_on = earlier.map(|earlier| Dependency { id: earlier.id.clone(), state: earlier.state });
         let id = OperationId::new(write.number as u128);
         self.operations.push(Operation { number: write.number, id: id.clone(), state: OperationState::Pending });
         let write = equitri_protocol::Write { id, actor: "backend", test: write.test, depends_on };
-        self.turn(now, |turn, contents| turn.write(contents, draft, write));
+        self.decide(now, |decider, contents| decider.write(contents, draft, write));
         true
     }
 
     fn operate(&mut self, now: Millis, command: Command) -> bool {
         let actor = "operator";
-        self.turn(now, |turn, contents| match command {
-            Command::Cancel(number) => turn.cancel(contents, &OperationId::new(number as u128), actor).is_ok(),
-            Command::Refresh => turn.refresh(actor).is_ok(),
-            Command::Resend => turn.resend(actor).is_ok(),
+        self.decide(now, |decider, contents| match command {
+            Command::Cancel(number) => decider.cancel(contents, &OperationId::new(number as u128), actor).is_ok(),
+            Command::Refresh => decider.refresh(actor).is_ok(),
+            Command::Resend => decider.resend(actor).is_ok(),
             // Nobody comes to a halted task unless called.
-            Command::Release => is_raised(turn, AttentionCode::LoopLimit) && turn.release(actor).is_ok(),
+            Command::Release => is_raised(decider, AttentionCode::LoopLimit) && decider.release(actor).is_ok(),
             Command::DismissFailingFetch => {
-                let raised = is_raised(turn, AttentionCode::FetchFailing);
-                turn.dismiss(contents, AttentionCode::FetchFailing, actor);
+                let raised = is_raised(decider, AttentionCode::FetchFailing);
+                decider.dismiss(contents, AttentionCode::FetchFailing, actor);
                 raised
             }
         })
@@ -172,8 +172,8 @@ impl Party for Ours {
     }
 }
 
-fn is_raised(turn: &Turn, code: AttentionCode) -> bool {
-    turn.task().attention().iter().any(|attention| attention.code == code)
+fn is_raised(decider: &Decider, code: AttentionCode) -> bool {
+    decider.task().attention().iter().any(|attention| attention.code == code)
 }
 
 fn count(number: u32) -> Count {

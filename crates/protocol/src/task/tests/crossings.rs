@@ -80,7 +80,7 @@ fn a_fetch_that_began_before_the_sync_is_no_read_back() {
     let (_, offer) = us.offer();
     let (claim, before) = (us.claim(Work::Fetch), us.base());
     us.sync(5);
-    us.turn(|turn, contents| turn.fetched(contents, &claim, before));
+    us.decide(|decider, contents| decider.fetched(contents, &claim, before));
     us.fetch(version(5, offer));
     assert_eq!((us.ending(&write), us.logged(EntryKind::Offered)), ("confirmed", 1));
 }

@@ -93,6 +93,6 @@ fn a_master_halts_at_500_too() {
 fn a_master_s_copy_cannot_be_refreshed_nor_its_write_cancelled() {
     let mut us = master();
     let write = us.write(json!({"crew": "A"}));
-    assert_eq!(us.turn(|turn, _| turn.refresh("ops")), Err(CommandError::Master));
-    assert_eq!(us.turn(|turn, contents| turn.cancel(contents, &write, "ops")), Err(CommandError::Master));
+    assert_eq!(us.decide(|decider, _| decider.refresh("ops")), Err(CommandError::Master));
+    assert_eq!(us.decide(|decider, contents| decider.cancel(contents, &write, "ops")), Err(CommandError::Master));
 }

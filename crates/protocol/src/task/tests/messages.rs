@@ -7,7 +7,7 @@ fn an_announced_task_is_fetched_stored_and_synced() {
     let mut us = Party::new(policy());
     assert_eq!(us.serve(), None);
     let trace = Trace { correlation_id: Some("c1".into()), request_id: Some("r1".into()), ..Trace::default() };
-    us.turn(|turn, _| turn.indication(count(1), &trace));
+    us.decide(|decider, _| decider.indication(count(1), &trace));
     assert_eq!((us.state(), &us.history[0].trace), (State::Receiving, &trace));
     let reply = us.fetch(version(1, task(json!({})))).unwrap();
     assert_eq!((reply.count, reply.refusal, reply.trace.correlation_id), (count(1), None, Some("c1".into())));
@@ -52,8 +52,8 @@ fn an_indication_during_a_fetch_gets_a_fetch_of_its_own() {
     us.hear(5);
     let claim = us.claim(Work::Fetch);
     us.hear(6);
-    let reply = us.turn(|turn, contents| turn.fetched(contents, &claim, version(5, task(json!({}))))).unwrap();
-    us.turn(|turn, _| turn.synced(&claim, &reply, None));
+    let reply = us.decide(|decider, contents| decider.fetched(contents, &claim, version(5, task(json!({}))))).unwrap();
+    us.decide(|decider, _| decider.synced(&claim, &reply, None));
     assert_eq!(us.busy().map(|next| (next.work, next.at)), Some((Work::Fetch, us.now)));
 }
 
@@ -74,8 +74,8 @@ fn a_failed_sync_is_not_retried_and_the_repeated_indication_brings_another() {
     let (mut us, theirs) = (follower(), task(json!({"crew": "A"})));
     us.hear(5);
     let claim = us.claim(Work::Fetch);
-    let reply = us.turn(|turn, contents| turn.fetched(contents, &claim, version(5, theirs.clone()))).unwrap();
-    us.turn(|turn, _| turn.synced(&claim, &reply, Some("connection reset")));
+    let reply = us.decide(|decider, contents| decider.fetched(contents, &claim, version(5, theirs.clone()))).unwrap();
+    us.decide(|decider, _| decider.synced(&claim, &reply, Some("connection reset")));
     assert!(us.history.last().unwrap().failed);
     assert_eq!(us.busy(), None);
 
@@ -104,7 +104,7 @@ fn indications_to_a_peer_that_never_syncs_slow_from_ten_seconds_to_four_hours() 
     for attempt in 0..40 {
         let claim = us.claim(Work::Indicate);
         us.now = us.now + Duration::from_secs(9);
-        us.turn(|turn, _| turn.indicated(&claim, (attempt < 20).then_some("timed out")));
+        us.decide(|decider, _| decider.indicated(&claim, (attempt < 20).then_some("timed out")));
         let ended = us.now;
         us.fetch(if attempt < 20 { failure() } else { us.base() });
         waits.push(us.busy().unwrap().at.since(ended).as_secs());
@@ -125,7 +125,7 @@ fn indications_with_different_counts_are_ten_seconds_apart_too() {
     let claim = us.claim(Work::Indicate);
     us.write(json!({"crew": "B"}));
     us.now = us.now + Duration::from_secs(7);
-    us.turn(|turn, _| turn.indicated(&claim, None));
+    us.decide(|decider, _| decider.indicated(&claim, None));
     let ended = us.now;
     assert_eq!((us.indicate(), us.now.since(ended)), (6, MIN_INDICATION_GAP));
 }
@@ -135,10 +135,10 @@ fn a_dead_worker_s_indication_is_taken_to_have_lasted_its_whole_lease() {
     let mut us = follower();
     us.write(json!({"crew": "A"}));
     us.claim(Work::Indicate);
-    assert!(us.turn(|turn, _| turn.claim(Work::Indicate)).is_none(), "it is leased");
+    assert!(us.decide(|decider, _| decider.claim(Work::Indicate)).is_none(), "it is leased");
     us.now = us.now + us.policy.lease;
     let expired = us.now;
-    assert!(us.turn(|turn, _| turn.claim(Work::Indicate)).is_none());
+    assert!(us.decide(|decider, _| decider.claim(Work::Indicate)).is_none());
     assert_eq!((us.indicate(), us.now.since(expired)), (5, MIN_INDICATION_GAP));
 }
 
@@ -149,7 +149,8 @@ fn a_worker_that_has_lost_its_lease_stores_nothing() {
     let slow = us.claim(Work::Fetch);
     us.now = us.now + us.policy.lease;
     us.fetch(version(5, task(json!({"crew": "new"}))));
-    let reply = us.turn(|turn, contents| turn.fetched(contents, &slow, version(5, task(json!({"crew": "old"})))));
+    let reply =
+        us.decide(|decider, contents| decider.fetched(contents, &slow, version(5, task(json!({"crew": "old"})))));
     assert_eq!((reply, &us.view()["crew"]), (None, &json!("new")));
 }
 
@@ -245,6 +246,6 @@ fn a_postponed_call_waits() {
     let mut us = follower();
     us.write(json!({"crew": "A"}));
     let until = us.now + HOUR;
-    us.turn(|turn, _| turn.postpone(until));
+    us.decide(|decider, _| decider.postpone(until));
     assert_eq!((us.indicate(), us.now), (5, until));
 }

@@ -98,10 +98,10 @@ impl Party {
     }
 
     /// Stores the task as a handler does, so that every scenario also shows that its state survives.
-    fn turn<T>(&mut self, command: impl FnOnce(&mut Turn, &mut Contents) -> T) -> T {
-        let mut turn = Turn::new(&mut self.task, &self.policy, self.now);
-        let result = command(&mut turn, &mut self.contents);
-        let effects = turn.finish();
+    fn decide<T>(&mut self, command: impl FnOnce(&mut Decider, &mut Contents) -> T) -> T {
+        let mut decider = Decider::new(&mut self.task, &self.policy, self.now);
+        let result = command(&mut decider, &mut self.contents);
+        let effects = decider.finish();
         self.events.extend(effects.events);
         self.history.extend(effects.history);
         let stored = serde_json::to_string(&(&self.task, &self.contents.pending)).unwrap();
@@ -113,9 +113,9 @@ impl Party {
         self.writes += 1;
         let id = OperationId::new(self.writes);
         let depends_on = depends_on.map(|id| Dependency { id: id.clone(), state: self.outcome(id).state });
-        self.turn(|turn, contents| {
-            let draft = turn.draft(contents, wanted, Omitted::Kept)?;
-            turn.write(contents, draft, Write { id: id.clone(), actor: "erp", test, depends_on });
+        self.decide(|decider, contents| {
+            let draft = decider.draft(contents, wanted, Omitted::Kept)?;
+            decider.write(contents, draft, Write { id: id.clone(), actor: "erp", test, depends_on });
             Ok(id)
         })
     }
@@ -129,11 +129,11 @@ impl Party {
     }
 
     fn hear(&mut self, number: u32) {
-        self.turn(|turn, _| turn.indication(count(number), &Trace::default()));
+        self.decide(|decider, _| decider.indication(count(number), &Trace::default()));
     }
 
     fn serve(&mut self) -> Option<(u32, Value)> {
-        let (count, document) = match self.turn(|turn, _| turn.serve(&Trace::default()))? {
+        let (count, document) = match self.decide(|decider, _| decider.serve(&Trace::default()))? {
             Served::Base(count) => (count, &self.contents.base),
             Served::Offer(count) => (count, &self.contents.offer),
         };
@@ -141,17 +141,17 @@ impl Party {
     }
 
     fn sync(&mut self, number: u32) {
-        self.turn(|turn, _| turn.sync(count(number), None, &Trace::default()));
+        self.decide(|decider, _| decider.sync(count(number), None, &Trace::default()));
     }
 
     fn refuse(&mut self, number: u32) {
         let refusal = Refusal::new(Some("E42"), Some("no such crew"));
-        self.turn(|turn, _| turn.sync(count(number), refusal, &Trace::default()));
+        self.decide(|decider, _| decider.sync(count(number), refusal, &Trace::default()));
     }
 
     fn settle(&mut self) {
         while self.task.due(self.now) == Some(Work::Settle) {
-            self.turn(|turn, contents| turn.settle(contents));
+            self.decide(|decider, contents| decider.settle(contents));
         }
     }
 
@@ -168,13 +168,13 @@ impl Party {
         let next = self.task.next().expect("no work is planned");
         assert_eq!(next.work, work);
         self.now = self.now.max(next.at);
-        self.turn(|turn, _| turn.claim(work)).unwrap()
+        self.decide(|decider, _| decider.claim(work)).unwrap()
     }
 
     #[track_caller]
     fn indicate(&mut self) -> u32 {
         let claim = self.claim(Work::Indicate);
-        self.turn(|turn, _| turn.indicated(&claim, None));
+        self.decide(|decider, _| decider.indicated(&claim, None));
         claim.count.get()
     }
 
@@ -182,8 +182,8 @@ impl Party {
     #[track_caller]
     fn fetch(&mut self, fetched: Fetched) -> Option<Reply> {
         let claim = self.claim(Work::Fetch);
-        let reply = self.turn(|turn, contents| turn.fetched(contents, &claim, fetched))?;
-        self.turn(|turn, _| turn.synced(&claim, &reply, None));
+        let reply = self.decide(|decider, contents| decider.fetched(contents, &claim, fetched))?;
+        self.decide(|decider, _| decider.synced(&claim, &reply, None));
         Some(reply)
     }
 
@@ -236,7 +236,7 @@ impl Party {
         }
         let fetched = peer.serve().map_or(Fetched::Gone("404".into()), |(number, copy)| version(number, copy));
         if let Some(reply) = self.fetch(fetched) {
-            peer.turn(|turn, _| turn.sync(reply.count, reply.refusal, &reply.trace));
+            peer.decide(|decider, _| decider.sync(reply.count, reply.refusal, &reply.trace));
         }
     }
 

@@ -26,7 +26,7 @@ fn a_write_that_breaks_a_rule_is_turned_away() {
         let error = us.try_write(members).unwrap_err().to_string();
         assert!(error.starts_with(message), "{error}");
     }
-    let removal = us.turn(|turn, contents| turn.draft(contents, task(json!({})), Omitted::Removed));
+    let removal = us.decide(|decider, contents| decider.draft(contents, task(json!({})), Omitted::Removed));
     assert!(matches!(removal, Err(WriteError::MemberRemoved(_))));
     us.receive(6, task(json!({"status": "PLANNED", "date": "May"})));
     us.write(json!({"status": "delivered"}));
@@ -161,7 +161,7 @@ fn more_endings_than_a_transaction_holds_are_told_over_several_turns() {
     let writes: Vec<_> = (0..200).map(|n| us.write(json!({"crew": n}))).collect();
     us.hear(5);
     let claim = us.claim(Work::Fetch);
-    us.turn(|turn, contents| turn.fetched(contents, &claim, version(5, task(json!({"crew": "B"})))));
+    us.decide(|decider, contents| decider.fetched(contents, &claim, version(5, task(json!({"crew": "B"})))));
     assert_eq!(us.events.len(), 80);
     assert!(writes.iter().all(|write| us.ending(write) == "overruled"));
     us.settle();

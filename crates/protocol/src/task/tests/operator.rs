@@ -4,11 +4,11 @@ use super::*;
 
 impl Party {
     pub(super) fn cancel(&mut self, id: &OperationId) -> Result<(), CommandError> {
-        self.turn(|turn, contents| turn.cancel(contents, id, "ops"))
+        self.decide(|decider, contents| decider.cancel(contents, id, "ops"))
     }
 
     fn dismiss(&mut self, code: AttentionCode) {
-        self.turn(|turn, contents| turn.dismiss(contents, code, "ops"));
+        self.decide(|decider, contents| decider.dismiss(contents, code, "ops"));
     }
 }
 
@@ -81,7 +81,7 @@ fn a_task_that_the_peer_no_longer_has_is_not_invalid() {
 fn refresh_adopts_a_lower_count_and_a_copy_that_fails_a_check() {
     let (mut us, theirs) = (follower(), task(json!({"DHid": "DH2"})));
     us.receive(5, theirs.clone());
-    us.turn(|turn, _| turn.refresh("ops")).unwrap();
+    us.decide(|decider, _| decider.refresh("ops")).unwrap();
     us.fetch(version(2, theirs.clone()));
     assert_eq!((us.serve(), us.attention(), us.busy()), (Some((2, theirs)), vec![], None));
     assert_eq!(us.receive(1, task(json!({"DHid": "DH2"}))), None, "it adopts once");
@@ -90,22 +90,22 @@ fn refresh_adopts_a_lower_count_and_a_copy_that_fails_a_check() {
 #[test]
 fn resend_announces_as_soon_as_the_gap_allows() {
     let mut us = follower();
-    us.turn(|turn, _| turn.resend("ops")).unwrap();
+    us.decide(|decider, _| decider.resend("ops")).unwrap();
     assert_eq!(us.indicate(), 4);
     let sent = us.now;
-    us.turn(|turn, _| turn.resend("ops")).unwrap();
+    us.decide(|decider, _| decider.resend("ops")).unwrap();
     assert_eq!((us.indicate(), us.now.since(sent)), (4, MIN_INDICATION_GAP));
-    assert_eq!(Party::new(policy()).turn(|turn, _| turn.resend("ops")), Err(CommandError::NothingToSend));
+    assert_eq!(Party::new(policy()).decide(|decider, _| decider.resend("ops")), Err(CommandError::NothingToSend));
 }
 
 #[test]
 fn release_lets_a_halted_task_go_on_and_is_kept_in_its_history() {
     let mut us = follower();
-    assert_eq!(us.turn(|turn, _| turn.release("ops")), Err(CommandError::NotHalted));
+    assert_eq!(us.decide(|decider, _| decider.release("ops")), Err(CommandError::NotHalted));
     us.receive(499, task(json!({})));
     us.write(json!({"crew": "A"}));
-    assert_eq!(us.turn(|turn, _| turn.resend("ops")), Err(CommandError::Halted));
-    us.turn(|turn, _| turn.release("ops")).unwrap();
+    assert_eq!(us.decide(|decider, _| decider.resend("ops")), Err(CommandError::Halted));
+    us.decide(|decider, _| decider.release("ops")).unwrap();
     assert_eq!((us.deliver().0, us.attention(), us.logged(EntryKind::Released)), (500, vec![], 1));
 }
 
@@ -139,9 +139,9 @@ fn a_dismissed_loss_does_not_keep_a_later_one_from_clearing() {
 fn failing_deliveries_raise_attention_once_and_clear_it() {
     let mut us = follower();
     for message in ["401", "403"] {
-        us.turn(|turn, _| turn.deliveries_failing(Some(message)));
+        us.decide(|decider, _| decider.deliveries_failing(Some(message)));
     }
     assert_eq!((us.event_names(), us.task.attention()[0].message.as_str()), (vec!["task.attention"], "403"));
-    us.turn(|turn, _| turn.deliveries_failing(None));
+    us.decide(|decider, _| decider.deliveries_failing(None));
     assert!(us.attention().is_empty());
 }

@@ -4,7 +4,7 @@ use super::*;
 
 impl Party {
     fn hear_test(&mut self, number: u32) {
-        self.turn(|turn, _| turn.indication(count(number), &Trace { test: true, ..Trace::default() }));
+        self.decide(|decider, _| decider.indication(count(number), &Trace { test: true, ..Trace::default() }));
     }
 
     /// Whether each message that we sent had the mark.

@@ -7,8 +7,8 @@ use crate::{Attention, AttentionCode, Document, Entry, EntryKind, Event, Policy,
 
 const MAX_MESSAGE_CHARS: usize = 500;
 
-/// Applies commands to a task at one instant. Nothing may be stored before [`Turn::finish`].
-pub struct Turn<'a> {
+/// Applies commands to a task at one instant. Nothing may be stored before [`Decider::finish`].
+pub struct Decider<'a> {
     pub(super) task: &'a mut Task,
     pub(super) policy: &'a Policy,
     pub(super) now: Timestamp,
@@ -23,7 +23,7 @@ pub struct Effects {
     pub events: Vec<Event>,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Decider<'a> {
     pub fn new(task: &'a mut Task, policy: &'a Policy, now: Timestamp) -> Self {
         Self { task, policy, now, effects: Effects::default() }
     }
