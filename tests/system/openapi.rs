@@ -4,7 +4,7 @@ const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.json
 
 #[test]
 fn the_file_in_the_docs_is_what_the_code_generates() {
-    let generated = equitri_api::description().to_pretty_json().unwrap() + "\n";
+    let generated = equitri_http::api::description().to_pretty_json().unwrap() + "\n";
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(FILE, &generated).unwrap();
     }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use equitri_config::Config;
-use equitri_connector::{Clock, logs};
-use equitri_local::{Local, Table};
+use equitri_engine::logs;
+use equitri_server::{Server, Table};
+use equitri_wire::Clock;
 use tokio::net::TcpListener;
 
 #[derive(clap::Args)]
@@ -38,7 +39,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let table_url = options.table_url.as_deref().unwrap_or(table.url());
     let links: Vec<_> = config.links.keys().map(ToString::to_string).collect();
     logs::start();
-    let _running = Local::start(config, listener, table_url, Clock::default()).await?;
+    let _running = Server::start(config, listener, table_url, Clock::default()).await?;
 
     eprintln!("listening on http://{address}");
     eprintln!("  console  http://{address}/console");

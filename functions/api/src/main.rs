@@ -1,8 +1,6 @@
-use equitri_connector::lambda;
+//! The backend's API, and the console.
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), lambda::Error> {
-    let connector = lambda::start().await?;
-    lambda::verify(&connector)?;
-    lambda::serve(equitri_api::router(connector)).await
+async fn main() -> Result<(), equitri_aws::Error> {
+    equitri_aws::serve(equitri_http::api::router(equitri_aws::start_verified().await?)).await
 }

@@ -1,6 +1,6 @@
-use equitri_connector::lambda;
+//! The peer's FETCH.
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), lambda::Error> {
-    lambda::serve(equitri_fetch::router(lambda::start().await?)).await
+async fn main() -> Result<(), equitri_aws::Error> {
+    equitri_aws::serve(equitri_http::peer::fetch(equitri_aws::start().await?)).await
 }

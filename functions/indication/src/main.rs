@@ -1,6 +1,6 @@
-use equitri_connector::lambda;
+//! The peer's INDICATION.
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), lambda::Error> {
-    lambda::serve(equitri_indication::router(lambda::start().await?)).await
+async fn main() -> Result<(), equitri_aws::Error> {
+    equitri_aws::serve(equitri_http::peer::indication(equitri_aws::start().await?)).await
 }

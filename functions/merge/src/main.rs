@@ -1,8 +1,7 @@
-use equitri_connector::lambda;
+//! Our FETCH and our SYNC.
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), lambda::Error> {
-    let connector = lambda::start().await?;
-    lambda::verify(&connector)?;
-    lambda::work(async |key| equitri_merge::handle(&connector, key).await).await
+async fn main() -> Result<(), equitri_aws::Error> {
+    let connector = equitri_aws::start_verified().await?;
+    equitri_aws::work(async |key| equitri_engine::merge::handle(&connector, key).await).await
 }

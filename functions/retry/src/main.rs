@@ -1,10 +1,7 @@
-use equitri_connector::lambda;
-use lambda_runtime::{LambdaEvent, service_fn};
-use serde::de::IgnoredAny;
+//! The schedule, which wakes the workers for all that is due.
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), lambda::Error> {
-    let connector = lambda::start().await?;
-    let run = |_: LambdaEvent<IgnoredAny>| async { equitri_retry::handle(&connector).await.map_err(|e| e.to_string()) };
-    lambda_runtime::run(service_fn(run)).await
+async fn main() -> Result<(), equitri_aws::Error> {
+    let connector = equitri_aws::start().await?;
+    equitri_aws::run_schedule(&connector).await
 }

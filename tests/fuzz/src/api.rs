@@ -7,10 +7,11 @@ use axum::Router;
 use axum::body::Body;
 use axum::http::{Request, StatusCode};
 use equitri_config::Config;
-use equitri_connector::metrics::Metrics;
-use equitri_connector::wakeup::{WakeUp, Waker};
-use equitri_connector::{Clock, Connector, Secrets};
-use equitri_local::Table;
+use equitri_engine::Connector;
+use equitri_engine::metrics::Metrics;
+use equitri_server::Table;
+use equitri_store::wakeup::{WakeUp, Waker};
+use equitri_wire::{Clock, Secrets};
 use tokio::runtime::Runtime;
 use tower::ServiceExt;
 
@@ -56,9 +57,9 @@ impl Api {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let (table, clock) = (runtime.block_on(Table::in_memory()).unwrap(), Clock::default());
         let config = Config::parse(&format!("{LINK}{SETTINGS}"), "").unwrap();
-        let store = equitri_local::store(table.url(), clock.clone(), Arc::new(NoQueues));
+        let store = equitri_server::store(table.url(), clock.clone(), Arc::new(NoQueues));
         let connector = Connector::new(config, store, clock.clone(), Metrics::default(), Secrets::new(clock));
-        Self { router: equitri_api::router(connector), tasks: AtomicU64::default(), runtime, _table: table }
+        Self { router: equitri_http::api::router(connector), tasks: AtomicU64::default(), runtime, _table: table }
     }
 
     fn answer(&self, request: Request<Body>) -> StatusCode {

@@ -7,11 +7,11 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use equitri_config::{Config, SecretRef};
-use equitri_connector::ledger::FeedCursor;
-use equitri_connector::store::{Cursor, DocumentRef};
-use equitri_connector::tasks::HistoryCursor;
 use equitri_protocol::delivery::DeliveryId;
 use equitri_protocol::{Count, Document, Id, OperationId, Pointer, TaskKey, Timestamp, retry_after};
+use equitri_store::deliveries::FeedCursor;
+use equitri_store::tasks::HistoryCursor;
+use equitri_store::{Cursor, DocumentRef};
 
 pub type Target = fn(&[u8]);
 

@@ -1,7 +1,7 @@
 //! What DynamoDB can do to a write.
 
-use equitri_connector::Clock;
-use equitri_local::Table;
+use equitri_server::Table;
+use equitri_wire::Clock;
 
 use super::*;
 use crate::harness::{Fault, FaultyTable};

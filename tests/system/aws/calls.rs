@@ -15,8 +15,9 @@ async fn no_message_of_the_peer_waits_for_more_than_three_calls() {
         None
     });
     // A wake-up counts as a call of its own, although those for one queue go together.
-    let calls =
-        || table_calls.try_iter().chain(functions.woken().into_iter().map(|(lane, _)| lane)).collect::<Vec<_>>();
+    let calls = || {
+        table_calls.try_iter().chain(functions.woken().into_iter().map(|(partition, _)| partition)).collect::<Vec<_>>()
+    };
     let message = async |function| {
         calls();
         functions.answer(function, sample(function)).await.ok();

@@ -1,6 +1,6 @@
 //! The payloads in `events/`, each handed to its function.
 
-use equitri_connector::links::Gate;
+use equitri_engine::PeerAccess;
 use serde_json::{Value, json};
 
 use super::functions::{Functions, sample};
@@ -22,8 +22,8 @@ async fn the_samples_in_turn_take_a_task_both_ways() {
     assert_eq!(functions.woken(), [wake_up("deliver/events/gridsz", "deliver")]);
 
     work("deliver").await;
-    let [(lane, delivery)] = functions.woken().try_into().unwrap();
-    assert_eq!(lane, "deliver/target/erp");
+    let [(partition, delivery)] = functions.woken().try_into().unwrap();
+    assert_eq!(partition, "deliver/target/erp");
     assert_eq!(functions.work("deliver", batch([("notice", delivery)])).await, NO_FAILURES);
     assert_eq!(functions.called(), ["POST /erp"]);
 
@@ -32,7 +32,7 @@ async fn the_samples_in_turn_take_a_task_both_ways() {
     assert_eq!(functions.woken(), [wake_up("notify/gridsz", "notify")]);
 
     // The schedule reads nothing of its event. It finds the same work again.
-    equitri_retry::handle(&functions.connector).await.unwrap();
+    equitri_engine::schedule::handle(&functions.connector).await.unwrap();
     assert_eq!(functions.woken(), [wake_up("notify/gridsz", "notify")]);
 
     work("notify").await;
@@ -49,9 +49,9 @@ async fn a_batch_reports_its_failed_messages_and_does_the_others() {
     let functions = Functions::start().await;
     functions.answer("indication", sample("indication")).await.ok();
     // Pausing a link stores a record that cannot be read as a task.
-    let mut gate = Gate::load(&functions.connector, functions.connector.link("gridsz").unwrap()).await.unwrap();
-    gate.set_paused(true).await.unwrap();
-    gate.set_paused(false).await.unwrap();
+    let mut access = PeerAccess::load(&functions.connector, functions.connector.link("gridsz").unwrap()).await.unwrap();
+    access.set_paused(true).await.unwrap();
+    access.set_paused(false).await.unwrap();
     let key = |pk, sk| json!(json!({"pk": pk, "sk": sk}).to_string());
 
     let messages = batch([
@@ -75,8 +75,8 @@ fn every_function_has_a_sample() {
 }
 
 /// The wake-up that the function's sample carries.
-fn wake_up(lane: &str, function: &str) -> (String, Value) {
-    (lane.to_owned(), sample(function)["Records"][0]["body"].clone())
+fn wake_up(partition: &str, function: &str) -> (String, Value) {
+    (partition.to_owned(), sample(function)["Records"][0]["body"].clone())
 }
 
 fn batch<const N: usize>(messages: [(&str, Value); N]) -> Value {

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use equitri_config::Config;
-use equitri_connector::metrics::Metrics;
-use equitri_connector::wakeup::{WakeUp, Waker};
-use equitri_connector::{Clock, Connector, Secrets, lambda};
-use equitri_deliver::Deliverer;
-use equitri_local::Table;
+use equitri_engine::metrics::Metrics;
+use equitri_engine::{Connector, Deliverer};
+use equitri_server::Table;
+use equitri_store::wakeup::{WakeUp, Waker};
+use equitri_wire::{Clock, Secrets};
 use lambda_runtime::{Context, LambdaEvent};
 use serde_json::{Value, json};
 
@@ -55,7 +55,7 @@ impl Functions {
         let config = Config::parse(&CONFIG.replace("{OUTSIDE}", &outside.url), super::root()).unwrap();
         let (clock, sent) = (Clock::default(), Arc::new(Sent::default()));
         let relay = FaultyTable::before(table.url()).await;
-        let store = equitri_local::store(&relay.url, clock.clone(), sent.clone());
+        let store = equitri_server::store(&relay.url, clock.clone(), sent.clone());
         let connector = Connector::new(config, store, clock.clone(), Metrics::default(), Secrets::new(clock));
         Self { connector, outside, table: relay, sent, _table: table }
     }
@@ -63,14 +63,14 @@ impl Functions {
     /// Hands a gateway's event to the function.
     pub async fn answer(&self, function: &str, event: Value) -> Answer {
         let router = match function {
-            "indication" => equitri_indication::router,
-            "fetch" => equitri_fetch::router,
-            "sync" => equitri_sync::router,
-            "api" => equitri_api::router,
+            "indication" => equitri_http::peer::indication,
+            "fetch" => equitri_http::peer::fetch,
+            "sync" => equitri_http::peer::sync,
+            "api" => equitri_http::api::router,
             other => panic!("the gateway does not call {other}"),
         };
         let event = LambdaEvent::new(serde_json::from_value(event).unwrap(), Context::default());
-        let answer = json!(lambda::answer(router(self.connector.clone()), event).await.unwrap());
+        let answer = json!(equitri_aws::answer(router(self.connector.clone()), event).await.unwrap());
         assert_eq!(answer["isBase64Encoded"], false);
         let header =
             |(name, value): (&String, &Value)| (name.parse().unwrap(), value.as_str().unwrap().parse().unwrap());
@@ -86,9 +86,9 @@ impl Functions {
     /// Hands a queue's event to the function. Returns the ids of the messages that it reports as failed.
     pub async fn work(&self, function: &str, event: Value) -> Vec<Value> {
         let (connector, deliverer) = (&self.connector, Deliverer::new(self.connector.clone(), None));
-        let answer = lambda::work_batch(serde_json::from_value(event).unwrap(), async |key| match function {
-            "merge" => equitri_merge::handle(connector, key).await,
-            "notify" => equitri_notify::handle(connector, key).await,
+        let answer = equitri_aws::work_batch(serde_json::from_value(event).unwrap(), async |key| match function {
+            "merge" => equitri_engine::merge::handle(connector, key).await,
+            "notify" => equitri_engine::notify::handle(connector, key).await,
             "deliver" => deliverer.handle(key).await,
             other => panic!("no queue calls {other}"),
         });
@@ -96,10 +96,10 @@ impl Functions {
         answer["batchItemFailures"].as_array().unwrap().iter().map(|it| it["itemIdentifier"].clone()).collect()
     }
 
-    /// The wake-ups since the last call: each one's lane, and the body of its message.
+    /// The wake-ups since the last call: each one's partition, and the body of its message.
     pub fn woken(&self) -> Vec<(String, Value)> {
         let sent = std::mem::take(&mut *self.sent.0.lock().unwrap());
-        sent.iter().map(|wake_up| (wake_up.lane.to_string(), json!(json!(wake_up.key).to_string()))).collect()
+        sent.iter().map(|wake_up| (wake_up.partition.to_string(), json!(json!(wake_up.key).to_string()))).collect()
     }
 
     /// The requests that went out since the last call.

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use equitri_connector::Clock;
-use equitri_local::Table;
+use equitri_server::Table;
+use equitri_wire::Clock;
 use serde_json::{Value, json};
 
 use crate::harness::{App, Mock, Reply};

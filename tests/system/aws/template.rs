@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use equitri_connector::metrics::{Metric, Metrics};
-use equitri_connector::store::Index;
+use equitri_engine::metrics::{Metric, Metrics};
+use equitri_store::Index;
 use serde_json::{Value, json};
 
 use super::{read, root};
@@ -30,7 +30,7 @@ fn every_alarm_and_widget_shows_a_metric_that_is_emitted() {
 
 #[test]
 fn every_metric_is_recorded_by_a_function_and_drawn() {
-    let code = source(&root().join("functions")) + &source(&root().join("crates/connector/src"));
+    let code = source(&root().join("crates/engine/src")) + &source(&root().join("crates/http/src"));
     let drawn = drawn();
     for name in Metric::ALL.iter().map(|metric| metric.name()) {
         assert!(code.contains(&format!("Metric::{name}")), "no function records {name}");

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use aws_sdk_eventbridge::config::{BehaviorVersion, Credentials, Region};
 use aws_sdk_eventbridge::{Client, Config};
-use equitri_connector::Clock;
-use equitri_connector::ledger::DeliveryFilter;
-use equitri_connector::store::Record;
-use equitri_deliver::Deliverer;
-use equitri_local::Table;
+use equitri_engine::Deliverer;
 use equitri_protocol::delivery::{Health, State};
+use equitri_server::Table;
+use equitri_store::Record;
+use equitri_store::deliveries::DeliveryFilter;
+use equitri_wire::Clock;
 use serde_json::{Value, json};
 
 use super::erp::Erp;
@@ -52,10 +52,10 @@ async fn each_entry_is_judged_by_its_own_result() {
     }
     let connector = site.connector().clone();
     drop(site);
-    let (ledger, deliverer) = (connector.ledger(), Deliverer::new(connector.clone(), Some(client(&bus.url))));
-    ledger.change_health("bus", Health::resume).await.unwrap();
+    let (deliveries, deliverer) = (connector.deliveries(), Deliverer::new(connector.clone(), Some(client(&bus.url))));
+    deliveries.change_health("bus", Health::resume).await.unwrap();
 
-    let (records, _) = ledger.deliveries(&DeliveryFilter::default(), None, 10).await.unwrap();
+    let (records, _) = deliveries.list(&DeliveryFilter::default(), None, 10).await.unwrap();
     assert_eq!(records.len(), cases.len());
     for (record, (status, answer, state)) in records.iter().zip(cases) {
         let attempt = async |status, answer: Value| {
@@ -64,7 +64,7 @@ async fn each_entry_is_judged_by_its_own_result() {
             let [request] = bus.take().try_into().expect("no retry hides in the SDK");
             (
                 request.json()["Entries"][0].clone(),
-                ledger.delivery(record.id()).await.unwrap().unwrap().delivery.state(),
+                deliveries.delivery(record.id()).await.unwrap().unwrap().delivery.state(),
             )
         };
         let (entry, reached) = attempt(status, answer.clone()).await;

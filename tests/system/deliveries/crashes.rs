@@ -1,10 +1,11 @@
 //! Workers that die, and workers that meet. A relay before the table stops them at a chosen write.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
-use equitri_connector::Clock;
-use equitri_local::Table;
+use equitri_server::Table;
+use equitri_wire::Clock;
 use serde_json::json;
 use tokio::sync::Barrier;
 

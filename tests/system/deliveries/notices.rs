@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use axum::body::{Body, Bytes};
 use axum::response::IntoResponse;
-use equitri_connector::store::Record;
-use equitri_deliver::Deliverer;
+use equitri_engine::Deliverer;
 use equitri_protocol::delivery::DeliveryId;
+use equitri_store::Record;
 use futures::{StreamExt, stream};
 use serde_json::json;
 use tokio::sync::Notify;
@@ -179,7 +179,7 @@ async fn a_wake_up_during_a_slow_attempt_starts_no_second_one() {
     site.create("hub/ORG/T1", json!({"status": "NEW"})).await;
     let request = eventually("the first attempt", async || site.erp.received().pop()).await;
     let id = DeliveryId::parse(request.header("webhook-id").unwrap()).unwrap();
-    let wake_up = site.connector().ledger().delivery(&id).await.unwrap().unwrap().key();
+    let wake_up = site.connector().deliveries().delivery(&id).await.unwrap().unwrap().key();
     Deliverer::new(site.connector().clone(), None).handle(&wake_up).await.unwrap();
     go_on.notify_one();
     site.advance(HOUR).await;

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use equitri_config::Config;
-use equitri_connector::{Clock, Connector};
-use equitri_local::{Local, Table};
+use equitri_engine::Connector;
+use equitri_server::{Server, Table};
+use equitri_wire::Clock;
 
 use super::{Api, KEYS, PATIENCE, listen};
 
@@ -14,7 +15,7 @@ use super::{Api, KEYS, PATIENCE, listen};
 pub struct App {
     pub clock: Clock,
     api: Api,
-    local: Local,
+    server: Server,
     _table: Option<Table>,
 }
 
@@ -33,22 +34,22 @@ impl App {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
         let config = Config::parse(&format!("{}\n{KEYS}", config.replace("{SELF}", &url)), root);
         let config = config.unwrap_or_else(|error| panic!("{error}"));
-        let local = Local::start(config, listener, table_url, clock.clone()).await.unwrap();
-        Self { clock, api: Api::new(&url, "operator"), local, _table: None }
+        let server = Server::start(config, listener, table_url, clock.clone()).await.unwrap();
+        Self { clock, api: Api::new(&url, "operator"), server, _table: None }
     }
 
     pub fn connector(&self) -> &std::sync::Arc<Connector> {
-        self.local.connector()
+        self.server.connector()
     }
 
     /// Returns once all that is due now has been done.
     pub async fn idle(&self) {
-        tokio::time::timeout(PATIENCE, self.local.idle()).await.expect("the connector never came to rest");
+        tokio::time::timeout(PATIENCE, self.server.idle()).await.expect("the connector never came to rest");
     }
 
     /// Lets time pass, with all the work that falls due in it.
     pub async fn advance(&self, seconds: u64) {
-        let passing = self.local.advance(Duration::from_secs(seconds));
+        let passing = self.server.advance(Duration::from_secs(seconds));
         tokio::time::timeout(PATIENCE, passing).await.expect("the connector never came to rest").unwrap();
     }
 

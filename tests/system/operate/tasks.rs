@@ -8,7 +8,7 @@ use crate::harness::{App, JOINED};
 /// Both sides have the task `ORG/T1`.
 async fn with_a_task(config: &str) -> (App, Shell) {
     let app = App::start(config).await;
-    app.create("hub/ORG/T1", json!({"status": "NEW", "comments": [{"id": "c1"}], "gate": 7})).await;
+    app.create("hub/ORG/T1", json!({"status": "NEW", "comments": [{"id": "c1"}], "access": 7})).await;
     app.settle().await;
     let shell = Shell::at(&app.url);
     (app, shell)
@@ -58,13 +58,13 @@ async fn tasks_are_listed_with_filters_and_the_latest_first() {
 #[tokio::test]
 async fn any_two_versions_can_be_compared() {
     let (app, shell) = with_a_task(JOINED).await;
-    app.patch("contractor/ORG/T1", json!({"status": "PLANNED", "comments": [{"id": "c2"}], "gate": null})).await;
+    app.patch("contractor/ORG/T1", json!({"status": "PLANNED", "comments": [{"id": "c2"}], "access": null})).await;
     app.settle().await;
-    let expected = "/status\n  - \"NEW\"\n  + \"PLANNED\"\n/comments\n  + {\"id\":\"c2\"}\n/gate\n  - 7\n";
+    let expected = "/status\n  - \"NEW\"\n  + \"PLANNED\"\n/comments\n  + {\"id\":\"c2\"}\n/access\n  - 7\n";
     for versions in ["contractor/ORG/T1 1", "contractor/ORG/T1 1 2", "hub/ORG/T1 1 remote"] {
         assert_eq!(shell.ok(&format!("tasks diff {versions}")).await, expected);
     }
-    assert_eq!(shell.json("tasks diff hub/ORG/T1 1").await["items"][2], json!({"path": "/gate", "from": 7}));
+    assert_eq!(shell.json("tasks diff hub/ORG/T1 1").await["items"][2], json!({"path": "/access", "from": 7}));
     assert_eq!(shell.ok("tasks diff hub/ORG/T1 remote").await, "No difference.\n");
     shows(&shell.error("tasks diff hub/ORG/T1 9").await, &["no version with the count 9"]);
 
@@ -99,19 +99,19 @@ async fn a_refused_write_is_found_explained_and_dismissed() {
 async fn an_overruled_write_shows_both_values() {
     let (app, shell) = with_a_task(JOINED).await;
     shell.ok("links pause contractor").await;
-    let id = app.patch("contractor/ORG/T1", json!({"gate": 8})).await;
-    app.patch("hub/ORG/T1", json!({"gate": "nine"})).await;
+    let id = app.patch("contractor/ORG/T1", json!({"access": 8})).await;
+    app.patch("hub/ORG/T1", json!({"access": "nine"})).await;
     app.idle().await;
     shell.ok("links resume contractor").await;
     app.settle().await;
-    shows(&shell.ok(&format!("operations show {id}")).await, &["state overruled", "/gate 8 \"nine\""]);
+    shows(&shell.ok(&format!("operations show {id}")).await, &["state overruled", "/access 8 \"nine\""]);
 }
 
 #[tokio::test]
 async fn a_write_is_waited_for_or_cancelled() {
     let (app, shell) = with_a_task(JOINED).await;
     shell.ok("links pause contractor").await;
-    let offered = app.patch("contractor/ORG/T1", json!({"gate": 8})).await;
+    let offered = app.patch("contractor/ORG/T1", json!({"access": 8})).await;
     app.idle().await;
     let queued = app.patch("contractor/ORG/T1", json!({"floor": 2})).await;
     assert_eq!(shell.run(&format!("operations wait {offered} --timeout 1")).await.code, 4);
@@ -129,7 +129,7 @@ async fn a_write_is_waited_for_or_cancelled() {
 #[tokio::test]
 async fn a_task_is_released_resent_and_refreshed() {
     let (app, shell) = with_a_task(&format!("{JOINED}loop_limit = 2")).await;
-    let id = app.patch("contractor/ORG/T1", json!({"gate": 8})).await;
+    let id = app.patch("contractor/ORG/T1", json!({"access": 8})).await;
     app.settle().await;
     shows(&shell.ok("tasks attention").await, &["loop_limit", "next equitri tasks release contractor/ORG/T1"]);
     shell.ok("links pause contractor").await;

@@ -1,7 +1,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
-use equitri_connector::Clock;
-use equitri_local::Table;
+use equitri_server::Table;
+use equitri_wire::Clock;
 use ring::signature::{Ed25519KeyPair, KeyPair};
 
 use super::*;

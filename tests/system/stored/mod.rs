@@ -8,13 +8,13 @@ mod table;
 
 use std::path::PathBuf;
 
-use equitri_connector::Clock;
-use equitri_connector::ledger::{DeliveryRecord, EventRecord};
-use equitri_connector::links::LinkRecord;
-use equitri_connector::store::FORMAT;
-use equitri_connector::tasks::{OperationRecord, TaskRecord};
-use equitri_local::Table;
 use equitri_protocol::{Pending, Timestamp};
+use equitri_server::Table;
+use equitri_store::FORMAT;
+use equitri_store::deliveries::{DeliveryRecord, EventRecord};
+use equitri_store::links::LinkRecord;
+use equitri_store::tasks::{OperationRecord, TaskRecord};
+use equitri_wire::Clock;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use equitri_config::SyncMessage;
-use equitri_connector::{Auth, Clock, Peers, Secrets};
 use equitri_protocol::{Count, Id, TaskKey};
+use equitri_wire::{Auth, Clock, Peers, Secrets};
 use serde_json::Value;
 use tokio::sync::watch;
 

@@ -2,8 +2,8 @@
 
 use anyhow::bail;
 use axum::http::StatusCode;
-use equitri_connector::{Fetched, PeerFailure};
 use equitri_protocol::{Count, Pointer};
+use equitri_wire::{FetchAnswer, PeerFailure};
 use futures::future::{LocalBoxFuture, join_all};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt, TryFutureExt};
@@ -74,10 +74,10 @@ fn setup_mend(failure: &PeerFailure) -> Option<&'static str> {
 
 async fn unknown_task(master: &Master) -> Result<(), Breach> {
     let seen = match Task::new(master).fetch(&master.links.usual).await {
-        Fetched::Gone(StatusCode::NOT_FOUND) => Ok(()),
-        Fetched::Gone(status) => Err(format!("it answered {status}")),
-        Fetched::Failed(failure) => Err(failure.cause),
-        Fetched::Version(..) | Fetched::Invalid(_) => Err("it answered with success".to_owned()),
+        FetchAnswer::Gone(StatusCode::NOT_FOUND) => Ok(()),
+        FetchAnswer::Gone(status) => Err(format!("it answered {status}")),
+        FetchAnswer::Failed(failure) => Err(failure.cause),
+        FetchAnswer::Version(..) | FetchAnswer::Invalid(_) => Err("it answered with success".to_owned()),
     };
     master.verdicts.judge(Rule::UnknownTask, seen);
     Ok(())
@@ -90,9 +90,9 @@ async fn wrong_tokens(held: &Task<'_>) -> Result<(), Breach> {
         let new = Task::new(master);
         new.show(Shown::Version(FIRST, new.sample.clone()));
         let fetch = match held.fetch(link).await {
-            Fetched::Version(..) | Fetched::Invalid(_) => Ok(()),
-            Fetched::Gone(status) => Err(PeerFailure { status: Some(status), ..String::new().into() }),
-            Fetched::Failed(failure) => Err(failure),
+            FetchAnswer::Version(..) | FetchAnswer::Invalid(_) => Ok(()),
+            FetchAnswer::Gone(status) => Err(PeerFailure { status: Some(status), ..String::new().into() }),
+            FetchAnswer::Failed(failure) => Err(failure),
         };
         let sync = master.peers.sync(link, &held.key, FIRST, None, TEST).await;
         for (message, answer) in
@@ -166,7 +166,7 @@ async fn no_task(master: &Master, shown: Shown, what: &str) -> Result<(), Breach
     task.show(shown);
     task.announce(FIRST).await?;
     expect_no_sync(&task, Rule::NeedsValidTask, what).await?;
-    let stored = matches!(task.fetch(&master.links.usual).await, Fetched::Version(..));
+    let stored = matches!(task.fetch(&master.links.usual).await, FetchAnswer::Version(..));
     master
         .verdicts
         .judge(Rule::NeedsValidTask, if stored { Err(format!("it shows a task after {what}")) } else { Ok(()) });

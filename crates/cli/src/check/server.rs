@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use equitri_config::{MAX_MESSAGE_BYTES, Message, WireError};
-use equitri_connector::web::{Problem, read_body};
+use equitri_http::{Problem, read_body};
 use equitri_protocol::{Document, TaskKey};
 use tokio::net::TcpListener;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use equitri_config::{Link, SyncMessage};
-use equitri_connector::{Fetched, PeerFailure};
 use equitri_protocol::{Count, Pointer, TaskKey, Trace, same};
+use equitri_wire::{FetchAnswer, PeerFailure};
 use serde_json::Value;
 
 use super::master::{Master, Shown, TaskState};
@@ -119,17 +119,17 @@ impl<'a> Task<'a> {
         read(&self.master.state.borrow().tasks[&self.key])
     }
 
-    pub async fn fetch(&self, link: &Link) -> Fetched {
+    pub async fn fetch(&self, link: &Link) -> FetchAnswer {
         self.master.peers.fetch(link, &self.key, TEST).await
     }
 
     /// The follower's copy.
     pub async fn copy(&self) -> Result<(Count, Value), String> {
         match self.fetch(&self.master.links.usual).await {
-            Fetched::Version(count, document) => Ok((count, document.value().clone())),
-            Fetched::Invalid(error) => Err(format!("its answer to a FETCH is no task: {error}")),
-            Fetched::Gone(status) => Err(format!("it answers a FETCH with {status}")),
-            Fetched::Failed(failure) => Err(format!("a FETCH failed: {failure}")),
+            FetchAnswer::Version(count, document) => Ok((count, document.value().clone())),
+            FetchAnswer::Invalid(error) => Err(format!("its answer to a FETCH is no task: {error}")),
+            FetchAnswer::Gone(status) => Err(format!("it answers a FETCH with {status}")),
+            FetchAnswer::Failed(failure) => Err(format!("a FETCH failed: {failure}")),
         }
     }
 

@@ -3,15 +3,16 @@
 use std::fmt::Display;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::routing::{any, get, post};
-use equitri_connector::Clock;
 use equitri_protocol::{Refusal, Timestamp};
+use equitri_wire::Clock;
 use serde_json::Value;
 
 const ORDER: &str = r#"{"id": "ORDER-1"}"#;

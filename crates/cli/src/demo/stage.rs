@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use equitri_config::Config;
-use equitri_connector::Clock;
-use equitri_local::{Local, Table};
+use equitri_server::{Server, Table};
+use equitri_wire::Clock;
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 use tokio::net::TcpListener;
@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(3600);
 pub struct Stage {
     pub outside: Arc<Outside>,
     url: String,
-    local: Local,
+    server: Server,
     _table: Table,
 }
 
@@ -33,8 +33,8 @@ impl Stage {
             (format!("http://{}/v1", ours.local_addr()?), Outside::new(ours.local_addr()?, clock.clone())?);
         tokio::spawn(axum::serve(theirs, outside.clone().router()).into_future());
         let table = Table::in_memory().await?;
-        let local = Local::start(Config::parse(&config, "")?, ours, table.url(), clock).await?;
-        Ok(Self { outside, url, local, _table: table })
+        let server = Server::start(Config::parse(&config, "")?, ours, table.url(), clock).await?;
+        Ok(Self { outside, url, server, _table: table })
     }
 
     /// The hub's backend makes the task.
@@ -66,9 +66,9 @@ impl Stage {
 
     /// Lets the conversations run to their end, and checks how each operation ended.
     pub async fn expect(&self, operations: &[(&Value, &str)]) -> Result<()> {
-        let end = self.local.connector().clock.now() + PATIENCE;
+        let end = self.server.connector().clock.now() + PATIENCE;
         while !self.is_quiet().await? {
-            ensure!(self.local.step(end).await?, "the two sides did not come to rest");
+            ensure!(self.server.step(end).await?, "the two sides did not come to rest");
         }
         for (operation, expected) in operations {
             let operation = self.get(&format!("/operations/{}", operation["id"].as_str().unwrap_or_default())).await?;
@@ -80,7 +80,7 @@ impl Stage {
     }
 
     async fn is_quiet(&self) -> Result<bool> {
-        self.local.idle().await;
+        self.server.idle().await;
         let (tasks, deliveries) = (self.get("/tasks").await?, self.get("/deliveries").await?);
         let all =
             |list: &Value, state| list["items"].as_array().into_iter().flatten().all(|item| item["state"] == state);

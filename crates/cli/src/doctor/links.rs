@@ -1,8 +1,8 @@
 //! Whether a link's schema, issuer, token endpoint and peer work. A FETCH is the only message sent.
 
 use equitri_config::{Jwt, Link, Outbound, SchemaMode};
-use equitri_connector::{Auth, Clock, Fetched, PeerFailure, Peers};
 use equitri_protocol::{Count, Document, TaskKey, Trace};
+use equitri_wire::{Auth, Clock, FetchAnswer, PeerFailure, Peers};
 
 use super::{Finding, Verdict, unknown_task};
 
@@ -58,30 +58,36 @@ async fn issuer(auth: &Auth, jwt: &Jwt) -> Verdict {
 async fn peer(link: &Link, peers: &Peers) -> Verdict {
     let (task, trace) = (unknown_task(&link.name, link.org_id.as_ref()), Trace { test: true, ..Trace::default() });
     match peers.fetch(link, &task, &trace).await {
-        Fetched::Gone(status) if status == 403 => Verdict::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND),
-        Fetched::Gone(status) => Verdict::sound(format!("the peer answers {status} for a task that does not exist")),
-        Fetched::Version(..) | Fetched::Invalid(_) => Verdict::failed(
+        FetchAnswer::Gone(status) if status == 403 => {
+            Verdict::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND)
+        }
+        FetchAnswer::Gone(status) => {
+            Verdict::sound(format!("the peer answers {status} for a task that does not exist"))
+        }
+        FetchAnswer::Version(..) | FetchAnswer::Invalid(_) => Verdict::failed(
             "the peer answers with success for a task that does not exist",
             "check that url and wire.paths.fetch lead to its API, and not to a web page",
         ),
-        Fetched::Failed(failure) if failure.status.is_some_and(|status| status == 400 || status == 422) => {
+        FetchAnswer::Failed(failure) if failure.status.is_some_and(|status| status == 400 || status == 422) => {
             Verdict::doubtful(format!("{failure} for a task that we made up"), "name a real one with --task")
         }
-        Fetched::Failed(failure) => call_failed(&failure),
+        FetchAnswer::Failed(failure) => call_failed(&failure),
     }
 }
 
 async fn real_task(link: &Link, peers: &Peers, task: &TaskKey) -> Verdict {
     match peers.fetch(link, task, &Trace::default()).await {
-        Fetched::Version(count, document) => version(link, task, count, &document),
-        Fetched::Invalid(error) => {
+        FetchAnswer::Version(count, document) => version(link, task, count, &document),
+        FetchAnswer::Invalid(error) => {
             Verdict::failed(error, "check wire.paths.fetch and wire.task against the peer's API")
         }
-        Fetched::Gone(status) if status == 403 => Verdict::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND),
-        Fetched::Gone(status) => {
+        FetchAnswer::Gone(status) if status == 403 => {
+            Verdict::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND)
+        }
+        FetchAnswer::Gone(status) => {
             Verdict::failed(format!("the peer answered {status}"), "check the ids, url and wire.paths.fetch")
         }
-        Fetched::Failed(failure) => call_failed(&failure),
+        FetchAnswer::Failed(failure) => call_failed(&failure),
     }
 }
 

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use equitri_config::Config;
-use equitri_connector::{Auth, Clock, Peers};
 use equitri_protocol::{Id, TaskKey};
+use equitri_wire::{Auth, Clock, Peers};
 use futures::future::join_all;
 
 use crate::terminal::{print, printable};

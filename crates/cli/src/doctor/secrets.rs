@@ -9,7 +9,7 @@ use aws_smithy_http_client::tls::Provider;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use equitri_config::delivery::signing_key;
 use equitri_config::{Config, Outbound, SecretRef};
-use equitri_connector::{Clock, Secrets};
+use equitri_wire::{Clock, Secrets};
 use futures::future::join_all;
 use secrecy::ExposeSecret;
 

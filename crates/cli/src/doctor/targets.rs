@@ -2,10 +2,10 @@
 
 use equitri_config::Config;
 use equitri_config::delivery::{Fill, Lookup, Pattern, PatternError, Target};
-use equitri_connector::{Clock, Secrets};
-use equitri_deliver::trial;
 use equitri_protocol::Pointer;
-use equitri_protocol::delivery::{Outcome, Verdict as Proof};
+use equitri_protocol::delivery::{CallResult, Verdict as Proof};
+use equitri_wire::target::trial;
+use equitri_wire::{Clock, Secrets};
 use futures::future::join_all;
 use serde_json::Value;
 use url::Url;
@@ -56,7 +56,7 @@ async fn look_up(config: &Config, target: &Target, lookup: &Lookup, secrets: &Se
     })
 }
 
-fn unanswered(outcome: Outcome) -> Verdict {
+fn unanswered(outcome: CallResult) -> Verdict {
     let mend = "check the address and the target's secrets, and that it is running and can be reached from here";
     Verdict::failed(outcome.detail, mend)
 }

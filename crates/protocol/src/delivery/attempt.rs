@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::rules::LEASE_MARGIN;
-use super::{Delivery, OnUnknown, Outcome, Rules, State, Verdict, push_bounded};
+use super::{CallResult, Delivery, OnUnknown, Rules, State, Verdict, push_bounded};
 use crate::Timestamp;
 
 /// Probes can go on for as long as an outage does, and a stored item cannot grow with them.
@@ -24,7 +24,7 @@ pub struct Attempt {
     pub started: Timestamp,
     /// A call to a held target, which uses up no attempt.
     pub probe: bool,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<CallResult>,
 }
 
 /// What a worker knows when it claims a call.
@@ -39,7 +39,7 @@ pub struct Facts {
 
 /// The right to make one call, once the delivery is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Claim {
+pub struct CallPermit {
     pub number: u32,
     pub call: Call,
     /// The call must have ended by now, however late it starts.
@@ -72,7 +72,7 @@ pub(super) struct Doubt {
 
 impl Delivery {
     /// Starts the next call, or else decides that there is none to make.
-    pub fn claim(&mut self, rules: &Rules, facts: Facts, now: Timestamp) -> Option<Claim> {
+    pub fn claim(&mut self, rules: &Rules, facts: Facts, now: Timestamp) -> Option<CallPermit> {
         let call = self.next_call(rules, facts, now)?;
         let number = self.tries.log.last().map_or(1, |last| last.number.saturating_add(1));
         if call == Call::Send {
@@ -82,12 +82,12 @@ impl Delivery {
         let attempt = Attempt { number, call, started: now, probe: facts.probe, outcome: None };
         push_bounded(&mut self.tries.log, attempt, MAX_LOGGED_ATTEMPTS);
         self.enter(State::InProgress, Some(now + rules.lease()), now);
-        Some(Claim { number, call, deadline: now + rules.timeout + LEASE_MARGIN })
+        Some(CallPermit { number, call, deadline: now + rules.timeout + LEASE_MARGIN })
     }
 
-    /// Records what came of a claim, also if its lease has run out meanwhile.
-    pub fn finish(&mut self, claim: Claim, outcome: Outcome, rules: &Rules, now: Timestamp) {
-        let latest = self.tries.log.last().is_some_and(|last| last.number == claim.number);
+    /// Records what came of a permit, also if its lease has run out meanwhile.
+    pub fn finish(&mut self, permit: CallPermit, outcome: CallResult, rules: &Rules, now: Timestamp) {
+        let latest = self.tries.log.last().is_some_and(|last| last.number == permit.number);
         if self.state == State::InProgress && latest {
             return self.conclude(outcome, rules, now, now);
         }
@@ -95,14 +95,14 @@ impl Delivery {
         if outcome.verdict == Verdict::Done && self.state != State::InProgress && !self.is_finished() {
             self.complete(outcome.reference.clone(), now);
         }
-        if let Some(attempt) = self.tries.log.iter_mut().find(|attempt| attempt.number == claim.number) {
+        if let Some(attempt) = self.tries.log.iter_mut().find(|attempt| attempt.number == permit.number) {
             attempt.outcome = Some(outcome);
         }
     }
 
     /// Ends an attempt whose worker has not been heard of within its lease.
     pub fn recover(&mut self, rules: &Rules, now: Timestamp) {
-        let outcome = Outcome::new(Verdict::Unknown, "the worker stopped before it had stored an outcome");
+        let outcome = CallResult::new(Verdict::Unknown, "the worker stopped before it had stored an outcome");
         self.conclude(outcome, rules, self.wake.unwrap_or(now), now);
     }
 
@@ -147,7 +147,7 @@ impl Delivery {
     }
 
     /// `ended` is the last moment at which the worker can have been waiting for the call.
-    fn conclude(&mut self, outcome: Outcome, rules: &Rules, ended: Timestamp, now: Timestamp) {
+    fn conclude(&mut self, outcome: CallResult, rules: &Rules, ended: Timestamp, now: Timestamp) {
         let Some(attempt) = self.tries.log.last_mut() else { return };
         attempt.outcome = Some(outcome.clone());
         let (call, started, probe) = (attempt.call, attempt.started, attempt.probe);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, DeliveryId, Outcome, Rules, Verdict};
+use super::{Call, CallResult, DeliveryId, Rules, Verdict};
 use crate::Timestamp;
 
 const FAILING_TASKS_TO_HOLD: usize = 5;
@@ -55,7 +55,7 @@ impl Health {
     }
 
     /// Learns from a call that was made for a delivery.
-    pub fn observe(&mut self, id: &DeliveryId, call: Call, outcome: &Outcome, rules: &Rules, now: Timestamp) {
+    pub fn observe(&mut self, id: &DeliveryId, call: Call, outcome: &CallResult, rules: &Rules, now: Timestamp) {
         match (outcome.verdict, &mut self.hold) {
             (Verdict::Unavailable | Verdict::Unknown, Some(hold)) => {
                 hold.next_probe = hold.next_probe.max(now + rules.asked(outcome));

@@ -21,7 +21,7 @@ pub struct DeliveryId(String);
 
 /// The place of a delivery's cause among the events of its task.
 #[derive(Clone, Copy, Debug)]
-pub struct Position {
+pub struct EventPosition {
     pub record: u32,
     pub event: u16,
     /// Where a target gets one delivery for each element of an array.
@@ -31,7 +31,7 @@ pub struct Position {
 }
 
 impl DeliveryId {
-    pub fn new(task: &TaskKey, target: &str, at: Position) -> Self {
+    pub fn new(task: &TaskKey, target: &str, at: EventPosition) -> Self {
         let group = Self::group_of(task.task_id.as_str());
         let sequence = hex::encode(&Sha256::digest(format!("{task}/{target}"))[..6]);
         let salt = at.time.millis() & 0xffff;

@@ -1,25 +1,25 @@
 //! Every decision about what goes to the backend: callbacks, notices, actions and bus events.
 //!
 //! A worker loads a [`Delivery`], asks for its next [`Step`], and stores each change on condition
-//! that nobody else has made one. It calls a target only after it has stored a [`Claim`].
+//! that nobody else has made one. It calls a target only after it has stored a [`CallPermit`].
 
 mod attempt;
+mod call_result;
 mod health;
 mod id;
 mod operator;
 mod order;
-mod outcome;
 mod rules;
 #[cfg(test)]
 mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use attempt::{Attempt, Call, Claim, Facts};
+pub use attempt::{Attempt, Call, CallPermit, Facts};
+pub use call_result::{CallResult, Verdict};
 pub use health::Health;
-pub use id::{DeliveryId, Position};
-pub use operator::{Note, Refusal, Resolution};
-pub use outcome::{Outcome, Verdict};
+pub use id::{DeliveryId, EventPosition};
+pub use operator::{InterventionError, Note, Resolution};
 pub use rules::{OnUnknown, Rules};
 
 use crate::Timestamp;
@@ -54,7 +54,7 @@ pub struct Delivery {
     changed: Timestamp,
     /// When the next call may start, or the lease ends. None while it waits for a delivery or a person.
     wake: Option<Timestamp>,
-    order: order::Order,
+    order: order::Waits,
     tries: attempt::Tries,
     /// Whether the task has been told that this delivery needs a person.
     reported: bool,
@@ -88,7 +88,7 @@ impl Delivery {
             reference: None,
             changed: now,
             wake: Some(now),
-            order: order::Order::default(),
+            order: order::Waits::default(),
             tries: attempt::Tries::default(),
             reported: false,
             notes: Vec::new(),

@@ -27,7 +27,7 @@ pub struct Note {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
+pub enum InterventionError {
     #[error("it has already finished")]
     Finished,
     #[error("an attempt is under way")]
@@ -38,10 +38,10 @@ pub enum Refusal {
 
 impl Delivery {
     /// Starts afresh, with all its attempts. An unknown outcome is still settled before anything is sent.
-    pub fn retry(&mut self, rules: &Rules, actor: &str, now: Timestamp) -> Result<(), Refusal> {
+    pub fn retry(&mut self, rules: &Rules, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
         self.check_open()?;
         if self.unsettleable(rules, now).is_some() {
-            return Err(Refusal::Unsettled);
+            return Err(InterventionError::Unsettled);
         }
         // Somebody may have made the result by hand while the delivery was stuck.
         self.tries.absent = false;
@@ -51,7 +51,7 @@ impl Delivery {
     }
 
     /// Takes a person's word. The one change to a finished delivery is to supply a missing reference.
-    pub fn resolve(&mut self, resolution: Resolution, actor: &str, now: Timestamp) -> Result<(), Refusal> {
+    pub fn resolve(&mut self, resolution: Resolution, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
         let lacks_reference = self.state == State::Completed && self.reference.is_none();
         if !(lacks_reference && matches!(resolution, Resolution::Completed { reference: Some(_) })) {
             self.check_open()?;
@@ -80,10 +80,10 @@ impl Delivery {
         &self.notes
     }
 
-    fn check_open(&self) -> Result<(), Refusal> {
+    fn check_open(&self) -> Result<(), InterventionError> {
         match self.state {
-            State::Completed | State::Skipped => Err(Refusal::Finished),
-            State::InProgress => Err(Refusal::InProgress),
+            State::Completed | State::Skipped => Err(InterventionError::Finished),
+            State::InProgress => Err(InterventionError::InProgress),
             _ => Ok(()),
         }
     }

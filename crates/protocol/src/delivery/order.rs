@@ -9,7 +9,7 @@ use super::{Delivery, DeliveryId, State};
 use crate::Timestamp;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Order {
+pub(super) struct Waits {
     /// The latest earlier delivery of the same task and target that is not known to have finished.
     previous: Option<DeliveryId>,
     /// An action that is not yet known to have completed.

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::Outcome;
+use super::CallResult;
 use crate::{Retry, RetryMode};
 
-/// The time that a lease leaves for storing a claim, and again for storing its outcome.
+/// The time that a lease leaves for storing a permit, and again for storing its outcome.
 pub(super) const LEASE_MARGIN: Duration = Duration::from_secs(5);
 /// `Retry-After` is obeyed up to this, or up to the longest usual wait if that is longer.
 const RETRY_AFTER_CAP: Duration = Duration::from_secs(4 * 3600);
@@ -54,11 +54,11 @@ impl Rules {
     }
 
     /// The wait that the target asked for.
-    pub(super) fn asked(&self, outcome: &Outcome) -> Duration {
+    pub(super) fn asked(&self, outcome: &CallResult) -> Duration {
         outcome.retry_after.unwrap_or_default().min(self.retry.max.max(RETRY_AFTER_CAP))
     }
 
-    pub(super) fn wait(&self, failures: u32, outcome: &Outcome) -> Duration {
+    pub(super) fn wait(&self, failures: u32, outcome: &CallResult) -> Duration {
         self.retry.wait(failures).max(self.asked(outcome))
     }
 

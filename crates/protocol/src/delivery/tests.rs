@@ -7,7 +7,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 fn id(task: &str, record: u32) -> DeliveryId {
     let task = TaskKey { link: "l".parse().unwrap(), org_id: "o".parse().unwrap(), task_id: task.parse().unwrap() };
-    DeliveryId::new(&task, "orders", Position { record, event: 0, element: 0, time: Timestamp::default() })
+    DeliveryId::new(&task, "orders", EventPosition { record, event: 0, element: 0, time: Timestamp::default() })
 }
 
 fn rules(on_unknown: OnUnknown) -> Rules {
@@ -15,8 +15,8 @@ fn rules(on_unknown: OnUnknown) -> Rules {
     Rules { retry, attempts: 3, on_unknown, ..Rules::default() }
 }
 
-fn outcome(verdict: Verdict) -> Outcome {
-    Outcome { status: Some(200), reference: Some("WO-1".into()), ..Outcome::new(verdict, "") }
+fn outcome(verdict: Verdict) -> CallResult {
+    CallResult { status: Some(200), reference: Some("WO-1".into()), ..CallResult::new(verdict, "") }
 }
 
 /// One delivery, and a clock that jumps to whenever it is due.
@@ -33,7 +33,7 @@ impl Run {
         Self { delivery: Delivery::new(id("t", 1), once, now), rules, facts: Facts::default(), now }
     }
 
-    fn claim(&mut self) -> Option<Claim> {
+    fn claim(&mut self) -> Option<CallPermit> {
         self.delivery.reported();
         self.now = self.now.max(self.delivery.due().expect("nothing is due"));
         assert_eq!(self.delivery.step(self.now), Step::Claim);
@@ -41,10 +41,10 @@ impl Run {
     }
 
     /// Makes the next call, and gives what it was and at which second.
-    fn answer(&mut self, outcome: Outcome) -> (Call, u64) {
-        let claim = self.claim().unwrap();
-        self.delivery.finish(claim, outcome, &self.rules, self.now);
-        (claim.call, self.now.seconds())
+    fn answer(&mut self, outcome: CallResult) -> (Call, u64) {
+        let permit = self.claim().unwrap();
+        self.delivery.finish(permit, outcome, &self.rules, self.now);
+        (permit.call, self.now.seconds())
     }
 
     fn call(&mut self, verdict: Verdict) -> (Call, u64) {
@@ -55,7 +55,7 @@ impl Run {
         self.delivery.needs_person().then_some(self.delivery.state())
     }
 
-    fn retry(&mut self) -> Result<(), Refusal> {
+    fn retry(&mut self) -> Result<(), InterventionError> {
         self.delivery.retry(&self.rules, "ann", self.now)
     }
 }
@@ -105,7 +105,7 @@ fn default_retries_last_three_days() {
 fn retry_after_lengthens_a_wait_up_to_the_cap() {
     for (asked, wait) in [(SECOND, 30), (120 * SECOND, 120), (Duration::MAX, 4 * 3600)] {
         let mut run = Run::new(true, rules(OnUnknown::Manual));
-        run.answer(Outcome { retry_after: Some(asked), ..outcome(Verdict::Unavailable) });
+        run.answer(CallResult { retry_after: Some(asked), ..outcome(Verdict::Unavailable) });
         assert_eq!(run.call(Verdict::Done), (Call::Send, wait));
     }
 }
@@ -125,8 +125,8 @@ fn not_found_counts_only_after_the_settle_time() {
 fn a_lookup_that_began_before_the_settle_time_proves_nothing_by_ending_after_it() {
     let mut run = Run::new(true, Rules { settle: SECOND, ..rules(OnUnknown::Lookup) });
     run.call(Verdict::Unknown);
-    let claim = run.claim().unwrap();
-    run.delivery.finish(claim, outcome(Verdict::NotFound), &run.rules, run.now + 5 * SECOND);
+    let permit = run.claim().unwrap();
+    run.delivery.finish(permit, outcome(Verdict::NotFound), &run.rules, run.now + 5 * SECOND);
     assert_eq!(run.claim().unwrap().call, Call::Lookup);
 }
 
@@ -145,9 +145,9 @@ fn after_a_crash_the_settle_time_runs_from_the_end_of_the_lease() {
 fn an_answer_stored_after_the_lease_counts_only_if_it_is_a_success() {
     for (verdict, state) in [(Verdict::Done, State::Completed), (Verdict::Refused, State::Unknown)] {
         let mut run = Run::new(true, rules(OnUnknown::Manual));
-        let claim = run.claim().unwrap();
+        let permit = run.claim().unwrap();
         run.delivery.recover(&run.rules, run.now + 20 * SECOND);
-        run.delivery.finish(claim, outcome(verdict), &run.rules, run.now + 21 * SECOND);
+        run.delivery.finish(permit, outcome(verdict), &run.rules, run.now + 21 * SECOND);
         assert_eq!(run.delivery.state(), state);
     }
 }
@@ -167,11 +167,11 @@ fn failing_lookups_leave_the_outcome_unknown_and_a_retry_only_looks_again() {
 fn only_a_person_settles_a_manual_target() {
     let mut run = Run::new(true, rules(OnUnknown::Manual));
     run.call(Verdict::Unknown);
-    assert_eq!((run.stuck_as(), run.retry()), (Some(State::Unknown), Err(Refusal::Unsettled)));
+    assert_eq!((run.stuck_as(), run.retry()), (Some(State::Unknown), Err(InterventionError::Unsettled)));
     run.delivery.resolve(Resolution::Pending, "ann", run.now).unwrap();
     assert_eq!(run.call(Verdict::Done).0, Call::Send);
-    assert_eq!(run.retry(), Err(Refusal::Finished));
-    assert_eq!(run.delivery.resolve(Resolution::Pending, "ann", run.now), Err(Refusal::Finished));
+    assert_eq!(run.retry(), Err(InterventionError::Finished));
+    assert_eq!(run.delivery.resolve(Resolution::Pending, "ann", run.now), Err(InterventionError::Finished));
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn an_idempotent_target_gets_repeats_only_within_the_lifetime_of_the_key() {
     assert_eq!([Verdict::Unknown, Verdict::Unavailable, Verdict::Unknown].map(|it| run.call(it).1), [0, 30, 90]);
     assert_eq!(run.stuck_as(), Some(State::Unknown));
     run.now = run.now + 60 * SECOND;
-    assert_eq!(run.retry(), Err(Refusal::Unsettled));
+    assert_eq!(run.retry(), Err(InterventionError::Unsettled));
 }
 
 #[test]

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::{DeliveryId, Outcome, Verdict};
+use equitri_protocol::delivery::{CallResult, DeliveryId, Verdict};
 use fastrand::Rng;
 
-use super::ledger::Target;
+use super::table::Target;
 use super::{SETTLE, TASKS};
 
 pub struct Backend {
@@ -71,9 +71,9 @@ impl Backend {
         id: &DeliveryId,
         now: Timestamp,
         deadline: Timestamp,
-    ) -> (Outcome, Timestamp) {
+    ) -> (CallResult, Timestamp) {
         if self.down {
-            return (Outcome::new(Verdict::Unavailable, "no connection"), now);
+            return (CallResult::new(Verdict::Unavailable, "no connection"), now);
         }
         let (status, ends) = match self.rng.u8(..12) {
             _ if !self.faulty => (201, now),
@@ -97,7 +97,7 @@ impl Backend {
     }
 
     /// The answer is as of now, however long it takes to arrive.
-    pub fn look_up(&mut self, task: usize, now: Timestamp, deadline: Timestamp) -> (Outcome, Timestamp) {
+    pub fn look_up(&mut self, task: usize, now: Timestamp, deadline: Timestamp) -> (CallResult, Timestamp) {
         let status = match self.find(task) {
             _ if self.down || (self.faulty && self.rng.u8(..5) == 0) => 503,
             Some(_) => 200,
@@ -130,9 +130,9 @@ impl Backend {
         self.broken.clone().map_or(Ok(()), Err)
     }
 
-    fn answer(&self, verdict: Verdict, status: u16, task: usize) -> Outcome {
+    fn answer(&self, verdict: Verdict, status: u16, task: usize) -> CallResult {
         let reference = self.find(task).filter(|_| verdict == Verdict::Done);
-        Outcome { status: Some(status), reference, ..Outcome::new(verdict, "") }
+        CallResult { status: Some(status), reference, ..CallResult::new(verdict, "") }
     }
 
     fn make(&mut self, task: usize, at: Timestamp) {

@@ -6,7 +6,7 @@
 //! records are checked.
 
 mod backend;
-mod ledger;
+mod table;
 mod worker;
 
 use std::time::Duration;
@@ -16,7 +16,7 @@ use equitri_protocol::{Retry, RetryMode, Timestamp};
 use fastrand::Rng;
 
 use backend::Backend;
-use ledger::{Ledger, Target};
+use table::{Table, Target};
 use worker::Worker;
 
 const TASKS: usize = 7;
@@ -71,7 +71,7 @@ struct World {
     now: Timestamp,
     rules: Rules,
     sabotage: Option<Sabotage>,
-    ledger: Ledger,
+    table: Table,
     backend: Backend,
 }
 
@@ -100,7 +100,7 @@ impl World {
         if rules.lookup_first {
             backend.make_by_hand(rng.usize(..TASKS));
         }
-        Self { rng, now: Timestamp::default(), rules, sabotage, ledger: Ledger::default(), backend }
+        Self { rng, now: Timestamp::default(), rules, sabotage, table: Table::default(), backend }
     }
 
     /// Lets one worker take one step.
@@ -117,14 +117,14 @@ impl World {
         match self.rng.u8(..100) {
             0..3 => {
                 let task = self.rng.usize(..TASKS);
-                self.backend.expect(task, self.ledger.fan_out(task, self.sabotage, self.now));
+                self.backend.expect(task, self.table.fan_out(task, self.sabotage, self.now));
             }
             3..20 if workers.len() < 4 => {
-                let due = self.ledger.due(self.now);
+                let due = self.table.due(self.now);
                 let copies = self.rng.usize(1..3);
                 workers.extend(self.rng.choice(due).into_iter().flat_map(|work| vec![Worker::new(work); copies]));
             }
-            20..22 => workers.extend(self.rng.choice(self.ledger.ids()).map(Worker::woken_for)),
+            20..22 => workers.extend(self.rng.choice(self.table.ids()).map(Worker::woken_for)),
             22..24 => drop(workers.pop()),
             24..26 => self.operate(),
             26..38 => self.pass(moment),
@@ -136,10 +136,10 @@ impl World {
 
     /// An operator retries or skips whatever comes to hand, but never guesses an outcome.
     fn operate(&mut self) {
-        let Some(id) = self.rng.choice(self.ledger.ids()) else { return };
+        let Some(id) = self.rng.choice(self.table.ids()) else { return };
         let (rules, now, skip) = (self.rules, self.now, self.rng.u8(..5) == 0);
-        let (task, target) = self.ledger.subject(&id);
-        let skipped = self.ledger.change(&id, |delivery| {
+        let (task, target) = self.table.subject(&id);
+        let skipped = self.table.change(&id, |delivery| {
             if skip && delivery.state() != State::Unknown {
                 return delivery.resolve(Resolution::Skipped, "operator", now).is_ok();
             }
@@ -153,23 +153,23 @@ impl World {
 
     /// With no worker busy: does what is due, or what a person must, or waits. False when all is quiet.
     fn catch_up(&mut self) -> bool {
-        if let Some(work) = self.rng.choice(self.ledger.due(self.now)) {
+        if let Some(work) = self.rng.choice(self.table.due(self.now)) {
             let mut worker = Some(Worker::new(work));
             while let Some(busy) = worker {
                 worker = busy.advance(self);
             }
             return true;
         }
-        if let Some(next) = self.ledger.next_due() {
+        if let Some(next) = self.table.next_due() {
             self.pass(next.since(self.now));
             return true;
         }
         // A careful person lets the dust settle before looking in the target.
         self.pass(self.rules.lease() + SETTLE);
-        let (rules, now, stuck) = (self.rules, self.now, self.ledger.reported());
+        let (rules, now, stuck) = (self.rules, self.now, self.table.reported());
         for id in &stuck {
-            let found = self.backend.find(self.ledger.subject(id).0);
-            self.ledger.change(id, |delivery| {
+            let found = self.backend.find(self.table.subject(id).0);
+            self.table.change(id, |delivery| {
                 let truth = found.map_or(Resolution::Pending, |it| Resolution::Completed { reference: Some(it) });
                 let retried = delivery.retry(&rules, "operator", now);
                 retried.or_else(|_| delivery.resolve(truth, "operator", now)).is_ok()
@@ -185,8 +185,8 @@ impl World {
 
     fn check(&self) -> Result<(), String> {
         self.backend.check()?;
-        for id in self.ledger.ids() {
-            let ((task, target), delivery) = (self.ledger.subject(&id), self.ledger.read(&id).delivery);
+        for id in self.table.ids() {
+            let ((task, target), delivery) = (self.table.subject(&id), self.table.read(&id).delivery);
             let kept = match (delivery.state(), target) {
                 (State::Completed, Target::Orders) => {
                     delivery.reference().is_some() && delivery.reference() == self.backend.find(task).as_deref()

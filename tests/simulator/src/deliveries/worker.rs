@@ -1,9 +1,9 @@
 //! The deliver function, cut at every read, write and call.
 
 use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::{Call, Claim, DeliveryId, Facts, Outcome, Step, Verdict};
+use equitri_protocol::delivery::{Call, CallPermit, CallResult, DeliveryId, Facts, Step, Verdict};
 
-use super::ledger::{Item, Target, Work};
+use super::table::{Item, Target, WakeUp};
 use super::{Sabotage, World};
 
 #[derive(Clone)]
@@ -19,17 +19,17 @@ pub enum Worker {
     },
     /// About to store one item, or two together.
     Store(Item, Option<Box<Item>>),
-    StoreClaim(Item, Claim),
-    Call(DeliveryId, Claim),
+    StoreClaim(Item, CallPermit),
+    Call(DeliveryId, CallPermit),
     /// Waiting for the call to end at that time.
-    Finish(DeliveryId, Claim, Outcome, Timestamp),
+    Finish(DeliveryId, CallPermit, CallResult, Timestamp),
 }
 
 impl Worker {
-    pub fn new(work: Work) -> Self {
+    pub fn new(work: WakeUp) -> Self {
         match work {
-            Work::Deliver(id) => Self::woken_for(id),
-            Work::Probe(target) => Self::Probe(target),
+            WakeUp::Deliver(id) => Self::woken_for(id),
+            WakeUp::Probe(target) => Self::Probe(target),
         }
     }
 
@@ -39,67 +39,67 @@ impl Worker {
 
     /// Takes one step. `None` when the invocation has ended.
     pub fn advance(self, world: &mut World) -> Option<Self> {
-        let World { ledger, backend, rules, now, sabotage, .. } = world;
+        let World { table, backend, rules, now, sabotage, .. } = world;
         Some(match self {
             Self::Probe(target) => {
-                ledger.health(target).claim_probe(rules, *now).then_some(())?;
-                Self::Load { id: ledger.oldest_due(target, *now)?, probe: true }
+                table.health(target).claim_probe(rules, *now).then_some(())?;
+                Self::Load { id: table.oldest_due(target, *now)?, probe: true }
             }
-            Self::Load { id, probe } => Self::Decide { item: ledger.read(&id), probe },
+            Self::Load { id, probe } => Self::Decide { item: table.read(&id), probe },
             Self::Decide { item, probe } => return Self::decide(item, probe, world),
             Self::Store(item, other) => {
-                ledger.commit(&Vec::from_iter([&item].into_iter().chain(other.as_deref())));
+                table.commit(&Vec::from_iter([&item].into_iter().chain(other.as_deref())));
                 Self::woken_for(item.delivery.id().clone())
             }
-            Self::StoreClaim(item, claim) => {
+            Self::StoreClaim(item, permit) => {
                 match sabotage {
-                    Some(Sabotage::NoConditionOnClaim) => ledger.overwrite(&item),
-                    _ => ledger.commit(&[&item]).then_some(())?,
+                    Some(Sabotage::NoConditionOnClaim) => table.overwrite(&item),
+                    _ => table.commit(&[&item]).then_some(())?,
                 }
-                Self::Call(item.delivery.id().clone(), claim)
+                Self::Call(item.delivery.id().clone(), permit)
             }
-            Self::Call(id, claim) => {
-                let (task, target) = ledger.subject(&id);
-                let (outcome, ends) = match claim.call {
-                    _ if *now >= claim.deadline => (Outcome::new(Verdict::Unavailable, "too late to start"), *now),
-                    Call::Lookup => backend.look_up(task, *now, claim.deadline),
-                    Call::Send => backend.send(task, target, &id, *now, claim.deadline),
+            Self::Call(id, permit) => {
+                let (task, target) = table.subject(&id);
+                let (outcome, ends) = match permit.call {
+                    _ if *now >= permit.deadline => (CallResult::new(Verdict::Unavailable, "too late to start"), *now),
+                    Call::Lookup => backend.look_up(task, *now, permit.deadline),
+                    Call::Send => backend.send(task, target, &id, *now, permit.deadline),
                 };
-                Self::Finish(id, claim, outcome, ends)
+                Self::Finish(id, permit, outcome, ends)
             }
             Self::Finish(.., ends) if *now < ends => self,
-            Self::Finish(id, claim, outcome, _) => {
-                ledger.health(ledger.subject(&id).1).observe(&id, claim.call, &outcome, rules, *now);
-                ledger.change(&id, |delivery| delivery.finish(claim, outcome, rules, *now));
+            Self::Finish(id, permit, outcome, _) => {
+                table.health(table.subject(&id).1).observe(&id, permit.call, &outcome, rules, *now);
+                table.change(&id, |delivery| delivery.finish(permit, outcome, rules, *now));
                 Self::woken_for(id)
             }
         })
     }
 
     fn decide(mut item: Item, probe: bool, world: &mut World) -> Option<Self> {
-        let World { ledger, rules, now, sabotage, .. } = world;
+        let World { table, rules, now, sabotage, .. } = world;
         let delivery = &mut item.delivery;
         match delivery.step(*now) {
             Step::Rest => return None,
             Step::Release(waiter) => {
-                ledger.change(&waiter, |waiter| waiter.resume(*now));
+                table.change(&waiter, |waiter| waiter.resume(*now));
                 delivery.released(&waiter);
             }
             Step::Report => {
-                ledger.report(delivery.id());
+                table.report(delivery.id());
                 delivery.reported();
             }
             Step::Meet(awaited) => {
-                let mut other = ledger.read(&awaited);
+                let mut other = table.read(&awaited);
                 delivery.meet(Some(&mut other.delivery), *now);
                 let signs_up = !other.delivery.is_finished() && *sabotage != Some(Sabotage::NoSignUp);
                 return Some(Self::Store(item, signs_up.then(|| Box::new(other))));
             }
             Step::Recover => delivery.recover(rules, *now),
             Step::Claim => {
-                (probe || ledger.health(ledger.subject(delivery.id()).1).is_open()).then_some(())?;
-                if let Some(claim) = delivery.claim(rules, Facts { probe, ..Facts::default() }, *now) {
-                    return Some(Self::StoreClaim(item, claim));
+                (probe || table.health(table.subject(delivery.id()).1).is_open()).then_some(())?;
+                if let Some(permit) = delivery.claim(rules, Facts { probe, ..Facts::default() }, *now) {
+                    return Some(Self::StoreClaim(item, permit));
                 }
             }
         }

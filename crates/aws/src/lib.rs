@@ -1,0 +1,85 @@
+//! The Lambda adapters: they build the connector from a function's environment, and hand it the events of the
+//! gateway, the queues and the schedule.
+
+mod gateway;
+mod queue;
+mod schedule;
+mod waker;
+
+pub use lambda_runtime::Error;
+
+pub use gateway::{answer, serve};
+pub use queue::{work, work_batch};
+pub use schedule::run_schedule;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_config::SdkConfig;
+use aws_config::environment::{EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider};
+use aws_config::timeout::TimeoutConfig;
+use aws_smithy_http_client::tls::Provider;
+use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
+use equitri_config::Config;
+use equitri_engine::metrics::Metrics;
+use equitri_engine::{Connector, Deliverer, logs};
+use equitri_store::Store;
+use equitri_wire::{Clock, Secrets};
+
+use waker::SqsWaker;
+
+/// The SDK has no timeouts of its own. A pooled connection that died while the function was frozen costs one attempt.
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
+const CALL_TIMEOUT: Duration = Duration::from_secs(8);
+
+/// Builds the connector from the function's environment.
+pub async fn start() -> Result<Arc<Connector>, Error> {
+    Ok(start_with_sdk().await?.0)
+}
+
+/// As [`start`], for a function that uses schemas or templates: it does not start if one of them is wrong.
+pub async fn start_verified() -> Result<Arc<Connector>, Error> {
+    verified(start().await?)
+}
+
+/// As [`start_verified`], with a client for the bus if the configuration has one.
+pub async fn start_deliverer() -> Result<Deliverer, Error> {
+    let (connector, sdk) = start_with_sdk().await?;
+    let bus = connector.config.deliveries.bus.as_ref().map(|_| equitri_wire::target::bus::Client::new(&sdk));
+    Ok(Deliverer::new(verified(connector)?, bus))
+}
+
+async fn start_with_sdk() -> Result<(Arc<Connector>, SdkConfig), Error> {
+    logs::start();
+    let config = Config::load(variable("EQUITRI_CONFIG")?).map_err(|error| error.to_string())?;
+    let (sdk, clock) = (sdk_config().await, Clock::default());
+    let waker = Arc::new(SqsWaker::new(aws_sdk_sqs::Client::new(&sdk), clock.clone()));
+    let store = Store::new(aws_sdk_dynamodb::Client::new(&sdk), variable("EQUITRI_TABLE")?, clock.clone(), waker);
+    let for_secrets = sdk.clone();
+    let secrets =
+        Secrets::new(clock.clone()).with_secrets_manager(move || aws_sdk_secretsmanager::Client::new(&for_secrets));
+    Ok((Connector::new(config, store, clock, Metrics::for_stack(variable("EQUITRI_STACK")?), secrets), sdk))
+}
+
+fn verified(connector: Arc<Connector>) -> Result<Arc<Connector>, Error> {
+    connector.config.verify().map_err(|error| error.to_string())?;
+    Ok(connector)
+}
+
+/// Lambda puts the region and the credentials in the environment, so nothing else is searched for them.
+async fn sdk_config() -> SdkConfig {
+    let https = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https();
+    let timeouts = TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(ATTEMPT_TIMEOUT);
+    aws_config::from_env()
+        .http_client(https)
+        .region(EnvironmentVariableRegionProvider::new())
+        .credentials_provider(EnvironmentVariableCredentialsProvider::new())
+        .timeout_config(timeouts.operation_timeout(CALL_TIMEOUT).build())
+        .load()
+        .await
+}
+
+fn variable(name: &str) -> Result<String, Error> {
+    std::env::var(name).map_err(|_| format!("the environment variable {name} is not set").into())
+}

@@ -1,0 +1,39 @@
+//! Everything that goes to the backend: callbacks, notices, actions and bus events.
+
+mod bus;
+mod call;
+mod fan_out;
+mod request;
+mod task;
+mod work;
+
+use std::sync::Arc;
+
+use equitri_store::deliveries::{DeliveryStore, Errand};
+use equitri_store::{Key, StoreError};
+use equitri_wire::target::bus::Client;
+
+use crate::Connector;
+
+pub struct Deliverer {
+    connector: Arc<Connector>,
+    deliveries: DeliveryStore,
+    bus: Option<Client>,
+}
+
+impl Deliverer {
+    /// Without `bus`, deliveries to the bus are skipped.
+    pub fn new(connector: Arc<Connector>, bus: Option<Client>) -> Self {
+        Self { deliveries: connector.deliveries(), connector, bus }
+    }
+
+    /// A target's failure is no failure of the wake-up: the delivery's own retries deal with it, and no queue does.
+    pub async fn handle(&self, wake_up: &Key) -> Result<(), StoreError> {
+        match Errand::of(wake_up) {
+            Some(Errand::FanOut) => self.fan_out(wake_up).await,
+            Some(Errand::Deliver(id)) => self.deliver(&id, false).await.map(drop),
+            Some(Errand::Probe(target)) => self.probe(&target).await,
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The URL and the body of a delivery: the same for every attempt, while the configuration is.
+
+use equitri_config::delivery::{Fill, Target};
+use equitri_protocol::{Document, Event, OperationState};
+use equitri_store::StoreError;
+use equitri_store::deliveries::{DeliveryRecord, Payload};
+use reqwest::Url;
+use serde_json::{Map, Value, json};
+
+use crate::Deliverer;
+
+pub(super) struct Request {
+    pub method: &'static str,
+    pub url: Url,
+    pub body: Vec<u8>,
+}
+
+/// What a delivery's calls need beside its record.
+pub(super) struct Materials<'a> {
+    pub record: &'a DeliveryRecord,
+    /// None for a callback.
+    pub target: Option<&'a Target>,
+    /// That of the action which it follows.
+    pub reference: Option<String>,
+    /// Or why there can be none.
+    pub request: Result<Request, String>,
+}
+
+impl Deliverer {
+    pub(super) async fn materials<'a>(&'a self, record: &'a DeliveryRecord) -> Result<Materials<'a>, StoreError> {
+        let target = self.connector.config.deliveries.targets.get(record.target.as_str());
+        let template = match &record.callback {
+            Some(callback) => callback.template.as_deref(),
+            None => target.and_then(|target| target.template.as_deref()),
+        };
+        let document = match record.event.document().or(template.and(record.document.as_ref())) {
+            Some(reference) => Some(self.connector.store.document(&record.task, reference).await?),
+            None => None,
+        };
+        let reference = match &record.after {
+            Some(action) => {
+                self.deliveries.delivery(action).await?.and_then(|it| it.delivery.reference().map(Into::into))
+            }
+            None => None,
+        };
+        let mut materials = Materials { record, target, reference, request: Err(String::new()) };
+        materials.request = self.request(&materials, template, document);
+        Ok(materials)
+    }
+
+    fn request(
+        &self,
+        materials: &Materials,
+        template: Option<&str>,
+        document: Option<Document>,
+    ) -> Result<Request, String> {
+        let (record, deliveries) = (materials.record, &self.connector.config.deliveries);
+        record.defect.clone().map_or(Ok(()), Err)?;
+        let (method, url) = match (&record.callback, materials.target) {
+            // The allow-list may have changed since the write.
+            (Some(callback), _) => match deliveries.callbacks.check(&callback.url) {
+                Ok(()) => ("POST", callback.url.clone()),
+                Err(problem) => return Err(format!("its URL {problem}")),
+            },
+            (None, Some(target)) => {
+                let pattern = match &target.test_url {
+                    Some(test_url) if record.event.is_test() => test_url,
+                    None if record.event.is_test() && record.key.is_some() => return Err("test_url is gone".into()),
+                    _ => &target.url,
+                };
+                (target.method, pattern.to_url(materials.fill()).map_err(|error| format!("in its URL, {error}"))?)
+            }
+            (None, None) => return Err("its target is not in the configuration".into()),
+        };
+
+        let mut payload = Payload::new(&record.task, record.at, &record.event);
+        let extras =
+            [("key", json!(record.key)), ("item", json!(record.item)), ("reference", json!(materials.reference))];
+        payload
+            .data
+            .fields
+            .extend(extras.into_iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (name.into(), it)));
+        let body = match template {
+            Some(name) => {
+                let body = deliveries.templates.render(name, template_values(record, payload, document));
+                body.map_err(|error| format!("the template {name} {error}"))?.into_bytes()
+            }
+            None => {
+                payload.data.task = document;
+                serde_json::to_vec(&payload).map_err(|error| error.to_string())?
+            }
+        };
+        Ok(Request { method, url, body })
+    }
+}
+
+impl Materials<'_> {
+    pub fn fill(&self) -> Fill<'_> {
+        let record = self.record;
+        Fill {
+            task: &record.task,
+            item: record.item.as_ref(),
+            key: record.key.as_deref(),
+            reference: self.reference.as_deref(),
+        }
+    }
+}
+
+impl Request {
+    pub fn fingerprint(&self) -> u64 {
+        let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
+        digest.update(format!("{} {}\n", self.method, self.url).as_bytes());
+        digest.update(&self.body);
+        digest.finish().as_ref().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
+    }
+}
+
+/// The fields of the default body's `data`, and what that leaves out to stay small.
+fn template_values(record: &DeliveryRecord, payload: Payload, document: Option<Document>) -> Map<String, Value> {
+    let mut values = payload.data.fields;
+    let mut set = |name: &str, value| values.insert(name.to_owned(), value);
+    set("id", json!(record.id()));
+    set("type", json!(payload.name));
+    set("timestamp", json!(payload.timestamp));
+    set("task", document.map_or(Value::Null, |document| document.value().clone()));
+    if let Event::OperationEnded(ending) = &record.event {
+        let outcome = &ending.outcome;
+        let text = match outcome.state {
+            OperationState::Pending => "The write is on its way.",
+            OperationState::Confirmed => "Every change took.",
+            OperationState::Rejected => "The peer refused the write.",
+            OperationState::Overruled => "Some change did not take, because the master's version won.",
+            OperationState::Cancelled => "The write was cancelled.",
+        };
+        let message = outcome.clarification.as_deref().or(outcome.reason.as_deref()).unwrap_or(text);
+        let code = outcome.reason.as_deref().filter(|_| outcome.state == OperationState::Rejected);
+        let error = json!({"code": code.unwrap_or(outcome.state.as_str()), "message": message});
+        set("text", json!(text));
+        set("error", if outcome.state == OperationState::Confirmed { Value::Null } else { error });
+        set("differences", json!(outcome.differences));
+    }
+    values
+}

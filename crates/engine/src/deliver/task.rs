@@ -1,0 +1,51 @@
+//! What a delivery asks of its task, and what it tells it.
+
+use equitri_protocol::delivery::State;
+use equitri_store::StoreError;
+use equitri_store::deliveries::DeliveryRecord;
+use equitri_store::tasks::TaskRecord;
+
+use crate::metrics::Metric;
+use crate::{Deliverer, OpenTask};
+
+impl Deliverer {
+    /// Whether it is an action that would start work on a task that has ended.
+    pub(super) async fn is_obsolete(&self, record: &DeliveryRecord) -> Result<bool, StoreError> {
+        let target = self.connector.config.deliveries.targets.get(record.target.as_str());
+        // One that follows another action, or asks for the final status, is how that work is closed.
+        let Some(target) = target.filter(|it| it.action.is_some() && it.after.is_none()) else { return Ok(false) };
+        let stored = self.connector.store.get::<TaskRecord>(&TaskRecord::key_of(&record.task)).await?;
+        Ok(stored.is_some_and(|it| {
+            it.task.is_finished() && it.task.summary().status.as_ref().is_none_or(|it| !target.statuses.contains(it))
+        }))
+    }
+
+    /// Raises `delivery_failed` if any delivery of the task needs a person, and clears it otherwise.
+    pub(super) async fn report(&self, record: &DeliveryRecord) -> Result<(), StoreError> {
+        let mut told = None;
+        loop {
+            // Another worker may report between our look and our write, so we look again after each write.
+            let message = self.deliveries.stuck_delivery(&record.task).await?.as_ref().map(describe);
+            if told.as_ref() == Some(&message) {
+                break;
+            }
+            if let Some(mut task) = OpenTask::woken(&self.connector, &TaskRecord::key_of(&record.task)).await? {
+                task.update(|decider| decider.deliveries_failing(message.as_deref())).await?;
+            }
+            told = Some(message);
+        }
+        if record.delivery.needs_person() {
+            let (state, target) = (record.delivery.state(), record.target.as_str());
+            tracing::warn!(task = %record.task, delivery = %record.id(), target, ?state, "a delivery needs a person");
+            let metric = if state == State::Unknown { Metric::UnknownOutcomes } else { Metric::DeliveriesFailed };
+            self.connector.metrics.count(metric, target);
+        }
+        Ok(())
+    }
+}
+
+fn describe(record: &DeliveryRecord) -> String {
+    let DeliveryRecord { delivery, target, .. } = record;
+    let (id, state, reason) = (delivery.id(), delivery.state().as_str(), delivery.reason().unwrap_or_default());
+    format!("The delivery {id} to {target} is {state}: {reason}.")
+}

@@ -1,0 +1,27 @@
+//! Each thing that happens to a task or a delivery: load it, let the protocol decide, commit, and only then act.
+//!
+//! | What happens | Module |
+//! |---|---|
+//! | The peer sends an INDICATION, a FETCH or a SYNC | [`receive`] |
+//! | We FETCH, store the version and SYNC | [`merge`] |
+//! | We send an INDICATION | [`notify`] |
+//! | The backend writes | [`write`](mod@write) |
+//! | An event goes to the backend | [`Deliverer`] |
+//! | A minute passes | [`schedule`] |
+
+mod connector;
+mod deliver;
+pub mod logs;
+pub mod merge;
+pub mod metrics;
+pub mod notify;
+mod peer_access;
+pub mod receive;
+pub mod schedule;
+mod task;
+pub mod write;
+
+pub use connector::Connector;
+pub use deliver::Deliverer;
+pub use peer_access::{Admission, PeerAccess};
+pub use task::{Decision, OpenTask};

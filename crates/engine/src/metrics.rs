@@ -1,0 +1,109 @@
+//! CloudWatch metrics, written as log lines in the embedded metric format.
+
+use equitri_wire::Clock;
+use serde_json::{Map, Value, json};
+use strum::{IntoStaticStr, VariantArray};
+
+pub const NAMESPACE: &str = "Equitri";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+pub enum Metric {
+    IndicationsReceived,
+    IndicationsSent,
+    /// Versions from a peer that changed a task.
+    VersionsStored,
+    OperationsConfirmed,
+    OperationsRejected,
+    OperationsOverruled,
+    /// Calls to a peer that got no answer, or a bad one.
+    PeerFailures,
+    /// A peer or its token endpoint refused our credentials.
+    OurTokenRefused,
+    /// A caller's token, key or address was refused by us.
+    CallerRefused,
+    LoopLimits,
+    TestMismatches,
+    InvalidTasks,
+    /// Tasks whose FETCH has just failed for the third time in a row.
+    FetchesFailing,
+    DeliveriesCompleted,
+    /// Deliveries that ended rejected or exhausted.
+    DeliveriesFailed,
+    /// Actions whose outcome is unknown and that wait for a person.
+    UnknownOutcomes,
+    /// Attempts that a target failed.
+    TargetFailures,
+    /// Each minute: 1 while a target is held, else 0.
+    TargetHeld,
+    /// Each minute: tasks that are sending or receiving, counted up to 1,000 for a link.
+    TasksOutOfSync,
+    /// Each minute: tasks that need a person, counted up to 1,000 for a link.
+    TasksNeedingAttention,
+    /// Each minute: the age of the oldest offer that has no answer, or 0.
+    OldestUnansweredOffer,
+    /// One for each run of the schedule that finished.
+    ScheduleRuns,
+}
+
+impl Metric {
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Every metric is published by `Stack`. Some are also published by `Stack` and this.
+    pub fn dimension(self) -> Option<&'static str> {
+        match self {
+            Self::PeerFailures | Self::TasksOutOfSync | Self::TasksNeedingAttention | Self::OldestUnansweredOffer => Some("Link"),
+            Self::TargetFailures | Self::TargetHeld => Some("Target"),
+            _ => None,
+        }
+    }
+
+    fn unit(self) -> &'static str {
+        if self == Self::OldestUnansweredOffer { "Seconds" } else { "Count" }
+    }
+}
+
+/// Publishes the metrics of one stack. The default publishes nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Metrics {
+    stack: Option<String>,
+}
+
+impl Metrics {
+    pub fn for_stack(stack: String) -> Self {
+        Self { stack: Some(stack) }
+    }
+
+    /// Counts one. `subject` is the link or target concerned, or empty if there is none.
+    pub fn count(&self, metric: Metric, subject: &str) {
+        self.record(metric, subject, 1);
+    }
+
+    pub fn record(&self, metric: Metric, subject: &str, value: u64) {
+        if let Some(line) = self.line(metric, subject, value) {
+            println!("{line}");
+        }
+    }
+
+    /// The log line that CloudWatch turns into the metric.
+    pub fn line(&self, metric: Metric, subject: &str, value: u64) -> Option<Value> {
+        let mut line = Map::from_iter([("Stack".to_owned(), json!(self.stack.as_ref()?))]);
+        let mut dimensions = vec![vec!["Stack"]];
+        if let Some(dimension) = metric.dimension() {
+            dimensions.push(vec!["Stack", dimension]);
+            line.insert(dimension.to_owned(), json!(subject));
+        }
+        let definition = json!({
+            "Namespace": NAMESPACE,
+            "Dimensions": dimensions,
+            "Metrics": [{"Name": metric.name(), "Unit": metric.unit()}],
+        });
+        let now = Clock::default().now().millis();
+        line.insert("_aws".to_owned(), json!({"Timestamp": now, "CloudWatchMetrics": [definition]}));
+        line.insert(metric.name().to_owned(), json!(value));
+        Some(line.into())
+    }
+}

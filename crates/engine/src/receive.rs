@@ -1,0 +1,52 @@
+//! The peer's three messages. Each is stored before it is answered, and any call that follows is a worker's.
+
+use equitri_config::{Indication, Link, SyncMessage};
+use equitri_protocol::{Served, TaskKey, Trace};
+use equitri_store::StoreError;
+use serde::Serialize;
+
+use crate::{Connector, OpenTask};
+
+/// A task can be fetched. [`merge`](crate::merge) is woken to do that.
+pub async fn indication(
+    connector: &Connector,
+    link: &Link,
+    message: &Indication,
+    trace: &Trace,
+) -> Result<(), StoreError> {
+    let mut task = OpenTask::load(connector, link, &message.key).await?;
+    task.update(|decider| decider.indication(message.count, trace)).await
+}
+
+/// Our offer, or else the base, in the link's layout. `None` if we have neither.
+pub async fn fetch(
+    connector: &Connector,
+    link: &Link,
+    key: &TaskKey,
+    trace: &Trace,
+) -> Result<Option<impl Serialize + use<>>, StoreError> {
+    let mut task = OpenTask::load(connector, link, key).await?;
+    let served = match task.update(|decider| decider.serve(trace)).await? {
+        Some(Served::Offer(count)) => task.record().offer.as_ref().zip(Some(count)),
+        Some(Served::Base(count)) => task.record().base.as_ref().zip(Some(count)),
+        None => None,
+    };
+    let Some((reference, count)) = served else { return Ok(None) };
+    let document = connector.store.document(key, reference).await?;
+    Ok(Some(link.task_body(key, &document, count, connector.clock.now())))
+}
+
+/// The peer has processed a version of ours, or refuses it. [`merge`](crate::merge) is woken to read it back.
+/// `None` if there is no such task.
+pub async fn sync(
+    connector: &Connector,
+    link: &Link,
+    message: &SyncMessage,
+    trace: &Trace,
+) -> Result<Option<()>, StoreError> {
+    let mut task = OpenTask::load(connector, link, &message.key).await?;
+    if !task.is_stored() {
+        return Ok(None);
+    }
+    task.update(|decider| decider.sync(message.count, message.refusal.clone(), trace)).await.map(Some)
+}

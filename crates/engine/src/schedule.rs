@@ -1,0 +1,62 @@
+//! The schedule. It wakes the workers for what is due soon, which gives backoff to the second, and for
+//! what is overdue, which mends every lost wake-up and every crash.
+
+use equitri_config::Link;
+use equitri_store::StoreError;
+use equitri_store::tasks::LinkBacklog;
+use equitri_store::wakeup::{DuePartition, PARTITION_SHARE};
+use futures::future::join_all;
+
+use crate::metrics::Metric;
+use crate::{Connector, PeerAccess};
+
+/// A call to a peer that hangs holds a worker until the timeout. A full share of them would hold all workers.
+const FAILING_SHARE: usize = PARTITION_SHARE / 10;
+
+/// One run of the schedule.
+pub async fn handle(connector: &Connector) -> Result<(), StoreError> {
+    wake_what_is_due(connector).await?;
+    all(connector.config.links.values().map(|link| publish_backlog(connector, link)).collect()).await?;
+    for (target, health) in connector.deliveries().healths().await? {
+        connector.metrics.record(Metric::TargetHeld, target, health.held_since().is_some().into());
+    }
+    connector.metrics.count(Metric::ScheduleRuns, "");
+    Ok(())
+}
+
+pub async fn wake_what_is_due(connector: &Connector) -> Result<(), StoreError> {
+    let shares = shares(connector).await?;
+    all(shares.into_iter().map(|(partition, share)| connector.store.wake_partition(partition, share)).collect())
+        .await
+        .map(drop)
+}
+
+/// The partitions whose work may be done, each with its number of wake-ups. A paused link has none, nor has a paused
+/// or held target.
+pub async fn shares(connector: &Connector) -> Result<Vec<(DuePartition, usize)>, StoreError> {
+    let links = all(connector.config.links.values().map(|link| PeerAccess::load(connector, link)).collect()).await?;
+    let mut shares = Vec::new();
+    for link in links.iter().map(PeerAccess::record).filter(|link| !link.paused) {
+        let share = if link.failing.is_some() { FAILING_SHARE } else { PARTITION_SHARE };
+        shares.extend(DuePartition::of_link(&link.name).map(|partition| (partition, share)));
+    }
+    shares.extend(
+        connector.deliveries().due_partitions().await?.into_iter().map(|partition| (partition, PARTITION_SHARE)),
+    );
+    Ok(shares)
+}
+
+async fn publish_backlog(connector: &Connector, link: &Link) -> Result<(), StoreError> {
+    let backlog = LinkBacklog::of(&connector.store, &link.name).await?;
+    let age = backlog.oldest_unanswered.map(|since| connector.clock.now().since(since)).unwrap_or_default();
+    let gauge = |metric, value| connector.metrics.record(metric, link.name.as_str(), value);
+    gauge(Metric::TasksOutOfSync, backlog.out_of_sync as u64);
+    gauge(Metric::TasksNeedingAttention, backlog.attention as u64);
+    gauge(Metric::OldestUnansweredOffer, age.as_secs());
+    Ok(())
+}
+
+/// Lets each finish although another fails, so that one bad partition stops no other.
+async fn all<T>(work: Vec<impl Future<Output = Result<T, StoreError>>>) -> Result<Vec<T>, StoreError> {
+    join_all(work).await.into_iter().collect()
+}

@@ -1,0 +1,159 @@
+//! Load a task, and let the protocol decide.
+
+use equitri_config::Link;
+use equitri_protocol::{Contents, Decider, Effects, Task, TaskKey};
+use equitri_store::tasks::{OperationRecord, PendingRecord, TaskRecord};
+use equitri_store::{Commit, Key, Race, Revision, StoreError, Stored};
+
+use crate::{Connector, logs};
+
+/// A task as it was last read or written.
+pub struct OpenTask<'a> {
+    pub(super) connector: &'a Connector,
+    pub(super) link: &'a Link,
+    pub(super) record: TaskRecord,
+    /// `None` until it is stored.
+    pub(super) revision: Option<Revision>,
+    /// `None` until a decision needs them.
+    pub(super) contents: Option<Contents>,
+    pub(super) pending_revision: Option<Revision>,
+    pub(super) claimed: bool,
+}
+
+/// What a decision has made of a task. Nothing of it is stored yet.
+pub struct Decision {
+    /// The operation that the decision began.
+    pub operation: Option<OperationRecord>,
+    pub(super) task: Task,
+    pub(super) contents: Option<Contents>,
+    pub(super) effects: Effects,
+}
+
+impl<'a> OpenTask<'a> {
+    /// A task that is not stored opens as a new one, and is stored if a decision changes it.
+    pub async fn load(connector: &'a Connector, link: &'a Link, key: &TaskKey) -> Result<Self, StoreError> {
+        Ok(match connector.store.get(&TaskRecord::key_of(key)).await? {
+            Some(Stored { value, revision }) => Self::new(connector, link, value, Some(revision)),
+            None => {
+                let record = TaskRecord::new(key.clone(), link.policy.role, connector.clock.now());
+                Self::new(connector, link, record, None)
+            }
+        })
+    }
+
+    /// The task that a wake-up names. `None` if there is none, or its link has left the configuration.
+    pub async fn woken(connector: &'a Connector, key: &Key) -> Result<Option<Self>, StoreError> {
+        let Some(Stored { value, revision }) = connector.store.get::<TaskRecord>(key).await? else { return Ok(None) };
+        let link = connector.link(value.key.link.as_str());
+        Ok(link.map(|link| Self::new(connector, link, value, Some(revision))))
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.revision.is_some()
+    }
+
+    pub fn record(&self) -> &TaskRecord {
+        &self.record
+    }
+
+    pub fn link(&self) -> &'a Link {
+        self.link
+    }
+
+    /// Decides and writes, again and again until no other writer has come between.
+    pub async fn update<T>(&mut self, mut decide: impl FnMut(&mut Decider) -> T) -> Result<T, StoreError> {
+        let mut race = Race::default();
+        loop {
+            let (result, decision) = self.decide(&mut decide);
+            if race.won(self.save(decision, Commit::default()).await).await? {
+                return Ok(result);
+            }
+            self.reload().await?;
+        }
+    }
+
+    /// As [`Self::update`], for a decision that needs the documents.
+    pub async fn update_contents<T>(
+        &mut self,
+        mut decide: impl FnMut(&mut Decider, &mut Contents) -> T,
+    ) -> Result<T, StoreError> {
+        let mut race = Race::default();
+        loop {
+            let (result, decision) = self.decide_contents(&mut decide).await?;
+            if race.won(self.save(decision, Commit::default()).await).await? {
+                return Ok(result);
+            }
+            self.reload().await?;
+        }
+    }
+
+    pub fn decide<T>(&self, decide: impl FnOnce(&mut Decider) -> T) -> (T, Decision) {
+        let mut task = self.record.task.clone();
+        let mut decider = Decider::new(&mut task, &self.link.policy, self.connector.clock.now());
+        let result = decide(&mut decider);
+        let effects = decider.finish();
+        (result, Decision { operation: None, task, contents: None, effects })
+    }
+
+    pub async fn decide_contents<T>(
+        &mut self,
+        decide: impl FnOnce(&mut Decider, &mut Contents) -> T,
+    ) -> Result<(T, Decision), StoreError> {
+        let mut contents = self.contents().await?.clone();
+        let (result, decision) = self.decide(|decider| decide(decider, &mut contents));
+        Ok((result, Decision { contents: Some(contents), ..decision }))
+    }
+
+    /// Loads them if need be. That may bring a newer [`Self::record`], with which they belong.
+    pub async fn contents(&mut self) -> Result<&Contents, StoreError> {
+        let mut race = Race::default();
+        while self.contents.is_none() {
+            if !self.read_contents().await? {
+                race.pause().await?;
+                self.reload().await?;
+            }
+        }
+        Ok(self.contents.get_or_insert_default())
+    }
+
+    /// Most writers change the small record alone, and then the contents that we have are still good.
+    pub async fn reload(&mut self) -> Result<(), StoreError> {
+        let newer = Self::load(self.connector, self.link, &self.record.key).await?;
+        let parts =
+            |record: &TaskRecord| (record.base.clone(), record.offer.clone(), record.view.clone(), record.pending);
+        if parts(&newer.record) != parts(&self.record) {
+            (self.contents, self.pending_revision) = (None, None);
+        }
+        (self.record, self.revision) = (newer.record, newer.revision);
+        Ok(())
+    }
+
+    fn new(connector: &'a Connector, link: &'a Link, record: TaskRecord, revision: Option<Revision>) -> Self {
+        logs::about_task(&record.key);
+        Self { connector, link, record, revision, contents: None, pending_revision: None, claimed: false }
+    }
+
+    /// `false` if the pending writes have changed since the record was read.
+    async fn read_contents(&mut self) -> Result<bool, StoreError> {
+        let (store, record) = (&self.connector.store, &self.record);
+        let references = record.documents();
+        let pending = async {
+            match record.pending {
+                Some(_) => store.get::<PendingRecord>(&PendingRecord::key_of(&record.key)).await,
+                None => Ok(None),
+            }
+        };
+        let (documents, pending) = futures::try_join!(store.documents(&record.key, &references), pending)?;
+        if pending.as_ref().map(|pending| pending.stamp) != record.pending {
+            return Ok(false);
+        }
+        let [base, offer, view] = [&record.base, &record.offer, &record.view].map(|wanted| {
+            let found = references.iter().zip(&documents).find(|(reference, _)| Some(*reference) == wanted.as_ref());
+            found.map(|(_, document)| document.clone())
+        });
+        let (pending, revision) = pending.map(|stored| (stored.value.pending, stored.revision)).unzip();
+        self.contents = Some(Contents { base, offer, view, pending: pending.unwrap_or_default() });
+        self.pending_revision = revision;
+        Ok(true)
+    }
+}

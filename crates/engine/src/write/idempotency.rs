@@ -1,0 +1,57 @@
+//! `Idempotency-Key`: the same key and request get the first answer again.
+
+use equitri_protocol::{Timestamp, canonical};
+use equitri_store::idempotency::IdempotencyRecord;
+use equitri_store::{Commit, Store, StoreError};
+use ring::digest::{SHA256, digest};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::{WriteRefusal, WriteRequest};
+
+const MAX_KEY_CHARS: usize = 255;
+
+pub struct IdempotencyKey {
+    /// Each API key has keys of its own.
+    scoped: String,
+    fingerprint: String,
+}
+
+impl IdempotencyKey {
+    /// The fingerprint leaves out what a faithful repeat may have renewed: the preconditions, and the callback's headers.
+    pub fn new(key: &str, request: &WriteRequest) -> Result<Self, WriteRefusal> {
+        if key.is_empty() || key.len() > MAX_KEY_CHARS || !key.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
+            return Err(WriteRefusal::KeyMalformed(MAX_KEY_CHARS));
+        }
+        let WriteRequest { task, actor, edit, test, depends_on, callback, .. } = request;
+        let callback = callback.as_ref().map(|callback| (callback.url.as_str(), &callback.template));
+        let (kind, body) = edit.as_sent();
+        let meaning = json!([task.to_string(), kind, hash(&canonical(body)), test, depends_on, callback]);
+        Ok(Self { scoped: format!("{actor}/{}", hash(key)), fingerprint: hash(&meaning.to_string()) })
+    }
+
+    pub(super) async fn first_answer<A: Clone + Serialize + DeserializeOwned + Send + Sync>(
+        &self,
+        store: &Store,
+    ) -> Result<Option<A>, WriteRefusal> {
+        match store.get::<IdempotencyRecord<A>>(&IdempotencyRecord::<A>::key_of(&self.scoped)).await? {
+            Some(first) if first.fingerprint != self.fingerprint => Err(WriteRefusal::KeyReused),
+            first => Ok(first.map(|first| first.value.answer)),
+        }
+    }
+
+    pub(super) fn remember<A: Clone + Serialize + DeserializeOwned + Send + Sync>(
+        &self,
+        answer: &A,
+        expires: Timestamp,
+        commit: &mut Commit,
+    ) -> Result<(), StoreError> {
+        let (scoped, fingerprint) = (self.scoped.clone(), self.fingerprint.clone());
+        commit.put(&IdempotencyRecord { scoped, fingerprint, answer: answer.clone(), expires }, None).map(drop)
+    }
+}
+
+fn hash(text: &str) -> String {
+    hex::encode(digest(&SHA256, text.as_bytes()))
+}

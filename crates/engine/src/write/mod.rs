@@ -1,0 +1,146 @@
+//! A write of the backend. It is stored with its operation and its idempotency key: all, or none.
+
+mod edit;
+mod idempotency;
+mod preconditions;
+mod refusal;
+
+use equitri_config::{Link, SchemaMode};
+use equitri_protocol::{Contents, Count, Decider, Dependency, OperationId, Outcome, TaskKey, Timestamp, Write};
+use equitri_store::deliveries::Callback;
+use equitri_store::tasks::OperationRecord;
+use equitri_store::{Commit, Race};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use uuid::Uuid;
+
+use crate::{Connector, Decision, OpenTask};
+
+pub use edit::Edit;
+pub use idempotency::IdempotencyKey;
+pub use preconditions::Preconditions;
+pub use refusal::WriteRefusal;
+
+pub struct WriteRequest<'a> {
+    pub link: &'a Link,
+    pub task: TaskKey,
+    /// The name under which the history shows the write.
+    pub actor: String,
+    pub edit: Edit,
+    pub preconditions: Preconditions,
+    pub test: bool,
+    pub depends_on: Option<String>,
+    pub callback: Option<Callback>,
+}
+
+impl WriteRequest<'_> {
+    /// Gives the answer, and whether it is that of an earlier request with the same key.
+    ///
+    /// `answer` makes it from the operation and the task's new ETag. It is stored under the key, so a later release
+    /// must be able to read its form.
+    pub async fn accept<A: Clone + Serialize + DeserializeOwned + Send + Sync>(
+        &self,
+        connector: &Connector,
+        key: Option<&IdempotencyKey>,
+        answer: impl Fn(OperationRecord, Option<String>) -> A,
+    ) -> Result<(A, bool), WriteRefusal> {
+        let id = OperationId::new(Uuid::now_v7().as_u128());
+        let mut task = OpenTask::load(connector, self.link, &self.task).await?;
+        let mut race = Race::default();
+        loop {
+            // The same request may be running twice. The task is read first, so that if it has the other's write, the
+            // other's key was stored before we look for it.
+            task.contents().await?;
+            if let Some(key) = key
+                && let Some(first) = key.first_answer(&connector.store).await?
+            {
+                return Ok((first, true));
+            }
+            self.preconditions.check_write(task.record().etag().as_deref())?;
+
+            let decision = self.decide(connector, &mut task, &id).await?;
+            let mut prepared = task.prepare(decision, Commit::default()).await?;
+            let operation = prepared.operation().cloned().unwrap_or_else(|| self.begin(&id, connector.clock.now()));
+            let accepted = answer(operation, prepared.record.etag());
+            if let Some(key) = key {
+                let expires = connector.clock.now() + connector.config.retention.records;
+                key.remember(&accepted, expires, &mut prepared.commit)?;
+            }
+            // A write that was applied but answered 500 can lose against itself when the SDK repeats it.
+            if race.won(task.store(prepared).await).await?
+                || OperationRecord::find(&connector.store, id.as_str()).await?.is_some()
+            {
+                return Ok((accepted, false));
+            }
+            task.reload().await?;
+        }
+    }
+
+    async fn decide(
+        &self,
+        connector: &Connector,
+        task: &mut OpenTask<'_>,
+        id: &OperationId,
+    ) -> Result<Decision, WriteRefusal> {
+        let depends_on = self.dependency(connector).await?;
+        let write = Write { id: id.clone(), actor: &self.actor, test: self.test, depends_on };
+        let (count, now) = (Count::after(task.record().task.count()), connector.clock.now());
+        let (result, mut decision) =
+            task.decide_contents(|decider, contents| self.apply(decider, contents, write, count, now)).await?;
+        decision.operation = Some(self.begin(id, now));
+        result.map(|()| decision)
+    }
+
+    fn apply(
+        &self,
+        decider: &mut Decider,
+        contents: &mut Contents,
+        mut write: Write,
+        count: Count,
+        now: Timestamp,
+    ) -> Result<(), WriteRefusal> {
+        let (wanted, omitted) = self.edit.apply(contents.view.as_ref(), &self.link.policy.shape)?;
+        let wanted = self.link.bare(wanted).map_err(WriteRefusal::Layout)?;
+        let draft = decider.draft(contents, wanted, omitted)?;
+        if !draft.changes_nothing()
+            && let Err(violation) = self.link.check_schema(&self.task, draft.document(), count, now)
+        {
+            match self.link.schema_mode {
+                SchemaMode::Enforce => return Err(WriteRefusal::Schema(violation)),
+                SchemaMode::Warn => decider.breaks_schema(&violation.to_string()),
+            }
+        }
+        // The record of an operation can lag behind the end that its task knows of.
+        if let Some(earlier) = &mut write.depends_on {
+            earlier.state = contents.pending.outcome(&earlier.id).map_or(earlier.state, |outcome| outcome.state);
+        }
+        decider.write(contents, draft, write);
+        Ok(())
+    }
+
+    async fn dependency(&self, connector: &Connector) -> Result<Option<Dependency>, WriteRefusal> {
+        let Some(id) = &self.depends_on else { return Ok(None) };
+        let invalid = |detail| Err(WriteRefusal::Dependency(detail));
+        match OperationRecord::find(&connector.store, id).await? {
+            None => invalid("Depends-On names no operation that is known"),
+            Some(earlier) if earlier.ended.is_none() && earlier.task != self.task => {
+                invalid("Depends-On names a pending operation of another task: wait for its end, then write")
+            }
+            Some(earlier) => Ok(Some(Dependency { id: earlier.id, state: earlier.outcome.state })),
+        }
+    }
+
+    fn begin(&self, id: &OperationId, now: Timestamp) -> OperationRecord {
+        OperationRecord {
+            id: id.clone(),
+            task: self.task.clone(),
+            actor: self.actor.clone(),
+            test: self.test,
+            created: now,
+            ended: None,
+            outcome: Outcome::default(),
+            callback: self.callback.clone(),
+            expires: None,
+        }
+    }
+}

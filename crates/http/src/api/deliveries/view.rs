@@ -1,0 +1,133 @@
+//! A delivery as the API shows it. Of a callback it shows neither the headers nor the path: both may be secrets.
+
+use equitri_protocol::Event;
+use equitri_protocol::delivery::{self, Call, State, Verdict};
+use equitri_store::deliveries::{DeliveryRecord, Kind};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// One callback, notice, action or bus event.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    /// Also the `webhook-id` of its requests.
+    id: String,
+    /// `action`, `notice`, `callback` or `bus`.
+    #[schema(value_type = String)]
+    kind: Kind,
+    /// `pending`, `in_progress`, `completed`, `unknown`, `rejected`, `exhausted` or `skipped`.
+    #[schema(value_type = String)]
+    state: State,
+    /// A target's name, `callbacks` or `bus`.
+    target: String,
+    link: String,
+    org_id: String,
+    task_id: String,
+    test: bool,
+    /// The type of the event that it tells of.
+    event: &'static str,
+    operation_id: Option<String>,
+    /// A callback's scheme, host and port.
+    url: Option<String>,
+    /// An action's key, as the target gets it.
+    key: Option<String>,
+    /// The target's name for the result.
+    reference: Option<String>,
+    /// Why it has stopped, or was skipped.
+    reason: Option<String>,
+    /// Nothing more happens until it is retried or resolved.
+    needs_person: bool,
+    /// The delivery that has to finish first.
+    waits_for: Option<String>,
+    /// Past while its target is paused or held.
+    #[schema(format = DateTime)]
+    next_attempt_at: Option<String>,
+    #[schema(format = DateTime)]
+    created_at: String,
+    #[schema(format = DateTime)]
+    changed_at: String,
+    /// The times that it was sent.
+    attempts: Vec<Attempt>,
+    /// The times that its key was looked up.
+    lookups: Vec<Attempt>,
+    /// What operators did to it.
+    notes: Vec<Note>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Attempt {
+    /// Counts sends and lookups together, from 1.
+    number: u32,
+    #[schema(format = DateTime)]
+    at: String,
+    /// A call to a held target, which uses up no attempt.
+    probe: bool,
+    /// `done`; `not_found`; `unavailable` (no effect, and may pass); `unknown` (may have had its effect); or
+    /// `refused`. Null while it runs.
+    #[schema(value_type = Option<String>)]
+    outcome: Option<Verdict>,
+    /// The HTTP status, if there was an answer.
+    status: Option<u16>,
+    /// The start of the answer, or why there was none.
+    detail: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Note {
+    #[schema(format = DateTime)]
+    at: String,
+    /// The name of an API key.
+    actor: String,
+    did: String,
+}
+
+impl Delivery {
+    /// With no more than its latest `calls`.
+    pub fn new(record: DeliveryRecord, calls: usize) -> Self {
+        let DeliveryRecord { delivery, task, event, .. } = &record;
+        let shown = &delivery.attempts()[delivery.attempts().len().saturating_sub(calls)..];
+        let attempts = |call| shown.iter().filter(|attempt| attempt.call == call).map(Attempt::from).collect();
+        let note = |it: &delivery::Note| Note { at: it.at.to_string(), actor: it.actor.clone(), did: it.did.clone() };
+        Self {
+            id: delivery.id().to_string(),
+            kind: record.kind,
+            state: delivery.state(),
+            link: task.link.to_string(),
+            org_id: task.org_id.to_string(),
+            task_id: task.task_id.to_string(),
+            test: event.is_test(),
+            event: event.name(),
+            operation_id: match event {
+                Event::OperationEnded(ending) => Some(ending.operation.to_string()),
+                _ => None,
+            },
+            url: record.callback.as_ref().map(|callback| callback.url.origin().ascii_serialization()),
+            reference: delivery.reference().map(str::to_owned),
+            reason: delivery.reason().map(str::to_owned),
+            needs_person: delivery.needs_person(),
+            waits_for: delivery.awaited().map(ToString::to_string),
+            next_attempt_at: delivery.next_call_at().map(|time| time.to_string()),
+            created_at: record.at.to_string(),
+            changed_at: delivery.changed().to_string(),
+            attempts: attempts(Call::Send),
+            lookups: attempts(Call::Lookup),
+            notes: delivery.notes().iter().map(note).collect(),
+            target: record.target,
+            key: record.key,
+        }
+    }
+}
+
+impl From<&delivery::Attempt> for Attempt {
+    fn from(attempt: &delivery::Attempt) -> Self {
+        let outcome = attempt.outcome.as_ref();
+        Self {
+            number: attempt.number,
+            at: attempt.started.to_string(),
+            probe: attempt.probe,
+            outcome: outcome.map(|outcome| outcome.verdict),
+            status: outcome.and_then(|outcome| outcome.status),
+            detail: outcome.map(|outcome| outcome.detail.clone()),
+        }
+    }
+}

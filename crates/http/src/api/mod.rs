@@ -1,0 +1,66 @@
+//! The backend's API. A route is declared once, on its handler, and that is also its entry in the OpenAPI file.
+
+mod access;
+mod deliveries;
+mod events;
+mod links;
+mod list;
+mod openapi;
+mod operations;
+mod request;
+mod targets;
+mod tasks;
+mod write;
+
+use std::sync::Arc;
+
+use axum::routing::get;
+use axum::{Json, Router};
+use equitri_engine::Connector;
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub(crate) use request::InPath;
+
+use crate::console;
+
+/// With the console, which is served by the same function.
+pub fn router(connector: Arc<Connector>) -> Router {
+    let api = Router::from(routes()).route("/v1/openapi.json", get(async || Json(description())));
+    api.with_state(connector).merge(console::router())
+}
+
+pub fn description() -> OpenApi {
+    openapi::complete(routes().into_openapi())
+}
+
+fn routes() -> OpenApiRouter<Arc<Connector>> {
+    OpenApiRouter::default()
+        .routes(routes!(tasks::status::list))
+        .routes(routes!(tasks::read::task, write::put, write::patch))
+        .routes(routes!(tasks::status::one))
+        .routes(routes!(tasks::history::history))
+        .routes(routes!(tasks::read::version))
+        .routes(routes!(tasks::read::remote))
+        .routes(routes!(operations::of_task))
+        .routes(routes!(tasks::commands::refresh))
+        .routes(routes!(tasks::commands::resend))
+        .routes(routes!(tasks::commands::release))
+        .routes(routes!(tasks::commands::dismiss))
+        .routes(routes!(operations::poll))
+        .routes(routes!(operations::cancel))
+        .routes(routes!(links::list))
+        .routes(routes!(links::pause))
+        .routes(routes!(links::resume))
+        .routes(routes!(deliveries::list))
+        .routes(routes!(deliveries::one))
+        .routes(routes!(deliveries::retry))
+        .routes(routes!(deliveries::resolve))
+        .routes(routes!(targets::list))
+        .routes(routes!(targets::pause))
+        .routes(routes!(targets::resume))
+        .routes(routes!(targets::retry))
+        .routes(routes!(events::feed))
+        .routes(routes!(access::key))
+}

@@ -1,0 +1,160 @@
+//! Polling and cancelling a write.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use equitri_engine::OpenTask;
+use equitri_protocol::{OperationState, Outcome};
+use equitri_store::tasks::OperationRecord;
+use equitri_store::{Index, IndexRange};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::{Instant, sleep_until};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::api::access::{Reader, Writer};
+use crate::api::list::{List, Paging, cursor};
+use crate::api::request::{InPath, InQuery, TaskPath};
+use crate::api::tasks::commands::conflict;
+use crate::{Problem, Shared};
+
+/// The gateway waits 30 s.
+const MAX_WAIT_S: u64 = 20;
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+/// One write of the backend.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Operation {
+    pub id: String,
+    link: String,
+    org_id: String,
+    task_id: String,
+    /// `pending`; `confirmed` (every change took); `rejected` (the peer refused); `overruled` (some change did not
+    /// take: see `differences`); or `cancelled`.
+    #[schema(value_type = String)]
+    state: OperationState,
+    /// Why it did not take. For `rejected`, in the peer's words.
+    reason: Option<String>,
+    clarification: Option<String>,
+    /// Whether it was judged by the master's own copy, and not by a SYNC alone.
+    verified: bool,
+    differences: Vec<Difference>,
+    test: bool,
+    /// The name of the API key that made it.
+    actor: String,
+    #[schema(format = DateTime)]
+    created: String,
+    #[schema(format = DateTime)]
+    ended: Option<String>,
+}
+
+/// A change that did not take. A missing value is `null`.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Difference {
+    /// A JSON Pointer.
+    path: String,
+    ours: Value,
+    theirs: Value,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Poll {
+    /// Holds the answer until the operation ends, for this many seconds and never more than 20.
+    #[serde(default)]
+    wait: u64,
+}
+
+/// Read an operation, or wait for its end
+#[utoipa::path(
+    get, path = "/v1/operations/{id}", operation_id = "getOperation", params(("id" = String, Path), Poll),
+    responses((status = 200, description = "The operation", body = Operation)),
+)]
+pub async fn poll(
+    _: Reader,
+    State(connector): Shared,
+    InPath(id): InPath<String>,
+    InQuery(Poll { wait }): InQuery<Poll>,
+) -> Result<Json<Operation>, Problem> {
+    let deadline = Instant::now() + Duration::from_secs(wait.min(MAX_WAIT_S));
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let operation = OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?;
+        if operation.ended.is_some() || Instant::now() >= deadline {
+            return Ok(Json(operation.into()));
+        }
+        sleep_until(deadline.min(Instant::now() + pause)).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
+
+/// Withdraw an operation
+///
+/// It must be one that no offer carries, or whose offer is `unanswered`; else 409. Needs `write`.
+#[utoipa::path(
+    post, path = "/v1/operations/{id}/cancel", operation_id = "cancelOperation", params(("id" = String, Path)),
+    responses((status = 200, description = "The cancelled operation", body = Operation)),
+)]
+pub async fn cancel(
+    Writer(caller): Writer,
+    State(connector): Shared,
+    InPath(id): InPath<String>,
+) -> Result<Json<Operation>, Problem> {
+    let operation = OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?;
+    let link = connector.link(operation.task.link.as_str()).ok_or_else(Problem::unknown_link)?;
+    let mut task = OpenTask::load(&connector, link, &operation.task).await?;
+    let actor = caller.name.as_str();
+    task.update_contents(|decider, contents| decider.cancel(contents, &operation.id, actor))
+        .await?
+        .map_err(conflict)?;
+    Ok(Json(OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?.into()))
+}
+
+/// List a task's operations
+#[utoipa::path(
+    get, path = "/v1/tasks/{link}/{orgId}/{taskId}/operations", operation_id = "listOperations", params(TaskPath, Paging),
+    responses((status = 200, description = "By the time of the write", body = List<Operation>)),
+)]
+pub async fn of_task(
+    _: Reader,
+    State(connector): Shared,
+    InPath(path): InPath<TaskPath>,
+    InQuery(paging): InQuery<Paging>,
+) -> Result<Json<List<Operation>>, Problem> {
+    let range =
+        IndexRange { order: paging.order.into(), cursor: cursor(paging.cursor.as_deref())?, ..IndexRange::default() };
+    let partition = OperationRecord::partition(&path.find(&connector).await?.record().key);
+    let page = connector.store.page::<OperationRecord>(Index::List, &[partition], &range, paging.limit.get()).await?;
+    Ok(Json(List::new(page.items.into_iter().map(|stored| stored.value.into()), page.next)))
+}
+
+fn unknown() -> Problem {
+    Problem::not_found("unknown_operation", "there is no such operation, or its record has expired")
+}
+
+impl From<OperationRecord> for Operation {
+    fn from(record: OperationRecord) -> Self {
+        let Outcome { state, reason, clarification, verified, differences } = record.outcome;
+        let difference =
+            |d: equitri_protocol::Difference| Difference { path: d.path.to_string(), ours: d.ours, theirs: d.theirs };
+        Self {
+            id: record.id.to_string(),
+            link: record.task.link.to_string(),
+            org_id: record.task.org_id.to_string(),
+            task_id: record.task.task_id.to_string(),
+            state,
+            reason,
+            clarification,
+            verified,
+            differences: differences.into_iter().map(difference).collect(),
+            test: record.test,
+            actor: record.actor,
+            created: record.created.to_string(),
+            ended: record.ended.map(|time| time.to_string()),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Every message, decision and version of a task.
+
+use axum::Json;
+use axum::extract::State;
+use equitri_protocol::{Count, Entry, EntryKind};
+use equitri_store::DocumentRef;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::api::access::Reader;
+use crate::api::list::{List, Paging, cursor};
+use crate::api::request::{InPath, InQuery, TaskPath};
+use crate::{Problem, Shared};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HistoryEntry {
+    #[schema(format = DateTime)]
+    at: String,
+    /// A message: `indication_received`, `indication_sent`, `fetch_received`, `fetch_sent`, `sync_received` or
+    /// `sync_sent`. A decision: `offered`, `version_stored`, `operation_ended`, `attention_raised` or
+    /// `attention_cleared`. Or a request: `written`, `refreshed`, `resent`, `released` or `dismissed`.
+    #[schema(value_type = String)]
+    kind: EntryKind,
+    /// The name of an API key, `peer`, or `connector`.
+    actor: String,
+    update_count: Option<u32>,
+    operation_id: Option<String>,
+    detail: Option<String>,
+    /// A call failed, a version was refused, or a write did not take.
+    failed: bool,
+    /// Names a document under `versions/`.
+    version: Option<String>,
+    test: bool,
+    correlation_id: Option<String>,
+    request_id: Option<String>,
+    request_time: Option<String>,
+}
+
+/// Read a task's history
+#[utoipa::path(
+    get, path = "/v1/tasks/{link}/{orgId}/{taskId}/history", operation_id = "getHistory", params(TaskPath, Paging),
+    responses((status = 200, description = "In the order in which it happened", body = List<HistoryEntry>)),
+)]
+pub async fn history(
+    _: Reader,
+    State(connector): Shared,
+    InPath(path): InPath<TaskPath>,
+    InQuery(paging): InQuery<Paging>,
+) -> Result<Json<List<HistoryEntry>>, Problem> {
+    let cursor = cursor(paging.cursor.as_deref())?;
+    let task = path.find(&connector).await?;
+    let page = task.record().history(&connector.store, paging.order.into(), cursor, paging.limit.get()).await?;
+    Ok(Json(List::new(page.entries.into_iter().map(Into::into), page.next)))
+}
+
+impl From<Entry<DocumentRef>> for HistoryEntry {
+    fn from(Entry { at, kind, actor, count, operation, detail, failed, trace, document }: Entry<DocumentRef>) -> Self {
+        let party = match kind {
+            EntryKind::IndicationReceived | EntryKind::FetchReceived | EntryKind::SyncReceived => "peer",
+            _ => "connector",
+        };
+        Self {
+            at: at.to_string(),
+            kind,
+            actor: actor.unwrap_or_else(|| party.to_owned()),
+            update_count: count.map(Count::get),
+            operation_id: operation.map(|id| id.to_string()),
+            detail,
+            failed,
+            version: document.map(|reference| reference.as_str().to_owned()),
+            test: trace.test,
+            correlation_id: trace.correlation_id,
+            request_id: trace.request_id,
+            request_time: trace.request_time,
+        }
+    }
+}

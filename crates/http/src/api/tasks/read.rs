@@ -1,0 +1,105 @@
+//! A task's document: as it is, as it was, and as the peer has it.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header::ETAG;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use equitri_engine::{Admission, PeerAccess};
+use equitri_protocol::{Document, Trace};
+use equitri_store::DocumentRef;
+use equitri_wire::FetchAnswer;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::api::access::Reader;
+use crate::api::request::{InPath, TaskPath, preconditions};
+use crate::{Problem, Shared};
+
+#[derive(Deserialize)]
+pub struct VersionPath {
+    version: String,
+}
+
+/// Read a task
+///
+/// It is the master's last version with the pending writes on top. It has no `updateCount`, so a confirmation does
+/// not change the ETag.
+#[utoipa::path(
+    get, path = "/v1/tasks/{link}/{orgId}/{taskId}", operation_id = "getTask",
+    params(TaskPath, ("If-None-Match" = Option<String>, Header)),
+    responses(
+        (status = 200, description = "The task", body = Object, headers(("ETag" = String))),
+        (status = 304, description = "It has not changed"),
+    ),
+)]
+pub async fn task(
+    _: Reader,
+    State(connector): Shared,
+    InPath(path): InPath<TaskPath>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let task = path.find(&connector).await?;
+    let record = task.record();
+    let (view, etag) = record.view.as_ref().zip(record.etag()).ok_or_else(Problem::unknown_task)?;
+    if preconditions(&headers).is_known(&etag) {
+        return Ok((StatusCode::NOT_MODIFIED, [(ETAG, etag)]).into_response());
+    }
+    Ok(([(ETAG, etag)], Json(connector.store.document(&record.key, view).await?)).into_response())
+}
+
+/// Read a version that the task's history names
+#[utoipa::path(
+    get, path = "/v1/tasks/{link}/{orgId}/{taskId}/versions/{version}", operation_id = "getVersion",
+    params(TaskPath, ("version" = String, Path)),
+    responses((status = 200, description = "The task as it was", body = Object)),
+)]
+pub async fn version(
+    _: Reader,
+    State(connector): Shared,
+    InPath(path): InPath<TaskPath>,
+    InPath(VersionPath { version }): InPath<VersionPath>,
+) -> Result<Json<Document>, Problem> {
+    let unknown = || Problem::not_found("unknown_version", "the task has no such version");
+    let (_, key) = path.resolve(&connector)?;
+    let reference = DocumentRef::parse(&version).ok_or_else(unknown)?;
+    connector.store.find_document(&key, &reference).await?.map(Json).ok_or_else(unknown)
+}
+
+/// Read the peer's copy of a task
+///
+/// This is a FETCH alone: nothing is stored, and no SYNC follows.
+#[utoipa::path(
+    get, path = "/v1/tasks/{link}/{orgId}/{taskId}/remote", operation_id = "getRemoteTask", params(TaskPath),
+    responses((status = 200, description = "The task, with `updateCount` at its root", body = Object)),
+)]
+pub async fn remote(
+    _: Reader,
+    State(connector): Shared,
+    InPath(path): InPath<TaskPath>,
+) -> Result<Json<Value>, Problem> {
+    let task = path.open(&connector).await?;
+    let mut access = PeerAccess::load(&connector, task.link()).await?;
+    match access.admit().await? {
+        Admission::Granted => {}
+        Admission::Paused => return Err(Problem::new(StatusCode::CONFLICT, "link_paused", "the link is paused")),
+        Admission::NotBefore(time) => {
+            let detail = format!("the peer may not be called before {time}");
+            return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "peer_busy", detail));
+        }
+    }
+    let trace = Trace { test: task.record().task.is_test(), ..Trace::default() };
+    let failed = |detail| Problem::new(StatusCode::BAD_GATEWAY, "peer_failed", detail);
+    let answer = connector.peers.fetch(task.link(), &task.record().key, &trace).await;
+    access.report_fetch(&task.record().key, &trace, &answer).await;
+    match answer {
+        FetchAnswer::Version(count, document) => {
+            let mut copy = document.value().clone();
+            copy["updateCount"] = count.get().into();
+            Ok(Json(copy))
+        }
+        FetchAnswer::Gone(status) => Err(Problem::not_found("unknown_to_peer", format!("the peer answered {status}"))),
+        FetchAnswer::Invalid(error) => Err(failed(format!("the peer's answer is no task: {error}"))),
+        FetchAnswer::Failed(failure) => Err(failed(failure.cause)),
+    }
+}

@@ -1,0 +1,70 @@
+//! The operator's console. Its files are public and hold no data: the page calls the API with a key like any backend.
+
+use std::sync::LazyLock;
+
+use axum::Router;
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::get;
+use include_dir::{Dir, include_dir};
+use ring::digest::{Context, SHA256};
+
+use crate::Problem;
+use crate::api::InPath;
+
+/// Trusted Types make the browser refuse any string that a script would have it read as markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+                      require-trusted-types-for 'script'; trusted-types 'none'";
+
+const PAGE: &str = include_str!("../console/index.html");
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
+
+/// It is in the address of every file. So a browser can keep them, which spares the function a call for each, and
+/// never mixes those of two releases.
+static FINGERPRINT: LazyLock<String> = LazyLock::new(|| {
+    let mut digest = Context::new(&SHA256);
+    digest_files(&FILES, &mut digest);
+    hex::encode(&digest.finish().as_ref()[..8])
+});
+
+pub fn router() -> Router {
+    Router::new()
+        .route("/console", get(page))
+        // The page's addresses are relative, and would not resolve from here.
+        .route("/console/", get(Redirect::temporary("../console")))
+        .route("/console/{fingerprint}/{*name}", get(file))
+}
+
+async fn page() -> Response {
+    serve("text/html; charset=utf-8", "no-cache", PAGE.replace("FINGERPRINT", &FINGERPRINT))
+}
+
+async fn file(InPath((fingerprint, name)): InPath<(String, String)>) -> Result<Response, Problem> {
+    let found = FILES.get_file(&name).filter(|_| fingerprint == *FINGERPRINT && name != "index.html");
+    let file = found.ok_or_else(|| Problem::not_found("not_found", "this release's console has no such file"))?;
+    let content_type = match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    Ok(serve(content_type, "max-age=31536000, immutable", file.contents()))
+}
+
+fn digest_files(directory: &Dir, digest: &mut Context) {
+    directory.files().for_each(|file| digest.update(file.contents()));
+    directory.dirs().for_each(|inner| digest_files(inner, digest));
+}
+
+fn serve(content_type: &'static str, caching: &'static str, body: impl IntoResponse) -> Response {
+    let headers = [
+        (CONTENT_TYPE, content_type),
+        (CACHE_CONTROL, caching),
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "no-referrer"),
+    ];
+    (headers, body).into_response()
+}

@@ -1,0 +1,49 @@
+//! A request from a link's peer.
+
+use axum::body::Bytes;
+use axum::extract::Request;
+use equitri_config::{Link, MAX_MESSAGE_BYTES};
+use equitri_engine::{Connector, logs};
+use equitri_protocol::Trace;
+use percent_encoding::percent_decode_str;
+
+use crate::{Origin, Problem, read_body};
+
+/// The optional headers are stored with the task, whose item must stay small.
+const MAX_HEADER_CHARS: usize = 128;
+
+pub struct PeerCall<'a> {
+    pub link: &'a Link,
+    /// What follows the link's name.
+    pub path: String,
+    pub trace: Trace,
+    pub body: Bytes,
+}
+
+impl<'a> PeerCall<'a> {
+    /// Finds the link, and checks the caller before it reads the body.
+    pub async fn accept(connector: &'a Connector, request: Request) -> Result<Self, Problem> {
+        let (head, body) = request.into_parts();
+        let rest = head.uri.path().trim_start_matches("/equitri/");
+        let (name, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let link = connector.link(&percent_decode_str(name).decode_utf8_lossy()).ok_or_else(Problem::unknown_link)?;
+        let address = head.extensions.get::<Origin>().and_then(|origin| origin.address);
+        connector
+            .auth
+            .peer(link, &head.headers, address)
+            .await
+            .map_err(|error| Problem::caller_refused(connector, error, name))?;
+
+        let names = &link.wire.headers;
+        let header =
+            |name: &String| Some(head.headers.get(name)?.to_str().ok()?.chars().take(MAX_HEADER_CHARS).collect());
+        let trace = Trace {
+            test: names.mark_test(head.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes()))),
+            correlation_id: header(&names.correlation_id),
+            request_id: header(&names.request_id),
+            request_time: header(&names.request_time),
+        };
+        logs::about_conversation(trace.correlation_id.as_deref());
+        Ok(Self { link, path: path.to_owned(), trace, body: read_body(body, MAX_MESSAGE_BYTES).await? })
+    }
+}

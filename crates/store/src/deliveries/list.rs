@@ -1,0 +1,207 @@
+//! Finding deliveries, without a scan.
+
+use std::fmt;
+use std::str::FromStr;
+
+use equitri_config::delivery::{BUS, CALLBACKS};
+use equitri_protocol::delivery::{Delivery, DeliveryId, State};
+use equitri_protocol::{Id, Timestamp};
+use futures::future::try_join_all;
+
+use super::{DeliveryRecord, DeliveryStore, Kind};
+use crate::{Cursor, CursorError, Index, IndexRange, MAX_COUNTED, Order, StoreError};
+
+/// How many pages one request reads in search of deliveries that pass its filter.
+const MAX_READS: usize = 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct DeliveryFilter {
+    pub kind: Option<Kind>,
+    pub state: Option<State>,
+    pub target: Option<Id>,
+    pub task_id: Option<Id>,
+    pub order: Order,
+}
+
+#[derive(Clone, Debug)]
+pub enum DeliveryCursor {
+    /// In an index.
+    Time(Cursor),
+    /// Among the deliveries of one task id.
+    Id(DeliveryId),
+}
+
+/// A target's unfinished deliveries, counted up to 1,000 of each sort.
+#[derive(Clone, Copy, Debug)]
+pub struct TargetBacklog {
+    /// Those that will go on by themselves.
+    pub waiting: usize,
+    pub unknown: usize,
+    pub rejected: usize,
+    pub exhausted: usize,
+    pub oldest: Option<Timestamp>,
+}
+
+/// A target's partitions of the `open` index. An attempt that succeeds never moves between them.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum DeliveryPartition {
+    Waiting,
+    Settling,
+    Unknown,
+    Rejected,
+    Exhausted,
+    Skipped,
+}
+
+impl DeliveryStore {
+    /// A page may be short, or even empty, and still have a next one.
+    pub async fn list(
+        &self,
+        filter: &DeliveryFilter,
+        mut cursor: Option<DeliveryCursor>,
+        limit: usize,
+    ) -> Result<(Vec<DeliveryRecord>, Option<DeliveryCursor>), StoreError> {
+        let mut found = Vec::new();
+        for _ in 0..MAX_READS {
+            let (page, next) = self.read_page(filter, cursor, limit - found.len()).await?;
+            found.extend(page.into_iter().filter(|record| filter.admits(record)));
+            cursor = next;
+            if cursor.is_none() || found.len() == limit {
+                break;
+            }
+        }
+        Ok((found, cursor))
+    }
+
+    pub async fn backlog(&self, target: &str) -> Result<TargetBacklog, StoreError> {
+        let read = async |partition: DeliveryPartition| {
+            self.store.entries(Index::Open, &[partition.of_target(target)], &IndexRange::default(), MAX_COUNTED).await
+        };
+        let partitions = [
+            DeliveryPartition::Waiting,
+            DeliveryPartition::Settling,
+            DeliveryPartition::Unknown,
+            DeliveryPartition::Rejected,
+            DeliveryPartition::Exhausted,
+        ];
+        let entries = try_join_all(partitions.map(read)).await?;
+        let count = |partition: DeliveryPartition| entries[partition as usize].len();
+        Ok(TargetBacklog {
+            waiting: count(DeliveryPartition::Waiting) + count(DeliveryPartition::Settling),
+            unknown: count(DeliveryPartition::Unknown),
+            rejected: count(DeliveryPartition::Rejected),
+            exhausted: count(DeliveryPartition::Exhausted),
+            oldest: entries.iter().filter_map(|partition| Some(partition.first()?.position.at)).min(),
+        })
+    }
+
+    /// What the deliveries to a name are, by today's configuration.
+    pub fn kind_of(&self, target: &str) -> Kind {
+        match target {
+            CALLBACKS => Kind::Callback,
+            BUS => Kind::Bus,
+            _ if self.config.deliveries.targets.get(target).is_some_and(|it| it.action.is_some()) => Kind::Action,
+            _ => Kind::Notice,
+        }
+    }
+
+    async fn read_page(
+        &self,
+        filter: &DeliveryFilter,
+        cursor: Option<DeliveryCursor>,
+        limit: usize,
+    ) -> Result<(Vec<DeliveryRecord>, Option<DeliveryCursor>), StoreError> {
+        let (records, next) = if let Some(task_id) = &filter.task_id {
+            let (group, after) = (DeliveryId::group_of(task_id.as_str()), cursor.map(|cursor| cursor.to_string()));
+            let mut records =
+                self.store.query::<DeliveryRecord>(&group, &group, after.as_deref(), filter.order, limit + 1).await?;
+            let more = records.len() > limit;
+            records.truncate(limit);
+            let next = records.last().filter(|_| more).map(|last| DeliveryCursor::Id(last.id().clone()));
+            (records, next)
+        } else {
+            let cursor = if let Some(DeliveryCursor::Time(cursor)) = cursor { Some(cursor) } else { None };
+            let (index, partitions) = self.partitions(filter);
+            let range = IndexRange { order: filter.order, cursor, ..IndexRange::default() };
+            let page = self.store.page(index, &partitions, &range, limit).await?;
+            (page.items, page.next.map(DeliveryCursor::Time))
+        };
+        Ok((records.into_iter().map(|record| record.value).collect(), next))
+    }
+
+    fn partitions(&self, filter: &DeliveryFilter) -> (Index, Vec<String>) {
+        let of_kind = |name: &&str| filter.kind.is_none_or(|kind| kind == self.kind_of(name));
+        let targets: Vec<_> = match &filter.target {
+            Some(target) => vec![target.as_str()],
+            None => self.config.deliveries.names().filter(of_kind).collect(),
+        };
+        let partitions: &[DeliveryPartition] = match filter.state {
+            None | Some(State::Completed) => return (Index::List, targets.into_iter().map(listed_in).collect()),
+            Some(State::Pending | State::InProgress) => &[DeliveryPartition::Waiting],
+            Some(State::Unknown) => &[DeliveryPartition::Settling, DeliveryPartition::Unknown],
+            Some(State::Rejected) => &[DeliveryPartition::Rejected],
+            Some(State::Exhausted) => &[DeliveryPartition::Exhausted],
+            Some(State::Skipped) => &[DeliveryPartition::Skipped],
+        };
+        (Index::Open, targets.iter().flat_map(|target| partitions.iter().map(|it| it.of_target(target))).collect())
+    }
+}
+
+impl DeliveryFilter {
+    /// Parses a cursor that a list with this filter gave.
+    pub fn cursor(&self, text: &str) -> Result<DeliveryCursor, CursorError> {
+        match &self.task_id {
+            Some(task_id) => {
+                let id = DeliveryId::parse(text).filter(|id| id.group() == DeliveryId::group_of(task_id.as_str()));
+                id.map(DeliveryCursor::Id).ok_or(CursorError)
+            }
+            None => Cursor::from_str(text).map(DeliveryCursor::Time),
+        }
+    }
+
+    fn admits(&self, record: &DeliveryRecord) -> bool {
+        self.kind.is_none_or(|kind| kind == record.kind)
+            && self.state.is_none_or(|state| state == record.delivery.state())
+            && self.target.as_ref().is_none_or(|target| target.as_str() == record.target)
+            && self.task_id.as_ref().is_none_or(|task_id| *task_id == record.task.task_id)
+    }
+}
+
+impl fmt::Display for DeliveryCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Time(cursor) => cursor.fmt(f),
+            Self::Id(id) => id.fmt(f),
+        }
+    }
+}
+
+impl DeliveryPartition {
+    pub fn of(delivery: &Delivery) -> Option<Self> {
+        Some(match delivery.state() {
+            State::Completed => return None,
+            State::Pending | State::InProgress => Self::Waiting,
+            State::Unknown if delivery.needs_person() => Self::Unknown,
+            State::Unknown => Self::Settling,
+            State::Rejected => Self::Rejected,
+            State::Exhausted => Self::Exhausted,
+            State::Skipped => Self::Skipped,
+        })
+    }
+
+    pub fn of_target(self, target: &str) -> String {
+        let partition = match self {
+            Self::Waiting => "waiting",
+            Self::Settling => "settling",
+            Self::Unknown => "unknown",
+            Self::Rejected => "rejected",
+            Self::Exhausted => "exhausted",
+            Self::Skipped => "skipped",
+        };
+        format!("{}/{partition}", listed_in(target))
+    }
+}
+
+pub(super) fn listed_in(target: &str) -> String {
+    format!("deliveries/{target}")
+}

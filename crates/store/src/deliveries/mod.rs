@@ -1,0 +1,68 @@
+//! All that goes to the backend: events, their feed, deliveries and the health of targets.
+//!
+//! | Partition | Sort key | Record |
+//! |---|---|---|
+//! | `task/{task}` | `event/{seq}` | the events of one commit, until they are fanned out |
+//! | `feed/{shard}` | `head`, `entry/{number}` | the same events, for a backend that polls |
+//! | the group of a delivery's id | that id | a delivery |
+//! | `key/{digest}` | `action` | the action that holds a key |
+//! | `target/{name}` | `health` | whether a target is paused or held |
+
+mod callback;
+mod delivery;
+mod event;
+mod feed;
+mod keys;
+mod list;
+mod targets;
+
+pub use callback::Callback;
+pub use delivery::{DeliveryRecord, Kind};
+pub use event::{EventRecord, Payload};
+pub use feed::{FeedCursor, FeedError, FeedPage};
+pub use keys::KeySlot;
+pub use list::{DeliveryCursor, DeliveryFilter, TargetBacklog};
+pub use targets::Retried;
+
+use std::sync::Arc;
+
+use equitri_config::Config;
+use equitri_wire::Clock;
+
+use crate::{Key, Store};
+
+#[derive(Clone)]
+pub struct DeliveryStore {
+    store: Store,
+    config: Arc<Config>,
+    clock: Clock,
+}
+
+/// What a wake-up on the deliver queue is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Errand {
+    FanOut,
+    Deliver(equitri_protocol::delivery::DeliveryId),
+    Probe(String),
+}
+
+impl DeliveryStore {
+    pub fn new(store: Store, config: Arc<Config>, clock: Clock) -> Self {
+        Self { store, config, clock }
+    }
+}
+
+impl Errand {
+    pub fn of(key: &Key) -> Option<Self> {
+        if key.sk.starts_with(event::PREFIX) {
+            return Some(Self::FanOut);
+        }
+        let probe = key.pk.strip_prefix(targets::PREFIX).map(|name| Self::Probe(name.to_owned()));
+        probe.or_else(|| equitri_protocol::delivery::DeliveryId::parse(&key.sk).map(Self::Deliver))
+    }
+}
+
+/// 128 bits of a text's SHA-256, in hexadecimal.
+fn digest(text: &str) -> String {
+    hex::encode(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..16])
+}

@@ -1,0 +1,25 @@
+//! What all workers know of a link: whether it is paused, how fast its peer may be called, and its health.
+
+use equitri_protocol::{Id, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::{Key, Record};
+
+/// It is written only when something about it changes, or for a link with a rate limit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LinkRecord {
+    pub name: Id,
+    pub paused: bool,
+    /// What the peer's last `Retry-After` asked for.
+    pub not_before: Timestamp,
+    /// Since when every call has failed, and why the first did.
+    pub failing: Option<(Timestamp, String)>,
+    /// The next free turn under the rate limit.
+    pub next_turn: Timestamp,
+}
+
+impl Record for LinkRecord {
+    fn key(&self) -> Key {
+        Key::new(format!("link/{}", self.name), "link")
+    }
+}

@@ -1,0 +1,113 @@
+//! Finding tasks through the indexes.
+
+use std::collections::HashMap;
+
+use equitri_protocol::{AttentionCode, Id, State, Timestamp};
+
+use super::{TaskPartition, TaskRecord};
+use crate::{Cursor, Index, IndexEntry, IndexRange, Order, Page, Record, Store, StoreError};
+
+/// One page looks at no more than this, so a filter that few tasks pass gives short pages that have a next one.
+const MAX_KEYS_SEARCHED: usize = 10_000;
+const MAX_TASKS_READ: usize = 500;
+const TASKS_READ_AT_ONCE: usize = 100;
+
+#[derive(Clone, Debug, Default)]
+pub struct TaskFilter {
+    pub links: Vec<Id>,
+    pub state: Option<State>,
+    pub attention: Option<AttentionFilter>,
+    pub changed_since: Option<Timestamp>,
+    /// A part of `orgId/taskId`, in any letter case.
+    pub search: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AttentionFilter {
+    Any,
+    None,
+    Code(AttentionCode),
+}
+
+impl TaskFilter {
+    /// Tasks that are unfinished come in the order in which they became so; others by their last change.
+    pub async fn page(
+        &self,
+        store: &Store,
+        order: Order,
+        cursor: Option<Cursor>,
+        limit: usize,
+    ) -> Result<Page<TaskRecord>, StoreError> {
+        let (candidates, mut next) = self.candidates(store, order, cursor, limit).await?;
+        let mut items = Vec::new();
+        let mut rest = candidates.as_slice();
+        while items.len() < limit && !rest.is_empty() {
+            let batch = &rest[..rest.len().min(limit.max(TASKS_READ_AT_ONCE))];
+            let keys: Vec<_> = batch.iter().map(|entry| entry.key.clone()).collect();
+            let records = store.get_many::<TaskRecord>(&keys).await?;
+            let mut records: HashMap<_, _> = records.into_iter().map(|record| (record.key(), record)).collect();
+            for entry in batch {
+                items.extend(records.remove(&entry.key).filter(|record| self.admits(record)));
+                rest = &rest[1..];
+                if items.len() == limit && !rest.is_empty() {
+                    next = Some(entry.position.clone());
+                    break;
+                }
+            }
+        }
+        Ok(Page { items, next })
+    }
+
+    /// The entries that are worth reading, and where the search for them stopped if it did not reach the end.
+    async fn candidates(
+        &self,
+        store: &Store,
+        order: Order,
+        cursor: Option<Cursor>,
+        limit: usize,
+    ) -> Result<(Vec<IndexEntry>, Option<Cursor>), StoreError> {
+        let (index, kinds) = self.partitions();
+        let partitions: Vec<_> =
+            self.links.iter().flat_map(|link| kinds.iter().map(|partition| partition.of(link))).collect();
+        let range =
+            IndexRange { order, from: self.changed_since.filter(|_| index == Index::List), until: None, cursor };
+        let index_decides = self.state.is_none()
+            && match self.attention {
+                None => true,
+                Some(attention) => attention == AttentionFilter::Any && self.changed_since.is_none(),
+            };
+        let read = if index_decides { limit } else { limit.max(MAX_TASKS_READ) };
+        let searched = if self.search.is_some() { MAX_KEYS_SEARCHED } else { read };
+
+        let entries = store.entries(index, &partitions, &range, searched + 1).await?;
+        let search = self.search.as_deref().unwrap_or_default().to_lowercase();
+        let mut candidates = Vec::new();
+        for (seen, entry) in (1..).zip(&entries) {
+            let ids = entry.key.pk.splitn(3, '/').last().unwrap_or_default();
+            candidates.extend(ids.to_lowercase().contains(&search).then(|| entry.clone()));
+            if seen < entries.len() && (seen == searched || candidates.len() == read) {
+                return Ok((candidates, Some(entry.position.clone())));
+            }
+        }
+        Ok((candidates, None))
+    }
+
+    fn partitions(&self) -> (Index, &'static [TaskPartition]) {
+        match (self.attention, self.state) {
+            (Some(AttentionFilter::Any | AttentionFilter::Code(_)), _) => (Index::Open, &[TaskPartition::Attention]),
+            (_, None | Some(State::InSync)) => (Index::List, &[TaskPartition::All]),
+            (_, Some(_)) => (Index::Open, &[TaskPartition::Attention, TaskPartition::OutOfSync]),
+        }
+    }
+
+    fn admits(&self, record: &TaskRecord) -> bool {
+        let (summary, attention) = (record.task.summary(), record.task.attention());
+        self.state.is_none_or(|state| state == summary.state)
+            && self.changed_since.is_none_or(|since| since <= summary.changed_at)
+            && self.attention.is_none_or(|wanted| match wanted {
+                AttentionFilter::Any => !attention.is_empty(),
+                AttentionFilter::None => attention.is_empty(),
+                AttentionFilter::Code(code) => attention.iter().any(|attention| attention.code == code),
+            })
+    }
+}

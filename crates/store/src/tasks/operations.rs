@@ -1,0 +1,53 @@
+//! The record by which a write is polled.
+
+use equitri_protocol::{OperationId, Outcome, TaskKey, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::deliveries::Callback;
+use crate::{IndexPlace, Key, Record, Store, StoreError};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OperationRecord {
+    pub id: OperationId,
+    pub task: TaskKey,
+    /// The name of the API key that made it.
+    pub actor: String,
+    pub test: bool,
+    pub created: Timestamp,
+    pub ended: Option<Timestamp>,
+    pub outcome: Outcome,
+    /// Handed to a delivery when the operation ends. Its headers are secrets.
+    pub callback: Option<Callback>,
+    pub expires: Option<Timestamp>,
+}
+
+impl OperationRecord {
+    pub fn key_of(id: &OperationId) -> Key {
+        Key::new(format!("operation/{id}"), "operation")
+    }
+
+    /// `None` also for a text that is no operation's id.
+    pub async fn find(store: &Store, id: &str) -> Result<Option<Self>, StoreError> {
+        let Some(id) = OperationId::parse(id) else { return Ok(None) };
+        Ok(store.get(&Self::key_of(&id)).await?.map(|stored| stored.value))
+    }
+
+    /// The partition of the `list` index that has a task's operations.
+    pub fn partition(task: &TaskKey) -> String {
+        format!("operations/{task}")
+    }
+}
+
+impl Record for OperationRecord {
+    fn key(&self) -> Key {
+        Self::key_of(&self.id)
+    }
+
+    fn listed(&self) -> Option<IndexPlace> {
+        Some(IndexPlace { partition: Self::partition(&self.task), at: self.created })
+    }
+
+    fn expires(&self) -> Option<Timestamp> {
+        self.expires
+    }
+}

@@ -1,0 +1,90 @@
+//! One HTTP call, bounded in time and memory, that says whether the request can have arrived.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use equitri_protocol::delivery::{CallResult, Verdict};
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Method, Url, redirect, retry};
+
+use super::guard::{Guard, PrivateAddress};
+
+/// Enough for an answer that repeats the largest task.
+pub const MAX_RESULT_BYTES: usize = 3 * 1024 * 1024;
+pub const MAX_OTHER_BYTES: usize = 16 * 1024;
+
+pub struct Exchange {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+    /// For a URL that the configuration did not give.
+    pub guard: Option<Guard>,
+    pub timeout: Duration,
+    /// How much of the answer to read.
+    pub limit: usize,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    /// As much as came within the limit and the time.
+    pub body: Vec<u8>,
+    /// The connection failed, or the time ran out, in the middle of the body.
+    pub broken: bool,
+}
+
+impl Exchange {
+    /// The error is the outcome of a call that got no answer.
+    pub async fn run(self) -> Result<Answer, CallResult> {
+        // A client for each call: a kept connection may have died while Lambda was frozen, and a
+        // request that is lost on it would be an unknown outcome.
+        let mut client = Client::builder()
+            .user_agent(concat!("equitri/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
+            .no_proxy()
+            // Sooner than the whole call, so that a host that never answers is known to have got nothing.
+            .connect_timeout(self.timeout * 3 / 4)
+            .timeout(self.timeout);
+        if let Some(guard) = self.guard {
+            client = client.dns_resolver(Arc::new(guard));
+        }
+        let request = client.build().map_err(failure)?.request(self.method, self.url);
+        let mut response = request.headers(self.headers).body(self.body).send().await.map_err(failure)?;
+
+        let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
+        let mut answer = Answer { status, headers, body: Vec::new(), broken: false };
+        while answer.body.len() < self.limit {
+            let chunk = response.chunk().await;
+            answer.broken = chunk.is_err();
+            let Ok(Some(chunk)) = chunk else { break };
+            answer.body.extend(chunk.iter().take(self.limit - answer.body.len()));
+        }
+        Ok(answer)
+    }
+}
+
+/// Leaves out the URL, whose query may hold a secret.
+fn failure(error: reqwest::Error) -> CallResult {
+    let error = error.without_url();
+    let cause = std::iter::successors(Some(&error as &(dyn Error + 'static)), |&error| error.source()).last();
+    let cause = cause.unwrap_or(&error);
+    let (verdict, what) = match () {
+        () if error.is_builder() || cause.is::<PrivateAddress>() => (Verdict::Refused, "not sent"),
+        () if error.is_connect() => (Verdict::Unavailable, "could not connect"),
+        () => (Verdict::Unknown, "no answer"),
+    };
+    CallResult::new(verdict, format!("{what}: {cause}"))
+}
+
+/// A call that is not made, and will not be until a person has mended the cause.
+pub fn not_sent(cause: impl std::fmt::Display) -> CallResult {
+    CallResult::new(Verdict::Refused, format!("not sent: {cause}"))
+}
+
+/// A call that is not made, for a cause that may pass.
+pub fn not_yet(cause: impl std::fmt::Display) -> CallResult {
+    CallResult { verdict: Verdict::Unavailable, ..not_sent(cause) }
+}

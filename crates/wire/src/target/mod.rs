@@ -1,0 +1,15 @@
+//! Calls to the backend: its targets, its callbacks and its bus.
+
+mod answer;
+pub mod bus;
+mod exchange;
+mod guard;
+mod headers;
+mod signature;
+pub mod trial;
+
+pub use answer::{excerpt, read_lookup, reference};
+pub use exchange::{Answer, Exchange, MAX_OTHER_BYTES, MAX_RESULT_BYTES, not_sent, not_yet};
+pub use guard::Guard;
+pub use headers::{header_map, signing_keys, target_headers};
+pub use signature::sign;

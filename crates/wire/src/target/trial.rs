@@ -1,0 +1,43 @@
+//! Calls that try a target's settings and can change nothing in it. An error is a call that got no answer.
+
+use equitri_config::delivery::{Lookup, Target};
+use equitri_protocol::delivery::{CallResult, Verdict};
+use equitri_protocol::{Timestamp, parse_json};
+use reqwest::header::HeaderMap;
+use reqwest::{Method, Url};
+use secrecy::ExposeSecret;
+
+use super::exchange::Exchange;
+use super::{MAX_RESULT_BYTES, header_map, read_lookup, signature, signing_keys, target_headers};
+use crate::Secrets;
+
+/// A `HEAD` request to the root of the URL's host. The path is left out, since some receivers act on any method.
+pub async fn reach(target: &Target, mut url: Url) -> Result<(), CallResult> {
+    url.set_path("/");
+    url.set_query(None);
+    exchange(target, Method::HEAD, url, HeaderMap::new()).run().await.map(drop)
+}
+
+/// A lookup with the headers and the signature of a real one. Returns the answer's status, and what it proves.
+pub async fn look_up(
+    target: &Target,
+    lookup: &Lookup,
+    url: Url,
+    secrets: &Secrets,
+    now: Timestamp,
+) -> Result<(u16, Verdict), CallResult> {
+    let (own, keys) = (target_headers(target, secrets).await?, signing_keys(&target.secrets, secrets).await?);
+    let (id, timestamp) = (format!("trial_{}", now.millis()), now.seconds().to_string());
+    let signature = signature::sign(&keys, &id, &timestamp, &[]);
+    let ours = [("accept", "application/json"), ("webhook-id", &id), ("webhook-timestamp", &timestamp)];
+    let signed = (!keys.is_empty()).then_some(("webhook-signature", signature.as_str()));
+    let own = own.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
+    let answer =
+        exchange(target, Method::GET, url, header_map(ours.into_iter().chain(signed).chain(own))?).run().await?;
+    Ok((answer.status, read_lookup(lookup, &answer, parse_json(&answer.body).ok().as_ref()).0))
+}
+
+fn exchange(target: &Target, method: Method, url: Url, headers: HeaderMap) -> Exchange {
+    let timeout = target.rules.timeout;
+    Exchange { method, url, headers, body: Vec::new(), guard: None, timeout, limit: MAX_RESULT_BYTES }
+}
