@@ -21,7 +21,10 @@ def browser():
     program = shutil.which(os.environ.get("CHROMIUM") or "chromium")
     assert program, "Chromium is not on the PATH, and CHROMIUM does not name it"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+        # An operator's browser has the back-forward cache, which Playwright would turn off.
+        yield playwright.chromium.launch(
+            executable_path=program, args=FLAGS, ignore_default_args=["--disable-back-forward-cache"]
+        )
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import pytest
 import troubles
 from console import task_address
+from dev import until
 from playwright.sync_api import expect
 
 
@@ -25,6 +26,47 @@ def test_a_key_lasts_through_a_reload_and_not_past_signing_out(console):
     assert console.page.evaluate("[sessionStorage.length, localStorage.length, document.cookie]") == [0, 0, ""]
     console.page.reload()
     expect(console.button("Sign in")).to_be_visible()
+
+
+def test_back_shows_nothing_after_signing_out(console, outside):
+    page = console.page
+    outside.announce("WO-1")
+    console.sign_in("tasks")
+    expect(console.link("WO-1")).to_be_visible()
+    page.evaluate("window.wasKept = true")
+    page.goto(f"{console.url}/console?again")
+    console.button("Sign out").click()
+
+    # Playwright loses track of a page that comes from the back-forward cache, so the browser is asked directly.
+    browser = page.context.new_cdp_session(page)
+    page.evaluate("history.back()")
+    probe = {"expression": "window.wasKept && document.body.innerText"}
+
+    def shown():
+        return browser.send("Runtime.evaluate", probe)["result"].get("value") or ""
+
+    until("the kept page to ask for a key", lambda: "API key" in shown())
+    assert "WO-1" not in shown()
+
+
+def test_no_message_outlives_signing_out(console, dev, outside):
+    outside.announce("WO-1")
+    console.sign_in(task_address("WO-1"))
+    held = []
+    console.page.route("**/resend", lambda route: route.fulfill(status=502))
+    console.button("Resend: WO-1").click()
+    expect(console.outcome).to_contain_text("That failed.")
+    console.page.route("**/resend", lambda route: held.append(route))
+    with console.page.expect_request("**/resend"):
+        console.button("Resend: WO-1").click()
+    console.button("Sign out").click()
+    expect(console.outcome).to_be_empty()
+
+    with console.page.expect_request_finished():
+        held[0].continue_()
+    console.enter_key("reader")
+    expect(console.panel("Conversation")).to_contain_text("Resend by operator")
+    assert console.outcome.text_content() == ""
 
 
 def test_a_key_that_is_withdrawn_ends_the_session(console, dev):

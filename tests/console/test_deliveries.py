@@ -69,3 +69,16 @@ def test_a_target_is_retried_as_a_whole(console, dev, outside):
     expect(console.outcome).to_have_text("Retried 2 deliveries.")
     for task_id in ["WO-1", "WO-2"]:
         dev.wait_for_attention(task_id)
+
+
+def test_a_retry_of_many_names_each_that_failed(console, dev, outside):
+    deliveries = [troubles.rejected_notice(dev, outside, f"WO-{number}") for number in [1, 2, 3]]
+    outside.failures.clear()
+    console.sign_in("deliveries")
+    console.page.get_by_label("Select the 3 rejected or exhausted").check()
+    for delivery in [deliveries[0], deliveries[2]]:
+        dev.call("POST", f"/v1/deliveries/{delivery['id']}/resolve", {"state": "skipped"})
+    console.button("Retry 3 deliveries").click()
+    expect(console.outcome).to_contain_text("Retried 1 of 3 deliveries.")
+    expect(console.outcome.get_by_role("listitem")).to_contain_text(["planning for WO-1: ", "planning for WO-3: "])
+    dev.wait_for_delivery("WO-2", "planning", "completed")

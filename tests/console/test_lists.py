@@ -1,6 +1,7 @@
 """Lists that are empty, filtered and long."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import troubles
@@ -82,3 +83,74 @@ def test_very_many_tasks_cost_one_request_for_each_page(console, dev):
     page.get_by_label("Search").fill("oldest")
     page.keyboard.press("Enter")
     expect(task_ids(console)).to_have_text(["OLDEST"])
+
+
+def many_tasks(dev, count):
+    dev.call("POST", "/v1/links/subcontractor/pause")
+    for number in range(count):
+        dev.create(f"SUB-{number}", {"status": "NEW"}, "subcontractor")
+
+
+def test_an_address_that_is_passed_on_gives_the_same_page(console, dev, outside):
+    page = console.page
+    outside.announce("WO-1")
+    many_tasks(dev, 55)
+    console.sign_in("tasks")
+    page.get_by_role("combobox", name="Link").select_option("subcontractor")
+    expect(page).to_have_url(re.compile("link=subcontractor"))
+    console.wait_until_loaded()
+    console.button("Next").click()
+    expect(task_ids(console)).to_have_count(5)
+    address, second = page.url, task_ids(console).all_text_contents()
+
+    page.goto("about:blank")
+    page.goto(address)
+    expect(task_ids(console)).to_have_text(second)
+    expect(page.get_by_text("Page 2")).to_be_visible()
+    console.button("Previous").click()
+    expect(task_ids(console)).to_have_count(50)
+
+
+def test_a_mistake_in_an_address_is_named(console, outside):
+    outside.announce("WO-1")
+    console.sign_in()
+    for section, mistake in [
+        ("tasks", "state=haltd"),
+        ("tasks", "stat=halted"),
+        ("tasks", "link=netwerk"),
+        ("tasks", "changedSince=2027-02-30"),
+        ("tasks", "page=two"),
+        ("deliveries", "target=orders"),
+    ]:
+        console.open(f"{section}?{mistake}")
+        expect(console.page.get_by_role("main").get_by_role("alert")).to_contain_text(f"cannot use “{mistake}”")
+    console.open("tasks?page=2.nonsense")
+    expect(console.page.get_by_role("main")).to_contain_text("a page that this list does not have")
+
+
+def test_the_caption_says_in_which_order_the_tasks_are(console, dev, outside):
+    troubles.refused_write(dev, outside, "WO-1")
+    troubles.refused_write(dev, outside, "WO-2")
+    outside.announce("WO-1", crew="north")
+    console.sign_in()
+    for query, caption, order in [
+        ("", "The latest to change comes first.", ["WO-1", "WO-2"]),
+        ("?attention=true", "The latest to need a person comes first.", ["WO-2", "WO-1"]),
+    ]:
+        console.open(f"tasks{query}")
+        expect(console.page.get_by_text(caption)).to_be_visible()
+        expect(task_ids(console)).to_have_text(order)
+
+
+def test_back_returns_to_the_same_place_in_a_long_list(console, dev):
+    page = console.page
+    many_tasks(dev, 50)
+    console.sign_in("tasks")
+    console.link("SUB-2").scroll_into_view_if_needed()
+    top = page.evaluate("scrollY")
+    assert top > 500
+    console.link("SUB-2").click()
+    expect(console.panel("Conversation")).to_be_visible()
+    page.go_back()
+    expect(console.link("SUB-2")).to_be_focused()
+    assert page.evaluate("scrollY") == top

@@ -53,7 +53,7 @@ def test_any_two_versions_are_compared(console, outside):
     expect(changes(console)).to_contain_text(['/status changed"PLANNED""NEW"', "/comments/1 removed"])
 
     outside.tasks["WO-1"]["crew"] = "south"
-    compare(console, "Ours now", "The peer's now")
+    compare(console, "Ours now", "The peer's")
     expect(changes(console)).to_have_text(['/crew changed"north""south"'])
 
 
@@ -120,3 +120,13 @@ def test_a_long_conversation_is_paged(console, outside):
     expect(console.panel("Conversation")).to_contain_text("work-orders task.created")
     compare(console, "Version 1 ·", "Version 30")
     expect(changes(console)).to_have_text(["/number changed029"])
+
+
+def test_ours_now_follows_the_task(console, outside):
+    outside.announce("WO-1", crew="north")
+    console.sign_in(task_address("WO-1"))
+    compare(console, "Version 1", "Ours now")
+    expect(console.panel("Difference")).to_contain_text("These two are the same.")
+    outside.announce("WO-1", crew="south")
+    console.button("Reload").click()
+    expect(changes(console)).to_have_text(['/crew changed"north""south"'])

@@ -7,7 +7,7 @@ const BASE = new URL("v1/", location.origin + location.pathname);
 // As long as the gateway waits.
 const TIMEOUT_MS = 30_000;
 
-let secret = "";
+let caller = { secret: "" };
 let keyIsRefused = () => {};
 
 export class ApiError extends Error {
@@ -18,8 +18,9 @@ export class ApiError extends Error {
   }
 }
 
+/** A call that was made with the secret before never returns, so nothing of that session is shown or done later. */
 export function useSecret(text) {
-  secret = text;
+  caller = { secret: text };
 }
 
 export function whenKeyIsRefused(listener) {
@@ -30,8 +31,10 @@ export function get(path, query = {}) {
   return call("GET", path, query);
 }
 
-export function post(path, body = {}) {
-  return call("POST", path, {}, JSON.stringify(body));
+/** With an `etag`, it is refused if its subject has changed since that was read. */
+export function post(path, body = {}, etag) {
+  const headers = { "content-type": "application/json", ...(etag && { "if-match": etag }) };
+  return call("POST", path, {}, JSON.stringify(body), headers);
 }
 
 /** Every item of a list that the configuration bounds. */
@@ -50,14 +53,19 @@ export function taskPath({ link, orgId, taskId }, ...rest) {
   return ["tasks", link, orgId, taskId, ...rest];
 }
 
-async function call(method, path, query, body) {
+async function call(method, path, query, body, more) {
   const url = new URL(path.map(encodeURIComponent).join("/") + queryString(query), BASE);
-  const headers = { authorization: `Bearer ${secret}`, ...(body && { "content-type": "application/json" }) };
+  const headers = { authorization: `Bearer ${caller.secret}`, ...more };
+  const madeBy = caller;
   let response, text;
   try {
     response = await fetch(url, { method, headers, body, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
     text = await response.text();
   } catch {
+    response = null;
+  }
+  if (madeBy !== caller) return new Promise(() => {});
+  if (!response) {
     const advice = body ? "It may still have taken the request: reload to see." : "Check that it runs, and your network.";
     throw new ApiError(`The server at ${BASE.host} does not answer. ${advice}`);
   }

@@ -9,9 +9,11 @@ import { signInPage } from "./pages/sign-in.js";
 import { taskPage } from "./pages/task.js";
 import { tasksPage } from "./pages/tasks.js";
 import { el, fill } from "./parts/dom.js";
+import { clearOutcome } from "./parts/outcome.js";
 import { keepCurrent, reload } from "./parts/region.js";
 import { badge, empty, heading } from "./parts/widgets.js";
-import { resume, session, signOut } from "./session.js";
+import { resume, session, signOut, suspend } from "./session.js";
+import { beginVisit, endVisit } from "./visit.js";
 
 const SECTIONS = { "": "Attention", tasks: "Tasks", deliveries: "Deliveries" };
 
@@ -28,7 +30,14 @@ function showPage() {
   if (!session.key) return;
   const { section, ids, query } = currentAddress() ?? {};
   const page = PAGES.get(`${section}/${ids?.length}`) ?? missingPage;
-  show(page(ids, query), section);
+  const [title, ...rest] = page(ids, query);
+  show([title, page !== missingPage && ignored(query.left()), rest], section);
+  beginVisit();
+}
+
+function ignored(parameters) {
+  const named = parameters.map((it) => `“${it}”`).join(", ");
+  return named && el("p.error.ignored", { role: "alert" }, `This page cannot use ${named} in its address, and leaves it out.`);
 }
 
 function showSignIn(error) {
@@ -38,6 +47,8 @@ function showSignIn(error) {
 function show(content, section) {
   const [nav, main] = [document.querySelector("nav"), document.querySelector("main")];
   const link = ([name, label]) => el("a", { href: address(name), "aria-current": name === section && "page" }, label);
+  endVisit();
+  if (!session.key) clearOutcome();
   nav.hidden = !session.key;
   fill(nav, Object.entries(SECTIONS).map(link));
   fill(document.getElementById("session"), session.key && sessionControls(session.key));
@@ -65,6 +76,16 @@ function leave(error) {
   showSignIn(error);
 }
 
+function start() {
+  resume().then(() => session.key ? showPage() : showSignIn(), showSignIn);
+}
+
+// The browser may keep this page in memory, and show it again on Back, when the key has been signed out meanwhile.
+function putAway() {
+  suspend();
+  show([heading("Loading…")]);
+}
+
 function focusSearch(event) {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, select, dialog")) return;
   event.preventDefault();
@@ -82,7 +103,9 @@ if (JSON.rawJSON) {
   document.addEventListener("keydown", focusSearch);
   whenKeyIsRefused((error) => session.key && leave(error));
   keepCurrent();
-  resume().then(() => session.key ? showPage() : showSignIn(), showSignIn);
+  addEventListener("pagehide", putAway);
+  addEventListener("pageshow", (event) => event.persisted && start());
+  start();
 } else {
   show([heading("This browser is too old"), empty("It would round the numbers in a task. Use a current one.")]);
 }

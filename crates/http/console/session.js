@@ -24,10 +24,15 @@ export async function resume() {
   if (secret) await signIn(secret);
 }
 
+/** Forgets the key until `resume` finds it again. */
+export function suspend() {
+  useSecret("");
+  Object.assign(session, { key: null, links: [], targets: [] });
+}
+
 export function signOut() {
   sessionStorage.removeItem(STORED_AS);
-  useSecret("");
-  session.key = null;
+  suspend();
 }
 
 export function may(access) {

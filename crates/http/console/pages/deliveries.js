@@ -2,15 +2,18 @@
 
 import { post } from "../api.js";
 import { command } from "../parts/command.js";
-import { DELIVERY_COLUMNS, hasFailed } from "../parts/deliveries.js";
+import { DELIVERY_COLUMNS, hasFailed, nameOf } from "../parts/deliveries.js";
 import { el, fill } from "../parts/dom.js";
 import { choiceField, filters, inputField, nameField } from "../parts/filters.js";
-import { getPage, paged } from "../parts/pages.js";
+import { partialFailure } from "../parts/outcome.js";
+import { getPage, paged, takePlace } from "../parts/pages.js";
 import { counted, empty, heading, muted, table } from "../parts/widgets.js";
 import { may, session } from "../session.js";
 
 const STATES = ["unknown", "rejected", "exhausted", "pending", "in_progress", "completed", "skipped"];
 const KINDS = ["action", "notice", "callback", "bus"];
+// After an answer with one of these statuses, the next delivery may still succeed.
+const ABOUT_ONE_DELIVERY = [404, 409, 412];
 
 export function deliveriesPage(_, query) {
   const fields = [
@@ -20,13 +23,21 @@ export function deliveriesPage(_, query) {
     choiceField("Kind", "kind", KINDS),
   ];
   const selected = new Set();
-  const form = filters("deliveries", query, fields, () => list.rewind());
-  const list = paged("deliveries", {
+  const form = filters("deliveries", query, fields, () => {
+    fill(caption, order(form.values()));
+    list.rewind();
+  });
+  const caption = muted(order(form.values()));
+  const list = paged(takePlace(query), {
     load: (cursor) => getPage(["deliveries"], { ...form.values(), order: "newest" }, cursor),
     draw: ({ items }) => selectableTable(items, selected),
     none: () => empty(form.isFiltering() ? "No delivery fits these filters." : "Nothing has been sent to the backend."),
   });
-  return [el("div.title", {}, heading("Deliveries"), muted("Latest first.")), el("section.panel", {}, form, list)];
+  return [el("div.title", {}, heading("Deliveries"), caption), el("section.panel", {}, form, list)];
+}
+
+function order({ taskId }) {
+  return taskId ? "By target, and for each the latest to be created first." : "The latest to be created comes first.";
 }
 
 // An unknown outcome cannot be selected: somebody has to look in the target for each.
@@ -39,7 +50,7 @@ function selectableTable(deliveries, selected) {
     showSelection();
   };
   const checkbox = (some, label) => el("input", { type: "checkbox", "aria-label": label, onchange: select(some) });
-  const boxes = new Map(failed.map((it) => [it, checkbox([it], `Select ${it.target} for ${it.taskId}`)]));
+  const boxes = new Map(failed.map((it) => [it, checkbox([it], `Select ${nameOf(it)}`)]));
   const all = checkbox(failed);
   const buttons = el("div.buttons", {});
 
@@ -63,19 +74,22 @@ function bulkCommands(deliveries, selected) {
 
   // Oldest first, and one at a time. What is done leaves the selection, so a second try takes only the rest.
   const each = (did, route, body) => async () => {
-    const failures = [];
-    for (const { id } of deliveries.toReversed().filter(({ id }) => selected.has(id))) {
+    const [failures, dropped] = [[], []];
+    let outage;
+    for (const delivery of deliveries.toReversed().filter(({ id }) => selected.has(id))) {
       try {
-        await post(["deliveries", id, route], body);
-        selected.delete(id);
+        if (outage) throw new Error("Not tried.");
+        const { state, effect } = await post(["deliveries", delivery.id, route], body, delivery.etag);
+        selected.delete(delivery.id);
+        if (route === "retry" && state === "skipped") dropped.push(`${nameOf(delivery)}: ${effect}`);
       } catch (error) {
-        failures.push(error);
-        if (error.status !== 409) break;
+        failures.push(`${nameOf(delivery)}: ${error.message}`);
+        outage ||= !ABOUT_ONE_DELIVERY.includes(error.status);
       }
     }
-    if (failures.length === 0) return `${did} ${them}.`;
-    const done = deliveries.filter(({ id }) => !selected.has(id)).length;
-    throw new Error(`${did} ${done} of ${them}. ${failures[0].message}`);
+    if (failures.length + dropped.length === 0) return `${did} ${them}.`;
+    const done = deliveries.length - failures.length - dropped.length;
+    throw partialFailure(`${did} ${done} of ${them}.`, [...failures, ...dropped]);
   };
 
   // To skip an action is to do without a work order, which is decided for each one.

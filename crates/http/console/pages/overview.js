@@ -2,16 +2,16 @@
 
 import { el } from "../parts/dom.js";
 import { linkHealth, targetHealth } from "../parts/health.js";
-import { getPage, paged } from "../parts/pages.js";
+import { getPage, paged, takePlace } from "../parts/pages.js";
 import { empty, heading, muted, panel } from "../parts/widgets.js";
 import { may, session } from "../session.js";
 import { listedAttention } from "../task/attention.js";
 
 const TASKS_ON_A_PAGE = 20;
 
-export function overviewPage() {
+export function overviewPage(_, query) {
   const cards = (task) => task.attention.map((attention) => listedAttention(task, attention));
-  const list = paged("attention", {
+  const list = paged(takePlace(query), {
     load: (cursor) => getPage(["tasks"], { attention: "true", order: "oldest", limit: TASKS_ON_A_PAGE }, cursor),
     draw: ({ items }) => el("ul", {}, items.map(cards)),
     none: () => empty("Nothing needs a person."),

@@ -3,6 +3,7 @@
 import { get, taskPath } from "../api.js";
 import { pretty } from "../json.js";
 import { el, fill } from "../parts/dom.js";
+import { takePlace } from "../parts/pages.js";
 import { liveRegion, region } from "../parts/region.js";
 import { relative } from "../parts/time.js";
 import { badge, empty, facts, heading, muted, panel } from "../parts/widgets.js";
@@ -13,15 +14,22 @@ import { deliveries } from "../task/deliveries.js";
 import { operations } from "../task/operations.js";
 import { versions } from "../task/versions.js";
 
-export function taskPage([link, orgId, taskId]) {
+const LISTS = ["conversation", "operations", "deliveries"];
+
+export function taskPage([link, orgId, taskId], query) {
+  const places = Object.fromEntries(LISTS.map((name) => [name, takePlace(query, name)]));
   // The rest waits for the status, so that a task that does not exist gives one message.
   const rest = el("div.stack", {});
   const current = el("div", {});
+  const comparison = versions({ link, orgId, taskId });
   let documentChangedAt;
   const status = liveRegion(() => get(taskPath({ link, orgId, taskId }, "status")), (task) => {
-    if (task.changedAt !== documentChangedAt) fill(current, currentDocument(task));
+    if (task.changedAt !== documentChangedAt) {
+      fill(current, currentDocument(task));
+      comparison.taskChanged();
+    }
     documentChangedAt = task.changedAt;
-    if (!rest.hasChildNodes()) fill(rest, panels(task, current));
+    if (!rest.hasChildNodes()) fill(rest, panels(task, current, comparison, places));
     return summary(task);
   });
   return [
@@ -49,17 +57,16 @@ function summary(task) {
   ];
 }
 
-function panels(task, current) {
-  const comparison = versions(task);
+function panels(task, current, comparison, places) {
   return [
     el(
       "div.columns",
       {},
-      panel("Conversation", conversation(task, comparison)),
+      panel("Conversation", conversation(task, comparison, places.conversation)),
       el("div.stack", {}, panel("Difference", comparison), panel("Document", current)),
     ),
-    panel("Operations", operations(task)),
-    panel("Deliveries", deliveries(task)),
+    panel("Operations", operations(task, places.operations)),
+    panel("Deliveries", deliveries(task, places.deliveries)),
   ];
 }
 

@@ -1,8 +1,8 @@
 // The list of tasks, with search and filters.
 
-import { el } from "../parts/dom.js";
+import { el, fill } from "../parts/dom.js";
 import { choiceField, filters, inputField, nameField } from "../parts/filters.js";
-import { getPage, paged } from "../parts/pages.js";
+import { getPage, paged, takePlace } from "../parts/pages.js";
 import { relative } from "../parts/time.js";
 import { badge, counted, empty, heading, muted, table, taskLink } from "../parts/widgets.js";
 import { session } from "../session.js";
@@ -38,8 +38,12 @@ export function tasksPage(_, query) {
     choiceField("Attention", "attention", ATTENTION),
     inputField("Changed since (UTC)", { name: "changedSince", type: "date" }),
   ];
-  const form = filters("tasks", query, fields, () => list.rewind());
-  const list = paged("tasks", {
+  const form = filters("tasks", query, fields, () => {
+    fill(caption, order(form.values()));
+    list.rewind();
+  });
+  const caption = muted(order(form.values()));
+  const list = paged(takePlace(query), {
     load: (cursor) => getPage(["tasks"], { ...form.values(), order: "newest" }, cursor),
     draw: ({ items }) => table(items, COLUMNS),
     none: () =>
@@ -49,5 +53,12 @@ export function tasksPage(_, query) {
           : "There are no tasks yet. One appears when a peer announces it or the backend writes it.",
       ),
   });
-  return [el("div.title", {}, heading("Tasks"), muted("Latest first.")), el("section.panel", {}, form, list)];
+  return [el("div.title", {}, heading("Tasks"), caption), el("section.panel", {}, form, list)];
+}
+
+// A filter for unfinished tasks reads another index, which has another order.
+function order({ state, attention }) {
+  if (attention && attention !== "false") return "The latest to need a person comes first.";
+  if (state && state !== "in_sync") return "The latest to fall out of sync, or to need a person, comes first.";
+  return "The latest to change comes first.";
 }

@@ -2,13 +2,11 @@
 
 import { may } from "../session.js";
 import { el, fill } from "./dom.js";
+import { explanation, tell, tellFailure } from "./outcome.js";
 import { reload } from "./region.js";
 
 // The lists lag a moment behind a write, and what a command starts goes on in the background.
 const RELOAD_AFTER_MS = [0, 1500, 5000];
-const OUTCOME_SHOWN_MS = 6000;
-
-let outcomeTimer;
 
 /**
  * `run(form)` makes the call, and gives a sentence that says what it did. With `ask`, a function that gives
@@ -39,7 +37,7 @@ export function command({ label, subject, needs = "operate", primary, ask, run }
 
 // The dialog stays open after a failure, with what was typed.
 function confirm(label, { title, content }, perform) {
-  const failure = el("p.error", { role: "alert" });
+  const failure = el("div.error", { role: "alert" });
   const submit = el("button.primary", {}, label);
   const back = el("button", { type: "button", onclick: () => dialog.close() }, "Back");
   const form = el("form", { onsubmit }, el("h2", {}, title), content, failure, el("div.buttons", {}, back, submit));
@@ -53,7 +51,7 @@ function confirm(label, { title, content }, perform) {
       await perform(Object.fromEntries(new FormData(form)));
       dialog.close();
     } catch (error) {
-      if (dialog.open) fill(failure, error.message);
+      if (dialog.open) fill(failure, explanation(error));
       else tellFailure(error);
     }
     form.ariaBusy = "false";
@@ -61,18 +59,4 @@ function confirm(label, { title, content }, perform) {
 
   document.body.append(dialog);
   dialog.showModal();
-}
-
-function tell(sentence) {
-  const outcome = document.getElementById("outcome");
-  clearTimeout(outcomeTimer);
-  fill(outcome, sentence);
-  outcomeTimer = setTimeout(() => fill(outcome), OUTCOME_SHOWN_MS);
-}
-
-// A failure stays until it has been read.
-function tellFailure(error) {
-  const outcome = document.getElementById("outcome");
-  clearTimeout(outcomeTimer);
-  fill(outcome, `That failed. ${error.message}`, el("button", { onclick: () => fill(outcome) }, "Close"));
 }

@@ -25,6 +25,10 @@ export function hasFailed({ state }) {
   return state === "rejected" || state === "exhausted";
 }
 
+export function nameOf({ target, taskId }) {
+  return `${target} for ${taskId}`;
+}
+
 export function deliveryCommands(delivery) {
   const { id, state, kind, reference } = delivery;
   const subject = `${delivery.target} for ${delivery.taskId}`;
@@ -39,6 +43,12 @@ export function deliveryCommands(delivery) {
     isUnknown && delivery.lookups.length > 0 && command({ label: "Look up again", subject, run: retry }),
     resolve(delivery, subject),
   ];
+}
+
+/** Whether it has made more calls than it lists. */
+export function lacksCalls({ attempts, lookups }) {
+  const calls = [...attempts, ...lookups];
+  return calls.some(({ number }) => number > calls.length);
 }
 
 /** What came of one call to a target. */

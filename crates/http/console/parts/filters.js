@@ -11,7 +11,7 @@ export function filters(section, query, fields, onChange) {
   let timer;
   const form = el("form.filters", { role: "search", onsubmit: apply, oninput: applySoon }, fields);
   const read = () => Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()]));
-  for (const field of form.elements) field.value = query[field.name] ?? "";
+  for (const field of form.elements) field.value = query.take(field.name, (value) => accepts(field, value));
   let values = read();
 
   function applySoon({ target }) {
@@ -24,13 +24,20 @@ export function filters(section, query, fields, onChange) {
     clearTimeout(timer);
     if (!form.isConnected) return;
     values = read();
-    history.replaceState(null, "", address(section, [], values));
+    history.replaceState(history.state, "", address(section, [], values));
+    document.querySelector(".ignored")?.remove();
     onChange();
   }
 
   form.values = () => values;
   form.isFiltering = () => Object.values(values).some(Boolean);
   return form;
+}
+
+// A field drops a value that it cannot hold: a word that is not among its choices, or a date that is none.
+function accepts(field, value) {
+  field.value = value;
+  return field.value === value;
 }
 
 export function inputField(label, attributes) {

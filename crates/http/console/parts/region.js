@@ -58,6 +58,11 @@ export async function reload() {
   fill(document.getElementById("stale"), failure && `What you see may be out of date. ${failure.message}`);
 }
 
+/** Resolves once no region of the page is loading, not even one that another has just drawn. */
+export async function settled() {
+  while (document.querySelector(".region[aria-busy=true]")) await new Promise(requestAnimationFrame);
+}
+
 /** Reloads now and then, but not for a hidden tab, nor under a dialog or a text that is being copied. */
 export function keepCurrent() {
   const whenIdle = () => document.hidden || document.querySelector("dialog") || String(getSelection()) || reload();

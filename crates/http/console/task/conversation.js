@@ -2,7 +2,7 @@
 
 import { address } from "../address.js";
 import { taskPath } from "../api.js";
-import { callResult } from "../parts/deliveries.js";
+import { callResult, lacksCalls } from "../parts/deliveries.js";
 import { el } from "../parts/dom.js";
 import { getPage, paged } from "../parts/pages.js";
 import { byTime } from "../parts/time.js";
@@ -30,23 +30,27 @@ const ARROWS = new Map([
 ]);
 
 /** `versions` is told of each version that comes into view, and shows the one that is clicked. */
-export function conversation(task, versions) {
+export function conversation(task, versions, place) {
   const role = roleOn(task.link);
   const roles = { peer: role === "master" ? "follower" : "master", us: role };
-  return paged("conversation", {
+  return paged(place, {
     labels: ["Later", "Earlier"],
-    load: (place) => load(task, place),
-    draw({ items, calls }) {
+    load: (cursor) => load(task, cursor),
+    draw({ items, calls, lacksCalls }) {
       versions.add(items.filter((entry) => entry.version));
       const steps = [...items.map((entry) => entryStep(entry, versions)), ...calls.map(callStep)];
-      return sequenceDiagram(roles, steps.sort(byTime));
+      const lack = "There are more calls to the backend than are drawn here. Each delivery's own page has its calls.";
+      return [sequenceDiagram(roles, steps.sort(byTime)), lacksCalls && el("p.reason.muted", {}, lack)];
     },
     none: () => empty("The history of this task has expired."),
   });
 }
 
-// The latest entries come first. Each page takes the calls from its own oldest entry up to that of the page before.
-async function load(task, { cursor, until } = {}) {
+// The latest entries come first. Each page takes the calls from its own oldest entry up to that of the page before,
+// so its place is that entry's time and the history's cursor, joined by "@".
+async function load(task, place = "") {
+  const [, time, cursor] = place.match(/^(?:(.*?)@)?(.*)$/);
+  const until = time && { at: time };
   const query = { order: "newest", limit: ENTRIES_ON_A_PAGE };
   const [history, deliveries] = await Promise.all([
     getPage(taskPath(task, "history"), query, cursor),
@@ -60,8 +64,9 @@ async function load(task, { cursor, until } = {}) {
   ]);
   return {
     items,
+    lacksCalls: Boolean(deliveries.next) || deliveries.items.some(lacksCalls),
     calls: calls.filter((call) => (!from || byTime(from, call) <= 0) && (!until || byTime(call, until) < 0)),
-    next: history.next && { cursor: history.next, until: from ?? until },
+    next: history.next && `${(from ?? until)?.at ?? ""}@${history.next}`,
   };
 }
 

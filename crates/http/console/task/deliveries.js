@@ -4,9 +4,9 @@ import { DELIVERY_COLUMNS } from "../parts/deliveries.js";
 import { getPage, paged } from "../parts/pages.js";
 import { empty, table } from "../parts/widgets.js";
 
-export function deliveries(task) {
+export function deliveries(task, place) {
   const { Task: _, ...columns } = DELIVERY_COLUMNS;
-  return paged("deliveries", {
+  return paged(place, {
     load: (cursor) => getDeliveries(task, cursor),
     draw: ({ items }) => table(items, columns),
     none: () => empty("Nothing has been sent to the backend about this task, or nothing that is still kept."),

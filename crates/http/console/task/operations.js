@@ -17,8 +17,8 @@ const COLUMNS = {
   Actions: (operation) => operation.state === "pending" && cancel(operation),
 };
 
-export function operations(task) {
-  return paged("operations", {
+export function operations(task, place) {
+  return paged(place, {
     load: (cursor) => getPage(taskPath(task, "operations"), { order: "newest", limit: 10 }, cursor),
     draw: ({ items }) => table(items, COLUMNS),
     none: () => empty("The backend has made no write to this task, or none that is still kept."),

@@ -20,13 +20,13 @@ export function versionName({ kind, updateCount, actor }) {
 
 /**
  * `add(entries)` makes history entries available, and `show(entry)` compares one with the version before it.
- * Until somebody chooses, it shows the latest.
+ * Until somebody chooses, it shows the latest. Call `taskChanged()` when the task's document has.
  */
 export function versions(task) {
   const others = new Map([
     ["nothing", { label: "Nothing", load: () => ({}) }],
     ["current", { label: "Ours now, with pending writes", load: () => get(taskPath(task)) }],
-    ["remote", { label: "The peer's now (makes a FETCH)", load: () => getRemote(task) }],
+    ["remote", { label: "The peer's, as one FETCH shows it", load: () => getRemote(task) }],
   ]);
   const entries = new Map();
   let chosen = false;
@@ -72,6 +72,7 @@ export function versions(task) {
     choose();
     to.focus();
   };
+  node.taskChanged = () => [from.value, to.value].includes("current") && changes.restart();
   return node;
 }
 
