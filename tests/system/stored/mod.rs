@@ -5,6 +5,7 @@
 
 mod record;
 mod table;
+mod tokens;
 
 use std::path::PathBuf;
 
@@ -82,6 +83,9 @@ async fn the_api_still_says_all_that_it_said() {
 
         let replay = keyed_write(app).await;
         assert_eq!((replay.header("idempotent-replayed"), &replay.operation()), (Some("true"), &account.keyed));
+        let headers = [("If-Match", "*"), ("Idempotency-Key", "first-comment")];
+        let other = app.send(Method::PATCH, "/v1/tasks/contractor/ORG/WAITING", &headers, "{}").await;
+        assert_eq!(other.problem(), (422, "idempotency_key_reused"));
         let late = app.get(&format!("/v1/events?after={}", account.feed_cursor)).await.ok();
         assert_eq!(late["items"].as_array().unwrap().len(), 1, "{late}");
     }

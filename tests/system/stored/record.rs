@@ -45,6 +45,7 @@ async fn the_current_format() {
     fs::create_dir_all(&dir).unwrap();
     fs::write(dir.join("items.jsonl"), items).unwrap();
     fs::write(dir.join("account.json"), json!(account).to_string() + "\n").unwrap();
+    tokens::record().await;
 }
 
 /// Returns the id of the keyed write.
