@@ -12,8 +12,9 @@ pub struct Attention {
     pub since: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum AttentionCode {
     InvalidTask,
     Refused,
@@ -27,16 +28,7 @@ pub enum AttentionCode {
 
 impl AttentionCode {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::InvalidTask => "invalid_task",
-            Self::Refused => "refused",
-            Self::Overruled => "overruled",
-            Self::LoopLimit => "loop_limit",
-            Self::TestMismatch => "test_mismatch",
-            Self::Unanswered => "unanswered",
-            Self::FetchFailing => "fetch_failing",
-            Self::DeliveryFailed => "delivery_failed",
-        }
+        self.into()
     }
 
     pub fn cause(self) -> &'static str {

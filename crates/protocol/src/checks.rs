@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::equality::same_or_both_missing;
+use crate::json::equality::same_or_both_missing;
 use crate::{Pointer, Policy};
 
 /// A rule that a version breaks.

@@ -1,32 +1,27 @@
 //! Every decision of the Equitri protocol, without I/O, a clock or randomness.
 
 mod attention;
-mod change;
 mod checks;
 pub mod delivery;
-mod document;
-mod equality;
 mod event;
 mod history;
 mod ids;
+mod json;
 mod operation;
-mod pointer;
 mod policy;
 mod retry;
 mod retry_after;
-mod sets;
 mod task;
 mod time;
 
 pub use attention::{Attention, AttentionCode};
 pub use checks::Breach;
-pub use document::{Document, DocumentError, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, parse_json};
-pub use equality::{canonical, same};
 pub use event::{Ending, Event, PeerChange};
 pub use history::{Entry, EntryKind, Trace};
 pub use ids::{Count, Id, IdError, OperationId, TaskKey};
+pub use json::{Document, DocumentError, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, Pointer, PointerError};
+pub use json::{canonical, parse_json, same};
 pub use operation::{Difference, OperationState, Outcome, Refusal};
-pub use pointer::{Pointer, PointerError};
 pub use policy::{MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Policy, Role, SetShape, Shape};
 pub use retry::{Retry, RetryMode};
 pub use retry_after::retry_after;

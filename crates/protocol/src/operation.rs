@@ -3,14 +3,15 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::change::Change;
 use crate::history::clip;
+use crate::json::change::Change;
 use crate::{Count, OperationId, Pointer, Shape};
 
 const MAX_REFUSAL_CHARS: usize = 2000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum OperationState {
     #[default]
     Pending,
@@ -86,13 +87,7 @@ impl Operation {
 
 impl OperationState {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Confirmed => "confirmed",
-            Self::Rejected => "rejected",
-            Self::Overruled => "overruled",
-            Self::Cancelled => "cancelled",
-        }
+        self.into()
     }
 }
 

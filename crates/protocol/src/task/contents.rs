@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::change::{EMPTY_OBJECT, apply};
+use crate::json::change::{EMPTY_OBJECT, apply};
 use crate::operation::Operation;
 use crate::{AttentionCode, Count, Document, Ending, OperationId, Outcome, Pointer, Shape};
 
@@ -25,15 +25,17 @@ pub struct Contents {
 #[serde(default)]
 pub struct Pending {
     pub(super) operations: Vec<Operation>,
-    /// Operations that have ended, and for whose events the last turn had no room.
+    /// Operations that have ended, and for whose events the last decision had no room.
     pub(super) endings: Vec<Ending>,
-    pub(super) exposure: Option<Exposure>,
+    #[serde(rename = "exposure")]
+    pub(super) fetched_paths: Option<FetchedPaths>,
     pub(super) losses: Vec<Loss>,
 }
 
-/// What the peer has fetched of offers that it may have taken, or may yet take.
+/// The paths that were changed by offers which the master has fetched, and so may have taken or may yet take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Exposure {
+pub(super) struct FetchedPaths {
+    /// The count of the first of those offers.
     pub count: Count,
     pub paths: BTreeSet<Pointer>,
 }

@@ -1,8 +1,8 @@
 //! One decision about a task, and what follows from it.
 
 use super::{Contents, Task};
-use crate::equality::same_or_both_missing;
 use crate::history::clip;
+use crate::json::equality::same_or_both_missing;
 use crate::{Attention, AttentionCode, Document, Entry, EntryKind, Event, Policy, Role, Timestamp};
 
 const MAX_MESSAGE_CHARS: usize = 500;
@@ -40,7 +40,7 @@ impl<'a> Decider<'a> {
     /// Does what messages have left to do: [`Work::Settle`](super::Work::Settle).
     /// Every command that takes the contents ends with this.
     pub fn settle(&mut self, contents: &mut Contents) {
-        match self.task.role {
+        match self.task.role() {
             Role::Follower => self.settle_as_follower(contents),
             Role::Master => self.confirm_synced(contents),
         }

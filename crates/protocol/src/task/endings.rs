@@ -6,7 +6,7 @@ use crate::operation::Operation;
 use crate::{AttentionCode, Ending, EntryKind, Event, OperationId, OperationState, Outcome};
 
 /// Each ending changes a record of its own, and one transaction holds 100.
-const MAX_ENDINGS_PER_TURN: usize = 80;
+const MAX_ENDINGS_AT_ONCE: usize = 80;
 const MAX_LOSSES: usize = 100;
 const MAX_PATHS_NAMED: usize = 5;
 
@@ -34,7 +34,8 @@ impl Decider<'_> {
         contents.pending.endings.push(Ending { operation: id.clone(), outcome, task_type, test });
     }
 
-    /// For each operation in order, after earlier ones have ended: `None` if it has to end with them.
+    /// Cancels an operation that needed an earlier one which has failed, and gives back any other.
+    /// Call it for the operations in their order.
     pub(super) fn release_or_cancel(&mut self, contents: &mut Contents, mut operation: Operation) -> Option<Operation> {
         let awaited = operation.depends_on.as_ref().and_then(|id| Some((id, contents.pending.outcome(id)?.state)));
         let creation_failed = contents.base.is_none() && contents.pending.operations.is_empty() && !operation.creates;
@@ -62,7 +63,7 @@ impl Decider<'_> {
     }
 
     pub(super) fn publish_endings(&mut self, contents: &mut Contents) {
-        let room = MAX_ENDINGS_PER_TURN.saturating_sub(self.effects.events.len());
+        let room = MAX_ENDINGS_AT_ONCE.saturating_sub(self.effects.events.len());
         let endings = &mut contents.pending.endings;
         self.effects.events.extend(endings.drain(..room.min(endings.len())).map(Event::OperationEnded));
         self.task.unsettled = !endings.is_empty();

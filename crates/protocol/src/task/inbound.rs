@@ -40,7 +40,7 @@ impl Decider<'_> {
         self.log(EntryKind::IndicationReceived).message(count, trace);
         let serial = self.want_fetch();
         let task = &mut *self.task;
-        if let Some(offer) = task.offer.as_mut().filter(|offer| !offer.fetched && count >= offer.count) {
+        if let Some(offer) = task.offer_mut().filter(|offer| !offer.fetched && count >= offer.count) {
             offer.crossed = true;
         }
         // Only the highest count matters, but what follows from a test is a test.
@@ -89,7 +89,7 @@ impl Decider<'_> {
         }
         self.task.lease = None;
         // A follower may withdraw a count that it has announced. A master's count never falls.
-        let master = self.task.role == Role::Master;
+        let master = self.task.role() == Role::Master;
         match self.task.inbound.as_ref().filter(|inbound| inbound.serial < claim.serial).map(|inbound| inbound.count) {
             Some(announced) if announced > reply.count && !master => {
                 let cause = format!("the peer announced version {announced}, but shows {}", reply.count);
@@ -171,7 +171,7 @@ impl Decider<'_> {
         document: Document,
         warning: Option<String>,
     ) -> Result<Reply, Miss> {
-        let refusal = match self.task.role {
+        let refusal = match self.task.role() {
             Role::Follower => self.follow(contents, claim, count, document).map(|()| None)?,
             Role::Master => self.merge(contents, count, document).err(),
         };
@@ -188,7 +188,7 @@ impl Decider<'_> {
             self.decide_by_sync(contents);
         } else if !claim.owes_sync {
             // Waiting for a copy that the peer does not show would hold back our writes for ever.
-            self.task.unverified = false;
+            self.set_unverified(false);
         }
         if claim.owes_sync {
             // There is no copy now, so what is left to report is that the FETCH fails.

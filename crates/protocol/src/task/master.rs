@@ -1,19 +1,46 @@
 //! What a master makes of the follower's copy.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Contents, Decider};
-use crate::change::{Change, changed_paths};
 use crate::checks::Steps;
-use crate::equality::{same, same_or_both_missing};
-use crate::sets::SetKind;
+use crate::json::change::{Change, changed_paths};
+use crate::json::equality::{same, same_or_both_missing};
+use crate::json::sets::SetKind;
 use crate::{Breach, Count, Document, EntryKind, Outcome, Refusal, Trace};
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Master {
+    /// The highest count that the follower is known to have.
+    confirmed: Option<Count>,
+    /// The version in which the status last changed.
+    status_since: Option<Count>,
+    /// The current version is not simply the follower's, so the follower has to be told of it.
+    authored: bool,
+}
+
 impl Decider<'_> {
+    /// A reason changes nothing: the master's version stands.
+    pub(super) fn sync_from_follower(&mut self, count: Count) {
+        if Some(count) > self.task.count {
+            return;
+        }
+        if let Some(master) = self.task.master_mut() {
+            master.confirmed = master.confirmed.max(Some(count));
+        }
+        self.task.unsettled |= self.task.summary.pending_operations > 0;
+        if self.task.conversation.as_ref().is_some_and(|open| count >= open.count) {
+            self.end_conversation();
+        }
+    }
+
     /// Confirms the writes in the versions that the follower has.
     pub(super) fn confirm_synced(&mut self, contents: &mut Contents) {
+        let confirmed = self.task.master().and_then(|master| master.confirmed);
         let operations = &mut contents.pending.operations;
-        let synced: Vec<_> = operations.extract_if(.., |operation| operation.version <= self.task.confirmed).collect();
+        let synced: Vec<_> = operations.extract_if(.., |operation| operation.version <= confirmed).collect();
         for operation in synced {
             self.end(contents, &operation, Outcome::confirmed(true));
         }
@@ -22,8 +49,10 @@ impl Decider<'_> {
     /// Makes a version of our own, and announces it.
     pub(super) fn author(&mut self, contents: &mut Contents, count: Count, document: Document, mut trace: Trace) {
         self.make_current(contents, count, document);
-        self.task.authored = true;
-        // The new INDICATION stands for the one that it replaces too.
+        if let Some(master) = self.task.master_mut() {
+            master.authored = true;
+        }
+        // The new INDICATION also announces the version whose conversation it replaces. If that was a test, so is this.
         trace.test |= self.task.conversation.as_ref().is_some_and(|open| open.trace.test);
         self.announce(count, trace);
     }
@@ -50,13 +79,14 @@ impl Decider<'_> {
         }
 
         let trace = self.task.inbound.as_ref().map(|inbound| inbound.trace.clone()).unwrap_or_default();
+        let authored = self.task.master().is_some_and(|master| master.authored);
         if takes {
             self.take(contents, count, result);
         } else if changed || count > current {
             let count = count.max(current).plus(1);
             self.record(contents, count, &result);
             self.author(contents, count, result, trace);
-        } else if self.task.authored && self.task.conversation.is_none() && !same(ours.value(), theirs.value()) {
+        } else if authored && self.task.conversation.is_none() && !same(ours.value(), theirs.value()) {
             self.announce(current, trace);
         }
         Ok(())
@@ -65,7 +95,9 @@ impl Decider<'_> {
     fn take(&mut self, contents: &mut Contents, count: Count, theirs: Document) {
         self.record(contents, count, &theirs);
         self.make_current(contents, count, theirs);
-        (self.task.confirmed, self.task.authored) = (Some(count), false);
+        if let Some(master) = self.task.master_mut() {
+            (master.confirmed, master.authored) = (Some(count), false);
+        }
         self.stop_announcing();
     }
 
@@ -79,8 +111,9 @@ impl Decider<'_> {
     }
 
     fn make_current(&mut self, contents: &mut Contents, count: Count, document: Document) {
-        if self.policy.status(contents.base_value()) != self.policy.status(document.value()) {
-            self.task.status_since = Some(count);
+        let moves_status = self.policy.status(contents.base_value()) != self.policy.status(document.value());
+        if let Some(master) = self.task.master_mut().filter(|_| moves_status) {
+            master.status_since = Some(count);
         }
         self.task.count = Some(count);
         self.show(contents, Some(document));
@@ -105,9 +138,9 @@ impl Decider<'_> {
         for set in SetKind::BOTH.map(|kind| kind.of(shape)).into_iter().filter(|set| !set.list(theirs).is_empty()) {
             set.insert(&mut merged, set.list(theirs));
         }
-        // It does not clash if the follower had our status before it made its version.
-        let since = self.task.status_since;
-        if let Some(status) = shape.status.get(theirs).filter(|_| since < Some(count) && since <= self.task.confirmed) {
+        // Their status does not clash if the follower had ours before it made its version.
+        let had_ours = |master: &Master| master.status_since < Some(count) && master.status_since <= master.confirmed;
+        if let Some(status) = shape.status.get(theirs).filter(|_| self.task.master().is_some_and(had_ours)) {
             shape.status.set(&mut merged, status.clone());
             // The fields that this status needs may be among those that a merge leaves behind.
             if let Err(Breach::Required { .. }) = self.policy.check(None, &merged, Steps::One) {

@@ -10,10 +10,8 @@ mod endings;
 mod follower;
 mod inbound;
 mod master;
-mod offer;
 mod operator;
 mod outbound;
-mod rebase;
 mod schedule;
 #[cfg(test)]
 mod tests;
@@ -29,17 +27,23 @@ pub use outbound::Served;
 pub use schedule::{Claim, Next, Work};
 pub use write::{Dependency, Draft, MAX_PENDING_OPERATIONS, Omitted, Write, WriteError};
 
-use crate::{Attention, Count, Refusal, Role, Timestamp, Trace};
+use follower::{Answer, Follower, Offer};
+use master::Master;
+
+use crate::{Attention, Count, Role, Timestamp, Trace};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Task {
     /// Fixed when the task is made: a stored task means something else to the other role.
-    role: Role,
+    #[serde(flatten)]
+    side: Side,
     /// The count of the base, which on a master is the current version.
     count: Option<Count>,
     summary: Summary,
     test: bool,
+    /// The base has a final status, so the task can change no more.
+    finished: bool,
     attention: Vec<Attention>,
     /// Numbers what happens to the task, so that "before" and "after" need no clock.
     serial: u64,
@@ -58,23 +62,16 @@ pub struct Task {
     next: Option<Next>,
     /// Something has to be decided that needs the contents.
     unsettled: bool,
-    /// The loop limit that an operator has given it.
+    /// The higher loop limit that the task got when an operator released it.
     released_limit: u32,
+}
 
-    /// The master has the last word: the base's status is final.
-    finished: bool,
-    offer: Option<Offer>,
-    /// The base is an accepted offer of ours, which no FETCH has shown us.
-    unverified: bool,
-    /// The highest count that the peer has refused.
-    refused: Option<Count>,
-
-    /// On a master: the highest count that the follower is known to have.
-    confirmed: Option<Count>,
-    /// On a master: the version in which the status last changed.
-    status_since: Option<Count>,
-    /// On a master: the current version is not simply the follower's.
-    authored: bool,
+/// What only one of the two roles has to remember.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Side {
+    Follower(Follower),
+    Master(Master),
 }
 
 /// What lists and screens show of a task.
@@ -92,8 +89,9 @@ pub struct Summary {
     pub pending_operations: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum State {
     #[default]
     InSync,
@@ -104,7 +102,7 @@ pub enum State {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Inbound {
-    /// The highest that was announced.
+    /// The highest count that the peer has announced.
     count: Count,
     serial: u64,
     trace: Trace,
@@ -113,7 +111,7 @@ struct Inbound {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct WantedFetch {
     due: Timestamp,
-    /// Only a FETCH that begins after this serves the purpose.
+    /// When it was asked for. A FETCH that was already under way may show an older copy, and does not count.
     serial: u64,
     failures: u32,
     /// An operator wants the peer's copy, whatever its count.
@@ -129,29 +127,11 @@ struct Conversation {
     attempts: u32,
     /// FETCH before the next INDICATION, since the master may have moved on.
     look_first: bool,
-    // The rest carries over to a conversation that replaces this one.
+    // The fields below carry over to a conversation that replaces this one.
     since: Timestamp,
     /// The peer may have had an INDICATION, and so be waiting to SYNC it.
     announced: bool,
     unanswered: u32,
-}
-
-/// The base plus the first pending operations, frozen under one count.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Offer {
-    count: Count,
-    operations: usize,
-    trace: Trace,
-    fetched: bool,
-    /// The peer announced this count or a higher one before it fetched the offer, so it can only merge it.
-    crossed: bool,
-    answer: Option<Answer>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Answer {
-    serial: u64,
-    refusal: Option<Refusal>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -163,11 +143,18 @@ struct Lease {
 
 impl Task {
     pub fn new(role: Role, now: Timestamp) -> Self {
-        Self { role, summary: Summary { state_since: now, changed_at: now, ..Summary::default() }, ..Self::default() }
+        let side = match role {
+            Role::Follower => Side::Follower(Follower::default()),
+            Role::Master => Side::Master(Master::default()),
+        };
+        Self { side, summary: Summary { state_since: now, changed_at: now, ..Summary::default() }, ..Self::default() }
     }
 
     pub fn role(&self) -> Role {
-        self.role
+        match self.side {
+            Side::Follower(_) => Role::Follower,
+            Side::Master(_) => Role::Master,
+        }
     }
 
     /// The count of the master's latest version that we know of.
@@ -197,18 +184,56 @@ impl Task {
         self.conversation.as_ref().map(|conversation| (conversation.count, conversation.since))
     }
 
+    fn follower(&self) -> Option<&Follower> {
+        match &self.side {
+            Side::Follower(follower) => Some(follower),
+            Side::Master(_) => None,
+        }
+    }
+
+    fn follower_mut(&mut self) -> Option<&mut Follower> {
+        match &mut self.side {
+            Side::Follower(follower) => Some(follower),
+            Side::Master(_) => None,
+        }
+    }
+
+    fn master(&self) -> Option<&Master> {
+        match &self.side {
+            Side::Master(master) => Some(master),
+            Side::Follower(_) => None,
+        }
+    }
+
+    fn master_mut(&mut self) -> Option<&mut Master> {
+        match &mut self.side {
+            Side::Master(master) => Some(master),
+            Side::Follower(_) => None,
+        }
+    }
+
+    fn offer(&self) -> Option<&Offer> {
+        self.follower()?.offer.as_ref()
+    }
+
+    fn offer_mut(&mut self) -> Option<&mut Offer> {
+        self.follower_mut()?.offer.as_mut()
+    }
+
+    /// The master's SYNC for the offer, while the read-back is still to come.
     fn answer(&self) -> Option<&Answer> {
-        self.offer.as_ref()?.answer.as_ref()
+        self.offer()?.answer.as_ref()
+    }
+}
+
+impl Default for Side {
+    fn default() -> Self {
+        Self::Follower(Follower::default())
     }
 }
 
 impl State {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::InSync => "in_sync",
-            Self::Sending => "sending",
-            Self::Receiving => "receiving",
-            Self::Halted => "halted",
-        }
+        self.into()
     }
 }

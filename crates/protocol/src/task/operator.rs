@@ -37,7 +37,7 @@ impl CommandError {
 impl Decider<'_> {
     /// Adopts the peer's copy, even if its count is lower or it fails a business check.
     pub fn refresh(&mut self, actor: &str) -> Result<(), CommandError> {
-        if self.task.role == Role::Master {
+        if self.task.role() == Role::Master {
             return Err(CommandError::Master);
         }
         self.log(EntryKind::Refreshed).by(actor);
@@ -98,10 +98,10 @@ impl Decider<'_> {
     pub fn cancel(&mut self, contents: &mut Contents, id: &OperationId, actor: &str) -> Result<(), CommandError> {
         let index = contents.pending.operations.iter().position(|operation| operation.id == *id);
         let index = index.ok_or(CommandError::Ended)?;
-        if self.task.role == Role::Master {
+        if self.task.role() == Role::Master {
             return Err(CommandError::Master);
         }
-        if self.task.offer.as_ref().is_some_and(|offer| index < offer.operations) {
+        if self.task.offer().is_some_and(|offer| index < offer.operations) {
             // A peer that cannot read an offer never answers it.
             if self.task.conversation.as_ref().is_none_or(|open| open.unanswered < UNANSWERED_FOR_ATTENTION) {
                 return Err(CommandError::Offered);

@@ -1,6 +1,6 @@
 //! Our conversations: our INDICATION, the peer's FETCH, its SYNC.
 
-use super::{Answer, Claim, Conversation, Decider};
+use super::{Claim, Conversation, Decider};
 use crate::{AttentionCode, Count, EntryKind, MIN_INDICATION_GAP, Refusal, Role, Trace};
 
 pub(super) const UNANSWERED_FOR_ATTENTION: u32 = 3;
@@ -21,11 +21,12 @@ impl Decider<'_> {
             return;
         }
         self.task.lease = None;
+        let offering = self.task.offer().is_some();
         let Some(conversation) = self.task.conversation.as_mut().filter(|c| c.serial < claim.serial) else { return };
         conversation.attempts = conversation.attempts.saturating_add(1);
         conversation.unanswered = conversation.unanswered.saturating_add(1);
         conversation.due = self.now + self.policy.retry.wait(conversation.attempts);
-        conversation.look_first = self.task.offer.is_some();
+        conversation.look_first = offering;
         if conversation.unanswered == UNANSWERED_FOR_ATTENTION {
             let cause = failure.map(|cause| format!(" The last failed: {cause}")).unwrap_or_default();
             self.raise(
@@ -37,7 +38,7 @@ impl Decider<'_> {
 
     /// `None` if there is nothing to show. Store the task before answering, so that a SYNC finds the offer fetched.
     pub fn serve(&mut self, trace: &Trace) -> Option<Served> {
-        let served = match &mut self.task.offer {
+        let served = match self.task.offer_mut() {
             Some(offer) => {
                 offer.fetched = true;
                 Served::Offer(offer.count)
@@ -51,7 +52,7 @@ impl Decider<'_> {
 
     pub fn sync(&mut self, count: Count, refusal: Option<Refusal>, trace: &Trace) {
         self.log(EntryKind::SyncReceived).message(count, trace).fail(refusal.as_ref());
-        match self.task.role {
+        match self.task.role() {
             Role::Follower => self.sync_from_master(count, refusal),
             Role::Master => self.sync_from_follower(count),
         }
@@ -80,39 +81,5 @@ impl Decider<'_> {
     pub(super) fn end_conversation(&mut self) {
         self.task.conversation = None;
         self.clear(AttentionCode::Unanswered);
-    }
-
-    fn sync_from_master(&mut self, count: Count, refusal: Option<Refusal>) {
-        let serial = self.next_serial();
-        match &mut self.task.offer {
-            Some(offer) if offer.fetched && count >= offer.count => {
-                if offer.answer.is_some() {
-                    return;
-                }
-                offer.answer = Some(Answer { serial, refusal });
-                self.end_conversation();
-                if self.policy.read_back {
-                    self.want_fetch();
-                }
-                return;
-            }
-            None if self.task.conversation.as_ref().is_some_and(|open| count >= open.count) => self.end_conversation(),
-            _ => {}
-        }
-        if Some(count) > self.task.count {
-            self.want_fetch();
-        }
-    }
-
-    /// A reason changes nothing: the master's version stands.
-    fn sync_from_follower(&mut self, count: Count) {
-        if Some(count) > self.task.count {
-            return;
-        }
-        self.task.confirmed = self.task.confirmed.max(Some(count));
-        self.task.unsettled |= self.task.summary.pending_operations > 0;
-        if self.task.conversation.as_ref().is_some_and(|open| count >= open.count) {
-            self.end_conversation();
-        }
     }
 }

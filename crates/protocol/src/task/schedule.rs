@@ -114,7 +114,7 @@ impl Decider<'_> {
 
     fn state(&self) -> State {
         let task = &*self.task;
-        let sending = task.summary.pending_operations > 0 || task.offer.is_some() || task.conversation.is_some();
+        let sending = task.summary.pending_operations > 0 || task.offer().is_some() || task.conversation.is_some();
         let highest = if self.wants_offer() { Some(self.offer_count()) } else { task.count };
         if self.at_loop_limit(highest) {
             State::Halted
@@ -152,13 +152,13 @@ impl Decider<'_> {
         let withdrawn = task.summary.revision > 0 && task.summary.pending_operations == 0;
         let still_looking = task.last_fetch < task.summary.changed_at + wait.saturating_mul(LOOKS_AFTER_WITHDRAWAL);
         let may_exist = task.count.is_some() || (withdrawn && still_looking);
-        (task.role == Role::Follower && may_exist && !task.finished).then(|| task.last_fetch + wait)
+        (task.role() == Role::Follower && may_exist && !task.finished).then(|| task.last_fetch + wait)
     }
 
     /// A FETCH follows from the peer's INDICATION, or else from ours.
     fn fetch_trace(&self) -> Trace {
         let task = &*self.task;
-        let ours = task.offer.as_ref().map(|offer| &offer.trace).or(task.conversation.as_ref().map(|c| &c.trace));
+        let ours = task.offer().map(|offer| &offer.trace).or(task.conversation.as_ref().map(|c| &c.trace));
         task.inbound.as_ref().map(|inbound| &inbound.trace).or(ours).map(Trace::follow).unwrap_or_default()
     }
 }

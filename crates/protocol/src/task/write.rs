@@ -6,11 +6,11 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Contents, Decider};
-use crate::change::{Change, diff};
 use crate::checks::Steps;
-use crate::equality::{canonical, same};
+use crate::json::change::{Change, diff};
+use crate::json::equality::{canonical, same};
+use crate::json::sets::SetKind;
 use crate::operation::Operation;
-use crate::sets::SetKind;
 use crate::{AttentionCode, Pointer, Role, SetShape, Trace};
 use crate::{Breach, Count, Document, DocumentError, EntryKind, OperationId, OperationState, Outcome};
 
@@ -114,7 +114,7 @@ impl Decider<'_> {
     pub fn write(&mut self, contents: &mut Contents, draft: Draft, write: Write) {
         let Write { id, actor, test, depends_on } = write;
         let trace = Trace { test, correlation_id: Some(id.to_string()), ..Trace::default() };
-        let version = (self.task.role == Role::Master).then(|| Count::after(self.task.count));
+        let version = (self.task.role() == Role::Master).then(|| Count::after(self.task.count));
         let awaited = depends_on.filter(|earlier| earlier.state != OperationState::Confirmed);
         let at_once = match &awaited {
             Some(Dependency { id, state }) if *state != OperationState::Pending => {

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::change::{apply, diff};
+use crate::json::change::{apply, diff};
 
 /// Objects with few different keys and values, so that they often clash.
 fn document(keys: &'static [&str]) -> impl Strategy<Value = Value> + use<> {

@@ -1,13 +1,14 @@
-//! Judges each pending change by a new version of the master.
+//! Gathers what a new version of the master says about each pending change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::change::{Change, apply};
-use crate::equality::{same, same_or_both_missing};
+use super::fate::{Evidence, Fate, Shown, Threat, Uptake};
+use crate::json::change::{Change, apply};
+use crate::json::equality::{same, same_or_both_missing};
+use crate::json::sets::{Members, SetKind};
 use crate::operation::Operation;
-use crate::sets::{Members, SetKind};
 use crate::{Count, Difference, Pointer, Shape};
 
 pub(super) struct Rebase<'a> {
@@ -18,12 +19,13 @@ pub(super) struct Rebase<'a> {
     pub offer: Option<(&'a Value, usize)>,
     /// The paths that a fetched offer changed, if the master may have taken it and has made a version since.
     pub exposed: Option<&'a BTreeSet<Pointer>>,
-    /// That of `theirs`.
+    /// The count of `theirs`.
     pub count: Option<Count>,
 }
 
+/// What became of one operation's changes.
 #[derive(Default)]
-pub(super) struct Verdict {
+pub(super) struct Finding {
     /// The changes that the master does not hold, but for additions that it never can.
     pub left: Vec<Change>,
     /// All that the master does not hold.
@@ -32,16 +34,10 @@ pub(super) struct Verdict {
     pub lost: Option<Vec<Difference>>,
 }
 
-enum Fate {
-    Done,
-    Stays,
-    Loses,
-}
-
 impl Rebase<'_> {
-    /// A verdict for each operation, and the base with the changes that are done: whatever else the
+    /// A finding for each operation, and the base with the changes that are done: whatever else the
     /// master's version holds is its own work.
-    pub fn judge(&self, operations: &[Operation]) -> (Vec<Verdict>, Value) {
+    pub fn judge(&self, operations: &[Operation]) -> (Vec<Finding>, Value) {
         let last_held = self.last_held(operations);
         let sets = SetKind::BOTH.map(|kind| std::cell::LazyCell::new(move || kind.of(self.shape).members(self.theirs)));
         // A merge takes the status, and may do so long after the FETCH: even after a version that we have seen since.
@@ -49,67 +45,80 @@ impl Rebase<'_> {
         let mut expected = self.base.clone();
         let mut staying = BTreeSet::new();
         let mut added = Vec::new();
-        let mut verdicts = Vec::new();
+        let mut findings = Vec::new();
         for (index, operation) in operations.iter().enumerate() {
-            let (mut verdict, mut withheld, mut lost) = (Verdict::default(), Vec::new(), false);
+            let (mut finding, mut withheld, mut lost) = (Finding::default(), Vec::new(), false);
             for change in &operation.changes {
                 let path = change.path(self.shape);
                 if let Change::Add(kind, members) = change {
                     let (held, missing, clashing) = sort_out(members, &sets[*kind as usize], path);
                     lost |= !clashing.is_empty();
-                    verdict.differences.extend(missing.iter().map(|member| difference(path, Some(member), None)));
-                    verdict.differences.extend(clashing.iter().cloned());
+                    finding.differences.extend(missing.iter().map(|member| difference(path, Some(member), None)));
+                    finding.differences.extend(clashing.iter().cloned());
                     withheld.extend(clashing);
-                    verdict.left.extend((!missing.is_empty()).then_some(Change::Add(*kind, missing)));
+                    finding.left.extend((!missing.is_empty()).then_some(Change::Add(*kind, missing)));
                     added.push(Change::Add(*kind, held));
                     continue;
                 }
                 let ours = change.edit().and_then(|(_, value)| value);
-                let as_before = untouched(path, self.base, self.theirs);
-                // A later write that sets the path back is no sign that the master ever had this one.
-                let held = last_held.get(path).is_some_and(|last| *last >= index)
-                    && (!as_before || same_or_both_missing(ours, path.get(self.theirs)));
                 let mergeable = status_exposed && path.overlaps(&self.shape.status);
-                let exposed = mergeable || self.exposed.is_some_and(|paths| path.overlapping(paths).next().is_some());
-                // If an earlier change has held, the master has undone nothing that it has not fetched.
-                let maybe_undone = exposed && (self.moved_on_from(operation) || as_before);
-                let fate = match self.fate(change, index, held, maybe_undone, &expected) {
-                    // An earlier change that stays would overwrite it.
-                    Fate::Done if path.overlapping(&staying).next().is_some() => Fate::Stays,
-                    // So would an earlier status that the master has fetched, and may merge only after this version.
-                    Fate::Done if mergeable && as_before && self.offer_of(index).is_none() => Fate::Stays,
-                    fate => fate,
+                let evidence = Evidence {
+                    shown: self.shown(change, index, &last_held, &expected),
+                    uptake: self.uptake(path, operation, mergeable),
+                    threat: self.threat(path, index, &staying, mergeable),
                 };
+                let fate = evidence.fate();
                 staying.extend(matches!(fate, Fate::Stays).then(|| path.clone()));
                 if let Fate::Done = fate {
                     change.edit_unordered(&mut expected);
                 } else {
                     lost |= matches!(fate, Fate::Loses);
                     withheld.push(difference(path, ours, path.get(self.theirs)));
-                    verdict.differences.extend(withheld.last().cloned());
-                    verdict.left.push(change.clone());
+                    finding.differences.extend(withheld.last().cloned());
+                    finding.left.push(change.clone());
                 }
             }
-            verdicts.push(Verdict { lost: lost.then_some(withheld), ..verdict });
+            findings.push(Finding { lost: lost.then_some(withheld), ..finding });
         }
         added.retain(|change| matches!(change, Change::Add(_, members) if !members.is_empty()));
         apply(&mut expected, &added, self.shape);
-        (verdicts, expected)
+        (findings, expected)
     }
 
-    /// `held`: the master has the value that this change, or a later one, gives the path.
-    /// `maybe_undone`: it may have taken the change, and then set the path back.
-    fn fate(&self, change: &Change, index: usize, held: bool, maybe_undone: bool, expected: &Value) -> Fate {
+    /// `expected` is the old base with the earlier changes that are done.
+    fn shown(&self, change: &Change, index: usize, last_held: &BTreeMap<Pointer, usize>, expected: &Value) -> Shown {
         let path = change.path(self.shape);
-        let made = matches!(change, Change::MakeObject(_)) && path.get(self.theirs).is_some_and(Value::is_object);
-        if made || self.offer_of(index).is_some_and(|it| same_or_both_missing(path.get(it), path.get(self.theirs))) {
-            Fate::Done
-        } else if !maybe_undone && untouched(path, expected, self.theirs) {
-            Fate::Stays
-        } else if held {
-            Fate::Done
+        let theirs = path.get(self.theirs);
+        let made = matches!(change, Change::MakeObject(_)) && theirs.is_some_and(Value::is_object);
+        if made || self.offer_of(index).is_some_and(|offer| same_or_both_missing(path.get(offer), theirs)) {
+            return Shown::Ours;
+        }
+        // A later write that sets the path back is no sign that the master ever had this one.
+        let ours = last_held.get(path).is_some_and(|last| *last >= index)
+            && (!untouched(path, self.base, self.theirs)
+                || same_or_both_missing(change.edit().and_then(|(_, value)| value), theirs));
+        match (ours, untouched(path, expected, self.theirs)) {
+            (true, false) => Shown::Ours,
+            (true, true) => Shown::OursAndOld,
+            (false, true) => Shown::Old,
+            (false, false) => Shown::Other,
+        }
+    }
+
+    fn uptake(&self, path: &Pointer, operation: &Operation, mergeable: bool) -> Uptake {
+        let fetched = mergeable || self.exposed.is_some_and(|paths| path.overlapping(paths).next().is_some());
+        // If the master holds an earlier change to this path, it can only have undone this one by fetching it too.
+        let could_undo = self.moved_on_from(operation) || untouched(path, self.base, self.theirs);
+        if fetched && could_undo { Uptake::Possible } else { Uptake::Impossible }
+    }
+
+    fn threat(&self, path: &Pointer, index: usize, staying: &BTreeSet<Pointer>, mergeable: bool) -> Threat {
+        if path.overlapping(staying).next().is_some() {
+            Threat::EarlierWrite
+        } else if mergeable && self.offer_of(index).is_none() && untouched(path, self.base, self.theirs) {
+            Threat::LateMerge
         } else {
-            Fate::Loses
+            Threat::None
         }
     }
 

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::equality::{same, same_or_both_missing};
-use crate::sets::SetKind;
+use crate::json::equality::{same, same_or_both_missing};
+use crate::json::sets::SetKind;
 use crate::{Pointer, Shape};
 
 /// Bounds the paths of one comparison, in bytes. An object that would pass it counts as one value.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::equality::{canonical, same};
+use crate::json::equality::{canonical, same};
 use crate::time::instant;
 use crate::{SetShape, Shape};
 

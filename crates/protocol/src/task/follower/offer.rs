@@ -1,33 +1,34 @@
 //! Making and ending a follower's offer.
 
-use super::contents::Exposure;
-use super::{Contents, Decider, Offer};
-use crate::change::{Change, diff};
+use super::Offer;
+use crate::json::change::{Change, diff};
 use crate::operation::Operation;
-use crate::{Count, EntryKind, Role, Shape, Trace};
+use crate::task::contents::FetchedPaths;
+use crate::{Contents, Count, Decider, Document, EntryKind, Role, Shape, Trace};
 
 impl Decider<'_> {
     /// The base's count plus one, which makes an offer a compare-and-swap: a master that has moved on
     /// can only merge it.
-    pub(super) fn offer_count(&self) -> Count {
-        Count::after(self.task.count.max(self.task.refused.filter(|_| self.policy.skip_refused_counts)))
+    pub(in crate::task) fn offer_count(&self) -> Count {
+        let refused = self.task.follower().and_then(|follower| follower.refused);
+        Count::after(self.task.count.max(refused.filter(|_| self.policy.skip_refused_counts)))
     }
 
     /// A count that we have announced above the base's needs an offer, even an empty one, or no SYNC could end it.
-    pub(super) fn wants_offer(&self) -> bool {
+    pub(in crate::task) fn wants_offer(&self) -> bool {
         let task = &*self.task;
         let promised = task.conversation.as_ref().zip(task.count).is_some_and(|(open, base)| open.count > base);
-        task.role == Role::Follower && task.offer.is_none() && (task.summary.pending_operations > 0 || promised)
+        task.role() == Role::Follower && task.offer().is_none() && (task.summary.pending_operations > 0 || promised)
     }
 
-    pub(super) fn may_offer(&self) -> bool {
+    pub(in crate::task) fn may_offer(&self) -> bool {
         let task = &*self.task;
         let outdated = task.inbound.as_ref().is_some_and(|inbound| Some(inbound.count) > task.count);
-        let doubtful = task.unverified && (self.policy.read_back || task.inbound.is_some());
+        let doubtful = self.is_unverified() && (self.policy.read_back || task.inbound.is_some());
         self.wants_offer() && !outdated && !doubtful && !self.at_loop_limit(Some(self.offer_count()))
     }
 
-    pub(super) fn make_offer(&mut self, contents: &mut Contents) {
+    pub(in crate::task) fn make_offer(&mut self, contents: &mut Contents) {
         let pending = &contents.pending.operations;
         let operations = fit_for_one_offer(pending, &self.policy.shape);
         // The view is the document just as the backend wrote it, with the order of its keys.
@@ -42,18 +43,21 @@ impl Decider<'_> {
         // An offer that skips a count is no compare-and-swap, so it goes out as soon after a look as it can.
         let skips = count > Count::after(self.task.count);
         self.announce(count, trace.clone()).look_first = skips;
-        self.task.offer = Some(Offer { count, operations, trace, fetched: false, crossed: false, answer: None });
+        if let Some(follower) = self.task.follower_mut() {
+            follower.offer = Some(Offer { count, operations, trace, fetched: false, crossed: false, answer: None });
+        }
         contents.offer = Some(document);
     }
 
     /// Ends the offer, and remembers what the master may have taken of it.
-    pub(super) fn end_offer(&mut self, contents: &mut Contents) -> Option<(Offer, crate::Document)> {
-        let (offer, document) = self.task.offer.take().zip(contents.offer.take())?;
-        self.stop_announcing();
+    pub(in crate::task) fn end_offer(&mut self, contents: &mut Contents) -> Option<(Offer, Document)> {
+        let follower = self.task.follower_mut()?;
+        let (offer, document) = follower.offer.take().zip(contents.offer.take())?;
         if offer.answer.as_ref().is_some_and(|answer| answer.refusal.is_some()) {
-            self.task.refused = self.task.refused.max(Some(offer.count));
+            follower.refused = follower.refused.max(Some(offer.count));
         }
-        // A refusal proves nothing here: it may be a late answer to an earlier offer with this count.
+        self.stop_announcing();
+        // Even a refused offer may have been taken: the refusal can be a late answer to an earlier offer with this count.
         if offer.fetched {
             for operation in contents.pending.operations.iter_mut().take(offer.operations) {
                 operation.fetched_in.get_or_insert(offer.count);
@@ -62,8 +66,8 @@ impl Decider<'_> {
         if offer.fetched && !offer.crossed {
             let changes = diff(contents.base_value(), document.value(), &self.policy.shape);
             let paths = changes.iter().filter_map(Change::edit).map(|(path, _)| path.clone());
-            let fresh = Exposure { count: offer.count, paths: Default::default() };
-            contents.pending.exposure.get_or_insert(fresh).paths.extend(paths);
+            let fresh = FetchedPaths { count: offer.count, paths: Default::default() };
+            contents.pending.fetched_paths.get_or_insert(fresh).paths.extend(paths);
         }
         Some((offer, document))
     }

@@ -1,13 +1,10 @@
-//! What a follower makes of the master's copy.
+//! Makes a version of the master the base, and ends each operation or keeps it for the next offer.
 
-use super::inbound::Miss;
-use super::rebase::{Rebase, Verdict};
-use super::{Claim, Contents, Decider};
-use crate::change::{Change, changed_paths};
-use crate::checks::Steps;
-use crate::equality::same;
+use super::evidence::{Finding, Rebase};
+use crate::json::change::{Change, changed_paths};
+use crate::json::equality::same;
 use crate::operation::Operation;
-use crate::{Count, Document, EntryKind, OperationState, Outcome, Refusal};
+use crate::{Contents, Count, Decider, Document, EntryKind, OperationState, Outcome, Refusal};
 
 /// After this many accepted offers that did not bring an operation about, it is given up.
 const MAX_MISSES: u32 = 3;
@@ -24,68 +21,9 @@ struct Circumstances {
 }
 
 impl Decider<'_> {
-    pub(super) fn settle_as_follower(&mut self, contents: &mut Contents) {
-        if self.sync_decides() {
-            self.decide_by_sync(contents);
-        }
-        self.task.summary.pending_operations = contents.pending.operations.len();
-        if self.may_offer() {
-            self.make_offer(contents);
-        } else if self.wants_offer() && self.task.unverified && self.policy.read_back && self.task.fetch.is_none() {
-            self.want_fetch();
-        }
-    }
-
-    /// With read-back off. A FETCH that is to come anyway still serves as one.
-    pub(super) fn sync_decides(&self) -> bool {
-        self.task.answer().is_some() && self.task.fetch.is_none()
-    }
-
-    /// Takes the SYNC at its word, for want of the master's copy.
-    pub(super) fn decide_by_sync(&mut self, contents: &mut Contents) {
-        let accepted = self.task.offer.as_ref().filter(|_| self.task.answer().is_some_and(|a| a.refusal.is_none()));
-        let theirs = match accepted {
-            Some(offer) => Some(offer.count).zip(contents.offer.clone()),
-            None => self.task.count.zip(contents.base.clone()),
-        };
-        self.task.unverified |= accepted.is_some();
-        self.task.last_fetch = self.now;
-        self.rebase(contents, theirs, false);
-    }
-
-    pub(super) fn follow(
-        &mut self,
-        contents: &mut Contents,
-        claim: &Claim,
-        count: Count,
-        document: Document,
-    ) -> Result<(), Miss> {
-        let adopt = self.task.fetch.as_mut().filter(|fetch| fetch.serial < claim.serial);
-        let adopt = adopt.is_some_and(|fetch| std::mem::take(&mut fetch.adopt));
-        let base = contents.base.as_ref().map(Document::value);
-        let unchanged = base.is_some_and(|base| same(base, document.value()));
-        if let Some(held) = self.task.count.filter(|held| count < *held && !adopt) {
-            return Err(Miss::Failed(format!("the peer shows version {count}, but has shown {held}")));
-        }
-        if !adopt && !unchanged {
-            let checked = self.policy.check(base, document.value(), Steps::Any);
-            checked.map_err(|breach| Miss::Invalid(format!("version {count}: {breach}")))?;
-        }
-        let doubted = std::mem::take(&mut self.task.unverified) || adopt;
-        let offer_stands = self.task.offer.as_ref().is_some_and(|offer| offer.answer.is_none());
-        if !offer_stands || Some(count) != self.task.count || (doubted && !unchanged) {
-            self.rebase(contents, Some((count, document)), true);
-        }
-        if adopt {
-            // The peer may have gone back to an earlier count, and what it announced is then void.
-            self.task.inbound.iter_mut().for_each(|inbound| inbound.count = inbound.count.min(count));
-        }
-        Ok(())
-    }
-
     /// Ends the offer, makes the master's version the base, and judges each operation by it.
     /// `theirs` is `None` if the master has refused to create the task.
-    fn rebase(&mut self, contents: &mut Contents, theirs: Option<(Count, Document)>, verified: bool) {
+    pub(super) fn rebase(&mut self, contents: &mut Contents, theirs: Option<(Count, Document)>, verified: bool) {
         let (offer, offered) = self.end_offer(contents).unzip();
         let answer = offer.as_ref().and_then(|offer| offer.answer.clone());
         let (count, theirs) = theirs.unzip();
@@ -99,17 +37,17 @@ impl Decider<'_> {
             closed: self.policy.check_not_final(master).err().map(|breach| breach.to_string()),
         };
 
-        let exposure = contents.pending.exposure.as_ref().filter(|exposure| count > Some(exposure.count));
-        let (verdicts, expected) = Rebase {
+        let fetched = contents.pending.fetched_paths.as_ref().filter(|fetched| count > Some(fetched.count));
+        let (findings, expected) = Rebase {
             shape: &self.policy.shape,
             base: old_base,
             theirs: master,
             offer: offered.as_ref().map(|document| (document.value(), circumstances.offered)),
-            exposed: exposure.map(|exposure| &exposure.paths),
+            exposed: fetched.map(|fetched| &fetched.paths),
             count,
         }
         .judge(&contents.pending.operations);
-        contents.pending.exposure.take_if(|exposure| count >= Some(exposure.count));
+        contents.pending.fetched_paths.take_if(|fetched| count >= Some(fetched.count));
         let changed = theirs.as_ref().map(|theirs| changed_paths(&expected, theirs.value(), &self.policy.shape));
         // It is as large as the task, and the new view is about to be built.
         drop(expected);
@@ -125,9 +63,9 @@ impl Decider<'_> {
         }
 
         let operations = std::mem::take(&mut contents.pending.operations);
-        for (index, (operation, verdict)) in operations.into_iter().zip(verdicts).enumerate() {
+        for (index, (operation, finding)) in operations.into_iter().zip(findings).enumerate() {
             if let Some(operation) = self.release_or_cancel(contents, operation) {
-                self.conclude(contents, operation, verdict, index < circumstances.offered, &circumstances);
+                self.conclude(contents, operation, finding, index < circumstances.offered, &circumstances);
             }
         }
         self.reassemble(contents);
@@ -138,11 +76,11 @@ impl Decider<'_> {
         &mut self,
         contents: &mut Contents,
         mut operation: Operation,
-        verdict: Verdict,
+        finding: Finding,
         offered: bool,
         circumstances: &Circumstances,
     ) {
-        let Verdict { left, differences, lost } = verdict;
+        let Finding { left, differences, lost } = finding;
         operation.changes = left;
         operation.misses += u32::from(offered && circumstances.accepted);
         let refusal = circumstances.refusal.as_ref().filter(|_| offered);

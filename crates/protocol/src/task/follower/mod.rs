@@ -1,0 +1,71 @@
+//! The follower's side. It offers the backend's writes, and learns from the master's copy what became of them.
+//!
+//! - `offer` freezes the pending writes under one count.
+//! - `copy` takes in the master's SYNC and its fetched copy.
+//! - `rebase` makes that copy the base, and ends each operation or keeps it for the next offer.
+//! - `evidence` gathers what the copy says about each change, and `fate` is the table that decides by it.
+
+mod copy;
+mod evidence;
+mod fate;
+mod offer;
+mod rebase;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Contents, Decider};
+use crate::{Count, Refusal, Trace};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Follower {
+    pub offer: Option<Offer>,
+    /// The base is an accepted offer of ours, which no FETCH has shown us.
+    pub unverified: bool,
+    /// The highest count that the master has refused.
+    pub refused: Option<Count>,
+}
+
+/// The base plus the first pending operations, frozen under one count.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Offer {
+    pub count: Count,
+    /// How many of the first pending operations it carries.
+    pub operations: usize,
+    pub trace: Trace,
+    pub fetched: bool,
+    /// The peer announced this count or a higher one before it fetched the offer, so it can only merge it.
+    pub crossed: bool,
+    pub answer: Option<Answer>,
+}
+
+/// The master's SYNC for an offer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Answer {
+    pub serial: u64,
+    pub refusal: Option<Refusal>,
+}
+
+impl Decider<'_> {
+    pub(super) fn settle_as_follower(&mut self, contents: &mut Contents) {
+        if self.sync_decides() {
+            self.decide_by_sync(contents);
+        }
+        self.task.summary.pending_operations = contents.pending.operations.len();
+        if self.may_offer() {
+            self.make_offer(contents);
+        } else if self.wants_offer() && self.is_unverified() && self.policy.read_back && self.task.fetch.is_none() {
+            self.want_fetch();
+        }
+    }
+
+    fn is_unverified(&self) -> bool {
+        self.task.follower().is_some_and(|follower| follower.unverified)
+    }
+
+    pub(super) fn set_unverified(&mut self, unverified: bool) {
+        if let Some(follower) = self.task.follower_mut() {
+            follower.unverified = unverified;
+        }
+    }
+}
