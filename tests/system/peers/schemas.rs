@@ -42,6 +42,17 @@ async fn a_write_that_does_not_fit_is_refused_and_nothing_is_sent() {
 }
 
 #[tokio::test]
+async fn a_write_needs_no_read_only_field_and_a_fetched_task_no_write_only_one() {
+    let (app, peer) = holding(json!({"number": "1"}), &SCHEMA.replace("/Task", "/Ticket")).await;
+    assert_eq!(announce(&app, &peer, 2, json!({"pin": "a"})).await, ["FETCH"]);
+    assert!(why_invalid(&app).await.contains("/number"));
+
+    let create = async |task| app.send(Method::PUT, "/v1/tasks/gridsz/ORG/T2", &[("If-None-Match", "*")], task).await;
+    assert_eq!(create(json!({"number": "2"})).await.problem(), (422, "schema_violation"));
+    assert_eq!(create(json!({"pin": "a"})).await.status, 202);
+}
+
+#[tokio::test]
 async fn a_warning_lets_a_fetched_task_through_until_a_sound_one_clears_it() {
     let (app, peer) = holding(json!({"status": "ODD"}), &format!("{SCHEMA}schema_mode = 'warn'")).await;
     assert_eq!(app.task(TASK).await, json!({"status": "ODD"}));

@@ -11,3 +11,8 @@ components:
         note: { type: string, maxLength: 5, nullable: true }
         lines: { type: object, additionalProperties: { $ref: "#/components/schemas/Metres" } }
     Metres: { type: integer }
+    Ticket:
+      required: [number, pin]
+      properties:
+        number: { type: string, readOnly: true }
+        pin: { type: string, writeOnly: true }

@@ -1,12 +1,13 @@
 //! The schema that a link's tasks must fit: part of an OpenAPI file, or a JSON Schema.
 
 mod compile;
+mod file;
 mod openapi;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use equitri_protocol::{Count, Document, TaskKey, Timestamp};
+use equitri_protocol::{Count, Document, Role, TaskKey, Timestamp};
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
@@ -26,7 +27,9 @@ pub struct Schema {
     file: PathBuf,
     /// What follows the `#`.
     fragment: String,
-    validator: OnceLock<Result<Validator, ConfigError>>,
+    /// For the master's versions. `readOnly` and `writeOnly` make the two differ.
+    of_master: OnceLock<Result<Validator, ConfigError>>,
+    of_follower: OnceLock<Result<Validator, ConfigError>>,
 }
 
 /// What becomes of a task that does not fit.
@@ -51,7 +54,7 @@ pub struct SchemaViolation {
 }
 
 impl Link {
-    /// Checks a task in the form that it has on the wire. A link without a schema takes any.
+    /// Checks a version that the peer has sent. A link without a schema takes any.
     pub fn check_schema(
         &self,
         key: &TaskKey,
@@ -59,9 +62,33 @@ impl Link {
         count: Count,
         now: Timestamp,
     ) -> Result<(), SchemaViolation> {
+        let peer = if self.policy.role == Role::Master { Role::Follower } else { Role::Master };
+        self.check_version(peer, key, document, count, now)
+    }
+
+    /// As [`Self::check_schema`], for a version that we would send.
+    pub fn check_our_version(
+        &self,
+        key: &TaskKey,
+        document: &Document,
+        count: Count,
+        now: Timestamp,
+    ) -> Result<(), SchemaViolation> {
+        self.check_version(self.policy.role, key, document, count, now)
+    }
+
+    /// The schema sees the task in the form that it has on the wire.
+    fn check_version(
+        &self,
+        author: Role,
+        key: &TaskKey,
+        document: &Document,
+        count: Count,
+        now: Timestamp,
+    ) -> Result<(), SchemaViolation> {
         let Some(schema) = &self.schema else { return Ok(()) };
         let unusable = |error: &ConfigError| SchemaViolation::of_whole(format!("the link's schema {}", error.problem));
-        let validator = schema.validator().map_err(unusable)?;
+        let validator = schema.validator(author).map_err(unusable)?;
         let task = self.task_body(key, document, count, now);
         if values_in(&task) <= MAX_EXPLAINED_VALUES {
             return validator.validate(&task).map_err(|error| SchemaViolation::new(&error));
@@ -73,11 +100,12 @@ impl Link {
 
 impl Schema {
     pub fn verify(&self) -> Result<(), ConfigError> {
-        self.validator().map(drop).map_err(Clone::clone)
+        [Role::Master, Role::Follower].into_iter().try_for_each(|author| self.validator(author).map(drop).map_err(Clone::clone))
     }
 
-    fn validator(&self) -> Result<&Validator, &ConfigError> {
-        self.validator.get_or_init(|| compile::compile(self)).as_ref()
+    fn validator(&self, author: Role) -> Result<&Validator, &ConfigError> {
+        let validator = if author == Role::Master { &self.of_master } else { &self.of_follower };
+        validator.get_or_init(|| compile::compile(self, author)).as_ref()
     }
 }
 
@@ -106,7 +134,7 @@ impl FromEntry for Schema {
             return Err(entry.error("does not name a local file", mend));
         }
         let (place, file) = (entry.place.clone(), entry.dir().join(file));
-        Ok(Self { place, file, fragment: fragment.to_owned(), validator: OnceLock::new() })
+        Ok(Self { place, file, fragment: fragment.to_owned(), of_master: OnceLock::new(), of_follower: OnceLock::new() })
     }
 }
 

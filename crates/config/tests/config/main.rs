@@ -1,6 +1,7 @@
 //! The configuration as users write it, and the wire as peers speak it.
 
 mod errors;
+mod openapi;
 mod properties;
 mod schemas;
 mod settings;

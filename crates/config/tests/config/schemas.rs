@@ -36,7 +36,7 @@ components:
 "##;
 
 /// A link whose schema is `reference`, with the directory that holds `files`.
-fn link_to(reference: &str, files: &[(&str, &str)]) -> (Link, TempDir) {
+pub fn link_to(reference: &str, files: &[(&str, &str)]) -> (Link, TempDir) {
     let dir = tempfile::tempdir().unwrap();
     for (name, text) in files {
         std::fs::write(dir.path().join(name), text).unwrap();
@@ -44,11 +44,11 @@ fn link_to(reference: &str, files: &[(&str, &str)]) -> (Link, TempDir) {
     (link_in(dir.path(), &format!("schema = '{reference}'")), dir)
 }
 
-fn check(link: &Link, task: &str) -> Result<(), SchemaViolation> {
+pub fn check(link: &Link, task: &str) -> Result<(), SchemaViolation> {
     link.check_schema(&key(link, "1"), &document(task), count(1), now())
 }
 
-fn broken_rule(link: &Link, task: &str) -> String {
+pub fn broken_rule(link: &Link, task: &str) -> String {
     let violation = check(link, task).expect_err(task);
     format!("{} {}", violation.path, violation.rule)
 }
@@ -165,7 +165,11 @@ fn a_schema_that_would_check_nothing_is_refused() {
         ("api.yaml#/components/schemas/Task", OPENAPI_30, "shared parts.yaml"),
         ("api.yaml", "", "does not point at a schema"),
         ("api.yaml", "a: 1\n b: [", "line 2"),
-        ("api.yaml", "swagger: '2.0'", "OpenAPI 3.0 or 3.1"),
+        ("api.yaml", "swagger: '2.0'\ndefinitions: { Task: {} }", "#/definitions/Task"),
+        ("api.yaml#/definitions/Task", "swagger: '2.0'\ndefinitions:\n Task:\n  $ref: #/Other", "put it in quotes"),
+        ("api.yaml", "swaggerVersion: '1.2'", "OpenAPI 3.0 or 3.1"),
+        ("api.yaml#/definitions/Task", "swagger: '2.0'\ndefinitions: { Task: { type: strnig } }", "at Task.0/type"),
+        ("api.yaml#/definitions/Task", "swagger: '2.0'\ndefinitions: { Task: { $ref: '#/Tsak' } }", "#/Tsak"),
         ("api.yaml", "type: strnig", "cannot be used"),
         ("api.yaml", "$ref: '#/nowhere'", "nowhere"),
         ("other.yaml", "", "other.yaml"),

@@ -103,7 +103,7 @@ impl WriteRequest<'_> {
         let wanted = self.link.bare(wanted).map_err(WriteRefusal::Layout)?;
         let draft = decider.draft(contents, wanted, omitted)?;
         if !draft.changes_nothing()
-            && let Err(violation) = self.link.check_schema(&self.task, draft.document(), count, now)
+            && let Err(violation) = self.link.check_our_version(&self.task, draft.document(), count, now)
         {
             match self.link.schema_mode {
                 SchemaMode::Enforce => return Err(WriteRefusal::Schema(violation)),
