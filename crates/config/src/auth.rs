@@ -1,5 +1,6 @@
 //! How a peer proves itself to us, and we to it.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -24,6 +25,8 @@ pub struct Inbound {
 pub struct Jwt {
     pub issuer: String,
     pub audience: String,
+    /// The claim that holds the audience. Default `aud`.
+    pub audience_claim: String,
     /// The issuer's JSON Web Key Set.
     pub keys_url: Url,
     /// Without it, any client to which the issuer gives this audience can act as the peer.
@@ -37,13 +40,27 @@ pub enum Outbound {
     OAuth2(Box<OAuth2>),
 }
 
-/// The client credentials grant, with the credentials in the form body.
+/// The client credentials grant.
 #[derive(Clone, Debug)]
 pub struct OAuth2 {
     pub token_url: Url,
     pub client_id: SecretRef,
     pub client_secret: SecretRef,
+    pub client_auth: ClientAuth,
     pub scope: Option<String>,
+    /// More fields for the request's form. It may have a `grant_type`, as some servers have their own name for it.
+    pub parameters: BTreeMap<String, String>,
+}
+
+/// Where a request for a token carries the client's id and secret.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ClientAuth {
+    #[default]
+    Body,
+    /// HTTP Basic, with each of the two form-encoded first (RFC 6749, section 2.3.1).
+    Basic,
+    /// HTTP Basic, for a server that does not undo that encoding.
+    BasicUnencoded,
 }
 
 impl Inbound {
@@ -79,10 +96,11 @@ impl FromEntry for IpNet {
 
 impl FromEntry for Jwt {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["issuer", "audience", "keys_url", "subject"])?;
+        let table = entry.table(&["issuer", "audience", "audience_claim", "keys_url", "subject"])?;
         Ok(Self {
             issuer: table.require("issuer", r#""the iss of the peer's tokens""#)?,
             audience: table.require("audience", r#""the aud of the peer's tokens""#)?,
+            audience_claim: table.get("audience_claim")?.unwrap_or_else(|| "aud".to_owned()),
             keys_url: table.require("keys_url", r#""https://issuer.example/.well-known/jwks.json""#)?,
             subject: table.get("subject")?,
         })
@@ -102,18 +120,38 @@ impl FromEntry for Outbound {
 
 impl FromEntry for OAuth2 {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["token_url", "client_id", "client_secret", "scope"])?;
+        let table = entry.table(&["token_url", "client_id", "client_secret", "client_auth", "scope", "parameters"])?;
         // A client id is no secret, but it is often issued and kept together with one.
         let client_id: String = table.require("client_id", r#""the id that the peer gave you""#)?;
+        let client_auth = table.get("client_auth")?.unwrap_or_default();
         let scope: Option<String> = table.get("scope")?;
         if scope.as_ref().is_some_and(|scope| !scope.chars().all(|c| c.is_ascii_graphic() || c == ' ')) {
             return Err(table.error("scope", "has a character that OAuth forbids", "retype it, with plain spaces"));
+        }
+        for (name, parameter) in table.get_with("parameters", Entry::members)?.unwrap_or_default() {
+            let sent_already = match name {
+                "client_secret" => true,
+                "client_id" => client_auth == ClientAuth::Body,
+                "scope" => scope.is_some(),
+                _ => false,
+            };
+            if sent_already {
+                return Err(parameter.error("is sent already", format!("remove it here, and keep the setting {name}")));
+            }
         }
         Ok(Self {
             token_url: table.require("token_url", r#""https://peer.example/oauth/token""#)?,
             client_id: SecretRef::parse(&client_id).unwrap_or_else(|| SecretRef::Plain(client_id.into())),
             client_secret: table.require("client_secret", r#""env:NAME""#)?,
+            client_auth,
             scope,
+            parameters: table.get("parameters")?.unwrap_or_default(),
         })
+    }
+}
+
+impl FromEntry for ClientAuth {
+    fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
+        entry.choice(&[("body", Self::Body), ("basic", Self::Basic), ("basic_unencoded", Self::BasicUnencoded)])
     }
 }

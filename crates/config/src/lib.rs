@@ -21,7 +21,7 @@ use std::path::Path;
 use equitri_protocol::Id;
 
 pub use api_key::{Access, ApiKey};
-pub use auth::{Inbound, Jwt, OAuth2, Outbound};
+pub use auth::{ClientAuth, Inbound, Jwt, OAuth2, Outbound};
 pub use error::{ConfigError, Place};
 pub use link::Link;
 pub use read::is_loopback;

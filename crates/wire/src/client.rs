@@ -1,16 +1,23 @@
 //! The HTTP client for peers, their token endpoints and their issuers.
 
 use std::error::Error;
+use std::io::Read;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use equitri_config::is_loopback;
+use flate2::read::MultiGzDecoder;
+use reqwest::header::CONTENT_ENCODING;
 use reqwest::{Client, Method, RequestBuilder, Response, redirect, retry};
 use url::Url;
 
 /// Connections die while Lambda is frozen, and many servers close an idle one after five seconds.
 /// This is still long enough for the SYNC to use the connection of its FETCH.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// No JSON text begins like this, so it is surer than the header, which proxies drop or leave in place.
+const GZIP_START: &[u8] = &[0x1f, 0x8b];
+const UNREAD_ENCODINGS: [&str; 3] = ["br", "deflate", "zstd"];
 
 /// Follows no redirect and repeats no request. Callers set the timeout. Built on first use.
 #[derive(Clone, Default)]
@@ -34,8 +41,25 @@ impl Http {
     }
 }
 
-/// `None` if the body is larger than `limit`. No more than that is read.
-pub(crate) async fn read_body(mut response: Response, limit: usize) -> Result<Option<Vec<u8>>, String> {
+/// Unpacks gzip, which some servers send unasked. `None` if the body, packed or unpacked, is larger than `limit`.
+/// No more than that is read or unpacked.
+pub(crate) async fn read_body(response: Response, limit: usize) -> Result<Option<Vec<u8>>, String> {
+    let encoding = response.headers().get(CONTENT_ENCODING).map_or(&[][..], |value| value.as_bytes());
+    if let Some(name) = UNREAD_ENCODINGS.iter().find(|name| encoding.eq_ignore_ascii_case(name.as_bytes())) {
+        return Err(format!("the answer is packed with {name}, and only gzip is read"));
+    }
+    match read_as_sent(response, limit).await? {
+        Some(packed) if packed.starts_with(GZIP_START) => {
+            let mut body = Vec::new();
+            let unpacking = MultiGzDecoder::new(&packed[..]).take(limit as u64 + 1).read_to_end(&mut body);
+            unpacking.map_err(|error| format!("the answer's gzip is damaged: {error}"))?;
+            Ok(Some(body).filter(|body| body.len() <= limit))
+        }
+        body => Ok(body),
+    }
+}
+
+async fn read_as_sent(mut response: Response, limit: usize) -> Result<Option<Vec<u8>>, String> {
     if response.content_length().is_some_and(|length| length > limit as u64) {
         return Ok(None);
     }

@@ -24,7 +24,7 @@ pub(super) async fn examine(link: &Link, auth: &Auth, peers: &Peers, tasks: &[Ta
     if let Err(failure) = peers.try_token(link).await {
         let mend = match link.auth {
             Outbound::OAuth2(_) if failure.credentials_refused => {
-                "check client_id, client_secret and scope with the peer"
+                "check client_id, client_secret and scope with the peer, and whether it needs client_auth or parameters"
             }
             Outbound::OAuth2(_) => "check token_url, and that the client's secrets can be read",
             Outbound::Token(_) => "mend that secret",

@@ -61,6 +61,22 @@ fn a_wrong_setting_is_named_with_its_mend() {
 }
 
 #[test]
+fn a_token_request_names_each_field_once() {
+    for (settings, key, mend) in [
+        ("client_auth = 'header'", "client_auth", "`basic`"),
+        ("parameters = { client_secret = 'b' }, client_auth = 'basic'", "parameters.client_secret", "remove it here"),
+        ("parameters = { client_id = 'a' }", "parameters.client_id", "remove it here"),
+        ("parameters = { scope = 'a' }, scope = 'b'", "parameters.scope", "remove it here"),
+        ("parameters = { tenant = 7 }", "parameters.tenant", "quotes"),
+    ] {
+        let client = "token_url = 'https://peer.example', client_id = 'a', client_secret = 'env:B'";
+        let error = error(&LINK.replace(r#"token = "env:OURS""#, &format!("oauth2 = {{ {client}, {settings} }}")));
+        assert_eq!(error.place.key, format!("links.peer.auth.oauth2.{key}"));
+        assert!(error.mend.contains(mend), "{error}");
+    }
+}
+
+#[test]
 fn a_missing_setting_is_reported_at_its_section() {
     for key in ["url", "system_id", "accept_tokens", "auth"] {
         let without: Vec<_> = LINK.lines().filter(|line| !line.starts_with(key)).collect();

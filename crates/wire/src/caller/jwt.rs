@@ -4,12 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use equitri_config::Jwt;
-use equitri_protocol::parse_json;
-use jsonwebtoken::errors::ErrorKind;
+use equitri_protocol::{Timestamp, parse_json};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use reqwest::Method;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{AuthError, WRONG_TOKEN};
@@ -19,10 +17,11 @@ use crate::client::{Http, describe, read_body};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_KEY_SET_BYTES: usize = 256 * 1024;
-const CLOCK_SKEW_SECONDS: u64 = 60;
+const CLOCK_SKEW_SECONDS: f64 = 60.0;
 
 pub(super) struct Issuers {
     http: Http,
+    clock: Clock,
     keys: Cache<Arc<[Key]>>,
 }
 
@@ -38,7 +37,7 @@ pub(super) fn is_jwt(token: &str) -> bool {
 
 impl Issuers {
     pub fn new(clock: Clock) -> Self {
-        Self { http: Http::default(), keys: Cache::new(clock) }
+        Self { http: Http::default(), keys: Cache::new(clock.clone()), clock }
     }
 
     pub async fn verify(&self, settings: &Jwt, token: &str) -> Result<(), AuthError> {
@@ -47,23 +46,18 @@ impl Issuers {
         if header.alg.family() == AlgorithmFamily::Hmac {
             return Err(AuthError::Unauthenticated("the JWT must be signed with a private key"));
         }
+        // The library checks only the signature. With our `serde_json` features it cannot read a time with a fraction.
         let mut validation = Validation::new(header.alg);
-        validation.set_issuer(&[&settings.issuer]);
-        validation.set_audience(&[&settings.audience]);
-        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
-        validation.required_spec_claims.extend(settings.subject.as_ref().map(|_| "sub".to_owned()));
-        validation.sub.clone_from(&settings.subject);
-        validation.validate_nbf = true;
-        validation.leeway = CLOCK_SKEW_SECONDS;
+        validation.required_spec_claims.clear();
+        (validation.validate_exp, validation.validate_aud) = (false, false);
 
         for trust in [Trust::Usual, Trust::Doubted] {
             let keys = self.keys(settings, trust).await.map_err(AuthError::unavailable)?;
             let fits =
                 |key: &&Key| key.key.family() == header.alg.family() && (header.kid.is_none() || key.id == header.kid);
             for Key { key, .. } in keys.iter().filter(fits) {
-                match jsonwebtoken::decode::<IgnoredAny>(token, key, &validation) {
-                    Ok(_) => return Ok(()),
-                    Err(error) => claim_refusal(error.kind()).map_or(Ok(()), Err)?,
+                if let Ok(signed) = jsonwebtoken::decode::<Value>(token, key, &validation) {
+                    return check_claims(settings, &signed.claims, self.clock.now()).map_err(AuthError::Unauthenticated);
                 }
             }
         }
@@ -104,15 +98,31 @@ impl Key {
     }
 }
 
-/// `None` if the signature is at fault, which another key may mend.
-fn claim_refusal(error: &ErrorKind) -> Option<AuthError> {
-    Some(AuthError::Unauthenticated(match error {
-        ErrorKind::ExpiredSignature => "the JWT has expired",
-        ErrorKind::ImmatureSignature => "the JWT is not valid yet",
-        ErrorKind::InvalidIssuer => "the JWT is from another issuer",
-        ErrorKind::InvalidAudience => "the JWT is for another audience",
-        ErrorKind::InvalidSubject => "the JWT is about another subject",
-        ErrorKind::MissingRequiredClaim(_) => "the JWT lacks one of exp, iss, aud and sub",
-        _ => return None,
-    }))
+/// RFC 7519, section 4.1.
+fn check_claims(settings: &Jwt, claims: &Value, now: Timestamp) -> Result<(), &'static str> {
+    let holds = |name: &str, wanted: &str, missing, other| match &claims[name] {
+        Value::Null => Err(missing),
+        Value::Array(values) if values.iter().any(|value| value == wanted) => Ok(()),
+        value if value == wanted => Ok(()),
+        _ => Err(other),
+    };
+    holds("iss", &settings.issuer, "the JWT lacks iss", "the JWT is from another issuer")?;
+    let no_audience = "the JWT lacks the claim that audience_claim names, which is aud by default";
+    holds(&settings.audience_claim, &settings.audience, no_audience, "the JWT is for another audience")?;
+    if let Some(subject) = &settings.subject {
+        holds("sub", subject, "the JWT lacks sub", "the JWT is about another subject")?;
+    }
+
+    let time = |name: &str| match &claims[name] {
+        Value::Null => Ok(None),
+        seconds => seconds.as_f64().map(Some).ok_or("the JWT's exp or nbf is not a number"),
+    };
+    let now = now.seconds() as f64;
+    if time("exp")?.ok_or("the JWT lacks exp")? < now - CLOCK_SKEW_SECONDS {
+        return Err("the JWT has expired");
+    }
+    if time("nbf")?.is_some_and(|start| start > now + CLOCK_SKEW_SECONDS) {
+        return Err("the JWT is not valid yet");
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod credentials;
 mod failure;
+mod grant;
 
 pub use failure::PeerFailure;
 
@@ -92,15 +93,19 @@ impl Peers {
     }
 
     async fn call(&self, call: &Call<'_>) -> Result<Response, PeerFailure> {
-        let token = self.credentials.token(call.link).await?;
-        let response = self.send(call, &token).await?;
-        if response.status() != StatusCode::UNAUTHORIZED {
-            return Ok(response);
+        let mut token = self.credentials.token(call.link).await?;
+        let mut response = self.send(call, &token).await?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let Some(fresh) = self.credentials.replace(call.link, &token).await?
+        {
+            response = self.send(call, &fresh).await?;
+            token = fresh;
         }
-        match self.credentials.replace(call.link, &token).await? {
-            Some(token) => self.send(call, &token).await,
-            None => Ok(response),
+        // Some peers answer 403 for a stale token. Most mean the task or our address, so the call is not repeated now.
+        if response.status() == StatusCode::FORBIDDEN {
+            self.credentials.forget(call.link, &token).await;
         }
+        Ok(response)
     }
 
     async fn send(&self, call: &Call<'_>, token: &SecretString) -> Result<Response, PeerFailure> {

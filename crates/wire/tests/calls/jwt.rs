@@ -42,7 +42,7 @@ fn public_key(number: u8) -> Value {
 }
 
 fn claims() -> Value {
-    json!({"iss": "issuer", "aud": ["others", "us"], "sub": "peer", "exp": Clock::default().now().seconds() + 600})
+    json!({"iss": "issuer", "aud": ["others", "us"], "sub": "peer", "exp": Clock::default().now().seconds() + 86_400})
 }
 
 fn token(header: &Value, claims: &Value, sign: impl Fn(&[u8]) -> Vec<u8>) -> String {
@@ -71,7 +71,11 @@ async fn each_claim_is_checked() {
         ("aud", json!("others"), "another audience"),
         ("sub", json!("other"), "another subject"),
         ("exp", json!(now - 120), "expired"),
+        ("exp", json!(now as f64 - 120.5), "expired"),
+        ("exp", json!("never"), "not a number"),
         ("nbf", json!(now + 600), "not valid yet"),
+        ("nbf", json!(now as f64 + 600.5), "not valid yet"),
+        ("nbf", json!([]), "not a number"),
     ] {
         let mut claims = claims();
         claims[claim] = value;
@@ -82,6 +86,31 @@ async fn each_claim_is_checked() {
         claims.as_object_mut().unwrap().remove(claim);
         assert!(issuer.check(&signed_by(1, &claims)).await.unwrap_err().to_string().contains("lacks"), "{claim}");
     }
+}
+
+#[tokio::test]
+async fn times_may_have_fractions() {
+    let (issuer, mut claims) = (Issuer::publishing(json!([public_key(1)])).await, claims());
+    let now = issuer.clock.now().seconds() as f64;
+    (claims["iat"], claims["nbf"], claims["exp"]) = (json!(now - 0.25), json!(now - 0.25), json!(now + 600.5));
+    assert_eq!(issuer.check(&signed_by(1, &claims)).await, Ok(()));
+    issuer.clock.skip(Duration::from_secs(700));
+    assert_eq!(issuer.check(&signed_by(1, &claims)).await, Err(AuthError::Unauthenticated("the JWT has expired")));
+}
+
+#[tokio::test]
+async fn a_link_can_name_the_claim_that_holds_the_audience() {
+    let mut issuer = Issuer::publishing(json!([public_key(1)])).await;
+    let cognito = |client| {
+        signed_by(1, &json!({"iss": "issuer", "sub": "peer", "client_id": client, "exp": claims()["exp"]}))
+    };
+    assert!(issuer.check(&cognito("us")).await.unwrap_err().to_string().contains("audience_claim"));
+
+    let jwt = format!("issuer = 'issuer', audience = 'us', audience_claim = 'client_id', keys_url = '{}'", issuer.server.url);
+    issuer.link = link("https://peer.example", &format!("accept_jwt = {{ {jwt} }}"));
+    assert_eq!(issuer.check(&cognito("us")).await, Ok(()));
+    assert!(issuer.check(&cognito("other")).await.unwrap_err().to_string().contains("another audience"));
+    assert!(issuer.check(&signed_by(1, &claims())).await.is_err(), "aud no longer stands in for it");
 }
 
 #[tokio::test]

@@ -1,13 +1,16 @@
 //! What a peer receives, and what we make of its answers.
 
 use std::convert::Infallible;
+use std::io::Read;
 use std::time::Duration;
 
 use axum::body::Body;
 use axum::response::IntoResponse;
-use equitri_config::WireError;
+use equitri_config::{MAX_TASK_BYTES, WireError};
 use equitri_protocol::{Count, Refusal, Timestamp, Trace};
 use equitri_wire::{Clock, FetchAnswer, PeerFailure};
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use futures::stream;
 use tokio::io::AsyncReadExt;
 
@@ -94,6 +97,30 @@ async fn an_answer_without_end_is_cut_off() {
     assert!(matches!(fetch(&peer.url).await, FetchAnswer::Invalid(WireError::TooLarge { .. })));
     let sent = peers(&Clock::default()).indicate(&link(&peer.url, ""), &key(), Count::FIRST, &Trace::default()).await;
     assert_eq!(sent, Ok(()));
+}
+
+#[tokio::test]
+async fn a_gzipped_answer_is_read_up_to_the_limit_on_its_unpacked_bytes() {
+    let packed = |length: usize| {
+        let (text, mut packed) = (TASK.to_owned() + &" ".repeat(length - TASK.len()), Vec::new());
+        GzEncoder::new(text.as_bytes(), Compression::fast()).read_to_end(&mut packed).unwrap();
+        packed
+    };
+    let answer = async |encoding: &'static str, body: Vec<u8>| {
+        let peer = Server::start(move |_| ([("content-encoding", encoding)], body.clone()).into_response()).await;
+        fetch(&peer.url).await
+    };
+    let plain = answer("identity", TASK.into()).await;
+    assert!(matches!(plain, FetchAnswer::Version(..)));
+    assert_eq!(answer("gzip", packed(MAX_TASK_BYTES)).await, plain);
+    assert_eq!(answer("gzip", TASK.into()).await, plain, "a proxy has unpacked it, and left the header");
+
+    let too_large = FetchAnswer::Invalid(WireError::TooLarge { limit: MAX_TASK_BYTES });
+    assert_eq!(answer("gzip", packed(MAX_TASK_BYTES + 1)).await, too_large);
+    assert_eq!(answer("gzip", packed(MAX_TASK_BYTES).repeat(20)).await, too_large);
+    for (encoding, body, cause) in [("gzip", packed(100)[..30].to_vec(), "damaged"), ("BR", vec![1], "packed with br")] {
+        assert!(matches!(answer(encoding, body).await, FetchAnswer::Failed(failure) if failure.cause.contains(cause)));
+    }
 }
 
 #[tokio::test]
