@@ -8,6 +8,7 @@ mod commands;
 mod conformance;
 mod deliveries;
 mod doctor;
+mod logs;
 mod openapi;
 mod operate;
 mod peers;
