@@ -5,8 +5,10 @@ use std::time::Duration;
 use equitri_config::Link;
 use equitri_protocol::{TaskKey, Timestamp, Trace};
 use equitri_store::links::LinkRecord;
+use equitri_store::wakeup::{DuePartition, PARTITION_SHARE};
 use equitri_store::{Commit, Race, Record, Revision, StoreError};
 use equitri_wire::{FetchAnswer, PeerFailure};
+use futures::future::try_join_all;
 use reqwest::StatusCode;
 
 use crate::Connector;
@@ -26,6 +28,9 @@ pub struct PeerAccess<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Admission {
     Granted,
+    /// The next turn under the rate limit is too far off to wait for.
+    NextTurn(Timestamp),
+    /// The peer's `Retry-After` lasts until then, unless the link is resumed.
     NotBefore(Timestamp),
     Paused,
 }
@@ -59,8 +64,15 @@ impl<'a> PeerAccess<'a> {
         self.take_turn(Duration::MAX).await.map(drop)
     }
 
-    pub async fn set_paused(&mut self, paused: bool) -> Result<(), StoreError> {
-        self.change(|record, _| record.paused = paused).await
+    pub async fn pause(&mut self) -> Result<(), StoreError> {
+        self.change(|record, _| record.paused = true).await
+    }
+
+    /// Ends a pause and a wait for `Retry-After`, and wakes the tasks that either held back.
+    pub async fn resume(&mut self) -> Result<(), StoreError> {
+        self.change(|record, _| (record.paused, record.not_before) = (false, Timestamp::default())).await?;
+        let wake = |partition| self.connector.store.wake_partition(partition, PARTITION_SHARE);
+        try_join_all(DuePartition::of_link(&self.link.name).map(wake)).await.map(drop)
     }
 
     /// Keeps the link's health, and the wait that the peer asked for. A failure to store them is only logged,
@@ -74,7 +86,8 @@ impl<'a> PeerAccess<'a> {
             }
         }
         let note = |record: &mut LinkRecord, now| {
-            record.failing = failure.map(|failure| record.failing.take().unwrap_or((now, failure.cause.clone())));
+            let since = record.failing.as_ref().map_or(now, |(since, _)| *since);
+            record.failing = failure.map(|failure| (since, failure.cause.clone()));
             if let Some(wait) = failure.and_then(|failure| failure.retry_after) {
                 record.not_before = record.not_before.max(now + wait);
             }
@@ -106,7 +119,7 @@ impl<'a> PeerAccess<'a> {
         };
         let (turn, taken) = self.change(take).await?;
         if !taken {
-            return Ok(Admission::NotBefore(turn));
+            return Ok(Admission::NextTurn(turn));
         }
         tokio::time::sleep(turn.since(self.connector.clock.now())).await;
         Ok(Admission::Granted)

@@ -4,7 +4,7 @@
 use equitri_config::Link;
 use equitri_store::StoreError;
 use equitri_store::tasks::LinkBacklog;
-use equitri_store::wakeup::{DuePartition, PARTITION_SHARE};
+use equitri_store::wakeup::{DuePartition, HORIZON, PARTITION_SHARE};
 use futures::future::join_all;
 
 use crate::metrics::Metric;
@@ -31,12 +31,12 @@ pub async fn wake_what_is_due(connector: &Connector) -> Result<(), StoreError> {
         .map(drop)
 }
 
-/// The partitions whose work may be done, each with its number of wake-ups. A paused link has none, nor has a paused
-/// or held target.
+/// The partitions whose work may be done, each with its number of wake-ups. A link has none while it is paused or
+/// the end of its `Retry-After` is far off, nor has a paused or held target.
 pub async fn shares(connector: &Connector) -> Result<Vec<(DuePartition, usize)>, StoreError> {
     let links = all(connector.config.links.values().map(|link| PeerAccess::load(connector, link)).collect()).await?;
-    let mut shares = Vec::new();
-    for link in links.iter().map(PeerAccess::record).filter(|link| !link.paused) {
+    let (mut shares, horizon) = (Vec::new(), connector.clock.now() + HORIZON);
+    for link in links.iter().map(PeerAccess::record).filter(|link| !link.paused && link.not_before <= horizon) {
         let share = if link.failing.is_some() { FAILING_SHARE } else { PARTITION_SHARE };
         shares.extend(DuePartition::of_link(&link.name).map(|partition| (partition, share)));
     }

@@ -12,7 +12,7 @@ pub struct LinkRecord {
     pub paused: bool,
     /// What the peer's last `Retry-After` asked for.
     pub not_before: Timestamp,
-    /// Since when every call has failed, and why the first did.
+    /// Since when every call has failed, and why the latest did.
     pub failing: Option<(Timestamp, String)>,
     /// The next free turn under the rate limit.
     pub next_turn: Timestamp,

@@ -50,8 +50,8 @@ async fn a_batch_reports_its_failed_messages_and_does_the_others() {
     functions.answer("indication", sample("indication")).await.ok();
     // Pausing a link stores a record that cannot be read as a task.
     let mut access = PeerAccess::load(&functions.connector, functions.connector.link("gridsz").unwrap()).await.unwrap();
-    access.set_paused(true).await.unwrap();
-    access.set_paused(false).await.unwrap();
+    access.pause().await.unwrap();
+    access.resume().await.unwrap();
     let key = |pk, sk| json!(json!({"pk": pk, "sk": sk}).to_string());
 
     let messages = batch([

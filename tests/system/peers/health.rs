@@ -37,8 +37,10 @@ async fn health_says_since_when_and_why_a_peer_fails_and_what_waits() {
     assert_eq!((&first["health"], &first["failure"]), (&json!("failing"), &json!("the peer answered 502 Bad Gateway")));
     assert!(first["backlog"] == 1 && first["failingSince"].is_string() && first["oldestUnanswered"].is_string());
 
+    peer.misbehave(|_| Some(Reply::status(401)));
     app.advance(3600).await;
     let later = the_link(&app).await;
+    assert_eq!(later["failure"], "the peer answered 401 Unauthorized");
     assert_eq!((&later["failingSince"], &later["attention"]), (&first["failingSince"], &json!(1)));
 
     peer.misbehave(|_| None);

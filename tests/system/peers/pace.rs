@@ -55,6 +55,38 @@ async fn retry_after_holds_back_every_task_of_the_link() {
 }
 
 #[tokio::test]
+async fn resuming_ends_a_retry_after_and_the_tasks_that_waited_go_on_at_once() {
+    for (asked, waited) in [("14400", 600), ("100", 0)] {
+        let (app, peer) = holding(json!({}), "").await;
+        peer.misbehave(move |_| Some(Reply::status(429).header("retry-after", asked)));
+        assert_eq!(announce(&app, &peer, 2, json!({"a": 1})).await, ["FETCH"]);
+        peer.misbehave(|_| None);
+        app.create("gridsz/ORG/T2", "{}").await;
+        peer.indicate(&app, 2).await;
+        app.advance(waited).await;
+        app.idle().await;
+        assert!(peer.heard().is_empty());
+
+        assert_eq!(app.post("/v1/links/gridsz/resume", "").await.ok()["notBefore"], Value::Null);
+        app.idle().await;
+        let mut heard = peer.heard();
+        heard.sort();
+        assert_eq!(heard, ["FETCH", "INDICATION 1", "SYNC 2"], "{asked}");
+    }
+}
+
+#[tokio::test]
+async fn a_short_retry_after_is_not_drawn_out_until_the_next_run_of_the_schedule() {
+    let (app, peer) = holding(json!({}), "").await;
+    peer.misbehave(|_| Some(Reply::status(429).header("retry-after", "10")));
+    announce(&app, &peer, 2, json!({"a": 1})).await;
+    peer.misbehave(|_| None);
+    app.create("gridsz/ORG/T2", "{}").await;
+    app.advance(15).await;
+    assert_eq!(peer.heard(), ["INDICATION 1"]);
+}
+
+#[tokio::test]
 async fn retry_after_counts_also_in_the_answer_to_an_operators_look() {
     let (app, peer) = holding(json!({}), "").await;
     peer.misbehave(|_| Some(Reply::status(429).header("retry-after", "1800")));

@@ -16,7 +16,7 @@ pub enum Links {
     List,
     /// Stop calling a link's peer. Its messages and the backend's writes are still taken, and wait
     Pause { name: Id },
-    /// Call a link's peer again
+    /// Call a link's peer again, also if its Retry-After asked us to wait
     Resume { name: Id },
 }
 

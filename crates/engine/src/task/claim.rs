@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use equitri_protocol::{Claim, Timestamp, Work};
-use equitri_store::StoreError;
+use equitri_store::{Due, Record, StoreError};
 
 use super::OpenTask;
 use crate::{Admission, PeerAccess, logs};
@@ -32,9 +32,15 @@ impl<'a> OpenTask<'a> {
                 self.claimed = claim.is_some();
                 Ok(claim.map(|claim| (claim, access)))
             }
-            Admission::NotBefore(earliest) => {
-                let until = earliest + self.spread(now);
+            Admission::NextTurn(turn) => {
+                let until = turn + self.spread(now);
                 self.update(|decider| decider.postpone(until)).await.map(|()| None)
+            }
+            // The work stays due, as on a paused link, so that resuming the link finds it.
+            Admission::NotBefore(earliest) => {
+                let later = self.record.due().map(|due| Due { at: earliest + self.spread(now), ..due });
+                self.connector.store.wake(later.map(|due| (self.record.key(), due))).await;
+                Ok(None)
             }
             Admission::Paused => Ok(None),
         }

@@ -16,14 +16,17 @@ export function linkHealth() {
     Link: (link) => [el("a.id", { href: address("tasks", [], { link: link.name }) }, link.name), muted(link.role)],
     Health: (link) => [
       badge(link.health),
-      link.failure && el("p", {}, link.failure, " ", muted("began ", relative(link.failingSince))),
+      link.failure && el("p", {}, link.failure, " ", muted("first failed ", relative(link.failingSince))),
       link.notBefore && el("p.muted", {}, "The peer asked us to wait; calls resume ", relative(link.notBefore)),
     ],
     Backlog: (link) => amount(link.backlog),
     "Oldest unanswered": (link) => relative(link.oldestUnanswered),
     Attention: (link) =>
       needing(link.attention, address("tasks", [], { link: link.name, attention: "true" }), "task", "tasks"),
-    Actions: (link) => pauseOrResume("links", link, "Its messages and the backend's writes are still taken, and wait."),
+    Actions: (link) => [
+      link.notBefore && !link.paused && resume("links", link.name),
+      pauseOrResume("links", link, "Its messages and the backend's writes are still taken, and wait."),
+    ],
   };
   return health("links", columns, "The configuration has no links.");
 }

@@ -5,7 +5,6 @@ use axum::extract::State;
 use equitri_engine::{Connector, PeerAccess};
 use equitri_protocol::{Role, Timestamp};
 use equitri_store::tasks::LinkBacklog;
-use equitri_store::wakeup::{DuePartition, PARTITION_SHARE};
 use futures::future::try_join_all;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -28,9 +27,9 @@ pub struct Link {
     /// Since when every call has failed.
     #[schema(format = DateTime)]
     failing_since: Option<String>,
-    /// Why the first of those calls failed.
+    /// Why the latest of those calls failed.
     failure: Option<String>,
-    /// The peer's `Retry-After` allows no call before this.
+    /// The peer's `Retry-After` allows no call before this, unless the link is resumed.
     #[schema(format = DateTime)]
     not_before: Option<String>,
     /// Tasks that are sending or receiving and need nobody, counted up to 1,000.
@@ -69,12 +68,15 @@ pub async fn pause(
     State(connector): Shared,
     InPath(name): InPath<String>,
 ) -> Result<Json<Link>, Problem> {
-    set_paused(&connector, &name, true, caller.name.as_str()).await
+    let link = connector.link(&name).ok_or_else(Problem::unknown_link)?;
+    PeerAccess::load(&connector, link).await?.pause().await?;
+    tracing::info!(link = name, actor = caller.name.as_str(), "a link was paused");
+    view(&connector, link).await.map(Json)
 }
 
 /// Call a link's peer again
 ///
-/// Needs `operate`.
+/// Ends a pause, and a wait for the peer's `Retry-After`. Needs `operate`.
 #[utoipa::path(
     post, path = "/v1/links/{name}/resume", operation_id = "resumeLink", params(("name" = String, Path)),
     responses((status = 200, description = "The link", body = Link)),
@@ -84,21 +86,10 @@ pub async fn resume(
     State(connector): Shared,
     InPath(name): InPath<String>,
 ) -> Result<Json<Link>, Problem> {
-    set_paused(&connector, &name, false, caller.name.as_str()).await
-}
-
-async fn set_paused(connector: &Connector, name: &str, paused: bool, actor: &str) -> Result<Json<Link>, Problem> {
-    let link = connector.link(name).ok_or_else(Problem::unknown_link)?;
-    PeerAccess::load(connector, link).await?.set_paused(paused).await?;
-    tracing::info!(link = name, actor, paused, "a link was paused or resumed");
-    if !paused {
-        try_join_all(
-            DuePartition::of_link(&link.name)
-                .map(|partition| connector.store.wake_partition(partition, PARTITION_SHARE)),
-        )
-        .await?;
-    }
-    view(connector, link).await.map(Json)
+    let link = connector.link(&name).ok_or_else(Problem::unknown_link)?;
+    PeerAccess::load(&connector, link).await?.resume().await?;
+    tracing::info!(link = name, actor = caller.name.as_str(), "a link was resumed");
+    view(&connector, link).await.map(Json)
 }
 
 async fn view(connector: &Connector, link: &equitri_config::Link) -> Result<Link, Problem> {

@@ -78,7 +78,7 @@ impl Decider<'_> {
         Some(Claim { trace, count, serial, began: self.now, owes_sync: self.task.inbound.is_some() })
     }
 
-    /// Puts off calls to the peer, as its rate limit or its `Retry-After` asks.
+    /// Puts off calls to the peer, as its rate limit asks.
     pub fn postpone(&mut self, until: Timestamp) {
         self.task.postponed_until = until;
     }

@@ -83,7 +83,7 @@ pub async fn remote(
     match access.admit().await? {
         Admission::Granted => {}
         Admission::Paused => return Err(Problem::new(StatusCode::CONFLICT, "link_paused", "the link is paused")),
-        Admission::NotBefore(time) => {
+        Admission::NextTurn(time) | Admission::NotBefore(time) => {
             let detail = format!("the peer may not be called before {time}");
             return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "peer_busy", detail));
         }
