@@ -30,18 +30,18 @@ pub(super) async fn by_the_user(master: &Master) -> Result<(), Breach> {
     if announced == Count::FIRST || shown < announced {
         return Err(unannounced(format!("it edited version 1, announced {announced} and shows {shown}")));
     }
-    master.verdicts.kept(Rule::AnnouncesEdit);
+    master.results.kept(Rule::AnnouncesEdit);
 
     // Its answer is the follower's to choose.
     master.peers.sync(&master.links.usual, &task.key, Count::FIRST, None, TEST).await.ok();
     let repeat = heard("second INDICATION", WAITS_FOR_REPEAT, 1).await;
     if let Ok((_, second)) = repeat {
-        master.verdicts.judge(Rule::SpacesIndications, far_enough(second - first));
+        master.results.judge(Rule::SpacesIndications, far_enough(second - first));
     }
-    master.verdicts.judge(Rule::RepeatsIndication, repeat.map(drop));
+    master.results.judge(Rule::RepeatsIndication, repeat.map(drop));
 
     let (count, copy) = task.copy().await.map_err(unannounced)?;
-    master.verdicts.judge(Rule::TakesSync, take(&task, count, copy).await);
+    master.results.judge(Rule::TakesSync, take(&task, count, copy).await);
     // Its read-back must find the master still there.
     task.watch().await;
     Ok(())
@@ -49,13 +49,13 @@ pub(super) async fn by_the_user(master: &Master) -> Result<(), Breach> {
 
 /// An INDICATION that nobody asked for is an echo, or an edit by the follower's own system.
 pub(super) async fn answer_unasked(task: &Task<'_>) {
-    let verdicts = &task.master.verdicts;
+    let results = &task.master.results;
     let (announced, taken) = task.heard(|task| (task.indications.last().map(|(count, _)| *count), task.edit_taken));
-    let Some(announced) = announced.filter(|_| !taken) else { return verdicts.kept(Rule::NeverEchoes) };
+    let Some(announced) = announced.filter(|_| !taken) else { return results.kept(Rule::NeverEchoes) };
     let Ok((count, copy)) = task.copy().await else { return };
     if !task.is_edit(&copy) {
         let cause = format!("it announced version {announced}, which has nothing but what the master sent");
-        verdicts.broken(Breach(Rule::NeverEchoes, cause));
+        results.broken(Breach(Rule::NeverEchoes, cause));
     }
     // Or else the follower would announce it for ever.
     take(task, count, copy).await.ok();

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use super::Options;
 use super::link::Links;
-use super::rules::Verdicts;
+use super::rules::RuleResults;
 use super::sample::Sample;
 
 pub(super) struct Master {
@@ -24,7 +24,7 @@ pub(super) struct Master {
     pub org_id: Id,
     pub wait: Duration,
     pub watch: Duration,
-    pub verdicts: Verdicts,
+    pub results: RuleResults,
     pub state: watch::Sender<State>,
 }
 
@@ -74,7 +74,7 @@ impl Master {
             org_id: options.org.clone(),
             wait: Duration::from_secs(options.wait),
             watch: Duration::from_secs(options.watch),
-            verdicts: Verdicts::default(),
+            results: RuleResults::default(),
             state: watch::Sender::default(),
         })
     }

@@ -23,7 +23,7 @@ use url::Url;
 
 use crate::terminal::{print, printable};
 use master::Master;
-use rules::Verdict;
+use rules::RuleResult;
 
 const EXIT_NOT_CHECKED: u8 = 2;
 
@@ -84,18 +84,18 @@ async fn check_and_report(options: &Options) -> anyhow::Result<ExitCode> {
         let xml = outcome.as_deref().map_or_else(report::junit_of_error, report::junit);
         file.write_all(xml.as_bytes()).context("the JUnit file cannot be written")?;
     }
-    let verdicts = outcome?;
-    print(report::text(&verdicts))?;
-    let broken = verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Broken(_)));
+    let results = outcome?;
+    print(report::text(&results))?;
+    let broken = results.iter().any(|(_, result)| matches!(result, RuleResult::Broken(_)));
     Ok(if broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-async fn check(options: &Options) -> anyhow::Result<Vec<(&'static str, Verdict)>> {
+async fn check(options: &Options) -> anyhow::Result<Vec<(&'static str, RuleResult)>> {
     let master = Arc::new(Master::new(options)?);
     let taken = || format!("cannot listen on {}: choose another with --listen", options.listen);
     let listener = TcpListener::bind(&options.listen).await.with_context(taken)?;
     eprintln!("the master listens on http://{}", listener.local_addr()?);
     tokio::spawn(server::serve(listener, master.clone()));
     scenarios::play(&master, options.edit).await?;
-    Ok(master.verdicts.all())
+    Ok(master.results.all())
 }

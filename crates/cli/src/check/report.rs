@@ -1,31 +1,31 @@
-//! The verdicts, for a person and for a CI server. Their causes hold text from the follower.
+//! The results, for a person and for a CI server. Their causes hold text from the follower.
 
-use super::rules::Verdict;
+use super::rules::RuleResult;
 use crate::terminal::printable;
 
 const MAX_CAUSE_CHARS: usize = 400;
 
-pub(super) fn text(verdicts: &[(&str, Verdict)]) -> String {
-    let line = |(rule, verdict): &(&str, Verdict)| match verdict {
-        Verdict::Kept => format!("ok    {rule}\n"),
-        Verdict::Broken(cause) => format!("FAIL  {rule}\n      {}\n", shown(cause)),
-        Verdict::NotObserved(why) => format!("-     {rule} (not observed: {})\n", shown(why)),
+pub(super) fn text(results: &[(&str, RuleResult)]) -> String {
+    let line = |(rule, result): &(&str, RuleResult)| match result {
+        RuleResult::Kept => format!("ok    {rule}\n"),
+        RuleResult::Broken(cause) => format!("FAIL  {rule}\n      {}\n", shown(cause)),
+        RuleResult::NotObserved(why) => format!("-     {rule} (not observed: {})\n", shown(why)),
     };
-    let (broken, not_observed) = tally(verdicts);
-    let kept = verdicts.len() - broken - not_observed;
-    let lines: String = verdicts.iter().map(line).collect();
+    let (broken, not_observed) = tally(results);
+    let kept = results.len() - broken - not_observed;
+    let lines: String = results.iter().map(line).collect();
     format!("{lines}\nRules: {kept} kept, {broken} broken, {not_observed} not observed.\n")
 }
 
-pub(super) fn junit(verdicts: &[(&str, Verdict)]) -> String {
-    let case = |(rule, verdict): &(&str, Verdict)| match verdict {
-        Verdict::Kept => test_case(rule, None),
-        Verdict::Broken(cause) => test_case(rule, Some(("failure", cause))),
-        Verdict::NotObserved(why) => test_case(rule, Some(("skipped", why))),
+pub(super) fn junit(results: &[(&str, RuleResult)]) -> String {
+    let case = |(rule, result): &(&str, RuleResult)| match result {
+        RuleResult::Kept => test_case(rule, None),
+        RuleResult::Broken(cause) => test_case(rule, Some(("failure", cause))),
+        RuleResult::NotObserved(why) => test_case(rule, Some(("skipped", why))),
     };
-    let (broken, not_observed) = tally(verdicts);
-    let counts = format!(r#"tests="{}" failures="{broken}" errors="0" skipped="{not_observed}""#, verdicts.len());
-    test_suite(&counts, &verdicts.iter().map(case).collect::<String>())
+    let (broken, not_observed) = tally(results);
+    let counts = format!(r#"tests="{}" failures="{broken}" errors="0" skipped="{not_observed}""#, results.len());
+    test_suite(&counts, &results.iter().map(case).collect::<String>())
 }
 
 pub(super) fn junit_of_error(error: &anyhow::Error) -> String {
@@ -34,9 +34,9 @@ pub(super) fn junit_of_error(error: &anyhow::Error) -> String {
 }
 
 /// How many are broken, and how many not observed.
-fn tally(verdicts: &[(&str, Verdict)]) -> (usize, usize) {
-    let count = |kind: fn(&Verdict) -> bool| verdicts.iter().filter(|(_, verdict)| kind(verdict)).count();
-    (count(|it| matches!(it, Verdict::Broken(_))), count(|it| matches!(it, Verdict::NotObserved(_))))
+fn tally(results: &[(&str, RuleResult)]) -> (usize, usize) {
+    let count = |kind: fn(&RuleResult) -> bool| results.iter().filter(|(_, result)| kind(result)).count();
+    (count(|it| matches!(it, RuleResult::Broken(_))), count(|it| matches!(it, RuleResult::NotObserved(_))))
 }
 
 fn test_suite(counts: &str, cases: &str) -> String {

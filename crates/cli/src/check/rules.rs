@@ -69,7 +69,7 @@ const BEYOND_REACH: [(&str, &str); 9] = [
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(super) enum RuleResult {
     NotObserved(String),
     Kept,
     Broken(String),
@@ -79,42 +79,42 @@ pub(super) enum Verdict {
 pub(super) struct Breach(pub Rule, pub String);
 
 #[derive(Default)]
-pub(super) struct Verdicts(Mutex<HashMap<Rule, Verdict>>);
+pub(super) struct RuleResults(Mutex<HashMap<Rule, RuleResult>>);
 
-impl Verdicts {
+impl RuleResults {
     pub fn kept(&self, rule: Rule) {
-        self.note(rule, Verdict::Kept);
+        self.note(rule, RuleResult::Kept);
     }
 
     pub fn broken(&self, Breach(rule, cause): Breach) {
-        self.note(rule, Verdict::Broken(cause));
+        self.note(rule, RuleResult::Broken(cause));
     }
 
     /// For a rule whose breach need not end a scenario.
     pub fn judge(&self, rule: Rule, seen: Result<(), impl Display>) {
-        self.note(rule, seen.map_or_else(|cause| Verdict::Broken(cause.to_string()), |()| Verdict::Kept));
+        self.note(rule, seen.map_or_else(|cause| RuleResult::Broken(cause.to_string()), |()| RuleResult::Kept));
     }
 
     pub fn not_observed(&self, rule: Rule, why: impl Display) {
-        self.note(rule, Verdict::NotObserved(why.to_string()));
+        self.note(rule, RuleResult::NotObserved(why.to_string()));
     }
 
     /// Every rule, in words.
-    pub fn all(&self) -> Vec<(&'static str, Verdict)> {
-        let verdicts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let blocked = || Verdict::NotObserved("a step before it failed".to_owned());
-        let tried = RULES.map(|(rule, words)| (words, verdicts.get(&rule).cloned().unwrap_or_else(blocked)));
+    pub fn all(&self) -> Vec<(&'static str, RuleResult)> {
+        let results = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let blocked = || RuleResult::NotObserved("a step before it failed".to_owned());
+        let tried = RULES.map(|(rule, words)| (words, results.get(&rule).cloned().unwrap_or_else(blocked)));
         tried
             .into_iter()
-            .chain(BEYOND_REACH.map(|(words, why)| (words, Verdict::NotObserved(why.to_owned()))))
+            .chain(BEYOND_REACH.map(|(words, why)| (words, RuleResult::NotObserved(why.to_owned()))))
             .collect()
     }
 
     /// One breach outweighs any number of successes. The first cause stays.
-    fn note(&self, rule: Rule, verdict: Verdict) {
-        let mut verdicts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if verdicts.get(&rule).is_none_or(|earlier| earlier.weight() < verdict.weight()) {
-            verdicts.insert(rule, verdict);
+    fn note(&self, rule: Rule, result: RuleResult) {
+        let mut results = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if results.get(&rule).is_none_or(|earlier| earlier.weight() < result.weight()) {
+            results.insert(rule, result);
         }
     }
 }
@@ -126,7 +126,7 @@ impl Breach {
     }
 }
 
-impl Verdict {
+impl RuleResult {
     fn weight(&self) -> u8 {
         match self {
             Self::NotObserved(_) => 0,

@@ -25,7 +25,7 @@ pub(super) async fn play(master: &Master, with_edit: bool) -> anyhow::Result<()>
         bail!("the first INDICATION failed: {failure}\n  mend: {mend}");
     }
     if let Err(breach) = first.expect_fetch(answer).and_then(|()| first.expect_sync(FIRST)).await {
-        master.verdicts.broken(breach);
+        master.results.broken(breach);
         return Ok(());
     }
     first.judge_copy(Rule::KeepsTask, FIRST, &first.sample).await;
@@ -46,13 +46,13 @@ pub(super) async fn play(master: &Master, with_edit: bool) -> anyhow::Result<()>
     if with_edit {
         scenarios.push(("your edit", edit::by_the_user(master).boxed_local()));
     } else {
-        edit::RULES.into_iter().for_each(|rule| master.verdicts.not_observed(rule, "it needs --edit"));
+        edit::RULES.into_iter().for_each(|rule| master.results.not_observed(rule, "it needs --edit"));
     }
     let total = scenarios.len();
     let running: FuturesUnordered<_> = scenarios.into_iter().map(|(name, it)| it.map(move |end| (name, end))).collect();
     let mut ends = running.enumerate();
     while let Some((index, (name, end))) = ends.next().await {
-        end.unwrap_or_else(|breach| master.verdicts.broken(breach));
+        end.unwrap_or_else(|breach| master.results.broken(breach));
         eprintln!("[{:>2}/{total}] {name}", index + 1);
     }
 
@@ -79,7 +79,7 @@ async fn unknown_task(master: &Master) -> Result<(), Breach> {
         FetchAnswer::Failed(failure) => Err(failure.cause),
         FetchAnswer::Version(..) | FetchAnswer::Invalid(_) => Err("it answered with success".to_owned()),
     };
-    master.verdicts.judge(Rule::UnknownTask, seen);
+    master.results.judge(Rule::UnknownTask, seen);
     Ok(())
 }
 
@@ -103,7 +103,7 @@ async fn wrong_tokens(held: &Task<'_>) -> Result<(), Breach> {
                 Err(failure) if failure.status.is_some_and(|status| status.is_client_error()) => Ok(()),
                 Err(failure) => Err(format!("for {message} with {token}, {failure}")),
             };
-            master.verdicts.judge(Rule::ChecksToken, seen);
+            master.results.judge(Rule::ChecksToken, seen);
         }
     }
     Ok(())
@@ -114,7 +114,7 @@ async fn odd_headers(master: &Master) -> Result<(), Breach> {
     task.show(Shown::Version(FIRST, task.sample.clone()));
     let answer = task.indicate(&master.links.odd_headers, FIRST).await;
     task.expect_fetch(answer).and_then(|()| task.expect_sync(FIRST)).await.map_err(|it| it.of(Rule::IgnoresHeaders))?;
-    master.verdicts.kept(Rule::IgnoresHeaders);
+    master.results.kept(Rule::IgnoresHeaders);
     Ok(())
 }
 
@@ -124,7 +124,7 @@ async fn unknown_fields(master: &Master) -> Result<(), Breach> {
     match task.converse(FIRST, &version).await {
         Ok(()) => task.judge_copy(Rule::KeepsUnknownFields, FIRST, &version).await,
         Err(Breach(Rule::Syncs, _)) => {
-            master.verdicts.not_observed(Rule::KeepsUnknownFields, "it did not take them, which its schema may forbid");
+            master.results.not_observed(Rule::KeepsUnknownFields, "it did not take them, which its schema may forbid");
             task.watch().await;
             task.converse(FIRST.plus(1), &task.sample).await.map_err(|breach| breach.of(Rule::Recovers))?;
         }
@@ -153,11 +153,11 @@ async fn failed_sync(master: &Master) -> Result<(), Breach> {
         (1, _) => Ok(()),
         (syncs, _) => Err(format!("one INDICATION brought {syncs} SYNCs")),
     };
-    master.verdicts.judge(Rule::NeverRetriesSync, seen);
+    master.results.judge(Rule::NeverRetriesSync, seen);
 
     master.change(&task.key, |task| task.sync_failure = None);
     task.converse(FIRST, &task.sample).await.map_err(|breach| breach.of(Rule::AnswersRepeat))?;
-    master.verdicts.kept(Rule::AnswersRepeat);
+    master.results.kept(Rule::AnswersRepeat);
     Ok(())
 }
 
@@ -168,7 +168,7 @@ async fn no_task(master: &Master, shown: Shown, what: &str) -> Result<(), Breach
     expect_no_sync(&task, Rule::NeedsValidTask, what).await?;
     let stored = matches!(task.fetch(&master.links.usual).await, FetchAnswer::Version(..));
     master
-        .verdicts
+        .results
         .judge(Rule::NeedsValidTask, if stored { Err(format!("it shows a task after {what}")) } else { Ok(()) });
     recover(&task, FIRST).await
 }
@@ -176,7 +176,7 @@ async fn no_task(master: &Master, shown: Shown, what: &str) -> Result<(), Breach
 async fn other_identity(master: &Master, place: &Pointer) -> Result<(), Breach> {
     let task = Task::synced(master).await?;
     let Some(version) = master.sample.with_another(&task.sample, place) else {
-        master.verdicts.not_observed(Rule::KeepsIdentity, format!("the task has no text or number at {place}"));
+        master.results.not_observed(Rule::KeepsIdentity, format!("the task has no text or number at {place}"));
         return Ok(());
     };
     task.show(Shown::Version(FIRST.plus(1), version));
@@ -186,7 +186,7 @@ async fn other_identity(master: &Master, place: &Pointer) -> Result<(), Breach> 
     if let Ok((_, copy)) = task.copy().await {
         let changed = place.get(&copy).is_some_and(|held| Some(held) != place.get(&task.sample));
         master
-            .verdicts
+            .results
             .judge(Rule::KeepsIdentity, if changed { Err(format!("it stored the other {place}")) } else { Ok(()) });
     }
     recover(&task, FIRST.plus(2)).await
@@ -201,6 +201,6 @@ async fn expect_no_sync(task: &Task<'_>, rule: Rule, what: &str) -> Result<(), B
 /// It also leaves the follower with nothing that needs a person.
 async fn recover(task: &Task<'_>, count: Count) -> Result<(), Breach> {
     task.converse(count, &task.sample).await.map_err(|breach| breach.of(Rule::Recovers))?;
-    task.master.verdicts.kept(Rule::Recovers);
+    task.master.results.kept(Rule::Recovers);
     Ok(())
 }

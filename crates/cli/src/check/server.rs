@@ -90,12 +90,12 @@ async fn judge_headers(master: &Master, message: Message, key: &TaskKey, headers
         () if link.accept.tokens.is_empty() => Ok(()),
         () => master.auth.peer(link, headers, None).await.map_err(|error| format!("in its {message}, {error}")),
     };
-    master.verdicts.judge(Rule::PresentsToken, token);
+    master.results.judge(Rule::PresentsToken, token);
 
     // Once the follower has announced an edit, a FETCH may follow from that, and not from our test.
     if master.state.borrow().tasks[key].indications.is_empty() {
         let marked = names.mark_test(headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())));
         let missing = || format!("its {message} lacks {}: TRUE", names.test);
-        master.verdicts.judge(Rule::CarriesTestHeader, marked.then_some(()).ok_or_else(missing));
+        master.results.judge(Rule::CarriesTestHeader, marked.then_some(()).ok_or_else(missing));
     }
 }

@@ -70,10 +70,10 @@ impl<'a> Task<'a> {
     /// `answer` is that to our INDICATION.
     pub async fn expect_fetch(&self, answer: Result<(), PeerFailure>) -> Result<(), Breach> {
         answer.map_err(|failure| Breach(Rule::TakesIndication, failure.cause))?;
-        self.master.verdicts.kept(Rule::TakesIndication);
+        self.master.results.kept(Rule::TakesIndication);
         let fetch = self.expect("FETCH", self.master.wait, |task| task.fetched.then_some(())).await;
         fetch.map_err(|cause| Breach(Rule::Fetches, cause))?;
-        self.master.verdicts.kept(Rule::Fetches);
+        self.master.results.kept(Rule::Fetches);
         Ok(())
     }
 
@@ -84,9 +84,9 @@ impl<'a> Task<'a> {
         if let Some(refusal) = sync.refusal {
             return Err(Breach(Rule::Syncs, format!("its SYNC refuses: {refusal}")));
         }
-        self.master.verdicts.kept(Rule::Syncs);
+        self.master.results.kept(Rule::Syncs);
         let wrong = || format!("it fetched version {count}, and its SYNC has {}", sync.count);
-        self.master.verdicts.judge(Rule::SyncsFetchedCount, (sync.count == count).then_some(()).ok_or_else(wrong));
+        self.master.results.judge(Rule::SyncsFetchedCount, (sync.count == count).then_some(()).ok_or_else(wrong));
         Ok(())
     }
 
@@ -135,17 +135,17 @@ impl<'a> Task<'a> {
 
     /// Judges `rule` by whether the follower's copy is this version.
     pub async fn judge_copy(&self, rule: Rule, count: Count, version: &Value) {
-        let verdicts = &self.master.verdicts;
+        let results = &self.master.results;
         let (held, copy) = match self.copy().await {
             Ok(copy) => copy,
-            Err(cause) => return verdicts.broken(Breach(rule, cause)),
+            Err(cause) => return results.broken(Breach(rule, cause)),
         };
         // The follower's own system may answer a task, and an edit is no fault.
         let edited = self.is_edit(&copy) && (held > count || self.heard(|task| !task.indications.is_empty()));
         match difference(version, &copy, &[]) {
-            _ if edited => verdicts.not_observed(rule, "the follower edited the task meanwhile"),
-            _ if held != count => verdicts.broken(Breach(rule, format!("it shows version {held}, and not {count}"))),
-            difference => verdicts.judge(rule, difference.map_or(Ok(()), Err)),
+            _ if edited => results.not_observed(rule, "the follower edited the task meanwhile"),
+            _ if held != count => results.broken(Breach(rule, format!("it shows version {held}, and not {count}"))),
+            difference => results.judge(rule, difference.map_or(Ok(()), Err)),
         }
     }
 

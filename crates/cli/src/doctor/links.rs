@@ -4,18 +4,18 @@ use equitri_config::{Jwt, Link, Outbound, SchemaMode};
 use equitri_protocol::{Count, Document, TaskKey, Trace};
 use equitri_wire::{Auth, Clock, FetchAnswer, PeerFailure, Peers};
 
-use super::{Finding, Verdict, unknown_task};
+use super::{Finding, Diagnosis, unknown_task};
 
 const FORBIDDEN_MEND: &str = "ask the peer whether it admits your address and your organisation; \
                               one that lists only the stack's egress address refuses this machine";
 
 pub(super) async fn examine(link: &Link, auth: &Auth, peers: &Peers, tasks: &[TaskKey]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut add = |key: &str, verdict: Verdict| findings.push(verdict.about(format!("links.{}.{key}", link.name)));
+    let mut add = |key: &str, diagnosis: Diagnosis| findings.push(diagnosis.about(format!("links.{}.{key}", link.name)));
     if let Some(schema) = &link.schema {
         add(
             "schema",
-            schema.verify().map_or_else(|e| Verdict::failed(e.problem, e.mend), |()| Verdict::sound("compiles")),
+            schema.verify().map_or_else(|e| Diagnosis::failed(e.problem, e.mend), |()| Diagnosis::sound("compiles")),
         );
     }
     if let Some(jwt) = &link.accept.jwt {
@@ -29,11 +29,11 @@ pub(super) async fn examine(link: &Link, auth: &Auth, peers: &Peers, tasks: &[Ta
             Outbound::OAuth2(_) => "check token_url, and that the client's secrets can be read",
             Outbound::Token(_) => "mend that secret",
         };
-        add("auth", Verdict::failed(format!("{failure}, so the peer was not called"), mend));
+        add("auth", Diagnosis::failed(format!("{failure}, so the peer was not called"), mend));
         return findings;
     }
     if let Outbound::OAuth2(_) = link.auth {
-        add("auth", Verdict::sound("the token endpoint gave a token"));
+        add("auth", Diagnosis::sound("the token endpoint gave a token"));
     }
 
     let tasks: Vec<_> = tasks.iter().filter(|task| task.link == link.name).collect();
@@ -46,58 +46,58 @@ pub(super) async fn examine(link: &Link, auth: &Auth, peers: &Peers, tasks: &[Ta
     findings
 }
 
-async fn issuer(auth: &Auth, jwt: &Jwt) -> Verdict {
+async fn issuer(auth: &Auth, jwt: &Jwt) -> Diagnosis {
     let mend = "set keys_url to the jwks_uri in the issuer's /.well-known/openid-configuration";
     match auth.count_keys(jwt).await {
-        Ok(0) => Verdict::failed("the issuer has no key that can verify a token", mend),
-        Ok(count) => Verdict::sound(format!("the issuer's keys can be read, and {count} can verify a token")),
-        Err(cause) => Verdict::failed(cause, mend),
+        Ok(0) => Diagnosis::failed("the issuer has no key that can verify a token", mend),
+        Ok(count) => Diagnosis::sound(format!("the issuer's keys can be read, and {count} can verify a token")),
+        Err(cause) => Diagnosis::failed(cause, mend),
     }
 }
 
-async fn peer(link: &Link, peers: &Peers) -> Verdict {
+async fn peer(link: &Link, peers: &Peers) -> Diagnosis {
     let (task, trace) = (unknown_task(&link.name, link.org_id.as_ref()), Trace { test: true, ..Trace::default() });
     match peers.fetch(link, &task, &trace).await {
         FetchAnswer::Gone(status) if status == 403 => {
-            Verdict::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND)
+            Diagnosis::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND)
         }
         FetchAnswer::Gone(status) => {
-            Verdict::sound(format!("the peer answers {status} for a task that does not exist"))
+            Diagnosis::sound(format!("the peer answers {status} for a task that does not exist"))
         }
-        FetchAnswer::Version(..) | FetchAnswer::Invalid(_) => Verdict::failed(
+        FetchAnswer::Version(..) | FetchAnswer::Invalid(_) => Diagnosis::failed(
             "the peer answers with success for a task that does not exist",
             "check that url and wire.paths.fetch lead to its API, and not to a web page",
         ),
         FetchAnswer::Failed(failure) if failure.status.is_some_and(|status| status == 400 || status == 422) => {
-            Verdict::doubtful(format!("{failure} for a task that we made up"), "name a real one with --task")
+            Diagnosis::doubtful(format!("{failure} for a task that we made up"), "name a real one with --task")
         }
         FetchAnswer::Failed(failure) => call_failed(&failure),
     }
 }
 
-async fn real_task(link: &Link, peers: &Peers, task: &TaskKey) -> Verdict {
+async fn real_task(link: &Link, peers: &Peers, task: &TaskKey) -> Diagnosis {
     match peers.fetch(link, task, &Trace::default()).await {
         FetchAnswer::Version(count, document) => version(link, task, count, &document),
         FetchAnswer::Invalid(error) => {
-            Verdict::failed(error, "check wire.paths.fetch and wire.task against the peer's API")
+            Diagnosis::failed(error, "check wire.paths.fetch and wire.task against the peer's API")
         }
         FetchAnswer::Gone(status) if status == 403 => {
-            Verdict::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND)
+            Diagnosis::failed("the peer answered 403 Forbidden", FORBIDDEN_MEND)
         }
         FetchAnswer::Gone(status) => {
-            Verdict::failed(format!("the peer answered {status}"), "check the ids, url and wire.paths.fetch")
+            Diagnosis::failed(format!("the peer answered {status}"), "check the ids, url and wire.paths.fetch")
         }
         FetchAnswer::Failed(failure) => call_failed(&failure),
     }
 }
 
-fn version(link: &Link, task: &TaskKey, count: Count, document: &Document) -> Verdict {
+fn version(link: &Link, task: &TaskKey, count: Count, document: &Document) -> Diagnosis {
     if let Err(violation) = link.check_schema(task, document, count, Clock::default().now()) {
         return match link.schema_mode {
             SchemaMode::Enforce => {
-                Verdict::failed(violation, r#"get the peer's current schema, or set schema_mode = "warn""#)
+                Diagnosis::failed(violation, r#"get the peer's current schema, or set schema_mode = "warn""#)
             }
-            SchemaMode::Warn => Verdict::doubtful(violation, "get the peer's current schema"),
+            SchemaMode::Warn => Diagnosis::doubtful(violation, "get the peer's current schema"),
         };
     }
     let shape = &link.policy.shape;
@@ -105,13 +105,13 @@ fn version(link: &Link, task: &TaskKey, count: Count, document: &Document) -> Ve
     let is_plain = |value: &serde_json::Value| value.is_string() || value.is_number();
     match fields.iter().find(|(_, place)| !place.get(document.value()).is_some_and(is_plain)) {
         Some((key, place)) => {
-            Verdict::doubtful(format!("has no text at {place}"), format!("set fields.{key} to its place"))
+            Diagnosis::doubtful(format!("has no text at {place}"), format!("set fields.{key} to its place"))
         }
-        None => Verdict::sound(format!("version {count} can be read")),
+        None => Diagnosis::sound(format!("version {count} can be read")),
     }
 }
 
-fn call_failed(failure: &PeerFailure) -> Verdict {
+fn call_failed(failure: &PeerFailure) -> Diagnosis {
     let mend = match failure.status {
         _ if failure.credentials_refused => "check auth, and wire.headers.token, with the peer",
         Some(status) if status.is_redirection() => "set url to the address that it redirects to",
@@ -119,5 +119,5 @@ fn call_failed(failure: &PeerFailure) -> Verdict {
         Some(_) => "check url and wire.paths.fetch against the peer's API",
         None => "check url, and that the peer is running and can be reached from here",
     };
-    Verdict::failed(failure, mend)
+    Diagnosis::failed(failure, mend)
 }

@@ -28,10 +28,10 @@ pub struct Options {
 /// The result of one check.
 struct Finding {
     subject: String,
-    verdict: Verdict,
+    diagnosis: Diagnosis,
 }
 
-enum Verdict {
+enum Diagnosis {
     Sound(String),
     /// It works, but deserves a look.
     Doubtful {
@@ -60,12 +60,12 @@ pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
     let findings: Vec<_> = of_secrets.into_iter().chain(of_links.into_iter().flatten()).chain(of_targets).collect();
     print(findings.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
 
-    let failed = findings.iter().filter(|finding| matches!(finding.verdict, Verdict::Failed { .. })).count();
+    let failed = findings.iter().filter(|finding| matches!(finding.diagnosis, Diagnosis::Failed { .. })).count();
     ensure!(failed == 0, "{failed} of {} checks failed", findings.len());
     print(format!("\nNone of {} checks failed.\n", findings.len()))
 }
 
-impl Verdict {
+impl Diagnosis {
     fn sound(what: impl Display) -> Self {
         Self::Sound(what.to_string())
     }
@@ -79,16 +79,16 @@ impl Verdict {
     }
 
     fn about(self, subject: impl Display) -> Finding {
-        Finding { subject: subject.to_string(), verdict: self }
+        Finding { subject: subject.to_string(), diagnosis: self }
     }
 }
 
 impl Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (label, text, mend) = match &self.verdict {
-            Verdict::Sound(what) => ("ok", what, None),
-            Verdict::Doubtful { problem, mend } => ("warn", problem, Some(mend)),
-            Verdict::Failed { problem, mend } => ("FAIL", problem, Some(mend)),
+        let (label, text, mend) = match &self.diagnosis {
+            Diagnosis::Sound(what) => ("ok", what, None),
+            Diagnosis::Doubtful { problem, mend } => ("warn", problem, Some(mend)),
+            Diagnosis::Failed { problem, mend } => ("FAIL", problem, Some(mend)),
         };
         // A schema's violation can name a key that the peer chose.
         write!(f, "{label:<5} {}: {}", printable(&self.subject), printable(text))?;

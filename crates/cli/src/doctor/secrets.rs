@@ -13,7 +13,7 @@ use equitri_wire::{Clock, Secrets};
 use futures::future::join_all;
 use secrecy::ExposeSecret;
 
-use super::{Finding, Verdict};
+use super::{Finding, Diagnosis};
 
 const MIN_TOKEN_CHARS: usize = 16;
 
@@ -52,7 +52,7 @@ pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> 
     let all = all(config);
     let values = join_all(all.iter().map(|named| secrets.get(named.reference))).await;
     let read = || all.iter().zip(&values);
-    let verdict = |named: &Named, value: &str| {
+    let diagnosis = |named: &Named, value: &str| {
         let twin = read().find(|(other, held)| {
             let same_value = held.as_ref().is_ok_and(|held| held.expose_secret() == value);
             other.purpose == Purpose::Accepted && other.setting != named.setting && same_value
@@ -60,21 +60,21 @@ pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> 
         let fresh = "use a value of its own, such as the output of: openssl rand -hex 32";
         match (named.purpose, twin) {
             (Purpose::Signing, _) if signing_key(value).is_none() => {
-                Verdict::failed("is not a signing secret", "make it whsec_ and the output of: openssl rand -base64 32")
+                Diagnosis::failed("is not a signing secret", "make it whsec_ and the output of: openssl rand -base64 32")
             }
-            _ if value.contains(char::is_control) => Verdict::failed("has a line break in it", "store it as one line"),
+            _ if value.contains(char::is_control) => Diagnosis::failed("has a line break in it", "store it as one line"),
             (Purpose::Accepted, Some((twin, _))) => {
-                Verdict::doubtful(format!("is the same as {}", twin.setting), fresh)
+                Diagnosis::doubtful(format!("is the same as {}", twin.setting), fresh)
             }
             (Purpose::Accepted, _) if value.len() < MIN_TOKEN_CHARS => {
-                Verdict::doubtful("is short enough to guess", fresh)
+                Diagnosis::doubtful("is short enough to guess", fresh)
             }
-            _ => Verdict::sound(format!("{} can be read", named.reference)),
+            _ => Diagnosis::sound(format!("{} can be read", named.reference)),
         }
     };
     let findings = read().map(|(named, value)| match value {
-        Ok(value) => verdict(named, value.expose_secret()).about(&named.setting),
-        Err(error) => Verdict::failed(error, mend(named.reference)).about(&named.setting),
+        Ok(value) => diagnosis(named, value.expose_secret()).about(&named.setting),
+        Err(error) => Diagnosis::failed(error, mend(named.reference)).about(&named.setting),
     });
     findings.collect()
 }

@@ -3,18 +3,18 @@
 use equitri_config::Config;
 use equitri_config::delivery::{Fill, Lookup, Pattern, PatternError, Target};
 use equitri_protocol::Pointer;
-use equitri_protocol::delivery::{CallResult, Verdict as Proof};
+use equitri_protocol::delivery::{CallResult, Verdict};
 use equitri_wire::target::trial;
 use equitri_wire::{Clock, Secrets};
 use futures::future::join_all;
 use serde_json::Value;
 use url::Url;
 
-use super::{Finding, Verdict, unknown_task};
+use super::{Finding, Diagnosis, unknown_task};
 
 pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> {
     let templates = config.deliveries.templates.verify().err();
-    let templates = templates.map(|error| Verdict::failed(error.problem, error.mend).about(error.place.key));
+    let templates = templates.map(|error| Diagnosis::failed(error.problem, error.mend).about(error.place.key));
     let targets = join_all(config.deliveries.targets.values().map(|it| examine_target(config, it, secrets))).await;
     templates.into_iter().chain(targets.into_iter().flatten()).collect()
 }
@@ -27,42 +27,42 @@ async fn examine_target(config: &Config, target: &Target, secrets: &Secrets) -> 
     if let Some(lookup) = target.action.as_ref().and_then(|action| action.lookup.as_ref()) {
         attempts.push(("lookup_url", look_up(config, target, lookup, secrets).await));
     }
-    let finding = |(key, attempt): (_, Result<Verdict, Verdict>)| {
+    let finding = |(key, attempt): (_, Result<Diagnosis, Diagnosis>)| {
         attempt.unwrap_or_else(|early| early).about(format!("targets.{}.{key}", target.name))
     };
     attempts.into_iter().map(finding).collect()
 }
 
-async fn reach(config: &Config, target: &Target, url: &Pattern) -> Result<Verdict, Verdict> {
+async fn reach(config: &Config, target: &Target, url: &Pattern) -> Result<Diagnosis, Diagnosis> {
     trial::reach(target, made_up_url(config, target, url)?).await.map_err(unanswered)?;
-    Ok(Verdict::sound("its host answers; the path was not tried"))
+    Ok(Diagnosis::sound("its host answers; the path was not tried"))
 }
 
-async fn look_up(config: &Config, target: &Target, lookup: &Lookup, secrets: &Secrets) -> Result<Verdict, Verdict> {
+async fn look_up(config: &Config, target: &Target, lookup: &Lookup, secrets: &Secrets) -> Result<Diagnosis, Diagnosis> {
     let url = made_up_url(config, target, &lookup.url)?;
     let (status, proof) =
         trial::look_up(target, lookup, url, secrets, Clock::default().now()).await.map_err(unanswered)?;
     let answered = format!("the answer for a key that does not exist is {status}");
     Ok(match (proof, status) {
-        (Proof::NotFound, _) => Verdict::sound(format!("{answered}, and counts as not found")),
-        (Proof::Done, _) => Verdict::failed(
+        (Verdict::NotFound, _) => Diagnosis::sound(format!("{answered}, and counts as not found")),
+        (Verdict::Done, _) => Diagnosis::failed(
             format!("{answered}, and counts as found: an order that was never made would pass for done"),
             "set lookup_found to the place of the results in the answer, or correct lookup_url",
         ),
-        (_, 200) => Verdict::failed(format!("{answered}, with nothing at lookup_found"), "correct lookup_found"),
-        (_, 401 | 403) => Verdict::failed(answered, "give the target's credentials under headers"),
-        (Proof::Unavailable, _) => Verdict::failed(answered, "try again later, or look at the target's log"),
-        _ => Verdict::failed(answered, "correct lookup_url; it must answer 404, or 200 with no results"),
+        (_, 200) => Diagnosis::failed(format!("{answered}, with nothing at lookup_found"), "correct lookup_found"),
+        (_, 401 | 403) => Diagnosis::failed(answered, "give the target's credentials under headers"),
+        (Verdict::Unavailable, _) => Diagnosis::failed(answered, "try again later, or look at the target's log"),
+        _ => Diagnosis::failed(answered, "correct lookup_url; it must answer 404, or 200 with no results"),
     })
 }
 
-fn unanswered(outcome: CallResult) -> Verdict {
+fn unanswered(outcome: CallResult) -> Diagnosis {
     let mend = "check the address and the target's secrets, and that it is running and can be reached from here";
-    Verdict::failed(outcome.detail, mend)
+    Diagnosis::failed(outcome.detail, mend)
 }
 
 /// Fills every placeholder with a value that nobody uses.
-fn made_up_url(config: &Config, target: &Target, pattern: &Pattern) -> Result<Url, Verdict> {
+fn made_up_url(config: &Config, target: &Target, pattern: &Pattern) -> Result<Url, Diagnosis> {
     let task = unknown_task(config.links.keys().next().unwrap_or(&target.name), None);
     let (id, mut item, mut made) = (task.task_id.as_str(), Value::Null, Vec::new());
     loop {
@@ -71,7 +71,7 @@ fn made_up_url(config: &Config, target: &Target, pattern: &Pattern) -> Result<Ur
                 Pointer::new(field.split('.').skip(1)).set(&mut item, id.into());
                 made.push(field);
             }
-            url => return url.map_err(|error| Verdict::failed(error, "correct its placeholders")),
+            url => return url.map_err(|error| Diagnosis::failed(error, "correct its placeholders")),
         }
     }
 }
