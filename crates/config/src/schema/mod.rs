@@ -100,7 +100,9 @@ impl Link {
 
 impl Schema {
     pub fn verify(&self) -> Result<(), ConfigError> {
-        [Role::Master, Role::Follower].into_iter().try_for_each(|author| self.validator(author).map(drop).map_err(Clone::clone))
+        [Role::Master, Role::Follower]
+            .into_iter()
+            .try_for_each(|author| self.validator(author).map(drop).map_err(Clone::clone))
     }
 
     fn validator(&self, author: Role) -> Result<&Validator, &ConfigError> {
@@ -134,7 +136,13 @@ impl FromEntry for Schema {
             return Err(entry.error("does not name a local file", mend));
         }
         let (place, file) = (entry.place.clone(), entry.dir().join(file));
-        Ok(Self { place, file, fragment: fragment.to_owned(), of_master: OnceLock::new(), of_follower: OnceLock::new() })
+        Ok(Self {
+            place,
+            file,
+            fragment: fragment.to_owned(),
+            of_master: OnceLock::new(),
+            of_follower: OnceLock::new(),
+        })
     }
 }
 

@@ -48,6 +48,7 @@ fn old_and_careless_spellings_mean_the_same_in_every_version() {
           photo: { type: file }
           large: { type: integer, format: int32 }
           mail: { type: string, pattern: '^[\w-\.]+\_\p{L}$' }
+          code: { pattern: '^\d-[.-\d]\-\d[\\w-y]$' }
           $ref: { type: boolean }
           blank:
       Site «v2»: { type: object, required: [zip, zip] }
@@ -57,7 +58,7 @@ fn old_and_careless_spellings_mean_the_same_in_every_version() {
             &link(version, schemas).0,
             &[
                 ("{ note: null, site: null, either: null, blank: 1, photo: x, metres: 1, floor: '1', pair: [a] }", ""),
-                ("{ large: 1767225600000, mail: a-b.c_é }", ""),
+                ("{ large: 1767225600000, mail: a-b.c_é, code: 1---2x }", ""),
                 ("{ note: 1 }", "/note type"),
                 ("{ site: {} }", "/site/zip required"),
                 ("{ short: null }", "/short type"),
@@ -178,7 +179,8 @@ fn alternatives_may_build_on_the_schema_that_lists_them_at_any_depth() {
       Repair: { allOf: [$ref: '@Task'] }";
     let nested = |last| format!("{}{last}{}", "{ kind: Repair, site: a, next: ".repeat(28), "}".repeat(28));
     let broken = format!("{}/site required", "/next".repeat(28));
-    let cases = [(&*nested("{ kind: Repair }"), ""), (&nested("{ kind: Install }"), &broken), ("kind: x", "/kind enum")];
+    let cases =
+        [(&*nested("{ kind: Repair }"), ""), (&nested("{ kind: Install }"), &broken), ("kind: x", "/kind enum")];
     assert_judged(&link(VERSIONS[1], schemas).0, &cases);
 }
 
@@ -195,12 +197,16 @@ fn a_closed_set_of_alternatives_admits_the_properties_of_the_one_that_is_picked(
 #[test]
 fn subtypes_are_found_when_each_schema_has_a_file_of_its_own() {
     let files = [
-        ("api.yaml", "openapi: 3.0.0\ncomponents: { schemas: { Task: { $ref: task.yaml }, Repair: { $ref: r.yaml } } }"),
+        (
+            "api.yaml",
+            "openapi: 3.0.0\ncomponents: { schemas: { Task: { $ref: task.yaml }, Repair: { $ref: r.yaml } } }",
+        ),
         ("task.yaml", "discriminator: { propertyName: kind, mapping: { move: ./m.yaml } }\nrequired: [kind]"),
         ("r.yaml", "allOf: [$ref: task.yaml, required: [fault]]"),
         ("m.yaml", "allOf: [$ref: 'api.yaml#/components/schemas/Task', required: [to]]"),
     ];
-    let cases = [("{ kind: Repair, fault: a }", ""), ("kind: Repair", "/fault required"), ("kind: move", "/to required")];
+    let cases =
+        [("{ kind: Repair, fault: a }", ""), ("kind: Repair", "/fault required"), ("kind: move", "/to required")];
     assert_judged(&link_to("api.yaml#/components/schemas/Task", &files).0, &cases);
 }
 

@@ -62,7 +62,8 @@ impl Discriminator {
         let (subtypes, others): (Vec<_>, Vec<_>) = decided.partition(|(_, choice)| self.subtypes.contains(choice));
 
         let undecided = self.alternatives.as_ref().map_or(true.into(), |alternatives| {
-            let as_written = json!({alternatives.keyword: alternatives.branches.iter().map(&mut refer).collect::<Value>()});
+            let as_written =
+                json!({alternatives.keyword: alternatives.branches.iter().map(&mut refer).collect::<Value>()});
             let known = json!({"properties": {&self.property: one_of(self.choices.keys())}});
             if alternatives.all_named { json!({"allOf": [known, as_written]}) } else { as_written }
         });
@@ -79,7 +80,8 @@ impl Discriminator {
         if cases.is_empty() {
             return otherwise;
         }
-        let holds = |values| json!({"type": "object", "required": [&self.property], "properties": {&self.property: values}});
+        let holds =
+            |values| json!({"type": "object", "required": [&self.property], "properties": {&self.property: values}});
         let each = cases.iter().map(|(name, choice)| json!({"if": holds(one_of([*name])), "then": refer(choice)}));
         let any = holds(one_of(cases.iter().map(|(name, _)| *name)));
         json!({"if": any, "then": {"allOf": each.collect::<Value>()}, "else": otherwise})

@@ -125,7 +125,9 @@ impl Node {
         let written = self.value().as_object().into_iter().flatten();
         let known = written.filter_map(|(key, value)| keywords::find(key, value));
         let hidden = self.file.reference_hides_siblings && self.value()["$ref"].is_string();
-        known.filter(move |(_, holds)| !hidden || *holds == Holds::Reference).map(|(key, holds)| (key, holds, self.step(key)))
+        known
+            .filter(move |(_, holds)| !hidden || *holds == Holds::Reference)
+            .map(|(key, holds)| (key, holds, self.step(key)))
     }
 
     pub fn keyword(&self, wanted: &str) -> Option<Self> {

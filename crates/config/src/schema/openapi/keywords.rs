@@ -31,7 +31,8 @@ const KEYWORDS: [(Holds, &str); 4] = [
 
 /// `None` for a keyword that only describes, and for one that was left empty.
 pub(super) fn find(keyword: &str, value: &Value) -> Option<(&'static str, Holds)> {
-    let listed = |(holds, words): &(Holds, &'static str)| Some((words.split(' ').find(|word| *word == keyword)?, *holds));
+    let listed =
+        |(holds, words): &(Holds, &'static str)| Some((words.split(' ').find(|word| *word == keyword)?, *holds));
     let empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
     // An empty `$ref` is kept so that it is reported: YAML takes an unquoted # for the start of a comment.
     KEYWORDS.iter().find_map(listed).filter(|_| !empty || matches!(keyword, "const" | "$ref"))
@@ -45,6 +46,9 @@ pub(super) fn modernize(schema: &mut Map<String, Value>) {
     tuple(schema);
     required(schema);
     unquoted_words(schema);
+    if let Some(Value::String(pattern)) = schema.get_mut("pattern") {
+        *pattern = escape_plain_hyphens(pattern);
+    }
     // Swagger 2.0's type for content of any kind.
     if schema.get("type").is_some_and(|kind| kind == "file") {
         schema.shift_remove("type");
@@ -92,6 +96,25 @@ fn unquoted_words(schema: &mut Map<String, Value>) {
     {
         values.iter_mut().for_each(quote);
     }
+}
+
+/// Java and JavaScript take the hyphen in `[\w-.]` for itself, since a class of characters cannot bound a range. The
+/// validator refuses it unless it is escaped, and outside brackets the escape changes nothing.
+fn escape_plain_hyphens(pattern: &str) -> String {
+    let is_class = |text: &str| [r"\w", r"\d", r"\s"].iter().any(|class| text.starts_with(class));
+    let (mut escaped, mut after_class) = (String::new(), false);
+    let mut characters = pattern.char_indices();
+    while let Some((at, character)) = characters.next() {
+        if character == '-' && (after_class || is_class(&pattern[at + 1..])) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+        if character == '\\' {
+            escaped.extend(characters.next().map(|(_, next)| next));
+        }
+        after_class = is_class(&pattern[at..]);
+    }
+    escaped
 }
 
 fn quote(value: &mut Value) {
