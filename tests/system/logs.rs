@@ -12,7 +12,8 @@ async fn expect_conversation(dir: &Path, correlation_id: &str, steps: &[&str]) {
         let handler = line["span"].get("method").unwrap_or(&line["span"]["name"]);
         format!("{}: {}", handler.as_str().unwrap(), line["message"].as_str().unwrap())
     };
-    let lines = eventually(&format!("{steps:?} in the log"), async || {
+    let awaited = format!("{steps:?} in the log");
+    let lines = eventually(&awaited, async || {
         let log = std::fs::read_to_string(dir.join("log")).unwrap();
         let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let lines: Vec<_> = lines.filter(|line| line["span"]["correlation_id"] == correlation_id).collect();

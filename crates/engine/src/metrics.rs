@@ -55,7 +55,9 @@ impl Metric {
     /// Every metric is published by `Stack`. Some are also published by `Stack` and this.
     pub fn dimension(self) -> Option<&'static str> {
         match self {
-            Self::PeerFailures | Self::TasksOutOfSync | Self::TasksNeedingAttention | Self::OldestUnansweredOffer => Some("Link"),
+            Self::PeerFailures | Self::TasksOutOfSync | Self::TasksNeedingAttention | Self::OldestUnansweredOffer => {
+                Some("Link")
+            }
             Self::TargetFailures | Self::TargetHeld => Some("Target"),
             _ => None,
         }

@@ -4,14 +4,15 @@ use equitri_config::{Jwt, Link, Outbound, SchemaMode};
 use equitri_protocol::{Count, Document, TaskKey, Trace};
 use equitri_wire::{Auth, Clock, FetchAnswer, PeerFailure, Peers};
 
-use super::{Finding, Diagnosis, unknown_task};
+use super::{Diagnosis, Finding, unknown_task};
 
 const FORBIDDEN_MEND: &str = "ask the peer whether it admits your address and your organisation; \
                               one that lists only the stack's egress address refuses this machine";
 
 pub(super) async fn examine(link: &Link, auth: &Auth, peers: &Peers, tasks: &[TaskKey]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut add = |key: &str, diagnosis: Diagnosis| findings.push(diagnosis.about(format!("links.{}.{key}", link.name)));
+    let mut add =
+        |key: &str, diagnosis: Diagnosis| findings.push(diagnosis.about(format!("links.{}.{key}", link.name)));
     if let Some(schema) = &link.schema {
         add(
             "schema",

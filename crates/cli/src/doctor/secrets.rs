@@ -13,7 +13,7 @@ use equitri_wire::{Clock, Secrets};
 use futures::future::join_all;
 use secrecy::ExposeSecret;
 
-use super::{Finding, Diagnosis};
+use super::{Diagnosis, Finding};
 
 const MIN_TOKEN_CHARS: usize = 16;
 
@@ -59,10 +59,13 @@ pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> 
         });
         let fresh = "use a value of its own, such as the output of: openssl rand -hex 32";
         match (named.purpose, twin) {
-            (Purpose::Signing, _) if signing_key(value).is_none() => {
-                Diagnosis::failed("is not a signing secret", "make it whsec_ and the output of: openssl rand -base64 32")
+            (Purpose::Signing, _) if signing_key(value).is_none() => Diagnosis::failed(
+                "is not a signing secret",
+                "make it whsec_ and the output of: openssl rand -base64 32",
+            ),
+            _ if value.contains(char::is_control) => {
+                Diagnosis::failed("has a line break in it", "store it as one line")
             }
-            _ if value.contains(char::is_control) => Diagnosis::failed("has a line break in it", "store it as one line"),
             (Purpose::Accepted, Some((twin, _))) => {
                 Diagnosis::doubtful(format!("is the same as {}", twin.setting), fresh)
             }

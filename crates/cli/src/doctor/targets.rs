@@ -10,7 +10,7 @@ use futures::future::join_all;
 use serde_json::Value;
 use url::Url;
 
-use super::{Finding, Diagnosis, unknown_task};
+use super::{Diagnosis, Finding, unknown_task};
 
 pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> {
     let templates = config.deliveries.templates.verify().err();

@@ -57,7 +57,8 @@ impl Issuers {
                 |key: &&Key| key.key.family() == header.alg.family() && (header.kid.is_none() || key.id == header.kid);
             for Key { key, .. } in keys.iter().filter(fits) {
                 if let Ok(signed) = jsonwebtoken::decode::<Value>(token, key, &validation) {
-                    return check_claims(settings, &signed.claims, self.clock.now()).map_err(AuthError::Unauthenticated);
+                    return check_claims(settings, &signed.claims, self.clock.now())
+                        .map_err(AuthError::Unauthenticated);
                 }
             }
         }

@@ -59,9 +59,10 @@ impl Grant {
         match token {
             _ if !status.is_success() => Err(explain(failure, &answer["error"])),
             // Some servers give their errors under 200.
-            None if !answer["error"].is_null() => {
-                Err(explain(PeerFailure { cause: format!("{} with an error", failure.cause), ..failure }, &answer["error"]))
-            }
+            None if !answer["error"].is_null() => Err(explain(
+                PeerFailure { cause: format!("{} with an error", failure.cause), ..failure },
+                &answer["error"],
+            )),
             None => Err(at_endpoint("the answer has no access_token".to_owned()).into()),
             Some(_) if TYPES_WITH_PROOF.iter().any(|it| it.eq_ignore_ascii_case(kind)) => {
                 Err(at_endpoint("the answer's token_type is not Bearer".to_owned()).into())

@@ -101,12 +101,12 @@ async fn times_may_have_fractions() {
 #[tokio::test]
 async fn a_link_can_name_the_claim_that_holds_the_audience() {
     let mut issuer = Issuer::publishing(json!([public_key(1)])).await;
-    let cognito = |client| {
-        signed_by(1, &json!({"iss": "issuer", "sub": "peer", "client_id": client, "exp": claims()["exp"]}))
-    };
+    let cognito =
+        |client| signed_by(1, &json!({"iss": "issuer", "sub": "peer", "client_id": client, "exp": claims()["exp"]}));
     assert!(issuer.check(&cognito("us")).await.unwrap_err().to_string().contains("audience_claim"));
 
-    let jwt = format!("issuer = 'issuer', audience = 'us', audience_claim = 'client_id', keys_url = '{}'", issuer.server.url);
+    let jwt =
+        format!("issuer = 'issuer', audience = 'us', audience_claim = 'client_id', keys_url = '{}'", issuer.server.url);
     issuer.link = link("https://peer.example", &format!("accept_jwt = {{ {jwt} }}"));
     assert_eq!(issuer.check(&cognito("us")).await, Ok(()));
     assert!(issuer.check(&cognito("other")).await.unwrap_err().to_string().contains("another audience"));

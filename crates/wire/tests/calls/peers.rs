@@ -118,7 +118,8 @@ async fn a_gzipped_answer_is_read_up_to_the_limit_on_its_unpacked_bytes() {
     let too_large = FetchAnswer::Invalid(WireError::TooLarge { limit: MAX_TASK_BYTES });
     assert_eq!(answer("gzip", packed(MAX_TASK_BYTES + 1)).await, too_large);
     assert_eq!(answer("gzip", packed(MAX_TASK_BYTES).repeat(20)).await, too_large);
-    for (encoding, body, cause) in [("gzip", packed(100)[..30].to_vec(), "damaged"), ("BR", vec![1], "packed with br")] {
+    for (encoding, body, cause) in [("gzip", packed(100)[..30].to_vec(), "damaged"), ("BR", vec![1], "packed with br")]
+    {
         assert!(matches!(answer(encoding, body).await, FetchAnswer::Failed(failure) if failure.cause.contains(cause)));
     }
 }
