@@ -14,18 +14,18 @@ use super::{HOUR, ORDERS, Site, configure};
 use crate::harness::{self, App, Call, FaultyTable, Mock, Received, Reply, eventually};
 
 /// The action with its key, the event into the feed, the claim, and the outcome.
-const LEDGER_WRITES: usize = 4;
+const DELIVERY_WRITES: usize = 4;
 
 #[tokio::test]
 async fn a_crash_before_or_after_any_write_gives_one_order() {
-    for fatal in 1..=LEDGER_WRITES {
+    for fatal in 1..=DELIVERY_WRITES {
         for last_write in [harness::Fault::Failed, harness::Fault::AppliedButFailed] {
             let table = Table::in_memory().await.unwrap();
             let (relay, writes) = (FaultyTable::before(table.url()).await, Arc::new(AtomicUsize::new(0)));
             let counter = writes.clone();
             // From that write on, the process achieves nothing more.
             relay.inject(move |call| {
-                let counts = usize::from(is_ledger_write(call));
+                let counts = usize::from(is_delivery_write(call));
                 match counter.fetch_add(counts, SeqCst) {
                     earlier if earlier + counts < fatal => None,
                     earlier if earlier < fatal => Some(last_write),
@@ -98,7 +98,7 @@ async fn restart_and_expect_one_order(Site { app, erp }: Site, table: &Table, ca
     assert_eq!(feed["items"].as_array().unwrap().iter().filter(|it| it["type"] == "task.created").count(), 1, "{case}");
 }
 
-fn is_ledger_write(call: &Call) -> bool {
+fn is_delivery_write(call: &Call) -> bool {
     let has = |text| mentions(&call.body, text);
     call.is_write() && (has("dlv_") || (has("feed/") && has("task/contractor/")))
 }

@@ -89,7 +89,8 @@ impl Deliveries {
         if self.predecessors(target).any(|before| before.name == target.name) {
             return Err(after.error("makes this target wait for itself", "remove it from the action that comes first"));
         }
-        if action.for_each.is_some() && action.for_each != target.for_each {
+        let for_each = &action.subscription.for_each;
+        if for_each.is_some() && *for_each != target.subscription.for_each {
             return Err(after.error("names an action for each element", "give this target the same for_each"));
         }
         Ok(())

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use equitri_protocol::delivery::{OnUnknown, Rules};
-use equitri_protocol::{Id, Pointer};
+use equitri_protocol::Id;
+use equitri_protocol::delivery::{OnUnknown, Rules, Subscription};
 
 use super::pattern::Scope;
 use super::{BUS, CALLBACKS, Lookup, Pattern, ReferenceAt, Templates, event_types, request, rules, some_items};
@@ -29,13 +29,7 @@ const METHODS: [&str; 4] = ["POST", "PUT", "PATCH", "DELETE"];
 #[derive(Debug)]
 pub struct Target {
     pub name: Id,
-    pub events: Vec<&'static str>,
-    /// Empty, the default, for all.
-    pub links: Vec<String>,
-    /// The task's status at the event. Empty, the default, for all.
-    pub statuses: Vec<String>,
-    /// An array in the task, for each element of which there is one delivery.
-    pub for_each: Option<Pointer>,
+    pub subscription: Subscription,
     /// The action that must have completed first.
     pub after: Option<Id>,
     pub url: Pattern,
@@ -73,10 +67,17 @@ impl Target {
         let mut rules = rules(&table)?;
         Ok(Self {
             name: name.clone(),
-            events: table.get_with("events", event_types)?.ok_or_else(|| missing("events", r#"["task.created"]"#))?,
-            links: list("links", &|entry| one_of(entry, links, "links"))?,
-            statuses: list("statuses", &|entry| entry.read())?,
-            for_each: table.get("for_each")?,
+            subscription: Subscription {
+                events: table
+                    .get_with("events", event_types)?
+                    .ok_or_else(|| missing("events", r#"["task.created"]"#))?,
+                links: list("links", &|entry| one_of(entry, links, "links"))?,
+                statuses: list("statuses", &|entry| entry.read())?,
+                for_each: table.get("for_each")?,
+                is_action: has("key"),
+                is_follow_up: has("after"),
+                has_test_url: has("test_url"),
+            },
             after: table.get("after")?,
             url: url("url")?.ok_or_else(|| missing("url", r#""https://erp.example/orders""#))?,
             test_url: url("test_url")?,

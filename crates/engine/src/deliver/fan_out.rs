@@ -4,16 +4,12 @@
 //! that is cut short, repeated or run twice at once makes each delivery once, however many there are.
 
 use equitri_config::delivery::{BUS, CALLBACKS, Fill, PatternError, Target};
+use equitri_protocol::Event;
 use equitri_protocol::delivery::{Delivery, DeliveryId, EventPosition};
-use equitri_protocol::{Event, Pointer};
 use equitri_store::deliveries::{DeliveryRecord, EventRecord, KeySlot, Kind};
 use equitri_store::{Commit, DocumentRef, Key, Race, Record, StoreError};
-use serde_json::Value;
 
 use crate::{Deliverer, logs};
-
-/// As many as one invocation can register with ease.
-const MAX_ELEMENTS: usize = 250;
 
 /// One event of a record.
 #[derive(Clone, Copy)]
@@ -64,43 +60,34 @@ impl Deliverer {
     }
 
     async fn fan_out_to(&self, target: &Target, cause: Cause<'_>) -> Result<(), StoreError> {
-        let kind = self.deliveries.kind_of(target.name.as_str());
+        let (kind, subscription) = (self.deliveries.kind_of(target.name.as_str()), &target.subscription);
         let draft = |element| self.draft(cause, target.name.as_str(), kind, element);
-        let Some(array) = &target.for_each else { return self.register(target, draft(0)).await };
-        match self.elements(cause, array).await? {
-            Ok(elements) => {
-                for (element, item) in (0..).zip(elements) {
-                    let mut record = draft(element);
-                    record.item = Some(item);
-                    self.register(target, record).await?;
-                }
-                Ok(())
+        let document = match cause.event.document().or(cause.record.document.as_ref()) {
+            Some(reference) if subscription.for_each.is_some() => {
+                Some(self.connector.store.document(&cause.record.task, reference).await?)
             }
-            Err(defect) => self.create_defective(draft(0), defect).await,
+            _ => None,
+        };
+        let items = match subscription.items(document.as_ref().map(|document| document.value())) {
+            Ok(items) => items,
+            Err(defect) => return self.create_defective(draft(0), defect).await,
+        };
+        for (element, item) in (0..).zip(items) {
+            let mut record = draft(element);
+            record.item = item;
+            self.register(target, record).await?;
         }
-    }
-
-    /// The inner error says why there can be no delivery for each.
-    async fn elements(&self, cause: Cause<'_>, array: &Pointer) -> Result<Result<Vec<Value>, String>, StoreError> {
-        let Some(reference) = cause.event.document().or(cause.record.document.as_ref()) else { return Ok(Ok(vec![])) };
-        Ok(match array.get(self.connector.store.document(&cause.record.task, reference).await?.value()) {
-            None | Some(Value::Null) => Ok(Vec::new()),
-            Some(Value::Array(elements)) if elements.len() <= MAX_ELEMENTS => Ok(elements.clone()),
-            Some(_) => Err(format!("the task's {array} is not an array of up to {MAX_ELEMENTS} elements")),
-        })
+        Ok(())
     }
 
     async fn register(&self, target: &Target, mut record: DeliveryRecord) -> Result<(), StoreError> {
-        if record.event.is_test() && target.test_url.is_none() && (target.action.is_some() || target.after.is_some()) {
-            record.delivery.skip("a test starts no work, and this target has no test_url", self.connector.clock.now());
-            return self.create_in_turn(record, None).await.map(drop);
-        }
+        let (test, now) = (record.event.is_test(), self.connector.clock.now());
         if let Some(before) = self.connector.config.deliveries.predecessors(target).next() {
             record.after = self.slot(before, &record).await?.ok().flatten().and_then(|slot| slot.action);
-            match record.after.clone() {
-                Some(action) => record.delivery.after(action),
-                None => record.delivery.skip("the task has no action for it to follow", self.connector.clock.now()),
-            }
+        }
+        record.delivery = target.subscription.begin(record.id().clone(), test, record.after.clone(), now);
+        if target.subscription.turns_away(test) {
+            return self.create_in_turn(record, None).await.map(drop);
         }
         let mut race = Race::default();
         loop {
@@ -139,8 +126,8 @@ impl Deliverer {
 
     async fn is_taken(&self, slot: &KeySlot, id: &DeliveryId) -> Result<bool, StoreError> {
         let Some(holder) = &slot.action else { return Ok(false) };
-        // A holder that is not older means that another worker has been through this event.
-        Ok(holder >= id || self.deliveries.delivery(holder).await?.is_some_and(|holder| holder.delivery.holds_key()))
+        let stored = self.deliveries.delivery(holder).await?;
+        Ok(holder.keeps_key_from(id, stored.as_ref().map(|stored| &stored.delivery)))
     }
 
     fn draft(&self, cause: Cause, target: &str, kind: Kind, element: u8) -> DeliveryRecord {
@@ -151,9 +138,8 @@ impl Deliverer {
             element,
             time: record.at,
         };
-        // A test's action goes to the test_url, where the real target's lookups could never find it.
-        let once = kind == Kind::Action && !event.is_test();
-        let delivery = Delivery::new(DeliveryId::new(&record.task, target, position), once, self.connector.clock.now());
+        let delivery =
+            Delivery::new(DeliveryId::new(&record.task, target, position), false, self.connector.clock.now());
         let mut draft = DeliveryRecord::new(delivery, kind, target, record.task.clone(), record.at, event.clone());
         draft.document = record.document.clone().filter(|_| event.document().is_none());
         draft.correlation_id.clone_from(&record.correlation_id);
@@ -193,10 +179,6 @@ impl Cause<'_> {
             Event::TaskCreated(change) | Event::TaskUpdated(change) => change.status.as_deref(),
             _ => self.record.status.as_deref(),
         };
-        let selects =
-            |list: &[String], value: Option<&str>| list.is_empty() || list.iter().any(|it| Some(it.as_str()) == value);
-        target.events.contains(&self.event.name())
-            && selects(&target.links, Some(self.record.task.link.as_str()))
-            && selects(&target.statuses, status)
+        target.subscription.wants(self.event.name(), self.record.task.link.as_str(), status)
     }
 }

@@ -12,12 +12,10 @@ impl Deliverer {
     /// Whether it is an action that would start work on a task that has ended.
     pub(super) async fn is_obsolete(&self, record: &DeliveryRecord) -> Result<bool, StoreError> {
         let target = self.connector.config.deliveries.targets.get(record.target.as_str());
-        // One that follows another action, or asks for the final status, is how that work is closed.
-        let Some(target) = target.filter(|it| it.action.is_some() && it.after.is_none()) else { return Ok(false) };
+        let Some(target) = target.filter(|it| it.action.is_some()) else { return Ok(false) };
         let stored = self.connector.store.get::<TaskRecord>(&TaskRecord::key_of(&record.task)).await?;
-        Ok(stored.is_some_and(|it| {
-            it.task.is_finished() && it.task.summary().status.as_ref().is_none_or(|it| !target.statuses.contains(it))
-        }))
+        let ended = stored.filter(|it| it.task.is_finished());
+        Ok(ended.is_some_and(|it| target.subscription.is_obsolete_at(it.task.summary().status.as_deref())))
     }
 
     /// Raises `delivery_failed` if any delivery of the task needs a person, and clears it otherwise.

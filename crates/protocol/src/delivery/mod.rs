@@ -5,6 +5,7 @@
 
 mod attempt;
 mod call_result;
+mod fan_out;
 mod health;
 mod id;
 mod operator;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use attempt::{Attempt, Call, CallPermit, Facts};
 pub use call_result::{CallResult, Verdict};
+pub use fan_out::Subscription;
 pub use health::Health;
 pub use id::{DeliveryId, EventPosition};
 pub use operator::{InterventionError, Note, Resolution};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use equitri_protocol::delivery::{Delivery, DeliveryId, EventPosition, Health};
+use equitri_protocol::delivery::{Delivery, DeliveryId, EventPosition, Health, Subscription};
 use equitri_protocol::{Id, TaskKey, Timestamp};
 
 use super::Sabotage;
@@ -42,13 +42,17 @@ impl Table {
     /// One more event of a task: it asks for the order again, and makes the update that is returned.
     pub fn fan_out(&mut self, task: usize, sabotage: Option<Sabotage>, now: Timestamp) -> DeliveryId {
         self.events += 1;
-        let held = self.keys.get(&task).is_some_and(|id| self.items[id].delivery.holds_key());
+        let (order, holder) = (self.next_id(task, Target::Orders, now), self.keys.get(&task));
+        let held = holder.is_some_and(|holder| holder.keeps_key_from(&order, Some(&self.items[holder].delivery)));
         if !held || sabotage == Some(Sabotage::NoKeys) {
-            let action = self.add(task, Target::Orders, sabotage, now);
-            self.keys.insert(task, action);
+            let orders =
+                Subscription { is_action: sabotage != Some(Sabotage::RepeatBlindly), ..Subscription::default() };
+            self.add(task, Target::Orders, orders.begin(order.clone(), false, None, now), sabotage);
+            self.keys.insert(task, order);
         }
-        let (update, action) = (self.add(task, Target::Updates, sabotage, now), self.keys[&task].clone());
-        self.change(&update, |delivery| delivery.after(action));
+        let (update, action) = (self.next_id(task, Target::Updates, now), self.keys.get(&task).cloned());
+        let updates = Subscription { is_follow_up: true, ..Subscription::default() };
+        self.add(task, Target::Updates, updates.begin(update.clone(), false, action, now), sabotage);
         update
     }
 
@@ -128,18 +132,19 @@ impl Table {
         items.filter_map(|(id, item)| Some((item.delivery.due()?, id)))
     }
 
-    fn add(&mut self, task: usize, target: Target, sabotage: Option<Sabotage>, now: Timestamp) -> DeliveryId {
+    fn next_id(&self, task: usize, target: Target, now: Timestamp) -> DeliveryId {
         let name: Id = task.to_string().parse().expect("a number is an id");
         let key = TaskKey { link: name.clone(), org_id: name.clone(), task_id: name };
         let position = EventPosition { record: self.events, event: 0, element: 0, time: now };
-        let id = DeliveryId::new(&key, &format!("{target:?}"), position);
-        let once = target == Target::Orders && sabotage != Some(Sabotage::RepeatBlindly);
-        let mut delivery = Delivery::new(id.clone(), once, now);
+        DeliveryId::new(&key, &format!("{target:?}"), position)
+    }
+
+    fn add(&mut self, task: usize, target: Target, mut delivery: Delivery, sabotage: Option<Sabotage>) {
+        let id = delivery.id().clone();
         let last = self.items.range(..id.clone()).next_back().filter(|(last, _)| last.sequence() == id.sequence());
         if let Some((_, last)) = last.filter(|_| sabotage != Some(Sabotage::NoOrder)) {
             delivery.follow(&last.delivery);
         }
-        self.items.insert(id.clone(), Item { delivery, revision: 0, task, target });
-        id
+        self.items.insert(id, Item { delivery, revision: 0, task, target });
     }
 }
