@@ -10,6 +10,9 @@ pub struct Attention {
     /// What happened in this case.
     pub message: String,
     pub since: Timestamp,
+    /// The task's serial number when the message last changed. By it, a person dismisses only what they have seen.
+    #[serde(default)]
+    pub serial: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -29,6 +32,11 @@ pub enum AttentionCode {
 impl AttentionCode {
     pub fn as_str(self) -> &'static str {
         self.into()
+    }
+
+    /// Whether the task cannot go on until a person mends this. To dismiss it would hide a task that is stuck.
+    pub fn holds_up_task(self) -> bool {
+        matches!(self, Self::LoopLimit)
     }
 
     pub fn cause(self) -> &'static str {

@@ -26,6 +26,12 @@ pub struct Entry<D = Document> {
     pub trace: Trace,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub document: Option<D>,
+    /// What `document` was made from. The entry before may have another, such as a write that was then refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<D>,
+    /// There was nothing before `document`. Entries of format 1 have neither this nor `previous`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub creates: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,8 +71,19 @@ pub struct Trace {
 
 impl Entry {
     pub(crate) fn new(at: Timestamp, kind: EntryKind) -> Self {
-        let trace = Trace::default();
-        Self { at, kind, actor: None, count: None, operation: None, detail: None, failed: false, trace, document: None }
+        Self {
+            at,
+            kind,
+            actor: None,
+            count: None,
+            operation: None,
+            detail: None,
+            failed: false,
+            trace: Trace::default(),
+            document: None,
+            previous: None,
+            creates: false,
+        }
     }
 
     pub(crate) fn by(&mut self, actor: &str) -> &mut Self {
@@ -79,8 +96,14 @@ impl Entry {
         self
     }
 
-    pub(crate) fn version(&mut self, count: impl Into<Option<Count>>, document: &Document) -> &mut Self {
+    pub(crate) fn version(
+        &mut self,
+        count: impl Into<Option<Count>>,
+        document: &Document,
+        previous: Option<&Document>,
+    ) -> &mut Self {
         (self.count, self.document) = (count.into(), Some(document.clone()));
+        (self.previous, self.creates) = (previous.cloned(), previous.is_none());
         self
     }
 
@@ -96,9 +119,10 @@ impl Entry {
         self
     }
 
-    pub fn map_document<D, E>(self, map: impl FnOnce(Document) -> Result<D, E>) -> Result<Entry<D>, E> {
-        let Self { at, kind, actor, count, operation, detail, failed, trace, document } = self;
-        Ok(Entry { at, kind, actor, count, operation, detail, failed, trace, document: document.map(map).transpose()? })
+    pub fn map_document<D, E>(self, mut map: impl FnMut(Document) -> Result<D, E>) -> Result<Entry<D>, E> {
+        let Self { at, kind, actor, count, operation, detail, failed, trace, document, previous, creates } = self;
+        let (document, previous) = (document.map(&mut map).transpose()?, previous.map(map).transpose()?);
+        Ok(Entry { at, kind, actor, count, operation, detail, failed, trace, document, previous, creates })
     }
 }
 

@@ -28,5 +28,5 @@ pub use retry_after::retry_after;
 pub use task::{
     Claim, CommandError, Contents, Dependency, Draft, Effects, Fetched, MAX_PENDING_OPERATIONS, Next, Omitted,
 };
-pub use task::{Decider, Pending, Reply, Served, State, Summary, Task, Work, Write, WriteError};
+pub use task::{Decider, Pending, Reply, Served, State, Summary, Task, TaskWait, Work, Write, WriteError};
 pub use time::Timestamp;

@@ -36,6 +36,7 @@ async fn a_write_that_changes_nothing_is_confirmed_at_once() {
 async fn an_operation_can_be_cancelled_before_its_offer_or_once_that_is_unanswered() {
     let (app, _peer) = holding_a_task().await;
     let (offered, waiting) = (app.patch(TASK, json!({"a": 1})).await, app.patch(TASK, json!({"b": 2})).await);
+    app.idle().await;
     let cancel = async |id| app.post(&format!("/v1/operations/{id}/cancel"), "").await;
     assert_eq!(cancel(&offered).await.problem(), (409, "operation_offered"));
     assert_eq!(cancel(&waiting).await.ok()["state"], "cancelled");

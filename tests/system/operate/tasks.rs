@@ -91,7 +91,11 @@ async fn a_refused_write_is_found_explained_and_dismissed() {
     let waited = shell.run(&format!("operations wait {id}")).await;
     assert_eq!((waited.code, waited.err.as_str()), (3, "error: the operation is rejected, not confirmed\n"));
     shows(&waited.out, &[&reason]);
-    shell.ok("tasks dismiss contractor/ORG/T1 refused").await;
+    shows(&shell.error("tasks dismiss contractor/ORG/T1 refused --serial 1").await, &["precondition_failed"]);
+    let shown = shell.ok("tasks attention").await;
+    let (_, suggested) = shown.trim_end().rsplit_once("equitri ").unwrap();
+    shows(suggested, &["tasks dismiss contractor/ORG/T1 refused --serial"]);
+    shows(&shell.ok(suggested).await, &["effect This clears the entry"]);
     assert!(app.attention("contractor/ORG/T1").await.is_empty());
 }
 
@@ -110,7 +114,7 @@ async fn an_overruled_write_shows_both_values() {
 #[tokio::test]
 async fn a_write_is_waited_for_or_cancelled() {
     let (app, shell) = with_a_task(JOINED).await;
-    shell.ok("links pause contractor").await;
+    shell.ok("links pause hub").await;
     let offered = app.patch("contractor/ORG/T1", json!({"access": 8})).await;
     app.idle().await;
     let queued = app.patch("contractor/ORG/T1", json!({"floor": 2})).await;
@@ -120,7 +124,7 @@ async fn a_write_is_waited_for_or_cancelled() {
 
     let line = format!("operations wait {offered}");
     let (waited, ()) = tokio::join!(shell.ok(&line), async {
-        shows(&shell.ok("links resume contractor").await, &["contractor follower ok"]);
+        shows(&shell.ok("links resume hub").await, &["hub master ok"]);
         app.settle().await;
     });
     shows(&waited, &["state confirmed", "verified yes"]);
@@ -136,7 +140,8 @@ async fn a_task_is_released_resent_and_refreshed() {
     shell.ok("tasks release contractor/ORG/T1").await;
     app.idle().await;
     for action in ["resend", "refresh"] {
-        shell.ok(&format!("tasks {action} contractor/ORG/T1")).await;
+        let said = shell.ok(&format!("tasks {action} contractor/ORG/T1")).await;
+        shows(&said, &["waiting The link is paused", "effect The"]);
     }
     shell.ok("links resume contractor").await;
     app.settle().await;

@@ -33,7 +33,7 @@ pub enum Command {
         #[arg(long, value_name = "SECONDS", default_value_t = 300)]
         timeout: u32,
     },
-    /// Withdraw an operation that no offer carries, or whose offer is unanswered
+    /// Withdraw an operation that has not been announced, or whose offer is unanswered
     Cancel { id: Id },
 }
 
@@ -60,6 +60,7 @@ const DETAILS: &[Field] = &[
     Field("created", Time("created")),
     Field("ended", Time("ended")),
     Field("test", Member("test")),
+    Field("effect", Member("effect")),
 ];
 
 const DIFFERENCES: &[Field] = &[

@@ -53,6 +53,9 @@ pub enum Command {
         #[command(flatten)]
         task: Task,
         code: String,
+        /// The attention's serial as it was shown. Whatever has been raised since then stays
+        #[arg(long, value_name = "N")]
+        serial: Option<u64>,
     },
 }
 
@@ -103,6 +106,9 @@ const STATUS: &[Field] = &[
     Field("changed", Time("changedAt")),
     Field("pending writes", Member("pendingOperations")),
     Field("test", Member("test")),
+    Field("waiting", Made(|task| text(&task["waitingBecause"]["message"]))),
+    Field("next call", Time("nextCallAt")),
+    Field("effect", Member("effect")),
 ];
 
 const ATTENTION: &[Field] = &[
@@ -118,6 +124,7 @@ const HISTORY: &[Field] = &[
     Field("count", Member("updateCount")),
     Field("actor", Member("actor")),
     Field("version", Member("version")),
+    Field("made from", Member("previousVersion")),
     Field("detail", Made(history_detail)),
 ];
 
@@ -150,7 +157,14 @@ pub async fn run(client: &Client, command: Command) -> Result<Report> {
         Command::Refresh(task) => act(task, "refresh", None).await,
         Command::Resend(task) => act(task, "resend", None).await,
         Command::Release(task) => act(task, "release", None).await,
-        Command::Dismiss { task, code } => act(task, "dismiss", Some(json!({"code": code}))).await,
+        Command::Dismiss { task, code, serial } => {
+            let mut body = json!({"code": code});
+            // A connector of an earlier release would refuse the member, even as null.
+            if let Some(serial) = serial {
+                body["serial"] = serial.into();
+            }
+            act(task, "dismiss", Some(body)).await
+        }
     }
 }
 
@@ -166,6 +180,10 @@ fn attention(task: &Value) -> Vec<String> {
         lines.extend([String::new(), format!("{}: {code}", Source::Task.of(task))]);
         lines.extend(details(entry, ATTENTION));
         lines.push(format!("  next    equitri {}", next_step(task, &code)));
+        if !members(&entry["commands"]).is_empty() {
+            let (name, serial) = (shell_word(&Source::Task.of(task)), &entry["serial"]);
+            lines.push(format!("  or      equitri tasks dismiss {name} {code} --serial {serial}"));
+        }
     }
     lines
 }

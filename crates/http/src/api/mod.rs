@@ -7,6 +7,7 @@ mod links;
 mod list;
 mod openapi;
 mod operations;
+mod outlook;
 mod request;
 mod targets;
 mod tasks;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use equitri_engine::OpenTask;
-use equitri_protocol::{OperationState, Outcome};
+use equitri_protocol::{Contents, OperationState, Outcome};
 use equitri_store::tasks::OperationRecord;
 use equitri_store::{Index, IndexRange};
 use serde::{Deserialize, Serialize};
@@ -15,8 +15,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::{Reader, Writer};
 use crate::api::list::{List, Paging, cursor};
+use crate::api::outlook::OfferedCommand;
 use crate::api::request::{InPath, InQuery, TaskPath};
-use crate::api::tasks::commands::conflict;
+use crate::api::tasks::commands::refusal;
 use crate::{Problem, Shared};
 
 /// The gateway waits 30 s.
@@ -36,7 +37,8 @@ pub struct Operation {
     /// take: see `differences`); or `cancelled`.
     #[schema(value_type = String)]
     state: OperationState,
-    /// Why it did not take. For `rejected`, in the peer's words.
+    /// Why it did not take. For `rejected`, in the peer's words. On a master's link a `confirmed` write has one too,
+    /// if the follower's SYNC did.
     reason: Option<String>,
     clarification: Option<String>,
     /// Whether it was judged by the master's own copy, and not by a SYNC alone.
@@ -49,6 +51,12 @@ pub struct Operation {
     created: String,
     #[schema(format = DateTime)]
     ended: Option<String>,
+    /// `cancel`, if it would be accepted now. Only in the list of a task's operations.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    commands: Option<Vec<OfferedCommand>>,
+    /// In the answer to `cancel`: what that did, in a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    effect: Option<String>,
 }
 
 /// A change that did not take. A missing value is `null`.
@@ -94,7 +102,7 @@ pub async fn poll(
 
 /// Withdraw an operation
 ///
-/// It must be one that no offer carries, or whose offer is `unanswered`; else 409. Needs `write`.
+/// It must be one that has not been announced, or whose offer is `unanswered`; else 409. Needs `write`.
 #[utoipa::path(
     post, path = "/v1/operations/{id}/cancel", operation_id = "cancelOperation", params(("id" = String, Path)),
     responses((status = 200, description = "The cancelled operation", body = Operation)),
@@ -108,10 +116,10 @@ pub async fn cancel(
     let link = connector.link(operation.task.link.as_str()).ok_or_else(Problem::unknown_link)?;
     let mut task = OpenTask::load(&connector, link, &operation.task).await?;
     let actor = caller.name.as_str();
-    task.update_contents(|decider, contents| decider.cancel(contents, &operation.id, actor))
-        .await?
-        .map_err(conflict)?;
-    Ok(Json(OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?.into()))
+    let effect = task.update_contents(|decider, contents| decider.cancel(contents, &operation.id, actor));
+    let effect = effect.await?.map_err(refusal)?;
+    let cancelled = OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?;
+    Ok(Json(Operation { effect: Some(effect), ..cancelled.into() }))
 }
 
 /// List a task's operations
@@ -127,9 +135,16 @@ pub async fn of_task(
 ) -> Result<Json<List<Operation>>, Problem> {
     let range =
         IndexRange { order: paging.order.into(), cursor: cursor(paging.cursor.as_deref())?, ..IndexRange::default() };
-    let partition = OperationRecord::partition(&path.find(&connector).await?.record().key);
+    let mut task = path.find(&connector).await?;
+    let partition = OperationRecord::partition(&task.record().key);
     let page = connector.store.page::<OperationRecord>(Index::List, &[partition], &range, paging.limit.get()).await?;
-    Ok(Json(List::new(page.items.into_iter().map(|stored| stored.value.into()), page.next)))
+    let any_pending = page.items.iter().any(|operation| operation.ended.is_none());
+    let contents = if any_pending { task.contents().await?.clone() } else { Contents::default() };
+    let view = |record: OperationRecord| {
+        let cancel = task.record().task.cancel_effect(&contents, &record.id).ok().filter(|_| record.ended.is_none());
+        Operation { commands: Some(OfferedCommand::among([("cancel", cancel)])), ..record.into() }
+    };
+    Ok(Json(List::new(page.items.into_iter().map(|stored| view(stored.value)), page.next)))
 }
 
 fn unknown() -> Problem {
@@ -155,6 +170,8 @@ impl From<OperationRecord> for Operation {
             actor: record.actor,
             created: record.created.to_string(),
             ended: record.ended.map(|time| time.to_string()),
+            commands: None,
+            effect: None,
         }
     }
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::losses::Loss;
 use crate::json::change::{EMPTY_OBJECT, apply};
 use crate::operation::Operation;
-use crate::{AttentionCode, Count, Document, Ending, OperationId, Outcome, Pointer, Shape};
+use crate::{Count, Document, Ending, OperationId, Outcome, Pointer, Shape};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Contents {
@@ -38,14 +39,6 @@ pub(super) struct FetchedPaths {
     /// The count of the first of those offers.
     pub count: Count,
     pub paths: BTreeSet<Pointer>,
-}
-
-/// A write that did not take. Its attention stays until a later write to one of its paths does.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Loss {
-    pub code: AttentionCode,
-    pub serial: u64,
-    pub paths: Vec<Pointer>,
 }
 
 impl Pending {

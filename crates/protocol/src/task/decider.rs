@@ -71,13 +71,18 @@ impl<'a> Decider<'a> {
     /// Attention that is already raised gets the new message, and no second event.
     pub(super) fn raise(&mut self, code: AttentionCode, message: &str) {
         let message = clip(message, MAX_MESSAGE_CHARS);
-        if let Some(raised) = self.task.attention.iter_mut().find(|attention| attention.code == code) {
-            raised.message = message;
+        let index = self.task.attention.iter().position(|attention| attention.code == code);
+        if index.is_some_and(|index| self.task.attention[index].message == message) {
+            return;
+        }
+        let serial = self.next_serial();
+        if let Some(raised) = index.map(|index| &mut self.task.attention[index]) {
+            (raised.message, raised.serial) = (message, serial);
             return;
         }
         self.log(EntryKind::AttentionRaised).fail(Some(format!("{}: {message}", code.as_str())));
         self.effects.events.push(Event::TaskAttention { code, message: message.clone(), test: self.task.test });
-        self.task.attention.push(Attention { code, message, since: self.now });
+        self.task.attention.push(Attention { code, message, since: self.now, serial });
     }
 
     pub(super) fn clear(&mut self, code: AttentionCode) {

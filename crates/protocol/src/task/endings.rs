@@ -1,14 +1,11 @@
 //! What follows when an operation ends.
 
-use super::contents::Loss;
 use super::{Contents, Decider};
 use crate::operation::Operation;
 use crate::{AttentionCode, Ending, EntryKind, Event, OperationId, OperationState, Outcome};
 
 /// Each ending changes a record of its own, and one transaction holds 100.
 const MAX_ENDINGS_AT_ONCE: usize = 80;
-const MAX_LOSSES: usize = 100;
-const MAX_PATHS_NAMED: usize = 5;
 
 impl Decider<'_> {
     pub(super) fn end(&mut self, contents: &mut Contents, operation: &Operation, outcome: Outcome) {
@@ -68,29 +65,5 @@ impl Decider<'_> {
         self.effects.events.extend(endings.drain(..room.min(endings.len())).map(Event::OperationEnded));
         self.task.unsettled = !endings.is_empty();
         self.task.summary.pending_operations = contents.pending.operations.len();
-    }
-
-    fn note_loss(&mut self, contents: &mut Contents, code: AttentionCode, operation: &Operation, outcome: &Outcome) {
-        let losses = &mut contents.pending.losses;
-        if losses.len() < MAX_LOSSES || losses.iter().all(|loss| loss.code != code) {
-            losses.push(Loss { code, serial: self.task.serial, paths: operation.paths.clone() });
-        }
-        let mut paths: Vec<_> = outcome.differences.iter().take(MAX_PATHS_NAMED).map(|d| d.path.to_string()).collect();
-        paths.dedup();
-        let why: Vec<_> = outcome.reason.iter().chain(&outcome.clarification).map(String::as_str).collect();
-        let (state, paths, why) = (outcome.state.as_str(), paths.join(", "), why.join(": "));
-        self.raise(code, &format!("The write {} to {paths} was {state}: {why}", operation.id));
-    }
-
-    fn mend_losses(&mut self, contents: &mut Contents, confirmed: &Operation) {
-        let touched =
-            |loss: &Loss| loss.paths.iter().any(|lost| confirmed.paths.iter().any(|path| path.overlaps(lost)));
-        let losses = &mut contents.pending.losses;
-        let mended: Vec<_> = losses.extract_if(.., |loss| loss.serial < confirmed.serial && touched(loss)).collect();
-        for Loss { code, .. } in mended {
-            if losses.iter().all(|loss| loss.code != code) {
-                self.clear(code);
-            }
-        }
     }
 }

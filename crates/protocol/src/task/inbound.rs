@@ -127,7 +127,7 @@ impl Decider<'_> {
             return;
         }
         let test = self.task.inbound.as_ref().is_some_and(|inbound| inbound.trace.test);
-        self.note_update(contents, test, "the peer");
+        self.note_update(contents, test, &format!("the peer, in version {count}"));
         let (document, status) = (document.clone(), self.policy.status(document.value()));
         let change = PeerChange { count, document, status, previous_status, changed, test: test || self.task.test };
         self.effects.events.push(if created { Event::TaskCreated(change) } else { Event::TaskUpdated(change) });
@@ -221,7 +221,9 @@ impl Decider<'_> {
                 self.raise(AttentionCode::InvalidTask, &cause);
             }
             Miss::Failed(cause) if failures >= FAILURES_FOR_ATTENTION => {
-                self.raise(AttentionCode::FetchFailing, &format!("{failures} FETCHes have failed: {cause}"));
+                let announced = self.task.inbound.as_ref().map(|inbound| format!(" of version {}", inbound.count));
+                let message = format!("The FETCH{} keeps failing: {cause}", announced.unwrap_or_default());
+                self.raise(AttentionCode::FetchFailing, &message);
             }
             Miss::Failed(_) => {}
         }

@@ -8,7 +8,7 @@ use crate::checks::Steps;
 use crate::json::change::{Change, changed_paths};
 use crate::json::equality::{same, same_or_both_missing};
 use crate::json::sets::SetKind;
-use crate::{Breach, Count, Document, EntryKind, Outcome, Refusal, Trace};
+use crate::{AttentionCode, Breach, Count, Document, EntryKind, Outcome, Refusal, Trace};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,14 +19,26 @@ pub(super) struct Master {
     status_since: Option<Count>,
     /// The current version is not simply the follower's, so the follower has to be told of it.
     authored: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    objection: Option<Objection>,
+}
+
+/// The reason in the follower's latest SYNC. It is kept until the follower accepts a version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Objection {
+    count: Count,
+    /// The highest count that the follower had before. The writes up to there are not what it objects to.
+    after: Option<Count>,
+    refusal: Refusal,
 }
 
 impl Decider<'_> {
-    /// A reason changes nothing: the master's version stands.
-    pub(super) fn sync_from_follower(&mut self, count: Count) {
+    /// The master's version stands, whatever the follower says of it.
+    pub(super) fn sync_from_follower(&mut self, count: Count, refusal: Option<Refusal>) {
         if Some(count) > self.task.count {
             return;
         }
+        self.note_objection(count, refusal);
         if let Some(master) = self.task.master_mut() {
             master.confirmed = master.confirmed.max(Some(count));
         }
@@ -39,11 +51,34 @@ impl Decider<'_> {
     /// Confirms the writes in the versions that the follower has.
     pub(super) fn confirm_synced(&mut self, contents: &mut Contents) {
         let confirmed = self.task.master().and_then(|master| master.confirmed);
+        let objection = self.task.master().and_then(|master| master.objection.clone());
         let operations = &mut contents.pending.operations;
         let synced: Vec<_> = operations.extract_if(.., |operation| operation.version <= confirmed).collect();
         for operation in synced {
-            self.end(contents, &operation, Outcome::confirmed(true));
+            let objected =
+                objection.as_ref().filter(|it| it.after < operation.version && operation.version <= Some(it.count));
+            let reason = objected.map(|it| it.refusal.reason.clone());
+            let clarification = objected.and_then(|it| it.refusal.clarification.clone());
+            self.end(contents, &operation, Outcome { reason, clarification, ..Outcome::confirmed(true) });
         }
+    }
+
+    /// A follower that gives a reason may not hold our version, and only a person can find out.
+    fn note_objection(&mut self, count: Count, refusal: Option<Refusal>) {
+        // A late SYNC for an earlier version says nothing about what the follower holds now.
+        let Some(master) = self.task.master_mut().filter(|master| master.confirmed <= Some(count)) else { return };
+        let Some(refusal) = refusal else {
+            master.objection = None;
+            return self.clear(AttentionCode::Refused);
+        };
+        // A repeat must not bring back what a person has dismissed.
+        if master.objection.as_ref().is_some_and(|known| known.count == count && known.refusal == refusal) {
+            return;
+        }
+        let message = format!("Version {count} stands, but the follower objects to it: {refusal}");
+        let after = master.objection.as_ref().map_or(master.confirmed, |earlier| earlier.after);
+        master.objection = Some(Objection { count, after, refusal });
+        self.raise(AttentionCode::Refused, &message);
     }
 
     /// Makes a version of our own, and announces it.
@@ -104,7 +139,7 @@ impl Decider<'_> {
     fn record(&mut self, contents: &Contents, count: Count, document: &Document) {
         let before = contents.base_value();
         if contents.base.is_none() || !same(before, document.value()) {
-            self.log(EntryKind::VersionStored).version(count, document);
+            self.log(EntryKind::VersionStored).version(count, document, contents.base.as_ref());
             let changed = changed_paths(before, document.value(), &self.policy.shape);
             self.tell_of_version(contents, count, document, self.policy.status(before), changed);
         }

@@ -9,9 +9,11 @@ mod decider;
 mod endings;
 mod follower;
 mod inbound;
+mod losses;
 mod master;
 mod operator;
 mod outbound;
+mod outlook;
 mod schedule;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,7 @@ pub use decider::{Decider, Effects};
 pub use inbound::{Fetched, Reply};
 pub use operator::CommandError;
 pub use outbound::Served;
+pub use outlook::TaskWait;
 pub use schedule::{Claim, Next, Work};
 pub use write::{Dependency, Draft, MAX_PENDING_OPERATIONS, Omitted, Write, WriteError};
 

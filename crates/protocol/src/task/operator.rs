@@ -1,8 +1,7 @@
-//! What a person can do about a task.
+//! What a person can do about a task. Each command answers with a sentence that says what it did.
 
-use super::outbound::UNANSWERED_FOR_ATTENTION;
-use super::{Contents, Decider, State};
-use crate::{AttentionCode, EntryKind, OperationId, Outcome, Role, Timestamp, Trace};
+use super::{Contents, Decider};
+use crate::{AttentionCode, EntryKind, OperationId, Outcome, Timestamp, Trace};
 
 /// Why a command does not apply to the task as it stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,6 +18,8 @@ pub enum CommandError {
     Ended,
     #[error("the peer may be taking the operation: it can be cancelled once three INDICATIONs have had no SYNC")]
     Offered,
+    #[error("the attention has changed since you saw it, so it stays: read it again")]
+    AttentionChanged,
 }
 
 impl CommandError {
@@ -30,82 +31,89 @@ impl CommandError {
             Self::NothingToSend => "nothing_to_send",
             Self::Ended => "operation_ended",
             Self::Offered => "operation_offered",
+            Self::AttentionChanged => "precondition_failed",
         }
     }
 }
 
 impl Decider<'_> {
     /// Adopts the peer's copy, even if its count is lower or it fails a business check.
-    pub fn refresh(&mut self, actor: &str) -> Result<(), CommandError> {
-        if self.task.role() == Role::Master {
-            return Err(CommandError::Master);
-        }
+    pub fn refresh(&mut self, actor: &str) -> Result<&'static str, CommandError> {
+        let effect = self.task.refresh_effect()?;
         self.log(EntryKind::Refreshed).by(actor);
         self.want_fetch();
         self.task.fetch.get_or_insert_default().adopt = true;
-        Ok(())
+        Ok(effect)
     }
 
     /// Announces again, as soon as the protocol allows.
-    pub fn resend(&mut self, actor: &str) -> Result<(), CommandError> {
-        if self.task.summary.state == State::Halted {
-            return Err(CommandError::Halted);
-        }
+    pub fn resend(&mut self, actor: &str) -> Result<&'static str, CommandError> {
+        let effect = self.task.resend_effect()?;
         if self.task.fetch.is_some() {
             // An INDICATION may be waiting for it.
             self.want_fetch();
         }
         if let Some(conversation) = &mut self.task.conversation {
             conversation.due = self.now;
-        } else if self.task.summary.pending_operations == 0 {
-            let count = self.task.count.ok_or(CommandError::NothingToSend)?;
+        } else if let Some(count) = self.task.count.filter(|_| self.task.summary.pending_operations == 0) {
             self.announce(count, Trace { test: self.task.test, ..Trace::default() });
         }
         self.task.postponed_until = Timestamp::default();
         self.log(EntryKind::Resent).by(actor);
-        Ok(())
+        Ok(effect)
     }
 
     /// Gives a halted task as many versions again as the link allows any task.
-    pub fn release(&mut self, actor: &str) -> Result<(), CommandError> {
-        if self.task.summary.state != State::Halted {
-            return Err(CommandError::NotHalted);
-        }
+    pub fn release(&mut self, actor: &str) -> Result<&'static str, CommandError> {
+        let effect = self.task.release_effect()?;
         let limit = self.offer_count().plus(self.policy.loop_limit);
         self.task.released_limit = limit.get();
         self.log(EntryKind::Released).by(actor).say(format!("the limit is now {limit}"));
-        Ok(())
+        Ok(effect)
     }
 
-    /// To dismiss a FETCH that keeps failing gives up on the INDICATION behind it, so that ours can go out.
-    pub fn dismiss(&mut self, contents: &mut Contents, code: AttentionCode, actor: &str) {
-        if self.task.attention.iter().all(|attention| attention.code != code) {
-            return;
+    /// `seen` is the attention's serial as the person saw it. Without it, all that the code stands for is dismissed.
+    pub fn dismiss(
+        &mut self,
+        contents: &mut Contents,
+        code: AttentionCode,
+        seen: Option<u64>,
+        actor: &str,
+    ) -> Result<&'static str, CommandError> {
+        let Some(serial) = self.task.attention.iter().find(|it| it.code == code).map(|it| it.serial) else {
+            return Ok("The task has no such attention, so nothing has changed.");
+        };
+        let Some(effect) = self.task.dismissal_effect(code) else {
+            return Ok("The attention stays, since the task cannot go on until it is mended.");
+        };
+        if let Some(seen) = seen.filter(|seen| *seen < serial) {
+            if !contents.forget_losses(code, seen) {
+                return Err(CommandError::AttentionChanged);
+            }
+            self.log(EntryKind::Dismissed).by(actor).say(code.as_str());
+            self.restate_losses(contents, code);
+            let is_left = self.task.attention.iter().any(|attention| attention.code == code);
+            return Ok(if is_left {
+                "What you saw is cleared. What has been raised since then stays."
+            } else {
+                effect
+            });
         }
+
         self.log(EntryKind::Dismissed).by(actor).say(code.as_str());
         self.task.attention.retain(|attention| attention.code != code);
-        contents.pending.losses.retain(|loss| loss.code != code);
-        let read_back_due = self.task.answer().is_some() && self.policy.read_back;
-        let about_a_fetch = matches!(code, AttentionCode::FetchFailing | AttentionCode::InvalidTask);
-        if let Some(fetch) = self.task.fetch.as_mut().filter(|fetch| about_a_fetch && fetch.failures > 0) {
-            fetch.failures = 0;
-            self.task.inbound = None;
-            self.task.fetch.take_if(|_| !read_back_due);
+        contents.forget_losses(code, u64::MAX);
+        if self.task.is_about_a_failed_fetch(code) {
+            self.give_up_fetch();
         }
         self.settle(contents);
+        Ok(effect)
     }
 
-    pub fn cancel(&mut self, contents: &mut Contents, id: &OperationId, actor: &str) -> Result<(), CommandError> {
-        let index = contents.pending.operations.iter().position(|operation| operation.id == *id);
-        let index = index.ok_or(CommandError::Ended)?;
-        if self.task.role() == Role::Master {
-            return Err(CommandError::Master);
-        }
-        if self.task.offer().is_some_and(|offer| index < offer.operations) {
-            // A peer that cannot read an offer never answers it.
-            if self.task.conversation.as_ref().is_none_or(|open| open.unanswered < UNANSWERED_FOR_ATTENTION) {
-                return Err(CommandError::Offered);
-            }
+    pub fn cancel(&mut self, contents: &mut Contents, id: &OperationId, actor: &str) -> Result<String, CommandError> {
+        let effect = self.task.cancel_effect(contents, id)?;
+        let offered = self.task.offer().map_or(0, |offer| offer.operations);
+        if contents.pending.operations.iter().take(offered).any(|operation| operation.id == *id) {
             self.end_offer(contents);
         }
         for operation in std::mem::take(&mut contents.pending.operations) {
@@ -118,6 +126,16 @@ impl Decider<'_> {
         }
         self.reassemble(contents);
         self.settle(contents);
-        Ok(())
+        Ok(effect)
+    }
+
+    /// Gives up on the peer's INDICATION, so that ours can go out. A read-back is still owed, and is tried on.
+    fn give_up_fetch(&mut self) {
+        let read_back_due = self.task.answer().is_some() && self.policy.read_back;
+        self.task.inbound = None;
+        self.task.fetch.take_if(|_| !read_back_due);
+        if let Some(fetch) = &mut self.task.fetch {
+            fetch.failures = 0;
+        }
     }
 }

@@ -27,7 +27,7 @@ impl Decider<'_> {
         conversation.unanswered = conversation.unanswered.saturating_add(1);
         conversation.due = self.now + self.policy.retry.wait(conversation.attempts);
         conversation.look_first = offering;
-        if conversation.unanswered == UNANSWERED_FOR_ATTENTION {
+        if conversation.unanswered >= UNANSWERED_FOR_ATTENTION {
             let cause = failure.map(|cause| format!(" The last failed: {cause}")).unwrap_or_default();
             self.raise(
                 AttentionCode::Unanswered,
@@ -54,7 +54,7 @@ impl Decider<'_> {
         self.log(EntryKind::SyncReceived).message(count, trace).fail(refusal.as_ref());
         match self.task.role() {
             Role::Follower => self.sync_from_master(count, refusal),
-            Role::Master => self.sync_from_follower(count),
+            Role::Master => self.sync_from_follower(count, refusal),
         }
     }
 

@@ -101,7 +101,7 @@ impl Decider<'_> {
         let (before, state) = (self.task.summary.state, self.state());
         if state != State::Halted {
             self.clear(AttentionCode::LoopLimit);
-        } else if before != State::Halted {
+        } else {
             let message = format!("The task has reached its limit of {} versions.", self.loop_limit());
             self.raise(AttentionCode::LoopLimit, &message);
         }

@@ -130,9 +130,9 @@ impl Decider<'_> {
         }
 
         let Draft { document, changes, bytes } = draft;
-        entry.version(version, &document);
+        entry.version(version, &document, contents.view.as_ref());
         let creates = contents.view.is_none();
-        self.note_update(contents, test, "the backend");
+        self.note_update(contents, test, &format!("the backend, in the write {id}"));
         match version {
             Some(count) => self.author(contents, count, document, trace),
             None => self.show(contents, Some(document)),

@@ -142,9 +142,8 @@ impl Party for Ours {
             // Nobody comes to a halted task unless called.
             Command::Release => is_raised(decider, AttentionCode::LoopLimit) && decider.release(actor).is_ok(),
             Command::DismissFailingFetch => {
-                let raised = is_raised(decider, AttentionCode::FetchFailing);
-                decider.dismiss(contents, AttentionCode::FetchFailing, actor);
-                raised
+                is_raised(decider, AttentionCode::FetchFailing)
+                    && decider.dismiss(contents, AttentionCode::FetchFailing, None, actor).is_ok()
             }
         })
     }

@@ -1,13 +1,15 @@
-//! What an operator can do about a task. Each answers with the task's status.
+//! What an operator can do about a task. Each answers with the task's status, and says what it did.
 
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use equitri_protocol::{AttentionCode, CommandError};
+use equitri_engine::{Connector, OpenTask};
+use equitri_protocol::{AttentionCode, CommandError, Decider};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
+use super::obstacle::{Obstacle, with_obstacle};
 use super::status::TaskStatus;
 use crate::api::access::Operator;
 use crate::api::request::{InPath, InQuery, TaskPath, arguments};
@@ -23,6 +25,8 @@ pub struct Dismissal {
     #[param(value_type = Option<String>)]
     #[schema(value_type = Option<String>)]
     code: Option<AttentionCode>,
+    /// The attention's `serial` as you saw it. Whatever has been raised since then stays.
+    serial: Option<u64>,
 }
 
 /// Adopt the peer's copy
@@ -34,9 +38,7 @@ pub struct Dismissal {
     responses((status = 200, description = "The task's status", body = TaskStatus)),
 )]
 pub async fn refresh(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
-    let mut task = path.open(&connector).await?;
-    task.update(|decider| decider.refresh(caller.name.as_str())).await?.map_err(conflict)?;
-    Ok(Json(task.record().into()))
+    run(&connector, path.open(&connector).await?, |decider| decider.refresh(caller.name.as_str())).await
 }
 
 /// Announce a task again
@@ -47,9 +49,7 @@ pub async fn refresh(Operator(caller): Operator, State(connector): Shared, InPat
     responses((status = 200, description = "The task's status", body = TaskStatus)),
 )]
 pub async fn resend(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
-    let mut task = path.find(&connector).await?;
-    task.update(|decider| decider.resend(caller.name.as_str())).await?.map_err(conflict)?;
-    Ok(Json(task.record().into()))
+    run(&connector, path.find(&connector).await?, |decider| decider.resend(caller.name.as_str())).await
 }
 
 /// Let a halted task go on
@@ -60,14 +60,13 @@ pub async fn resend(Operator(caller): Operator, State(connector): Shared, InPath
     responses((status = 200, description = "The task's status", body = TaskStatus)),
 )]
 pub async fn release(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
-    let mut task = path.find(&connector).await?;
-    task.update(|decider| decider.release(caller.name.as_str())).await?.map_err(conflict)?;
-    Ok(Json(task.record().into()))
+    run(&connector, path.find(&connector).await?, |decider| decider.release(caller.name.as_str())).await
 }
 
 /// Clear one of a task's attention codes
 ///
-/// Needs `operate`.
+/// A code stays if the task cannot go on until it is mended, as with `loop_limit`. 412 if `serial` is given, and all
+/// that the attention says is newer. Needs `operate`.
 #[utoipa::path(
     post, path = "/v1/tasks/{link}/{orgId}/{taskId}/dismiss", operation_id = "dismissAttention",
     params(TaskPath, Dismissal), request_body = Option<Dismissal>,
@@ -80,14 +79,28 @@ pub async fn dismiss(
     InQuery(query): InQuery<Dismissal>,
     body: Body,
 ) -> Answer {
-    let code = arguments::<Dismissal>(body).await?.code.or(query.code);
-    let code =
-        code.ok_or_else(|| Problem::bad_request("invalid_body", r#"name the attention, as in {"code": "refused"}"#))?;
+    let given = arguments::<Dismissal>(body).await?;
+    let unnamed = || Problem::bad_request("invalid_body", r#"name the attention, as in {"code": "refused"}"#);
+    let (code, seen) = (given.code.or(query.code).ok_or_else(unnamed)?, given.serial.or(query.serial));
     let mut task = path.find(&connector).await?;
-    task.update_contents(|decider, contents| decider.dismiss(contents, code, caller.name.as_str())).await?;
-    Ok(Json(task.record().into()))
+    let obstacle = Obstacle::of(&connector, task.link()).await?;
+    let effect = task.update_contents(|decider, contents| decider.dismiss(contents, code, seen, caller.name.as_str()));
+    let effect = effect.await?.map_err(refusal)?;
+    Ok(Json(TaskStatus::new(task.record(), obstacle).with_effect(effect.to_owned())))
 }
 
-pub fn conflict(error: CommandError) -> Problem {
-    Problem::new(StatusCode::CONFLICT, error.code(), error)
+/// Runs a command that leads to a call to the peer.
+async fn run(
+    connector: &Connector,
+    mut task: OpenTask<'_>,
+    command: impl FnMut(&mut Decider) -> Result<&'static str, CommandError>,
+) -> Answer {
+    let obstacle = Obstacle::of(connector, task.link()).await?;
+    let effect = task.update(command).await?.map_err(refusal)?;
+    Ok(Json(TaskStatus::new(task.record(), obstacle).with_effect(with_obstacle(effect, obstacle))))
+}
+
+pub fn refusal(error: CommandError) -> Problem {
+    let is_stale = error == CommandError::AttentionChanged;
+    Problem::new(if is_stale { StatusCode::PRECONDITION_FAILED } else { StatusCode::CONFLICT }, error.code(), error)
 }

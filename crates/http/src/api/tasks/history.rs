@@ -31,6 +31,11 @@ pub struct HistoryEntry {
     failed: bool,
     /// Names a document under `versions/`.
     version: Option<String>,
+    /// Names the document that `version` was made from, so their difference is what this entry changed. Null if the
+    /// entry `creates` the task, and in entries of format 1.
+    previous_version: Option<String>,
+    /// There was no document before `version`.
+    creates: bool,
     test: bool,
     correlation_id: Option<String>,
     request_id: Option<String>,
@@ -55,7 +60,9 @@ pub async fn history(
 }
 
 impl From<Entry<DocumentRef>> for HistoryEntry {
-    fn from(Entry { at, kind, actor, count, operation, detail, failed, trace, document }: Entry<DocumentRef>) -> Self {
+    fn from(entry: Entry<DocumentRef>) -> Self {
+        let Entry { at, kind, actor, count, operation, detail, failed, trace, document, previous, creates } = entry;
+        let name = |reference: DocumentRef| reference.as_str().to_owned();
         let party = match kind {
             EntryKind::IndicationReceived | EntryKind::FetchReceived | EntryKind::SyncReceived => "peer",
             _ => "connector",
@@ -68,7 +75,9 @@ impl From<Entry<DocumentRef>> for HistoryEntry {
             operation_id: operation.map(|id| id.to_string()),
             detail,
             failed,
-            version: document.map(|reference| reference.as_str().to_owned()),
+            version: document.map(name),
+            previous_version: previous.map(name),
+            creates,
             test: trace.test,
             correlation_id: trace.correlation_id,
             request_id: trace.request_id,

@@ -2,5 +2,6 @@
 
 pub mod commands;
 pub mod history;
+mod obstacle;
 pub mod read;
 pub mod status;

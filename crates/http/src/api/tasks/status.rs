@@ -1,14 +1,20 @@
 //! How tasks stand: one, or a list.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use axum::Json;
 use axum::extract::State;
-use equitri_protocol::{Count, Timestamp};
+use equitri_engine::Connector;
+use equitri_protocol::{CommandError, Count, Timestamp};
 use equitri_store::tasks::{AttentionFilter, TaskFilter, TaskRecord};
+use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::obstacle::{Obstacle, with_obstacle};
 use crate::api::access::Reader;
 use crate::api::list::{Direction, Limit, List, cursor};
+use crate::api::outlook::{OfferedCommand, WaitingBecause};
 use crate::api::request::{InPath, InQuery, TaskPath};
 use crate::{Problem, Shared};
 
@@ -34,6 +40,16 @@ pub struct TaskStatus {
     pending_operations: usize,
     test: bool,
     attention: Vec<Attention>,
+    /// Why it is not `in_sync` yet: `link_paused`, `peer_busy`, `halted`, `fetch`, `indication` or `sync`.
+    waiting_because: Option<WaitingBecause>,
+    /// When the peer is next called about it. Null while it is `in_sync`, or its link is paused.
+    #[schema(format = DateTime)]
+    next_call_at: Option<String>,
+    /// Of `refresh`, `resend` and `release`, those that would be accepted now.
+    commands: Vec<OfferedCommand>,
+    /// In the answer to a command: what that did, in a sentence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effect: Option<String>,
 }
 
 /// A reason why the task needs a person.
@@ -49,6 +65,10 @@ pub struct Attention {
     /// What the code means.
     cause: &'static str,
     remedy: &'static str,
+    /// Rises whenever it has something new to say. Give it to `dismiss`, to clear only what you have seen.
+    serial: u64,
+    /// `dismiss`, unless the attention would stay because the task cannot go on.
+    commands: Vec<OfferedCommand>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -89,7 +109,8 @@ pub async fn one(
     State(connector): Shared,
     InPath(path): InPath<TaskPath>,
 ) -> Result<Json<TaskStatus>, Problem> {
-    Ok(Json(path.find(&connector).await?.record().into()))
+    let task = path.find(&connector).await?;
+    Ok(Json(TaskStatus::new(task.record(), Obstacle::of(&connector, task.link()).await?)))
 }
 
 /// List tasks
@@ -114,7 +135,19 @@ pub async fn list(
     let filter = TaskFilter { links, state: query.state, attention, changed_since, search: query.search };
     let page =
         filter.page(&connector.store, query.order.into(), cursor(query.cursor.as_deref())?, query.limit.get()).await?;
-    Ok(Json(List::new(page.items.iter().map(|stored| (&stored.value).into()), page.next)))
+    let obstacles = obstacles(&connector, page.items.iter().map(|task| task.key.link.as_str()).collect()).await?;
+    let status = |task: &TaskRecord| TaskStatus::new(task, obstacles.get(task.key.link.as_str()).copied());
+    Ok(Json(List::new(page.items.iter().map(|stored| status(&stored.value)), page.next)))
+}
+
+/// Those of the links that have one.
+async fn obstacles<'a>(
+    connector: &Connector,
+    links: BTreeSet<&'a str>,
+) -> Result<BTreeMap<&'a str, Obstacle>, Problem> {
+    let (names, reads): (Vec<_>, Vec<_>) =
+        links.into_iter().filter_map(|name| Some((name, Obstacle::of(connector, connector.link(name)?)))).unzip();
+    Ok(names.into_iter().zip(try_join_all(reads).await?).filter_map(|(name, found)| Some((name, found?))).collect())
 }
 
 fn attention_filter(text: &str) -> Result<AttentionFilter, Problem> {
@@ -134,15 +167,20 @@ fn time(text: &str) -> Result<Timestamp, Problem> {
     Timestamp::parse(text).or_else(with_plus).ok_or_else(|| Problem::bad_request("invalid_query", detail))
 }
 
-impl From<&TaskRecord> for TaskStatus {
-    fn from(TaskRecord { key, task, .. }: &TaskRecord) -> Self {
+impl TaskStatus {
+    pub(super) fn new(TaskRecord { key, task, .. }: &TaskRecord, obstacle: Option<Obstacle>) -> Self {
         let summary = task.summary();
+        let waiting = task.waiting();
+        let due = task.next().filter(|_| waiting.is_some()).map(|next| next.at);
+        let effect = |effect: Result<&str, CommandError>| effect.ok().map(|effect| with_obstacle(effect, obstacle));
         let attention = |attention: &equitri_protocol::Attention| Attention {
             code: attention.code.as_str(),
             message: attention.message.clone(),
             since: attention.since.to_string(),
             cause: attention.code.cause(),
             remedy: attention.code.remedy(),
+            serial: attention.serial,
+            commands: OfferedCommand::among([("dismiss", task.dismissal_effect(attention.code).map(str::to_owned))]),
         };
         Self {
             link: key.link.to_string(),
@@ -157,6 +195,21 @@ impl From<&TaskRecord> for TaskStatus {
             pending_operations: summary.pending_operations,
             test: task.is_test(),
             attention: task.attention().iter().map(attention).collect(),
+            waiting_because: waiting.map(|own| {
+                let (code, message) = obstacle.map_or((own.code(), own.sentence()), |it| (it.code(), it.sentence()));
+                WaitingBecause { code, message: message.to_owned() }
+            }),
+            next_call_at: due.and_then(|at| obstacle.map_or(Some(at), |it| it.put_off(at))).map(|at| at.to_string()),
+            commands: OfferedCommand::among([
+                ("refresh", effect(task.refresh_effect())),
+                ("resend", effect(task.resend_effect())),
+                ("release", effect(task.release_effect())),
+            ]),
+            effect: None,
         }
+    }
+
+    pub(super) fn with_effect(self, effect: String) -> Self {
+        Self { effect: Some(effect), ..self }
     }
 }

@@ -39,7 +39,7 @@ impl Decider<'_> {
             None => self.task.conversation.as_ref().map(|open| open.trace.clone()).unwrap_or_default(),
         };
         let count = self.offer_count();
-        self.log(EntryKind::Offered).message(count, &trace).version(count, &document);
+        self.log(EntryKind::Offered).message(count, &trace).version(count, &document, contents.base.as_ref());
         // An offer that skips a count is no compare-and-swap, so it goes out as soon after a look as it can.
         let skips = count > Count::after(self.task.count);
         self.announce(count, trace.clone()).look_first = skips;

@@ -56,7 +56,7 @@ impl Decider<'_> {
             let previous_status = self.policy.status(contents.base_value());
             self.tell_of_version(contents, count, &theirs, previous_status, changed);
             if contents.base.as_ref().is_none_or(|base| !same(base.value(), theirs.value())) {
-                self.log(EntryKind::VersionStored).version(count, &theirs);
+                self.log(EntryKind::VersionStored).version(count, &theirs, contents.base.as_ref());
                 contents.base = Some(theirs);
             }
             self.task.count = Some(count);

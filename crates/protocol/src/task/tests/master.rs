@@ -12,7 +12,25 @@ fn a_write_is_a_version_at_once_and_any_sync_with_its_count_confirms_it() {
     us.settle();
     assert_eq!(writes.each_ref().map(|write| us.ending(write)), ["confirmed", "pending"]);
     us.refuse(6);
-    assert_eq!((us.busy(), us.ending(&writes[1]), us.attention()), (None, "confirmed", vec![]));
+    assert_eq!((us.busy(), us.ending(&writes[1]), us.attention()), (None, "confirmed", vec!["refused"]));
+}
+
+#[test]
+fn the_follower_s_reason_is_shown_on_the_writes_that_it_is_about_until_it_accepts_a_version() {
+    let mut us = master();
+    let writes = [us.write(json!({"crew": "A"})), us.write(json!({"crew": "B"}))];
+    us.sync(5);
+    us.refuse(6);
+    us.sync(5);
+    us.settle();
+    assert_eq!(writes.map(|write| us.outcome(&write).reason), [None, Some("E42".to_owned())]);
+    assert!(us.task.attention()[0].message.ends_with("E42: no such crew"));
+
+    let mended = us.write(json!({"crew": "C"}));
+    us.sync(7);
+    us.refuse(6);
+    us.settle();
+    assert_eq!((us.outcome(&mended).reason, us.attention()), (None, vec![]));
 }
 
 #[test]

@@ -4,18 +4,33 @@ use super::*;
 
 impl Party {
     pub(super) fn cancel(&mut self, id: &OperationId) -> Result<(), CommandError> {
-        self.decide(|decider, contents| decider.cancel(contents, id, "ops"))
+        self.decide(|decider, contents| decider.cancel(contents, id, "ops")).map(drop)
     }
 
     fn dismiss(&mut self, code: AttentionCode) {
-        self.decide(|decider, contents| decider.dismiss(contents, code, "ops"));
+        self.dismiss_as_seen(code, None).unwrap();
+    }
+
+    fn dismiss_as_seen(&mut self, code: AttentionCode, seen: Option<u64>) -> Result<&'static str, CommandError> {
+        self.decide(|decider, contents| decider.dismiss(contents, code, seen, "ops"))
+    }
+
+    fn lose(&mut self, members: Value) -> String {
+        let write = self.write(members);
+        self.be_refused();
+        write.to_string()
+    }
+
+    fn card(&self) -> Attention {
+        self.task.attention()[0].clone()
     }
 }
 
 #[test]
-fn only_a_write_that_no_offer_carries_can_be_cancelled() {
+fn only_a_write_that_was_not_announced_can_be_cancelled() {
     let mut us = follower();
     let (offered, waiting) = (us.write(json!({"crew": "A"})), us.write(json!({"date": "May"})));
+    us.indicate();
     assert_eq!((us.cancel(&offered), us.cancel(&waiting)), (Err(CommandError::Offered), Ok(())));
     assert_eq!((us.ending(&waiting), us.view()), ("cancelled", task(json!({"crew": "A"}))));
     assert_eq!(us.cancel(&waiting), Err(CommandError::Ended));
@@ -144,4 +159,119 @@ fn failing_deliveries_raise_attention_once_and_clear_it() {
     assert_eq!((us.event_names(), us.task.attention()[0].message.as_str()), (vec!["task.attention"], "403"));
     us.decide(|decider, _| decider.deliveries_failing(None));
     assert!(us.attention().is_empty());
+}
+
+#[test]
+fn an_offer_that_was_never_announced_is_cancelled_without_a_word_to_the_peer() {
+    let mut us = follower();
+    let write = us.write(json!({"crew": "A"}));
+    assert_eq!((us.task.waiting(), us.cancel(&write)), (Some(TaskWait::Indication), Ok(())));
+    assert_eq!((us.task.waiting(), us.busy(), us.serve()), (None, None, Some((4, task(json!({}))))));
+}
+
+#[test]
+fn an_offer_cannot_be_cancelled_once_it_is_fetched_or_its_indication_is_under_way() {
+    let steps: [fn(&mut Party); 2] = [|us| drop(us.serve()), |us| drop(us.claim(Work::Indicate))];
+    for step in steps {
+        let mut us = follower();
+        let write = us.write(json!({"crew": "A"}));
+        step(&mut us);
+        assert_eq!(us.cancel(&write), Err(CommandError::Offered));
+    }
+}
+
+#[test]
+fn cancelling_says_how_many_writes_go_with_it_and_whether_the_peer_may_still_take_it() {
+    let mut us = follower();
+    let first = us.write(json!({"crew": "A"}));
+    let second = us.put(with(us.view(), json!({"date": "May"})), false, Some(&first)).unwrap();
+    let third = us.put(with(us.view(), json!({"hour": 9})), false, Some(&second)).unwrap();
+    let other = us.write(json!({"note": "stays"}));
+    us.be_ignored();
+    let effect = us.decide(|decider, contents| decider.cancel(contents, &first, "ops")).unwrap();
+    assert!(effect.ends_with("So are 2 writes that depend on it. The peer has fetched it, and may still take it."));
+    assert_eq!([second, third, other].map(|write| us.ending(&write)), ["cancelled", "cancelled", "pending"]);
+}
+
+#[test]
+fn the_attention_names_each_write_that_is_still_lost_and_no_other() {
+    let mut us = follower();
+    let (first, second) = (us.lose(json!({"crew": "Z"})), us.lose(json!({"date": "never"})));
+    assert!(us.card().message.contains(&first) && us.card().message.contains(&second));
+    us.write(json!({"date": "May"}));
+    us.deliver();
+    assert_eq!(us.card().message, format!("The write {first} to /crew was rejected: E42: no such crew"));
+}
+
+#[test]
+fn a_loss_for_which_there_is_no_room_keeps_the_attention_raised() {
+    let mut us = follower();
+    us.lose(json!({"crew": "Z"}));
+    for number in 0..100 {
+        us.lose(json!({"date": number}));
+    }
+    assert!(us.card().message.ends_with("and earlier ones.)"));
+    us.write(json!({"date": "May"}));
+    us.deliver();
+    assert_eq!(us.attention(), ["refused"]);
+}
+
+#[test]
+fn dismissing_leaves_what_was_raised_after_the_person_looked() {
+    let mut us = follower();
+    let first = us.lose(json!({"crew": "Z"}));
+    let seen = Some(us.card().serial);
+    let second = us.lose(json!({"date": "never"}));
+    us.dismiss_as_seen(AttentionCode::Refused, seen).unwrap();
+    assert!(us.card().message.contains(&second) && !us.card().message.contains(&first));
+    assert_eq!(us.dismiss_as_seen(AttentionCode::Refused, seen), Err(CommandError::AttentionChanged));
+    us.dismiss_as_seen(AttentionCode::Refused, Some(us.card().serial)).unwrap();
+    assert!(us.attention().is_empty());
+}
+
+#[test]
+fn a_fetch_that_fails_once_more_is_no_news_but_a_later_version_is() {
+    let mut us = follower();
+    us.hear(9);
+    for _ in 0..3 {
+        us.fetch(failure());
+    }
+    let seen = us.card().serial;
+    us.fetch(failure());
+    assert_eq!(us.card().serial, seen);
+    us.hear(10);
+    us.fetch(failure());
+    assert_eq!(us.dismiss_as_seen(AttentionCode::FetchFailing, Some(seen)), Err(CommandError::AttentionChanged));
+}
+
+#[test]
+fn a_halted_task_keeps_its_attention() {
+    let mut us = follower().holding(499, task(json!({})));
+    us.write(json!({"crew": "A"}));
+    us.dismiss(AttentionCode::LoopLimit);
+    assert_eq!((us.attention(), us.event_names()), (vec!["loop_limit"], vec!["task.attention"]));
+}
+
+#[test]
+fn a_peer_that_stays_silent_is_reported_again() {
+    let mut us = follower();
+    us.write(json!({"crew": "A"}));
+    us.be_ignored();
+    us.dismiss(AttentionCode::Unanswered);
+    assert_eq!((us.attention(), us.task.waiting()), (vec![], Some(TaskWait::Sync)));
+    us.fetch(failure());
+    us.indicate();
+    assert_eq!(us.attention(), ["unanswered"]);
+}
+
+#[test]
+fn the_history_says_what_each_version_was_made_from() {
+    let mut us = Party::new(policy());
+    us.receive(4, task(json!({})));
+    us.lose(json!({"crew": "Z"}));
+    us.write(json!({"date": "May"}));
+    let versions: Vec<_> = us.history.iter().filter(|entry| entry.document.is_some()).collect();
+    assert!(versions[0].creates);
+    assert_eq!(versions.len(), 5);
+    assert!(versions[1..].iter().all(|entry| !entry.creates && entry.previous == versions[0].document));
 }

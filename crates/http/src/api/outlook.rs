@@ -1,0 +1,29 @@
+//! What lies ahead of a task, a write or a delivery: why it waits, and what a person can do about it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A command that would be accepted now.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct OfferedCommand {
+    pub name: String,
+    /// What it would do, in whole sentences.
+    pub effect: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct WaitingBecause {
+    pub code: &'static str,
+    /// A whole sentence.
+    pub message: String,
+}
+
+impl OfferedCommand {
+    /// Those of the commands that have an effect.
+    pub fn among<const N: usize>(commands: [(&str, Option<String>); N]) -> Vec<Self> {
+        commands
+            .into_iter()
+            .filter_map(|(name, effect)| Some(Self { name: name.to_owned(), effect: effect? }))
+            .collect()
+    }
+}

@@ -1,0 +1,52 @@
+//! What keeps the connector from calling a link's peer, and so holds up each of its tasks.
+
+use equitri_config::Link;
+use equitri_engine::{Connector, PeerAccess};
+use equitri_protocol::Timestamp;
+use equitri_store::StoreError;
+
+#[derive(Clone, Copy)]
+pub enum Obstacle {
+    Paused,
+    /// The peer's `Retry-After` ends at this time.
+    AskedToWait(Timestamp),
+}
+
+impl Obstacle {
+    pub async fn of(connector: &Connector, link: &Link) -> Result<Option<Self>, StoreError> {
+        let access = PeerAccess::load(connector, link).await?;
+        let record = access.record();
+        Ok(if record.paused {
+            Some(Self::Paused)
+        } else {
+            (connector.clock.now() < record.not_before).then_some(Self::AskedToWait(record.not_before))
+        })
+    }
+
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Paused => "link_paused",
+            Self::AskedToWait(_) => "peer_busy",
+        }
+    }
+
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Paused => "The link is paused, so the peer is not called until it is resumed.",
+            Self::AskedToWait(_) => "The peer has asked us to wait, so it is not called until that wait is over.",
+        }
+    }
+
+    /// When a call that is due at that time can be made, if that is known.
+    pub fn put_off(self, due: Timestamp) -> Option<Timestamp> {
+        match self {
+            Self::Paused => None,
+            Self::AskedToWait(until) => Some(due.max(until)),
+        }
+    }
+}
+
+/// The effect of a command that leads to a call, with whatever is in the way of that call.
+pub fn with_obstacle(effect: &str, obstacle: Option<Obstacle>) -> String {
+    obstacle.map_or_else(|| effect.to_owned(), |obstacle| format!("{effect} {}", obstacle.sentence()))
+}

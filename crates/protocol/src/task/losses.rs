@@ -1,0 +1,98 @@
+//! The writes that did not take. Their attention names them until each is mended or dismissed.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Contents, Decider};
+use crate::history::clip;
+use crate::operation::Operation;
+use crate::{AttentionCode, OperationId, Outcome, Pointer};
+
+const MAX_LOSSES: usize = 100;
+const MAX_PATHS_NAMED: usize = 5;
+// With these two, the latest loss and the names of the others fit in one attention's message.
+const MAX_ACCOUNT_CHARS: usize = 340;
+const MAX_OTHERS_NAMED: usize = 3;
+
+/// A write that did not take. A later write to one of its paths mends it, once that is confirmed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Loss {
+    code: AttentionCode,
+    serial: u64,
+    paths: Vec<Pointer>,
+    /// The write, and what happened to it. A loss of format 1 has only its paths.
+    #[serde(default)]
+    account: Option<(OperationId, String)>,
+}
+
+impl Decider<'_> {
+    pub(super) fn note_loss(
+        &mut self,
+        contents: &mut Contents,
+        code: AttentionCode,
+        operation: &Operation,
+        outcome: &Outcome,
+    ) {
+        let paths = list(outcome.differences.iter().map(|difference| &difference.path));
+        let why: Vec<_> = outcome.reason.iter().chain(&outcome.clarification).map(String::as_str).collect();
+        let (id, state, why) = (&operation.id, outcome.state.as_str(), why.join(": "));
+        let text = clip(&format!("The write {id} to {paths} was {state}: {why}"), MAX_ACCOUNT_CHARS);
+        let (serial, paths) = (self.task.serial, operation.paths.clone());
+        let losses = &mut contents.pending.losses;
+        losses.push(Loss { code, serial, paths, account: Some((id.clone(), text)) });
+
+        let mut places = (0..losses.len()).filter(|index| losses[*index].code == code);
+        if let Some((oldest, next)) = places.next().zip(places.next()).filter(|_| losses.len() > MAX_LOSSES) {
+            // The next now stands for the forgotten one too, so no write can mend it: a person has to dismiss it.
+            losses[next].paths.clear();
+            losses.remove(oldest);
+        }
+        self.restate_losses(contents, code);
+    }
+
+    pub(super) fn mend_losses(&mut self, contents: &mut Contents, confirmed: &Operation) {
+        let touched =
+            |loss: &Loss| loss.paths.iter().any(|lost| confirmed.paths.iter().any(|path| path.overlaps(lost)));
+        let losses = &mut contents.pending.losses;
+        let mended: Vec<_> = losses.extract_if(.., |loss| loss.serial < confirmed.serial && touched(loss)).collect();
+        for Loss { code, .. } in mended {
+            self.restate_losses(contents, code);
+        }
+    }
+
+    /// Makes the attention say what is lost now: the latest in full, and the others by name.
+    pub(super) fn restate_losses(&mut self, contents: &Contents, code: AttentionCode) {
+        let mut latest_first = contents.pending.losses.iter().rev().filter(|loss| loss.code == code);
+        let Some(latest) = latest_first.next() else { return self.clear(code) };
+        let others: Vec<_> = latest_first.by_ref().take(MAX_OTHERS_NAMED).map(Loss::name).collect();
+        let mut message = match &latest.account {
+            Some((_, text)) => text.clone(),
+            None => format!("The write to {} did not take.", list(latest.paths.iter())),
+        };
+        if !others.is_empty() {
+            let more = if latest_first.next().is_some() { ", and earlier ones" } else { "" };
+            message += &format!(" (Also still lost: {}{more}.)", others.join(", "));
+        }
+        self.raise(code, &message);
+    }
+}
+
+impl Contents {
+    /// Forgets the losses of one code that came before a serial number. `false` if there were none.
+    pub(super) fn forget_losses(&mut self, code: AttentionCode, before: u64) -> bool {
+        self.pending.losses.extract_if(.., |loss| loss.code == code && loss.serial < before).count() > 0
+    }
+}
+
+impl Loss {
+    fn name(&self) -> String {
+        self.account
+            .as_ref()
+            .map_or_else(|| format!("a write to {}", list(self.paths.iter())), |(id, _)| id.to_string())
+    }
+}
+
+fn list<'a>(paths: impl Iterator<Item = &'a Pointer>) -> String {
+    let mut texts: Vec<_> = paths.take(MAX_PATHS_NAMED).map(Pointer::to_string).collect();
+    texts.dedup();
+    texts.join(", ")
+}
