@@ -123,8 +123,11 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
     }
     for format in 1..=FORMAT {
         let mut kinds = std::collections::BTreeSet::new();
-        for (sk, stored) in table::bodies(&fixture(format).join("items.jsonl")) {
+        for (sk, mut stored) in table::bodies(&fixture(format).join("items.jsonl")) {
             let kind = sk.split(['/', '_']).next().unwrap().to_owned();
+            if format == 1 && kind == "task" {
+                drop_the_other_role(&mut stored["task"]);
+            }
             let (again, stored) = match kind.as_str() {
                 "task" => (rewritten::<TaskRecord>(&stored), &stored),
                 "pending" | "~spill" => (rewritten::<Pending>(&stored["pending"]), &stored["pending"]),
@@ -138,6 +141,15 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
             kinds.insert(kind);
         }
         assert_eq!(kinds.len(), 7, "{kinds:?}");
+    }
+}
+
+/// Format 1 gave each task the fields of both roles. Those of the other role never held anything.
+fn drop_the_other_role(task: &mut Value) {
+    let of_master = ["confirmed", "status_since", "authored"];
+    for field in if task["role"] == "master" { ["offer", "unverified", "refused"] } else { of_master } {
+        let value = task.as_object_mut().unwrap().remove(field).unwrap();
+        assert!(value.is_null() || value == false, "{field} is {value}");
     }
 }
 
