@@ -80,6 +80,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  CopyInDoubtAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-copy-in-doubt
+      AlarmDescription: A master has not shown what it accepted, or has gone back to an earlier count.
+      Namespace: Equitri
+      MetricName: CopiesInDoubt
+      Dimensions: [{Name: Stack, Value: !Ref Stack}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   UnansweredAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -282,7 +298,7 @@ Resources:
       DashboardBody: !Sub |
         {"widgets": [
           {"type": "alarm", "width": 24, "height": 4, "properties": {"title": "Alarms", "alarms": [
-            "${LoopAlarm.Arn}", "${TestMismatchAlarm.Arn}", "${InvalidTaskAlarm.Arn}",
+            "${LoopAlarm.Arn}", "${TestMismatchAlarm.Arn}", "${InvalidTaskAlarm.Arn}", "${CopyInDoubtAlarm.Arn}",
             "${FetchFailingAlarm.Arn}", "${UnansweredAlarm.Arn}", "${OurTokenRefusedAlarm.Arn}",
             "${CallerRefusedAlarm.Arn}", "${UnknownOutcomeAlarm.Arn}", "${DeliveryFailedAlarm.Arn}",
             "${TargetDownAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
@@ -325,6 +341,7 @@ Resources:
               ["Equitri", "TestMismatches", "Stack", "${Stack}"],
               ["Equitri", "InvalidTasks", "Stack", "${Stack}"],
               ["Equitri", "FetchesFailing", "Stack", "${Stack}"],
+              ["Equitri", "CopiesInDoubt", "Stack", "${Stack}"],
               ["Equitri", "UnknownOutcomes", "Stack", "${Stack}"],
               ["Equitri", "DeliveriesFailed", "Stack", "${Stack}"]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {

@@ -5,6 +5,7 @@
 
 mod api_key;
 mod auth;
+mod compare;
 pub mod delivery;
 mod error;
 mod link;

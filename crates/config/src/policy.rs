@@ -5,7 +5,7 @@ use std::time::Duration;
 use equitri_protocol::{Count, MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Pointer, Policy, Role, SetShape, Shape};
 
 use crate::ConfigError;
-use crate::read::{DAY, Entry, FromEntry, MINUTE, Table};
+use crate::read::{DAY, Entry, FromEntry, MINUTE, SECOND, Table};
 
 pub(crate) const KEYS: &[&str] = &[
     "role",
@@ -14,24 +14,31 @@ pub(crate) const KEYS: &[&str] = &[
     "transitions",
     "required",
     "read_back",
+    "read_back_patience",
+    "fetch_before_offer",
     "skip_refused_counts",
     "refetch_after",
     "loop_limit",
     "fields",
+    "compare",
 ];
 
 pub(crate) fn read(link: &Table, lease: Duration) -> Result<Policy, ConfigError> {
     let default = Policy::default();
     let retry = link.table("retry", &["mode", "interval", "max"])?;
+    let shape = link.get("fields")?.unwrap_or(default.shape);
     let policy = Policy {
         role: link.get("role")?.unwrap_or(default.role),
-        shape: link.get("fields")?.unwrap_or(default.shape),
+        compare: crate::compare::read(link, &shape)?,
+        shape,
         retry: retry.retry(default.retry, MIN_INDICATION_GAP..=MAX_INDICATION_WAIT)?,
         lease,
         final_statuses: link.get("final_statuses")?.unwrap_or_default(),
         transitions: link.get("transitions")?.unwrap_or_default(),
         required: link.get("required")?.unwrap_or_default(),
         read_back: link.get("read_back")?.unwrap_or(default.read_back),
+        read_back_patience: link.duration("read_back_patience", SECOND..=DAY)?.unwrap_or(default.read_back_patience),
+        fetch_before_offer: link.get("fetch_before_offer")?.unwrap_or(default.fetch_before_offer),
         skip_refused_counts: link.get("skip_refused_counts")?.unwrap_or(default.skip_refused_counts),
         refetch_after: link.duration("refetch_after", MINUTE..=3650 * DAY)?.unwrap_or(default.refetch_after),
         loop_limit: link.get_with("loop_limit", |n| n.integer(2..=Count::MAX.get()))?.unwrap_or(default.loop_limit),

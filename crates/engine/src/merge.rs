@@ -1,29 +1,68 @@
 //! Our FETCH and our SYNC, and between them the rebase or the merge.
 
 use equitri_config::{Link, SchemaMode};
-use equitri_protocol::{Fetched, TaskKey, Trace, Work};
+use equitri_protocol::{Contents, Count, Document, Fetched, TaskKey, Timestamp, Trace, Work};
 use equitri_store::{Key, StoreError};
 use equitri_wire::FetchAnswer;
 
 use crate::logs::TEST_CONVERSATIONS;
 use crate::{Connector, OpenTask, PeerAccess};
 
+const MAX_SETTLES: usize = 60;
+
 pub async fn handle(connector: &Connector, wake_up: &Key) -> Result<(), StoreError> {
     let Some(mut task) = OpenTask::woken(connector, wake_up).await? else { return Ok(()) };
+    task.check_offers(check_offer);
     if task.due() == Some(Work::Settle) {
-        return task.update_contents(|decider, contents| decider.settle(contents)).await;
+        return settle(&mut task).await;
     }
     let Some((claim, mut access)) = task.claim(Work::Fetch).await? else { return Ok(()) };
     let (link, key) = (task.link(), task.record().key.clone());
 
     let fetched = fetch(connector, link, &key, &claim.trace, &mut access).await;
-    let reply = task.update_contents(|decider, contents| decider.fetched(contents, &claim, fetched.clone())).await?;
-    let Some(reply) = reply else { return Ok(()) };
+    let reply = task
+        .update_contents(|decider, contents| {
+            decider.fetched(contents, &claim, of_this_task(fetched.clone(), link, &key, contents))
+        })
+        .await?;
+    let Some(reply) = reply else { return settle(&mut task).await };
 
     access.admit_reply().await?;
     let failure = connector.peers.sync(link, &key, reply.count, reply.refusal.as_ref(), &reply.trace).await.err();
     access.report(&key, &reply.trace, failure.as_ref()).await;
-    task.update(|decider| decider.synced(&claim, &reply, failure.as_ref().map(|failure| failure.cause.as_str()))).await
+    task.update(|decider| decider.synced(&claim, &reply, failure.as_ref().map(|failure| failure.cause.as_str())))
+        .await?;
+    settle(&mut task).await
+}
+
+/// One transaction cannot end a thousand operations, so this takes several. What is left after them is found overdue.
+async fn settle(task: &mut OpenTask<'_>) -> Result<(), StoreError> {
+    for _ in 0..MAX_SETTLES {
+        if task.due() != Some(Work::Settle) {
+            break;
+        }
+        task.update_contents(|decider, contents| decider.settle(contents)).await?;
+    }
+    Ok(())
+}
+
+fn check_offer(link: &Link, key: &TaskKey, offer: &Document, count: Count, now: Timestamp) -> Result<(), String> {
+    match link.schema_mode {
+        SchemaMode::Enforce => {
+            link.check_our_version(key, offer, count, now).map_err(|violation| violation.to_string())
+        }
+        SchemaMode::Warn => Ok(()),
+    }
+}
+
+fn of_this_task(fetched: Fetched, link: &Link, key: &TaskKey, contents: &Contents) -> Fetched {
+    let (Fetched::Version { count, document, .. } | Fetched::Unfit { count, document, .. }) = &fetched else {
+        return fetched;
+    };
+    match link.check_task_id(key, document, contents.view.as_ref()) {
+        Ok(()) => fetched,
+        Err(error) => Fetched::Invalid(format!("version {count}: {error}")),
+    }
 }
 
 async fn fetch(
@@ -47,7 +86,7 @@ async fn fetch(
     }
     let violation = link.check_schema(key, &document, count, connector.clock.now()).err();
     match violation.map(|violation| format!("version {count}: {violation}")) {
-        Some(cause) if link.schema_mode == SchemaMode::Enforce => Fetched::Invalid(cause),
+        Some(cause) if link.schema_mode == SchemaMode::Enforce => Fetched::Unfit { count, document, cause },
         warning => Fetched::Version { count, document, warning },
     }
 }

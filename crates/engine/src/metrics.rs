@@ -26,6 +26,8 @@ pub enum Metric {
     InvalidTasks,
     /// Tasks whose FETCH has just failed for the third time in a row.
     FetchesFailing,
+    /// Tasks whose master has not shown what it accepted, or has gone back to an earlier count.
+    CopiesInDoubt,
     DeliveriesCompleted,
     /// Deliveries that ended rejected or exhausted.
     DeliveriesFailed,

@@ -13,6 +13,9 @@ pub struct Attention {
     /// The task's serial number when the message last changed. By it, a person dismisses only what they have seen.
     #[serde(default)]
     pub serial: u64,
+    /// What might help in this case, beside the code's remedy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -27,6 +30,14 @@ pub enum AttentionCode {
     Unanswered,
     FetchFailing,
     DeliveryFailed,
+    Unverified,
+    PeerBehind,
+}
+
+impl Attention {
+    pub fn remedy(&self) -> String {
+        self.advice.iter().fold(self.code.remedy().to_owned(), |remedy, advice| format!("{remedy} {advice}"))
+    }
 }
 
 impl AttentionCode {
@@ -36,7 +47,7 @@ impl AttentionCode {
 
     /// Whether the task cannot go on until a person mends this. To dismiss it would hide a task that is stuck.
     pub fn holds_up_task(self) -> bool {
-        matches!(self, Self::LoopLimit)
+        matches!(self, Self::LoopLimit | Self::PeerBehind)
     }
 
     pub fn cause(self) -> &'static str {
@@ -49,6 +60,8 @@ impl AttentionCode {
             Self::Unanswered => "Three INDICATIONs have had no SYNC.",
             Self::FetchFailing => "Three FETCHes in a row have failed.",
             Self::DeliveryFailed => "Something did not reach the backend, or nobody knows whether it did.",
+            Self::Unverified => "The master accepted an offer but did not show it, so the SYNC alone confirmed it.",
+            Self::PeerBehind => "The master's count has gone back, as after a restore. Nothing is offered meanwhile.",
         }
     }
 
@@ -71,6 +84,14 @@ impl AttentionCode {
                  announced."
             }
             Self::DeliveryFailed => "Read the delivery's attempts, mend the receiver, then retry or resolve it.",
+            Self::Unverified => {
+                "Check in the peer's system that the write is there, and write again if it is not. Refresh fetches \
+                 the task again. If the peer is often this slow, raise the link's read_back_patience."
+            }
+            Self::PeerBehind => {
+                "Ask the peer what happened. Refresh takes its copy and gives up what it has lost. Resend insists on \
+                 ours and overwrites what it has changed since. If the peer catches up, this ends by itself."
+            }
         }
     }
 }

@@ -98,7 +98,7 @@ fn listed<'a, T>(by_status: &'a BTreeMap<String, Vec<T>>, status: &str) -> Optio
     by_status.iter().find(|(key, _)| key.eq_ignore_ascii_case(status)).map(|(_, list)| list.as_slice())
 }
 
-fn label(value: &Value) -> Option<String> {
+pub(crate) fn label(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(crate::history::clip(text, 128)),
         Value::Number(number) => Some(crate::history::clip(number.as_str(), 128)),

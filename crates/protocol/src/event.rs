@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AttentionCode, Count, Document, OperationId, Outcome, Pointer};
+use crate::{AttentionCode, Count, Difference, Document, OperationId, Outcome, Pointer};
 
 /// `D` stands for a document: the store puts a reference in its place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,13 @@ pub struct Ending {
     pub outcome: Outcome,
     pub task_type: Option<String>,
     pub test: bool,
+}
+
+/// The comments and attachments of an overruled operation are still offered. These of them did not take either.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Postscript {
+    pub operation: OperationId,
+    pub differences: Vec<Difference>,
 }
 
 impl<D> Event<D> {

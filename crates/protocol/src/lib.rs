@@ -16,11 +16,11 @@ mod time;
 
 pub use attention::{Attention, AttentionCode};
 pub use checks::Breach;
-pub use event::{Ending, Event, PeerChange};
+pub use event::{Ending, Event, PeerChange, Postscript};
 pub use history::{Entry, EntryKind, Trace};
 pub use ids::{Count, Id, IdError, OperationId, TaskKey};
+pub use json::{Compare, canonical, parse_json, same};
 pub use json::{Document, DocumentError, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, Pointer, PointerError};
-pub use json::{canonical, parse_json, same};
 pub use operation::{Difference, OperationState, Outcome, Refusal};
 pub use policy::{MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Policy, Role, SetShape, Shape};
 pub use retry::{Retry, RetryMode};
@@ -28,5 +28,5 @@ pub use retry_after::retry_after;
 pub use task::{
     Claim, CommandError, Contents, Dependency, Draft, Effects, Fetched, MAX_PENDING_OPERATIONS, Next, Omitted,
 };
-pub use task::{Decider, Pending, Reply, Served, State, Summary, Task, TaskWait, Work, Write, WriteError};
+pub use task::{Decider, Pending, Reply, SchemaCheck, Served, State, Summary, Task, TaskWait, Work, Write, WriteError};
 pub use time::Timestamp;

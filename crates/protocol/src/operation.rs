@@ -8,6 +8,9 @@ use crate::json::change::Change;
 use crate::{Count, OperationId, Pointer, Shape};
 
 const MAX_REFUSAL_CHARS: usize = 2000;
+/// A value of the master is large from this many bytes of JSON, and then not copied into each operation.
+const LARGE_VALUE_BYTES: usize = 2000;
+const EXCERPT_CHARS: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -32,15 +35,23 @@ pub struct Outcome {
     pub clarification: Option<String>,
     /// Whether it was judged by the master's own copy, and not by a SYNC alone.
     pub verified: bool,
+    /// The changes that did not take.
     pub differences: Vec<Difference>,
+    /// The values that took, and that the master holds in another form.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub adjustments: Vec<Difference>,
 }
 
-/// A change that did not take. A missing value is `null`.
+/// A value of ours beside the master's. A missing value is `null`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Difference {
     pub path: Pointer,
     pub ours: Value,
     pub theirs: Value,
+    /// If `theirs` is only the beginning of a large value: the operation whose difference at this path has all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub theirs_in: Option<OperationId>,
 }
 
 /// What a SYNC says of a version that failed validation.
@@ -77,9 +88,45 @@ pub(crate) struct Operation {
     pub reported: bool,
     /// On a master: the version that it made.
     pub version: Option<Count>,
+    /// Those of the changes that the master already holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub adjustments: Vec<Difference>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
+}
+
+/// The master has fetched an operation's comments or attachments, and its copy does not show them yet. A master that
+/// gives its own ids would store them twice if they were offered again now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Doubt {
+    /// It may still be merging them, or its replica may lag.
+    NotYetShown,
+    /// It has also gained a member that we cannot explain, which may be ours in other words.
+    MaybeRewritten,
+}
+
+impl Difference {
+    /// With only the beginning of a large value of the master.
+    pub(crate) fn abridged(path: Pointer, ours: &Value, theirs: &Value) -> Self {
+        Self { path, ours: ours.clone(), theirs: excerpt(theirs).unwrap_or_else(|| theirs.clone()), theirs_in: None }
+    }
+}
+
+/// The beginning of a large value, as text. `None` for a small one.
+pub(crate) fn excerpt(value: &Value) -> Option<Value> {
+    // Writing stops when the buffer is full, so this takes no longer for a larger value.
+    let mut buffer = [0; LARGE_VALUE_BYTES];
+    serde_json::to_writer(&mut buffer[..], value).err()?;
+    let beginning = String::from_utf8_lossy(&buffer);
+    Some(clip(value.as_str().unwrap_or(&beginning), EXCERPT_CHARS).into())
 }
 
 impl Operation {
+    pub fn adds_members(&self) -> bool {
+        self.changes.iter().any(|change| matches!(change, Change::Add(_, members) if !members.is_empty()))
+    }
+
     pub fn moves_status(&self, shape: &Shape) -> bool {
         self.changes.iter().any(|change| change.path(shape).overlaps(&shape.status))
     }

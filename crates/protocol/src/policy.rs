@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Pointer, Retry, RetryMode};
+use crate::{Compare, Pointer, Retry, RetryMode};
 
 /// The protocol's least time between two INDICATIONs for one task.
 pub const MIN_INDICATION_GAP: Duration = Duration::from_secs(10);
@@ -24,6 +24,7 @@ pub enum Role {
 pub struct Policy {
     pub role: Role,
     pub shape: Shape,
+    pub compare: Compare,
     /// Paces repeated INDICATIONs and failed FETCHes.
     pub retry: Retry,
     /// How long a worker may hold a task. It must outlast one call to the peer.
@@ -36,6 +37,10 @@ pub struct Policy {
     pub required: BTreeMap<String, Vec<Pointer>>,
     /// FETCH the master's copy after its SYNC. Without it, a crossed change can be lost.
     pub read_back: bool,
+    /// How long a read-back is tried again while the master does not show what it has accepted.
+    pub read_back_patience: Duration,
+    /// FETCH the master's copy before each offer. Only that shows a master that has gone back to an earlier version.
+    pub fetch_before_offer: bool,
     /// Never use a refused count again. Such an offer can overwrite a change of the master.
     pub skip_refused_counts: bool,
     /// FETCH an unfinished task that has been quiet for this long, in case the peer fell silent.
@@ -49,12 +54,15 @@ impl Default for Policy {
         Self {
             role: Role::Follower,
             shape: Shape::default(),
+            compare: Compare::default(),
             retry: Retry { mode: RetryMode::Exponential, interval: Duration::from_secs(60), max: MAX_INDICATION_WAIT },
             lease: Duration::from_secs(15),
             final_statuses: Vec::new(),
             transitions: BTreeMap::new(),
             required: BTreeMap::new(),
             read_back: true,
+            read_back_patience: Duration::from_secs(15 * 60),
+            fetch_before_offer: false,
             skip_refused_counts: false,
             refetch_after: Duration::from_secs(24 * 3600),
             loop_limit: 500,

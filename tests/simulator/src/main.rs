@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum, value_parser};
 use equitri_simulator::deliveries;
-use equitri_simulator::sync::{self, Follower, Tally};
+use equitri_simulator::sync::{self, Follower, Masters, Tally};
 
 /// Simulates the sync and the deliveries under faults. It exits with 1 if a run breaks a promise.
 #[derive(Parser)]
@@ -26,6 +26,9 @@ struct Arguments {
     /// Who follows in the sync
     #[arg(long, default_value = "ours")]
     follower: Follower,
+    /// Whom it follows
+    #[arg(long, default_value = "any")]
+    masters: Masters,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -35,11 +38,14 @@ enum Simulation {
 }
 
 fn main() -> ExitCode {
-    let Arguments { runs, from, seed, only, follower } = Arguments::parse();
+    let Arguments { runs, from, seed, only, follower, masters } = Arguments::parse();
     let seeds = |usual| seed.map_or(from..=from.saturating_add(runs.unwrap_or(usual) - 1), |seed| seed..=seed);
     let mut failed = 0;
     if only != Some(Simulation::Deliveries) {
-        failed += seed.map_or_else(|| play_sync(seeds(1_000_000), follower), |seed| replay_sync(seed, follower));
+        failed += seed.map_or_else(
+            || play_sync(seeds(1_000_000), follower, masters),
+            |seed| replay_sync(seed, follower, masters),
+        );
     }
     if only != Some(Simulation::Sync) {
         failed += play_deliveries(seeds(100_000));
@@ -47,18 +53,18 @@ fn main() -> ExitCode {
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn replay_sync(seed: u64, follower: Follower) -> u64 {
-    let run = sync::replay(seed, follower);
+fn replay_sync(seed: u64, follower: Follower, masters: Masters) -> u64 {
+    let run = sync::replay(seed, follower, masters);
     let violations: String = run.violations.iter().map(|violation| format!("{violation}\n")).collect();
     // A reader such as `head` may stop early.
     write!(std::io::stdout(), "{}{violations}", run.trace).ok();
     (!run.violations.is_empty()).into()
 }
 
-fn play_sync(seeds: RangeInclusive<u64>, follower: Follower) -> u64 {
+fn play_sync(seeds: RangeInclusive<u64>, follower: Follower, masters: Masters) -> u64 {
     let mut tally = Tally::default();
     for seed in seeds {
-        tally.add(&sync::run(seed, follower));
+        tally.add(&sync::run(seed, follower, masters));
         show_progress("sync", tally.runs, tally.failed);
     }
     print!("Sync: {tally}");

@@ -62,6 +62,7 @@ async fn a_fetched_task_that_is_no_good_is_not_stored_and_gets_no_sync() {
         (r#"{"DHid": "DH1"}"#, "updateCount"),
         (r#"{"DHid": "DH2", "updateCount": 2}"#, "/DHid"),
         (r#"{"DHid": "DH1", "updateCount": 2, "text": "\ud83d"}"#, "JSON"),
+        (r#"{"DHid": "DH1", "updateCount": 2, "taskId": "T2"}"#, "names another task"),
         (&huge, "larger"),
         (&crowded, "200000 values"),
     ] {

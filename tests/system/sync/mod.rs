@@ -4,6 +4,7 @@ mod crossings;
 mod failing_peers;
 mod messages;
 mod operator;
+mod real_masters;
 mod restarts;
 mod smoke_tests;
 

@@ -69,6 +69,12 @@ const DIFFERENCES: &[Field] = &[
     Field("theirs", Made(|difference| difference["theirs"].to_string())),
 ];
 
+const ADJUSTMENTS: &[Field] = &[
+    Field("adjusted", Member("path")),
+    Field("ours", Made(|adjustment| adjustment["ours"].to_string())),
+    Field("stored as", Made(|adjustment| adjustment["theirs"].to_string())),
+];
+
 pub async fn run(client: &Client, command: Command) -> Result<Report> {
     match command {
         Command::List { task, extent } => {
@@ -95,7 +101,10 @@ async fn wait(client: &Client, id: &Id, timeout: Duration) -> Result<Report> {
 }
 
 fn show(operation: Value) -> Report {
-    Report::new(operation, |it| [details(it, DETAILS), section(members(&it["differences"]), DIFFERENCES)].concat())
+    Report::new(operation, |it| {
+        let (differences, adjustments) = (members(&it["differences"]), members(&it["adjustments"]));
+        [details(it, DETAILS), section(differences, DIFFERENCES), section(adjustments, ADJUSTMENTS)].concat()
+    })
 }
 
 fn verified(operation: &Value) -> String {

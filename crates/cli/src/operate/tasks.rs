@@ -193,10 +193,10 @@ fn next_step(task: &Value, code: &str) -> String {
     let name = shell_word(&Source::Task.of(task));
     match code {
         "refused" | "overruled" => format!("operations list {name}"),
-        "invalid_task" => format!("tasks get {name} remote"),
+        "invalid_task" | "peer_behind" => format!("tasks get {name} remote"),
         "loop_limit" => format!("tasks release {name}"),
         "unanswered" => format!("tasks resend {name}"),
-        "fetch_failing" => format!("tasks refresh {name}"),
+        "fetch_failing" | "unverified" => format!("tasks refresh {name}"),
         "delivery_failed" => format!("deliveries list --task-id={}", shell_word(&text(&task["taskId"]))),
         _ => format!("tasks history {name}"),
     }

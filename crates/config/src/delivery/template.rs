@@ -40,6 +40,7 @@ const NAMES: &[&str] = &[
     "reason",
     "clarification",
     "differences",
+    "adjustments",
     "code",
     "message",
     "key",

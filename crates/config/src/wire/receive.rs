@@ -63,6 +63,23 @@ impl Link {
         Ok((body.count()?, Document::new(self.bare(body.value)?)?))
     }
 
+    /// Fails if a fetched task says that it is another, as a cache or a wrong route can make it. It names itself at
+    /// the place at which an INDICATION names it. `held` is our copy: an id that we hold already is just a field.
+    pub fn check_task_id(&self, key: &TaskKey, fetched: &Document, held: Option<&Document>) -> Result<(), WireError> {
+        let usual = Pointer::new(["taskId"]);
+        let place = self.wire.indication.place(Field::TaskId).unwrap_or(&usual);
+        let (named, ours) = (place.get(fetched.value()), key.task_id.as_str());
+        let is_another = match named {
+            Some(Value::String(id)) => !id.trim().is_empty() && !id.trim().eq_ignore_ascii_case(ours),
+            Some(Value::Number(id)) => id.as_str().trim_start_matches('0') != ours.trim_start_matches('0'),
+            _ => false,
+        };
+        if is_another && named != held.and_then(|held| place.get(held.value())) {
+            return Err(WireError::field(place, format!("names another task than {ours}")));
+        }
+        Ok(())
+    }
+
     /// Takes the envelope out of a task, with the objects that held nothing else. Fails if the task
     /// has a value where the envelope needs an object, since sending it would overwrite that value.
     pub fn bare(&self, mut task: Value) -> Result<Value, WireError> {

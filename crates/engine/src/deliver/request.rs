@@ -138,6 +138,7 @@ fn template_values(record: &DeliveryRecord, payload: Payload, document: Option<D
         set("text", json!(text));
         set("error", if outcome.state == OperationState::Confirmed { Value::Null } else { error });
         set("differences", json!(outcome.differences));
+        set("adjustments", json!(outcome.adjustments));
     }
     values
 }

@@ -1,7 +1,7 @@
 //! Load a task, and let the protocol decide.
 
 use equitri_config::Link;
-use equitri_protocol::{Contents, Decider, Effects, Task, TaskKey};
+use equitri_protocol::{Contents, Count, Decider, Document, Effects, Task, TaskKey, Timestamp};
 use equitri_store::tasks::{OperationRecord, PendingRecord, TaskRecord};
 use equitri_store::{Commit, Key, Race, Revision, StoreError, Stored};
 
@@ -18,7 +18,11 @@ pub struct OpenTask<'a> {
     pub(super) contents: Option<Contents>,
     pub(super) pending_revision: Option<Revision>,
     pub(super) claimed: bool,
+    offer_check: Option<OfferCheck>,
 }
+
+/// It is handed in, and not called by name, so that the functions which make no offers link no schema validator.
+type OfferCheck = fn(&Link, &TaskKey, &Document, Count, Timestamp) -> Result<(), String>;
 
 /// What a decision has made of a task. Nothing of it is stored yet.
 pub struct Decision {
@@ -60,6 +64,11 @@ impl<'a> OpenTask<'a> {
         self.link
     }
 
+    /// Has the offers of later decisions checked against the link's schema.
+    pub(crate) fn check_offers(&mut self, check: OfferCheck) {
+        self.offer_check = Some(check);
+    }
+
     /// Decides and writes, again and again until no other writer has come between.
     pub async fn update<T>(&mut self, mut decide: impl FnMut(&mut Decider) -> T) -> Result<T, StoreError> {
         let mut race = Race::default();
@@ -89,7 +98,10 @@ impl<'a> OpenTask<'a> {
 
     pub fn decide<T>(&self, decide: impl FnOnce(&mut Decider) -> T) -> (T, Decision) {
         let mut task = self.record.task.clone();
-        let mut decider = Decider::new(&mut task, &self.link.policy, self.connector.clock.now());
+        let (link, key, now, check) = (self.link, &self.record.key, self.connector.clock.now(), self.offer_check);
+        let fits = |offer: &Document, count| check.map_or(Ok(()), |check| check(link, key, offer, count, now));
+        let mut decider = Decider::new(&mut task, &link.policy, now);
+        decider.check_offers(&fits);
         let result = decide(&mut decider);
         let effects = decider.finish();
         (result, Decision { operation: None, task, contents: None, effects })
@@ -130,7 +142,16 @@ impl<'a> OpenTask<'a> {
 
     fn new(connector: &'a Connector, link: &'a Link, record: TaskRecord, revision: Option<Revision>) -> Self {
         logs::about_task(&record.key);
-        Self { connector, link, record, revision, contents: None, pending_revision: None, claimed: false }
+        Self {
+            connector,
+            link,
+            record,
+            revision,
+            contents: None,
+            pending_revision: None,
+            claimed: false,
+            offer_check: None,
+        }
     }
 
     /// `false` if the pending writes have changed since the record was read.

@@ -59,6 +59,7 @@ fn event_metric(event: &Event) -> Option<Metric> {
             AttentionCode::TestMismatch => Some(Metric::TestMismatches),
             AttentionCode::InvalidTask => Some(Metric::InvalidTasks),
             AttentionCode::FetchFailing => Some(Metric::FetchesFailing),
+            AttentionCode::Unverified | AttentionCode::PeerBehind => Some(Metric::CopiesInDoubt),
             _ => None,
         },
     }

@@ -1,9 +1,11 @@
 //! Write a decision: the task, its documents, its history, its events and its operations, all or none.
 
-use equitri_protocol::{Contents, Document, Event, OperationId, Timestamp};
+use std::collections::BTreeSet;
+
+use equitri_protocol::{Contents, Document, Event, OperationId, Postscript, Timestamp};
 use equitri_store::deliveries::{Callback, EventRecord};
 use equitri_store::tasks::{LogRecord, OperationRecord, PendingRecord, TaskRecord};
-use equitri_store::{Commit, DocumentRef, Record, Revision, StoreError};
+use equitri_store::{Commit, DocumentRef, Record, Revision, StoreError, Stored};
 
 use super::{Decision, OpenTask, report};
 
@@ -56,6 +58,7 @@ impl OpenTask<'_> {
 
         let events = &decision.effects.events;
         let callbacks = self.record_operations(&mut decision.operation, events, now, expires, &mut commit).await?;
+        self.record_postscripts(&decision.effects.postscripts, &mut commit).await?;
         if !events.is_empty() {
             let stored = |event: &Event| event.clone().map_document(|d| documents.refer(&self.record, &d, &mut commit));
             let events = events.iter().map(stored).collect::<Result<_, _>>()?;
@@ -144,10 +147,23 @@ impl OpenTask<'_> {
         }
         Ok(callbacks)
     }
+
+    async fn record_postscripts(&self, postscripts: &[Postscript], commit: &mut Commit) -> Result<(), StoreError> {
+        let keys: BTreeSet<_> =
+            postscripts.iter().map(|postscript| OperationRecord::key_of(&postscript.operation)).collect();
+        let keys = Vec::from_iter(keys);
+        for Stored { value: mut operation, revision } in self.connector.store.get_many::<OperationRecord>(&keys).await?
+        {
+            let its_own = postscripts.iter().filter(|postscript| postscript.operation == operation.id);
+            operation.outcome.differences.extend(its_own.flat_map(|postscript| postscript.differences.clone()));
+            commit.put(&operation, Some(&revision))?;
+        }
+        Ok(())
+    }
 }
 
 impl Prepared {
-    /// The operation that the turn began, as it will be stored.
+    /// The operation that the decision began, as it will be stored.
     pub fn operation(&self) -> Option<&OperationRecord> {
         self.decision.operation.as_ref()
     }

@@ -43,7 +43,13 @@ pub struct Operation {
     clarification: Option<String>,
     /// Whether it was judged by the master's own copy, and not by a SYNC alone.
     verified: bool,
+    /// The changes that did not take.
     differences: Vec<Difference>,
+    /// The values that took and that the master holds in another form, such as a time in UTC. Of a value that has more
+    /// than 2,000 bytes, `theirs` is only the beginning.
+    #[serde(default)]
+    #[schema(required)]
+    adjustments: Vec<Difference>,
     test: bool,
     /// The name of the API key that made it.
     actor: String,
@@ -59,13 +65,18 @@ pub struct Operation {
     effect: Option<String>,
 }
 
-/// A change that did not take. A missing value is `null`.
+/// A value of ours beside the master's. A missing value is `null`.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Difference {
     /// A JSON Pointer.
     path: String,
     ours: Value,
     theirs: Value,
+    /// Only in a list, where several operations lost to one large value: `theirs` is then its beginning, and this is
+    /// the operation that has all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    theirs_in: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -93,7 +104,7 @@ pub async fn poll(
     loop {
         let operation = OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?;
         if operation.ended.is_some() || Instant::now() >= deadline {
-            return Ok(Json(operation.into()));
+            return Ok(Json(operation.with_whole_values(&connector.store).await?.into()));
         }
         sleep_until(deadline.min(Instant::now() + pause)).await;
         pause = LONGEST_PAUSE.min(pause * 2);
@@ -153,9 +164,13 @@ fn unknown() -> Problem {
 
 impl From<OperationRecord> for Operation {
     fn from(record: OperationRecord) -> Self {
-        let Outcome { state, reason, clarification, verified, differences } = record.outcome;
-        let difference =
-            |d: equitri_protocol::Difference| Difference { path: d.path.to_string(), ours: d.ours, theirs: d.theirs };
+        let Outcome { state, reason, clarification, verified, differences, adjustments } = record.outcome;
+        let difference = |d: equitri_protocol::Difference| Difference {
+            path: d.path.to_string(),
+            ours: d.ours,
+            theirs: d.theirs,
+            theirs_in: d.theirs_in.map(|id| id.to_string()),
+        };
         Self {
             id: record.id.to_string(),
             link: record.task.link.to_string(),
@@ -166,6 +181,7 @@ impl From<OperationRecord> for Operation {
             clarification,
             verified,
             differences: differences.into_iter().map(difference).collect(),
+            adjustments: adjustments.into_iter().map(difference).collect(),
             test: record.test,
             actor: record.actor,
             created: record.created.to_string(),

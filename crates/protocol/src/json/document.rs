@@ -53,12 +53,12 @@ impl Document {
         if !value.is_object() {
             return Err(DocumentError::NotAnObject);
         }
-        let text = serde_json::to_vec(&value)?;
-        if text.len() > MAX_DOCUMENT_BYTES {
-            return Err(DocumentError::TooLarge);
-        }
-        check_shape(&text, MAX_DOCUMENT_VALUES)?;
+        check_limits(&value)?;
         Ok(Self::assembled(value))
+    }
+
+    pub(crate) fn check_limits(&self) -> Result<(), DocumentError> {
+        check_limits(self.value())
     }
 
     /// For a base with pending writes on top, which together may pass the limit that each was within.
@@ -81,6 +81,14 @@ impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Value::deserialize(deserializer).map(Self::assembled)
     }
+}
+
+fn check_limits(value: &Value) -> Result<(), DocumentError> {
+    let text = serde_json::to_vec(value)?;
+    if text.len() > MAX_DOCUMENT_BYTES {
+        return Err(DocumentError::TooLarge);
+    }
+    check_shape(&text, MAX_DOCUMENT_VALUES)
 }
 
 /// Gives back the room that objects and arrays keep for growing. A rebase holds five versions of a task at once.

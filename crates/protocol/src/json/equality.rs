@@ -1,4 +1,5 @@
-//! Whether two JSON values say the same. A peer may reorder keys, and write `1.10` as `1.1`.
+//! Whether two JSON values are equal. Only the order of keys and the spelling of numbers do not count.
+//! The master's copy is judged more leniently: see [`compare`](super::compare).
 
 use serde_json::{Number, Value};
 
@@ -55,7 +56,7 @@ fn write_canonical(value: &Value, text: &mut String) {
 }
 
 /// The significant digits and their exponent, however many there are.
-fn plain_number(number: &Number) -> String {
+pub(super) fn plain_number(number: &Number) -> String {
     let text = number.as_str();
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let Ok(exponent) = exponent.parse::<i64>() else { return text.to_owned() };

@@ -23,7 +23,7 @@ pub(crate) struct Members<'a> {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Identity {
+pub(crate) enum Identity {
     Id(String),
     Content(String),
 }
@@ -84,7 +84,8 @@ impl SetShape {
         list.len() == other.len() && (in_order() || in_any_order())
     }
 
-    fn identity(&self, member: &Value) -> Identity {
+    /// What tells a member from the others: its id, or else all its content.
+    pub(crate) fn identity(&self, member: &Value) -> Identity {
         match self.id.get(member) {
             None | Some(Value::Null) => Identity::Content(canonical(member)),
             Some(id) => Identity::Id(canonical(id)),
@@ -100,24 +101,6 @@ impl<'a> Members<'a> {
     /// The member with the same id, or with the same content if there is no id.
     pub fn find(&self, member: &Value) -> Option<&'a Value> {
         self.by_identity.get(&self.set.identity(member)).copied()
-    }
-
-    /// Whether the member is there with all that it says. A peer may add fields, and stamp its own time.
-    pub fn holds(&self, member: &Value) -> bool {
-        let Some(found) = self.find(member) else { return false };
-        let without_time = || {
-            let mut member = member.clone();
-            self.set.created.as_ref().and_then(|created| created.remove(&mut member));
-            member
-        };
-        says_all_of(found, member) || says_all_of(found, &without_time())
-    }
-}
-
-fn says_all_of(whole: &Value, part: &Value) -> bool {
-    match part {
-        Value::Object(members) => members.iter().all(|(key, member)| says_all_of(&whole[key], member)),
-        _ => same(whole, part),
     }
 }
 
@@ -138,17 +121,5 @@ mod tests {
         comments.insert(&mut task, &additions);
         let ids: Vec<_> = comments.list(&task).iter().map(|comment| comment["id"].as_str().unwrap()).collect();
         assert_eq!(ids, ["b", "a", "c", "d", "z"]);
-    }
-
-    #[test]
-    fn a_member_is_held_only_with_its_own_text() {
-        let task =
-            json!({"comments": [{"id": 1, "text": "dug", "created": "now", "author": "hub"}, {"text": "no id"}]});
-        let comments = Shape::default().comments;
-        let members = comments.members(&task);
-        assert!(members.holds(&json!({"text": "dug", "id": 1, "created": "earlier"})));
-        assert!(members.holds(&json!({"text": "no id"})));
-        assert!(!members.holds(&json!({"id": 1, "text": "spliced"})));
-        assert!(!members.holds(&json!({"id": 2, "text": "dug"})));
     }
 }

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::losses::Loss;
 use crate::json::change::{EMPTY_OBJECT, apply};
 use crate::operation::Operation;
-use crate::{Count, Document, Ending, OperationId, Outcome, Pointer, Shape};
+use crate::{Count, Document, Ending, OperationId, Outcome, Pointer, Postscript, SetShape, Shape, canonical};
+
+const MAX_RENAMED: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Contents {
@@ -31,6 +34,12 @@ pub struct Pending {
     #[serde(rename = "exposure")]
     pub(super) fetched_paths: Option<FetchedPaths>,
     pub(super) losses: Vec<Loss>,
+    /// Differences to add to operations that have already ended, and for which the last decision had no room.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) postscripts: Vec<Postscript>,
+    /// Digests of comments and attachments as the backend wrote them, which the master holds in another form.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    renamed: Vec<String>,
 }
 
 /// The paths that were changed by offers which the master has fetched, and so may have taken or may yet take.
@@ -52,6 +61,23 @@ impl Pending {
         let waiting = self.operations.iter().any(|operation| operation.id == *id && !operation.reported);
         ended.or_else(|| waiting.then(Outcome::default))
     }
+
+    /// A backend that writes its whole task again still has its own form of the member, which must not count as new.
+    /// One with neither an id nor a time is not remembered: the same words again are then another comment.
+    pub(super) fn remember_renamed(&mut self, set: &SetShape, member: &Value) {
+        if set.created.iter().chain([&set.id]).any(|field| field.get(member).is_some_and(|value| !value.is_null())) {
+            self.renamed.push(digest(member));
+            self.renamed.drain(..self.renamed.len().saturating_sub(MAX_RENAMED));
+        }
+    }
+
+    pub(super) fn is_renamed(&self, member: &Value) -> bool {
+        !self.renamed.is_empty() && self.renamed.contains(&digest(member))
+    }
+}
+
+fn digest(member: &Value) -> String {
+    hex::encode(&Sha256::digest(canonical(member))[..8])
 }
 
 impl Contents {

@@ -3,7 +3,7 @@
 use super::{Contents, Task};
 use crate::history::clip;
 use crate::json::equality::same_or_both_missing;
-use crate::{Attention, AttentionCode, Document, Entry, EntryKind, Event, Policy, Role, Timestamp};
+use crate::{Attention, AttentionCode, Count, Document, Entry, EntryKind, Event, Policy, Postscript, Role, Timestamp};
 
 const MAX_MESSAGE_CHARS: usize = 500;
 
@@ -13,7 +13,13 @@ pub struct Decider<'a> {
     pub(super) policy: &'a Policy,
     pub(super) now: Timestamp,
     pub(super) effects: Effects,
+    pub(super) schema: Option<SchemaCheck<'a>>,
+    /// This decision has read a current copy of the master.
+    pub(super) has_masters_copy: bool,
 }
+
+/// Says how a document, sent under a count, would break the link's schema.
+pub type SchemaCheck<'a> = &'a (dyn Fn(&Document, Count) -> Result<(), String> + Sync);
 
 /// To be stored in the same write as the task.
 #[derive(Debug, Default)]
@@ -21,11 +27,17 @@ pub struct Decider<'a> {
 pub struct Effects {
     pub history: Vec<Entry>,
     pub events: Vec<Event>,
+    pub postscripts: Vec<Postscript>,
 }
 
 impl<'a> Decider<'a> {
     pub fn new(task: &'a mut Task, policy: &'a Policy, now: Timestamp) -> Self {
-        Self { task, policy, now, effects: Effects::default() }
+        Self { task, policy, now, effects: Effects::default(), schema: None, has_masters_copy: false }
+    }
+
+    /// Has each offer checked, since the base and the schema can both change after a write was accepted.
+    pub fn check_offers(&mut self, schema: SchemaCheck<'a>) {
+        self.schema = Some(schema);
     }
 
     pub fn task(&self) -> &Task {
@@ -82,7 +94,21 @@ impl<'a> Decider<'a> {
         }
         self.log(EntryKind::AttentionRaised).fail(Some(format!("{}: {message}", code.as_str())));
         self.effects.events.push(Event::TaskAttention { code, message: message.clone(), test: self.task.test });
-        self.task.attention.push(Attention { code, message, since: self.now, serial });
+        self.task.attention.push(Attention { code, message, since: self.now, serial, advice: None });
+    }
+
+    /// Gives attention that was already raised an event for its present message.
+    pub(super) fn tell_again(&mut self, code: AttentionCode) {
+        let Some(raised) = self.task.attention.iter().find(|attention| attention.code == code) else { return };
+        let event = Event::TaskAttention { code, message: raised.message.clone(), test: self.task.test };
+        self.effects.events.retain(|told| !matches!(told, Event::TaskAttention { code: told, .. } if *told == code));
+        self.effects.events.push(event);
+    }
+
+    pub(super) fn advise(&mut self, code: AttentionCode, advice: Option<String>) {
+        if let Some(raised) = self.task.attention.iter_mut().find(|attention| attention.code == code) {
+            raised.advice = advice.map(|advice| clip(&advice, MAX_MESSAGE_CHARS));
+        }
     }
 
     pub(super) fn clear(&mut self, code: AttentionCode) {

@@ -1,26 +1,65 @@
 //! What follows when an operation ends.
 
+use serde::Serialize;
+use serde_json::Value;
+
 use super::{Contents, Decider};
+use crate::json::change::Change;
 use crate::operation::Operation;
-use crate::{AttentionCode, Ending, EntryKind, Event, OperationId, OperationState, Outcome};
+use crate::{AttentionCode, Difference, Ending, EntryKind, Event, OperationId, OperationState, Outcome, Postscript};
 
 /// Each ending changes a record of its own, and one transaction holds 100.
 const MAX_ENDINGS_AT_ONCE: usize = 80;
+/// A transaction holds 4 MB, and has each ending twice: in its operation's record, and in an event.
+const MAX_ENDING_BYTES_AT_ONCE: usize = 512 * 1024;
 
 impl Decider<'_> {
     pub(super) fn end(&mut self, contents: &mut Contents, operation: &Operation, outcome: Outcome) {
         match outcome.state {
-            OperationState::Confirmed if !operation.reported => self.mend_losses(contents, operation),
+            OperationState::Confirmed if operation.reported => return,
+            _ if operation.reported => return self.report_additions(contents, operation, outcome),
+            OperationState::Confirmed => self.mend_losses(contents, operation),
             OperationState::Rejected => self.note_loss(contents, AttentionCode::Refused, operation, &outcome),
             OperationState::Overruled => self.note_loss(contents, AttentionCode::Overruled, operation, &outcome),
-            _ => {}
+            OperationState::Pending | OperationState::Cancelled => {}
         }
-        if !operation.reported {
-            self.report(contents, &operation.id, operation.test, outcome);
-        } else if outcome.state != OperationState::Confirmed {
-            let detail = format!("its comments and attachments were {} too", outcome.state.as_str());
-            self.log(EntryKind::OperationEnded).fail(Some(detail)).operation = Some(operation.id.clone());
+        self.report(contents, &operation.id, operation.test, outcome);
+    }
+
+    /// Ends one operation without a new version of the master, and with it those that depend on it.
+    pub(super) fn end_early(&mut self, contents: &mut Contents, id: &OperationId, outcome: Outcome) {
+        for operation in std::mem::take(&mut contents.pending.operations) {
+            if operation.id == *id {
+                self.end(contents, &operation, outcome.clone());
+            } else if let Some(operation) = self.release_or_cancel(contents, operation) {
+                contents.pending.operations.push(operation);
+            }
         }
+        self.task.summary.pending_operations = contents.pending.operations.len();
+        self.reassemble(contents);
+    }
+
+    /// An operation ends once. If the additions that outlived it are lost too, they join its differences.
+    fn report_additions(&mut self, contents: &mut Contents, operation: &Operation, mut outcome: Outcome) {
+        if outcome.differences.is_empty() {
+            for change in &operation.changes {
+                let Change::Add(kind, members) = change else { continue };
+                let path = &kind.of(&self.policy.shape).path;
+                outcome
+                    .differences
+                    .extend(members.iter().map(|it| Difference::abridged(path.clone(), it, &Value::Null)));
+            }
+        }
+        let detail = format!("its comments and attachments were {} too", outcome.state.as_str());
+        self.log(EntryKind::OperationEnded).fail(Some(detail)).operation = Some(operation.id.clone());
+        let code =
+            if outcome.state == OperationState::Rejected { AttentionCode::Refused } else { AttentionCode::Overruled };
+        self.note_loss(contents, code, operation, &outcome);
+        self.tell_again(code);
+        contents
+            .pending
+            .postscripts
+            .push(Postscript { operation: operation.id.clone(), differences: outcome.differences });
     }
 
     pub(super) fn report(&mut self, contents: &mut Contents, id: &OperationId, test: bool, outcome: Outcome) {
@@ -60,10 +99,39 @@ impl Decider<'_> {
     }
 
     pub(super) fn publish_endings(&mut self, contents: &mut Contents) {
-        let room = MAX_ENDINGS_AT_ONCE.saturating_sub(self.effects.events.len());
-        let endings = &mut contents.pending.endings;
-        self.effects.events.extend(endings.drain(..room.min(endings.len())).map(Event::OperationEnded));
-        self.task.unsettled = !endings.is_empty();
+        let mut room = Room {
+            items: MAX_ENDINGS_AT_ONCE.saturating_sub(self.effects.events.len()),
+            bytes: MAX_ENDING_BYTES_AT_ONCE,
+        };
+        let pending = &mut contents.pending;
+        self.effects.events.extend(room.take(&mut pending.endings).into_iter().map(Event::OperationEnded));
+        // An ending replaces its operation's outcome, and a transaction changes a record only once. So postscripts
+        // go in a decision that has no endings.
+        let has_endings = self.effects.events.iter().any(|event| matches!(event, Event::OperationEnded(_)));
+        if !has_endings && pending.endings.is_empty() {
+            self.effects.postscripts.extend(room.take(&mut pending.postscripts));
+        }
+        self.task.unsettled = !pending.endings.is_empty() || !pending.postscripts.is_empty();
         self.task.summary.pending_operations = contents.pending.operations.len();
+    }
+}
+
+/// What is left of one transaction.
+struct Room {
+    items: usize,
+    bytes: usize,
+}
+
+impl Room {
+    /// Takes from the front of the queue while any room is left, so that even the largest item gets its turn.
+    fn take<T: Serialize>(&mut self, queue: &mut Vec<T>) -> Vec<T> {
+        let fitting = queue.iter().take_while(|item| {
+            let fits = self.items > 0 && self.bytes > 0;
+            self.items = self.items.saturating_sub(1);
+            self.bytes = self.bytes.saturating_sub(serde_json::to_vec(item).map_or(0, |text| text.len()));
+            fits
+        });
+        let count = fitting.count();
+        queue.drain(..count).collect()
     }
 }

@@ -1,6 +1,8 @@
 //! The peer's conversations: its INDICATION, our FETCH, our SYNC.
 
-use super::{Claim, Contents, Decider, Inbound};
+use std::time::Duration;
+
+use super::{Claim, Contents, Decider, Inbound, Task};
 use crate::{AttentionCode, Count, Document, EntryKind, Event, PeerChange, Pointer, Refusal, Role, Timestamp, Trace};
 
 const FAILURES_FOR_ATTENTION: u32 = 3;
@@ -14,7 +16,13 @@ pub enum Fetched {
         document: Document,
         warning: Option<String>,
     },
-    /// The answer is no task, or does not fit the schema.
+    /// A task that does not fit the schema which the link enforces.
+    Unfit {
+        count: Count,
+        document: Document,
+        cause: String,
+    },
+    /// The answer is no task.
     Invalid(String),
     /// The peer does not show the task: 403, 404 or 410.
     Gone(String),
@@ -33,6 +41,17 @@ pub struct Reply {
 pub(super) enum Miss {
     Invalid(String),
     Failed(String),
+    /// The master does not show the offer that it has accepted.
+    Outdated(String),
+    /// The master shows a count below the base's.
+    Behind,
+}
+
+impl Task {
+    /// Whether FETCHes have failed so often that a person is called.
+    pub(super) fn fetches_keep_failing(&self) -> bool {
+        self.fetch.as_ref().is_some_and(|fetch| fetch.failures >= FAILURES_FOR_ATTENTION)
+    }
 }
 
 impl Decider<'_> {
@@ -63,7 +82,7 @@ impl Decider<'_> {
         let entry = self.log(EntryKind::FetchSent);
         match &fetched {
             Fetched::Version { count, .. } => entry.message(*count, &claim.trace),
-            Fetched::Invalid(cause) | Fetched::Gone(cause) | Fetched::Failed(cause) => {
+            Fetched::Unfit { cause, .. } | Fetched::Invalid(cause) | Fetched::Gone(cause) | Fetched::Failed(cause) => {
                 entry.message(None, &claim.trace).fail(Some(cause))
             }
         };
@@ -93,7 +112,7 @@ impl Decider<'_> {
         match self.task.inbound.as_ref().filter(|inbound| inbound.serial < claim.serial).map(|inbound| inbound.count) {
             Some(announced) if announced > reply.count && !master => {
                 let cause = format!("the peer announced version {announced}, but shows {}", reply.count);
-                self.fetch_missed(claim, Miss::Failed(cause));
+                self.fetch_missed(claim, Miss::Failed(cause), None);
             }
             Some(_) => {
                 self.task.inbound = None;
@@ -149,8 +168,13 @@ impl Decider<'_> {
             Fetched::Version { count, document, warning } => {
                 self.read_version(contents, claim, count, document, warning).map(Some)
             }
+            // A copy that holds nothing new to us only breaks a schema that has been tightened. To turn it away
+            // would hold back the very write that mends it.
+            Fetched::Unfit { count, document, cause } if self.holds_nothing_new(contents, &document) => {
+                self.read_version(contents, claim, count, document, Some(cause)).map(Some)
+            }
             Fetched::Gone(cause) => self.read_absence(contents, claim, cause).map(|()| None),
-            Fetched::Invalid(cause) => Err(Miss::Invalid(cause)),
+            Fetched::Unfit { cause, .. } | Fetched::Invalid(cause) => Err(Miss::Invalid(cause)),
             Fetched::Failed(cause) => Err(Miss::Failed(cause)),
         };
         match result {
@@ -158,9 +182,19 @@ impl Decider<'_> {
             Ok(_) => self.fetch_served(claim),
             Err(Miss::Invalid(cause)) if only_looking => self.raise(AttentionCode::InvalidTask, &cause),
             Err(Miss::Failed(_)) if only_looking => {}
-            Err(miss) => self.fetch_missed(claim, miss),
+            Err(miss) => match self.read_again(contents, &miss) {
+                // The SYNC has decided, and no INDICATION waits for this FETCH.
+                None if matches!(miss, Miss::Outdated(_)) && !claim.owes_sync => self.fetch_served(claim),
+                wait => self.fetch_missed(claim, miss, wait),
+            },
         }
         None
+    }
+
+    fn holds_nothing_new(&self, contents: &Contents, document: &Document) -> bool {
+        let is_it =
+            |ours: &Document| self.policy.compare.same(&Pointer::default(), Some(ours.value()), Some(document.value()));
+        self.task.role() == Role::Follower && contents.base.iter().chain(&contents.offer).any(is_it)
     }
 
     fn read_version(
@@ -184,7 +218,15 @@ impl Decider<'_> {
     }
 
     fn read_absence(&mut self, contents: &mut Contents, claim: &Claim, cause: String) -> Result<(), Miss> {
-        if self.task.answer().is_some() {
+        if self.awaits_accepted_copy() {
+            return Err(Miss::Outdated(cause));
+        }
+        let offer_waits = self.look_due().is_some_and(|due| due <= claim.began);
+        if offer_waits && contents.base.is_some() {
+            return Err(Miss::Failed(cause));
+        }
+        if self.task.answer().is_some() || offer_waits {
+            // The master has refused the offer, or does not have the task: either way it has taken nothing.
             self.decide_by_sync(contents);
         } else if !claim.owes_sync {
             // Waiting for a copy that the peer does not show would hold back our writes for ever.
@@ -206,12 +248,13 @@ impl Decider<'_> {
         self.clear(AttentionCode::FetchFailing);
     }
 
-    fn fetch_missed(&mut self, claim: &Claim, miss: Miss) {
+    /// `read_again` is the wait of a read-back that still has patience, and so does not count as failed.
+    fn fetch_missed(&mut self, claim: &Claim, miss: Miss, read_again: Option<Duration>) {
         let fetch = self.task.fetch.get_or_insert_default();
-        fetch.failures = fetch.failures.saturating_add(1);
+        fetch.failures = fetch.failures.saturating_add(read_again.is_none().into());
         let failures = fetch.failures;
         if fetch.serial < claim.serial {
-            fetch.due = self.now + self.policy.retry.wait(failures);
+            fetch.due = self.now + read_again.unwrap_or_else(|| self.policy.retry.wait(failures));
         }
         match miss {
             Miss::Invalid(cause) => {
@@ -225,7 +268,8 @@ impl Decider<'_> {
                 let message = format!("The FETCH{} keeps failing: {cause}", announced.unwrap_or_default());
                 self.raise(AttentionCode::FetchFailing, &message);
             }
-            Miss::Failed(_) => {}
+            Miss::Behind => self.clear(AttentionCode::FetchFailing),
+            Miss::Failed(_) | Miss::Outdated(_) => {}
         }
     }
 }

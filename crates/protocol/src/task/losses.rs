@@ -35,7 +35,9 @@ impl Decider<'_> {
         let paths = list(outcome.differences.iter().map(|difference| &difference.path));
         let why: Vec<_> = outcome.reason.iter().chain(&outcome.clarification).map(String::as_str).collect();
         let (id, state, why) = (&operation.id, outcome.state.as_str(), why.join(": "));
-        let text = clip(&format!("The write {id} to {paths} was {state}: {why}"), MAX_ACCOUNT_CHARS);
+        let to = if paths.is_empty() { paths } else { format!(" to {paths}") };
+        let advice = self.advice(contents, operation, outcome).filter(|_| code == AttentionCode::Overruled);
+        let text = clip(&format!("The write {id}{to} was {state}: {why}"), MAX_ACCOUNT_CHARS);
         let (serial, paths) = (self.task.serial, operation.paths.clone());
         let losses = &mut contents.pending.losses;
         losses.push(Loss { code, serial, paths, account: Some((id.clone(), text)) });
@@ -47,6 +49,26 @@ impl Decider<'_> {
             losses.remove(oldest);
         }
         self.restate_losses(contents, code);
+        self.advise(code, advice);
+    }
+
+    /// Names the `compare` setting that would fit, if this write loses where one had lost before it was made.
+    fn advice(&self, contents: &Contents, operation: &Operation, outcome: &Outcome) -> Option<String> {
+        let shape = &self.policy.shape;
+        let earlier = contents
+            .pending
+            .losses
+            .iter()
+            .filter(|loss| loss.code == AttentionCode::Overruled && loss.serial < operation.serial);
+        let again = outcome.differences.iter().find(|difference| {
+            let path = difference.path.up_to_array(contents.base_value());
+            let is_set = path == shape.comments.path || path == shape.attachments.path;
+            !is_set && earlier.clone().flat_map(|loss| &loss.paths).any(|lost| lost.overlaps(&path))
+        })?;
+        let (path, setting) = (&again.path, again.fitting_setting(&shape.status));
+        Some(format!(
+            "Writes to {path} keep losing. If that is the master's habit, add under the link's compare: {setting}"
+        ))
     }
 
     pub(super) fn mend_losses(&mut self, contents: &mut Contents, confirmed: &Operation) {

@@ -5,8 +5,10 @@ use serde_json::Value;
 
 use super::{Contents, Decider};
 use crate::checks::Steps;
-use crate::json::change::{Change, changed_paths};
-use crate::json::equality::{same, same_or_both_missing};
+use crate::json::change::Change;
+use crate::json::diff::changed_paths;
+use crate::json::equality::same;
+use crate::json::matching::{Found, Matching};
 use crate::json::sets::SetKind;
 use crate::{AttentionCode, Breach, Count, Document, EntryKind, Outcome, Refusal, Trace};
 
@@ -157,12 +159,17 @@ impl Decider<'_> {
 
     fn holds_our_writes(&self, contents: &Contents, theirs: &Value) -> bool {
         let (shape, ours) = (&self.policy.shape, contents.base_value());
-        let sets = SetKind::BOTH.map(|kind| std::cell::LazyCell::new(move || kind.of(shape).members(theirs)));
+        let compare = &self.policy.compare;
+        let mut sets = [None, None];
         contents.pending.operations.iter().flat_map(|operation| &operation.changes).all(|change| match change {
             Change::Set(path, _) | Change::Remove(path) | Change::MakeObject(path) => {
-                same_or_both_missing(path.get(ours), path.get(theirs))
+                compare.same(path, path.get(ours), path.get(theirs))
             }
-            Change::Add(kind, members) => members.iter().all(|member| sets[*kind as usize].holds(member)),
+            Change::Add(kind, members) => {
+                let set =
+                    sets[*kind as usize].get_or_insert_with(|| Matching::new(kind.of(shape), compare, ours, theirs));
+                members.iter().all(|member| matches!(set.by_id(member), Found::Held(_)))
+            }
         })
     }
 

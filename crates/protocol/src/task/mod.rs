@@ -22,7 +22,7 @@ mod write;
 use serde::{Deserialize, Serialize};
 
 pub use contents::{Contents, Pending};
-pub use decider::{Decider, Effects};
+pub use decider::{Decider, Effects, SchemaCheck};
 pub use inbound::{Fetched, Reply};
 pub use operator::CommandError;
 pub use outbound::Served;

@@ -46,9 +46,10 @@ impl Decider<'_> {
         Ok(effect)
     }
 
-    /// Announces again, as soon as the protocol allows.
+    /// Announces again, as soon as the protocol allows. If the peer is behind, our copy is to replace its own.
     pub fn resend(&mut self, actor: &str) -> Result<&'static str, CommandError> {
         let effect = self.task.resend_effect()?;
+        self.insist();
         if self.task.fetch.is_some() {
             // An INDICATION may be waiting for it.
             self.want_fetch();
@@ -116,15 +117,10 @@ impl Decider<'_> {
         if contents.pending.operations.iter().take(offered).any(|operation| operation.id == *id) {
             self.end_offer(contents);
         }
-        for operation in std::mem::take(&mut contents.pending.operations) {
-            if operation.id == *id {
-                self.end(contents, &operation, Outcome::cancelled(format!("cancelled by {actor}")));
-                self.effects.history.last_mut().map(|entry| entry.by(actor));
-            } else if let Some(operation) = self.release_or_cancel(contents, operation) {
-                contents.pending.operations.push(operation);
-            }
+        self.end_early(contents, id, Outcome::cancelled(format!("cancelled by {actor}")));
+        if let Some(ending) = self.effects.history.iter_mut().rfind(|entry| entry.operation.as_ref() == Some(id)) {
+            ending.by(actor);
         }
-        self.reassemble(contents);
         self.settle(contents);
         Ok(effect)
     }

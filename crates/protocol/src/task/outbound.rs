@@ -38,6 +38,10 @@ impl Decider<'_> {
 
     /// `None` if there is nothing to show. Store the task before answering, so that a SYNC finds the offer fetched.
     pub fn serve(&mut self, trace: &Trace) -> Option<Served> {
+        // A master that has gone back would take even our base, and lose what it has changed since.
+        if self.task.peer_is_behind() {
+            return None;
+        }
         let served = match self.task.offer_mut() {
             Some(offer) => {
                 offer.fetched = true;

@@ -39,8 +39,9 @@ impl Task {
             (State::InSync, _) => return None,
             (State::Halted, _) => TaskWait::Halted,
             (State::Receiving, _) => TaskWait::Fetch,
+            _ if self.peer_is_behind() => TaskWait::Fetch,
             (State::Sending, Some(open)) if open.attempts > 0 => TaskWait::Sync,
-            (State::Sending, None) if self.fetch.is_some() => TaskWait::Fetch,
+            (State::Sending, None) if self.next.is_some_and(|next| next.work == Work::Fetch) => TaskWait::Fetch,
             (State::Sending, _) => TaskWait::Indication,
         })
     }
@@ -61,6 +62,10 @@ impl Task {
             Err(CommandError::Halted)
         } else if self.conversation.is_none() && !has_pending && self.count.is_none() {
             Err(CommandError::NothingToSend)
+        } else if self.peer_is_behind() {
+            Ok(
+                "Our copy will be announced, and will replace the peer's. What the peer has changed since it went back is lost.",
+            )
         } else if self.inbound.is_some() || (self.conversation.is_none() && has_pending) {
             Ok("The peer's copy has to be fetched first. Whatever is then left to announce follows.")
         } else {
@@ -103,7 +108,9 @@ impl Task {
         let was_fetched = operations[index].fetched_in.is_some() || offer.is_some_and(|offer| offer.fetched);
         // A peer that cannot read an offer never answers it.
         let is_unanswered = self.conversation.as_ref().is_some_and(|open| open.unanswered >= UNANSWERED_FOR_ATTENTION);
-        if offer.is_some() && !is_unanswered && (was_fetched || self.has_announced_offer()) {
+        // One that we cannot read never shows what became of it.
+        let is_stuck = is_unanswered || self.fetches_keep_failing() || self.peer_is_behind();
+        if offer.is_some() && !is_stuck && (was_fetched || self.has_announced_offer()) {
             return Err(CommandError::Offered);
         }
 

@@ -133,9 +133,10 @@ impl Decider<'_> {
             let waiting = task.next.filter(|next| next.work == Work::Settle);
             return waiting.or(Some(Next { at: self.now, work: Work::Settle }));
         }
-        let fetch = task.fetch.as_ref().map(|fetch| fetch.due).or_else(|| self.refetch_due());
+        let fetch =
+            task.fetch.as_ref().map(|fetch| fetch.due).or_else(|| self.look_due()).or_else(|| self.refetch_due());
         // The peer's INDICATION must have its FETCH and its SYNC before we send one.
-        let open = task.conversation.as_ref().filter(|_| task.inbound.is_none());
+        let open = task.conversation.as_ref().filter(|_| task.inbound.is_none() && !task.peer_is_behind());
         // A task that is halted only for its next offer still owes the repeats of what it has announced.
         let open = open.filter(|open| !self.at_loop_limit(task.count.max(Some(open.count))));
         let announce = open.map(|conversation| Next {

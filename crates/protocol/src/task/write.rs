@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::{Contents, Decider};
 use crate::checks::Steps;
-use crate::json::change::{Change, diff};
+use crate::json::change::Change;
+use crate::json::diff::diff;
 use crate::json::equality::{canonical, same};
 use crate::json::sets::SetKind;
 use crate::operation::Operation;
@@ -85,10 +86,16 @@ impl Decider<'_> {
         let (shape, view) = (&self.policy.shape, contents.view.as_ref().map(Document::value));
         let before = view.unwrap_or_else(|| contents.base_value());
         for kind in SetKind::BOTH {
+            if let Some(Value::Array(members)) = kind.of(shape).path.get(&wanted)
+                && members.iter().any(|it| contents.pending.is_renamed(it))
+            {
+                let others = members.iter().filter(|member| !contents.pending.is_renamed(member)).cloned().collect();
+                kind.of(shape).path.set(&mut wanted, others);
+            }
             keep_members(kind.of(shape), before, &mut wanted, omitted)?;
         }
         let document = Document::new(wanted)?;
-        let changes = diff(before, document.value(), shape);
+        let changes = diff(before, document.value(), shape, &self.policy.compare);
         if changes.is_empty() && view.is_some() {
             return Ok(Draft { document, changes, bytes: 0 });
         }
@@ -153,6 +160,8 @@ impl Decider<'_> {
             fetched_in: None,
             reported: false,
             version,
+            adjustments: Vec::new(),
+            doubt: None,
         };
         contents.pending.operations.push(operation);
         self.settle(contents);

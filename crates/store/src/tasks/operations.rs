@@ -1,5 +1,7 @@
 //! The record by which a write is polled.
 
+use std::collections::BTreeSet;
+
 use equitri_protocol::{OperationId, Outcome, TaskKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +32,23 @@ impl OperationRecord {
     pub async fn find(store: &Store, id: &str) -> Result<Option<Self>, StoreError> {
         let Some(id) = OperationId::parse(id) else { return Ok(None) };
         Ok(store.get(&Self::key_of(&id)).await?.map(|stored| stored.value))
+    }
+
+    /// Fills in each large value of the master that is stored with another operation. One that has expired with that
+    /// operation stays abridged.
+    pub async fn with_whole_values(mut self, store: &Store) -> Result<Self, StoreError> {
+        let holders: BTreeSet<_> =
+            self.outcome.differences.iter().filter_map(|it| it.theirs_in.as_ref()).map(Self::key_of).collect();
+        for holder in store.get_many::<Self>(&Vec::from_iter(holders)).await? {
+            let Self { id, outcome, .. } = holder.value;
+            for abridged in self.outcome.differences.iter_mut().filter(|it| it.theirs_in.as_ref() == Some(&id)) {
+                let whole = outcome.differences.iter().find(|it| it.path == abridged.path && it.theirs_in.is_none());
+                if let Some(whole) = whole {
+                    (abridged.theirs, abridged.theirs_in) = (whole.theirs.clone(), None);
+                }
+            }
+        }
+        Ok(self)
     }
 
     /// The partition of the `list` index that has a task's operations.

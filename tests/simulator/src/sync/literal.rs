@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::habits::Habits;
 use super::party::{
     Answer, Call, Command, HOUR, MINUTE, Millis, Party, Report, Request, SECOND, TIMEOUT, Woken, Write,
 };
@@ -21,6 +22,14 @@ pub struct Literal {
     /// The copy is just as the peer sent it, so it is not announced.
     from_peer: bool,
     loop_limit: u32,
+    /// Each version that it has had and since when, for its replica and its backup.
+    versions: Vec<(Millis, u32, Rc<Value>)>,
+    /// How many members it has stamped.
+    stamped: u64,
+    /// The version that it has last dealt with, and whether it took it.
+    last_read: Option<(u32, Rc<Value>, bool)>,
+    /// The worker that has sent the latest FETCH.
+    last_fetcher: usize,
 
     /// How many INDICATIONs have come in, and how many of them have had their SYNC.
     heard: u32,
@@ -43,6 +52,10 @@ impl Literal {
             status_since: 0,
             from_peer: false,
             loop_limit: 500,
+            versions: Vec::new(),
+            stamped: 0,
+            last_read: None,
+            last_fetcher: 0,
             heard: 0,
             served: 0,
             workers: Vec::new(),
@@ -54,6 +67,24 @@ impl Literal {
         }
     }
 
+    fn habits(&self) -> Habits {
+        self.master.map(|rules| rules.habits).unwrap_or_default()
+    }
+
+    /// A master that gives its own ids cannot tell a comment that it has from a new one. So it must not deal with one
+    /// version twice, as any follower makes it fetch one again whose SYNC was lost.
+    fn read_once(&mut self, now: Millis, rules: Master, count: u32, fetched: Rc<Value>) -> bool {
+        let is_repeat = |(last_count, last, _): &&(u32, Rc<Value>, bool)| (*last_count, last) == (count, &fetched);
+        if let Some((.., taken)) = self.last_read.as_ref().filter(is_repeat).filter(|_| rules.habits.stamps) {
+            return *taken;
+        }
+        let mut theirs = rules.habits.stored((*fetched).clone());
+        rules.habits.stamp(&mut theirs, self.task.as_deref().unwrap_or(&Value::Null), &mut self.stamped);
+        let taken = self.read_as_master(now, rules, count, Rc::new(theirs));
+        self.last_read = Some((count, fetched, taken));
+        taken
+    }
+
     /// A higher count overwrites. Any other gives its comments, its attachments, and a status that does not clash.
     /// `false` is a refusal.
     fn read_as_master(&mut self, now: Millis, rules: Master, count: u32, theirs: Rc<Value>) -> bool {
@@ -61,7 +92,7 @@ impl Literal {
             return false;
         }
         let Some(ours) = self.task.clone() else {
-            self.take(count, theirs);
+            self.take(now, count, theirs);
             return true;
         };
         let mut result = theirs.clone();
@@ -77,7 +108,7 @@ impl Literal {
             return false;
         }
         if count > self.count {
-            self.take(count, theirs);
+            self.take(now, count, theirs);
         } else if result != ours {
             self.author(now, self.count + u32::from(rules.raises_count_on_merge), result);
         } else if ours != theirs && !self.from_peer {
@@ -95,24 +126,25 @@ impl Literal {
             Some(merged) if merged != *theirs && theirs["status"] != FINAL_STATUS => {
                 self.author(now, count + 1, Rc::new(merged));
             }
-            _ => self.take(count, theirs),
+            _ => self.take(now, count, theirs),
         }
     }
 
-    fn take(&mut self, count: u32, task: Rc<Value>) {
-        self.store(count, task);
+    fn take(&mut self, now: Millis, count: u32, task: Rc<Value>) {
+        self.store(now, count, task);
         (self.from_peer, self.announce_at) = (true, None);
     }
 
     fn author(&mut self, now: Millis, count: u32, task: Rc<Value>) {
-        self.store(count, task);
+        self.store(now, count, task);
         (self.from_peer, self.announce_at, self.attempts) = (false, Some(now), 0);
     }
 
-    fn store(&mut self, count: u32, task: Rc<Value>) {
+    fn store(&mut self, now: Millis, count: u32, task: Rc<Value>) {
         if self.task.as_ref().is_none_or(|ours| ours["status"] != task["status"]) {
             self.status_since = count;
         }
+        self.versions.push((now, count, task.clone()));
         (self.count, self.task) = (count, Some(task));
     }
 
@@ -126,7 +158,10 @@ impl Party for Literal {
     fn receive(&mut self, now: Millis, request: Request) -> Answer {
         match request {
             Request::Indication(_) => (self.heard, self.fetch_at, self.fetches) = (self.heard + 1, Some(now), 0),
-            Request::Fetch => return self.task.clone().map_or(Answer::NotFound, |it| Answer::Version(self.count, it)),
+            Request::Fetch => {
+                let shown = self.versions.iter().rfind(|(since, ..)| *since <= now.saturating_sub(self.habits().lag));
+                return shown.map_or(Answer::NotFound, |(_, count, task)| Answer::Version(*count, task.clone()));
+            }
             Request::Sync { count, .. } if count >= self.count => self.announce_at = None,
             Request::Sync { .. } => {}
         }
@@ -141,6 +176,7 @@ impl Party for Literal {
         let request = if self.fetch_at.is_some_and(|at| at <= now) {
             let retries = self.master.is_none_or(|rules| rules.retries_fetch);
             (self.fetch_at, self.fetches) = (retries.then(|| now + wait(self.fetches)), self.fetches + 1);
+            self.last_fetcher = self.workers.len();
             Request::Fetch
         } else if self.indication_due().is_some_and(|at| at <= now) {
             self.announce_at = Some(now + wait(self.attempts));
@@ -153,13 +189,14 @@ impl Party for Literal {
         Woken::Calls(Call { worker: self.workers.len() - 1, request })
     }
 
-    /// Nothing keeps a slow worker from storing its old answer after a newer one.
+    /// Only a master that stamps keeps a slow worker from storing its old answer after a newer one.
     fn answered(&mut self, now: Millis, call: Call, answer: Answer) -> Option<Call> {
         match (call.request, answer) {
+            (Request::Fetch, _) if self.habits().stamps && call.worker < self.last_fetcher => {}
             (Request::Fetch, Answer::Version(count, theirs)) => {
                 let mut refused = false;
                 match self.master {
-                    Some(rules) => refused = !self.read_as_master(now, rules, count, theirs),
+                    Some(rules) => refused = !self.read_once(now, rules, count, theirs),
                     None => self.read_as_follower(now, count, theirs),
                 }
                 return Some(Call { request: Request::Sync { count, refused }, ..call });
@@ -176,7 +213,7 @@ impl Party for Literal {
     fn write(&mut self, now: Millis, write: &Write) -> bool {
         let open = self.task.as_ref().is_none_or(|ours| ours["status"] != FINAL_STATUS);
         if open {
-            self.author(now, self.count + 1, Rc::new(write.task.clone()));
+            self.author(now, self.count + 1, Rc::new(self.habits().stored(write.task.clone())));
         }
         open
     }
@@ -187,6 +224,15 @@ impl Party for Literal {
             self.loop_limit += 500;
         }
         released
+    }
+
+    fn restore(&mut self, now: Millis, versions_back: usize) -> bool {
+        let earlier = self.versions.iter().rev().filter(|(_, count, _)| *count < self.count).take(versions_back);
+        let Some((_, count, task)) = earlier.last().cloned() else { return false };
+        (self.versions, self.last_read, self.served) = (Vec::new(), None, self.heard);
+        self.author(0, count, task);
+        (self.status_since, self.announce_at) = (count, Some(now));
+        true
     }
 
     fn task(&self) -> Option<&Value> {

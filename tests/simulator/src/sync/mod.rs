@@ -3,6 +3,7 @@
 //! The faults then heal, and checks that know only what backends and the wire can see judge the run.
 
 mod checks;
+mod habits;
 mod literal;
 mod network;
 mod ours;
@@ -18,11 +19,12 @@ mod world;
 use std::rc::Rc;
 use std::time::Duration;
 
-use equitri_protocol::{Pointer, Policy, Role};
+use equitri_protocol::{Compare, Pointer, Policy, Role};
 use fastrand::Rng;
 
 use checks::Checks;
 pub use checks::{Kind, Violation};
+use habits::{ADVANCE, Habits};
 use literal::Literal;
 use network::Network;
 use ours::Ours;
@@ -33,11 +35,13 @@ pub use tally::{Tally, Writes};
 use task::{FINAL_STATUS, TRANSITIONS, first_version};
 use world::World;
 
-/// All but the first are there to show that the checks can fail.
+/// All but the first two are there to show that the checks can fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Follower {
     /// The production code with its default settings
     Ours,
+    /// Ours, with a FETCH before each offer
+    FetchBeforeOffer,
     /// The protocol to the letter: one copy and one count
     Literal,
     /// Ours, taking a SYNC at its word
@@ -48,6 +52,14 @@ pub enum Follower {
     NoDailyFetch,
     /// Ours, with no limit on the count
     NoLoopLimit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Masters {
+    /// Half of them respell, stamp, react, lag, hide the task or are restored
+    Any,
+    /// They keep our bytes, and show them at once
+    Tidy,
 }
 
 #[derive(Debug, PartialEq)]
@@ -62,25 +74,26 @@ pub struct Run {
 }
 
 /// Plays the run that `seed` stands for.
-pub fn run(seed: u64, follower: Follower) -> Run {
-    play(seed, follower, false)
+pub fn run(seed: u64, follower: Follower, masters: Masters) -> Run {
+    play(seed, follower, masters, false)
 }
 
 /// As [`run`], with a trace of every step.
-pub fn replay(seed: u64, follower: Follower) -> Run {
-    play(seed, follower, true)
+pub fn replay(seed: u64, follower: Follower, masters: Masters) -> Run {
+    play(seed, follower, masters, true)
 }
 
-fn play(seed: u64, follower: Follower, traced: bool) -> Run {
+fn play(seed: u64, follower: Follower, masters: Masters, traced: bool) -> Run {
     let mut rng = Rng::with_seed(seed);
-    let setup = Setup::new(&mut rng);
-    let mut parties = [follower.party(), master(setup.master)];
+    let setup = Setup::new(&mut rng, masters);
+    let mut parties = [follower.party(setup.master.habits), master(setup.master)];
     if setup.first_count > 0 {
-        parties.iter_mut().for_each(|party| hand_over(&mut **party, setup.first_count));
+        parties.iter_mut().for_each(|party| hand_over(&mut **party, setup.first_count, setup.master.habits));
     }
-    let checks = Checks::new(&mut parties);
+    let checks = Checks::new(&mut parties, setup.master.habits);
     let trace = traced.then(|| format!("{setup:?}\n"));
-    let mut world = World::new(parties, Network::new(rng.fork(), setup.faults), checks, trace);
+    let mut world =
+        World::new(parties, Network::new(rng.fork(), setup.faults, setup.master.habits.hides), checks, trace);
 
     let mut people = People::new(rng, setup);
     people.work(&mut world);
@@ -99,9 +112,17 @@ fn play(seed: u64, follower: Follower, traced: bool) -> Run {
 }
 
 impl Follower {
-    fn party(self) -> Box<dyn Party> {
+    fn party(self, habits: Habits) -> Box<dyn Party> {
+        // The settings that the manual asks for against such a master.
+        let compare = Compare {
+            unordered: habits.respells.then(|| Pointer::new(["ports"])).into_iter().collect(),
+            advances: habits.reacts.then(|| (ADVANCE.0.to_owned(), vec![ADVANCE.1.to_owned()])).into_iter().collect(),
+            ..Compare::default()
+        };
+        let policy = || Policy { compare: compare.clone(), fetch_before_offer: habits.is_restored, ..policy() };
         Box::new(Ours::new(match self {
             Self::Ours => policy(),
+            Self::FetchBeforeOffer => Policy { fetch_before_offer: true, ..policy() },
             Self::Literal => return Box::new(Literal::new(None)),
             Self::NoReadBack => Policy { read_back: false, ..policy() },
             Self::SkipRefusedCounts => Policy { skip_refused_counts: true, ..policy() },
@@ -131,9 +152,9 @@ fn policy() -> Policy {
 }
 
 /// Gives a party the task that a run begins with, in a conversation without faults.
-fn hand_over(party: &mut dyn Party, count: u32) {
+fn hand_over(party: &mut dyn Party, count: u32, habits: Habits) {
     party.receive(0, Request::Indication(count));
     let Woken::Calls(fetch) = party.wake(0) else { panic!("an INDICATION brings a FETCH") };
-    let sync = party.answered(0, fetch, Answer::Version(count, Rc::new(first_version())));
+    let sync = party.answered(0, fetch, Answer::Version(count, Rc::new(habits.stored(first_version()))));
     party.answered(0, sync.expect("a FETCH brings a SYNC"), Answer::Accepted);
 }

@@ -8,16 +8,18 @@ use super::setup::Faults;
 pub struct Network {
     rng: Rng,
     faults: Faults,
+    /// The chance in percent that the master hides its task from a FETCH.
+    hidden: u8,
     unreachable_until: [Millis; 2],
 }
 
 impl Network {
-    pub fn new(rng: Rng, faults: Faults) -> Self {
-        Self { rng, faults, unreachable_until: [0; 2] }
+    pub fn new(rng: Rng, faults: Faults, hidden: u8) -> Self {
+        Self { rng, faults, hidden, unreachable_until: [0; 2] }
     }
 
     pub fn heal(&mut self) {
-        (self.faults, self.unreachable_until) = Default::default();
+        (self.faults, self.hidden, self.unreachable_until) = Default::default();
     }
 
     /// May begin an outage: which sides cannot be reached, and until when.
@@ -43,7 +45,11 @@ impl Network {
     }
 
     /// How long an answer takes and what arrives, unless it is lost.
-    pub fn answer(&mut self, answer: Answer) -> Option<(Millis, Answer)> {
+    pub fn answer(&mut self, from: Side, mut answer: Answer) -> Option<(Millis, Answer)> {
+        if from == Side::Master && matches!(answer, Answer::Version(..)) && self.hidden > 0 && self.happens(self.hidden)
+        {
+            answer = Answer::NotFound;
+        }
         let garbled = matches!(answer, Answer::Version(..)) && self.happens(self.faults.garbled);
         Some((self.transit()?, if garbled { Answer::Garbled } else { answer }))
     }

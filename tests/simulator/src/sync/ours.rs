@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use equitri_protocol::{AttentionCode, Claim, Contents, Count, Dependency, Document, EntryKind, Event, Fetched};
-use equitri_protocol::{Decider, Timestamp, Trace, Work};
+use equitri_protocol::{AttentionCode, Claim, Contents, Count, Dependency, Document, Event, Fetched};
+use equitri_protocol::{Decider, Postscript, Timestamp, Trace, Work};
 use equitri_protocol::{Omitted, OperationId, OperationState, Policy, Refusal, Reply, Served, State, Task};
 use serde_json::Value;
 
@@ -38,10 +38,9 @@ impl Ours {
         let mut decider = Decider::new(&mut self.task, &self.policy, Timestamp::from_millis(EPOCH + now));
         let result = decide(&mut decider, &mut self.contents);
         let effects = decider.finish();
-        for entry in effects.history.iter().filter(|entry| entry.kind == EntryKind::OperationEnded) {
-            let ended = self.operations.iter().filter(|operation| operation.state == OperationState::Overruled);
-            let again = ended.filter(|operation| entry.operation.as_ref() == Some(&operation.id));
-            self.reports.extend(again.map(|operation| Report::AdditionsDropped(operation.number)));
+        for Postscript { operation: id, differences } in effects.postscripts {
+            let operation = self.operations.iter().find(|operation| operation.id == id);
+            self.reports.push(Report::AdditionsDropped(operation.expect("it was written").number, differences));
         }
         for event in effects.events {
             match event {
@@ -55,7 +54,7 @@ impl Ours {
                     operation.state = ending.outcome.state;
                     self.reports.push(Report::Ended(operation.number, ending.outcome));
                 }
-                Event::TaskAttention { .. } => {}
+                Event::TaskAttention { message, .. } => self.reports.push(Report::Attention(message)),
             }
         }
         result
@@ -138,7 +137,11 @@ impl Party for Ours {
         self.decide(now, |decider, contents| match command {
             Command::Cancel(number) => decider.cancel(contents, &OperationId::new(number as u128), actor).is_ok(),
             Command::Refresh => decider.refresh(actor).is_ok(),
-            Command::Resend => decider.resend(actor).is_ok(),
+            // To resend then is to overwrite the master on purpose, which is not what these runs are about.
+            Command::Resend => !is_raised(decider, AttentionCode::PeerBehind) && decider.resend(actor).is_ok(),
+            Command::TakeRestoredCopy => {
+                is_raised(decider, AttentionCode::PeerBehind) && decider.refresh(actor).is_ok()
+            }
             // Nobody comes to a halted task unless called.
             Command::Release => is_raised(decider, AttentionCode::LoopLimit) && decider.release(actor).is_ok(),
             Command::DismissFailingFetch => {
@@ -161,9 +164,9 @@ impl Party for Ours {
     }
 
     fn unfinished(&self) -> Option<String> {
-        use AttentionCode::{FetchFailing, InvalidTask, LoopLimit, Unanswered};
+        use AttentionCode::{FetchFailing, InvalidTask, LoopLimit, PeerBehind, Unanswered};
         let mut codes = self.task.attention().iter().map(|attention| attention.code);
-        let stale = codes.find(|code| matches!(code, FetchFailing | InvalidTask | LoopLimit | Unanswered));
+        let stale = codes.find(|code| matches!(code, FetchFailing | InvalidTask | LoopLimit | PeerBehind | Unanswered));
         match self.task.summary().state {
             State::InSync => stale.map(|code| format!("still shows {}", code.as_str())),
             state => Some(format!("is still {}", state.as_str())),

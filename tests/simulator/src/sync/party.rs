@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use equitri_protocol::Outcome;
+use equitri_protocol::{Difference, Outcome};
 use serde_json::Value;
 
 /// Time since the run began.
@@ -66,14 +66,18 @@ pub enum Command {
     Resend,
     Release,
     DismissFailingFetch,
+    /// Refresh, if the master is said to be behind.
+    TakeRestoredCopy,
 }
 
 /// What a party tells its backend.
 #[derive(Debug)]
 pub enum Report {
     Ended(usize, Outcome),
-    /// The comments and attachments of an overruled write were given up later.
-    AdditionsDropped(usize),
+    /// These comments and attachments of an overruled write were given up later.
+    AdditionsDropped(usize, Vec<Difference>),
+    /// Attention was raised, with this message.
+    Attention(String),
     /// The peer changed the task at these paths.
     Changed(Vec<Vec<String>>),
 }
@@ -89,6 +93,10 @@ pub trait Party {
     fn write(&mut self, now: Millis, write: &Write) -> bool;
     /// Whether the command applied.
     fn operate(&mut self, now: Millis, command: Command) -> bool;
+    /// Goes back to a backup, if it has one.
+    fn restore(&mut self, _now: Millis, _versions_back: usize) -> bool {
+        false
+    }
 
     /// What its backend sees.
     fn task(&self) -> Option<&Value>;
@@ -149,7 +157,8 @@ impl fmt::Display for Report {
                 write!(f, "write {write} is {}", outcome.state.as_str())?;
                 outcome.differences.iter().try_for_each(|d| write!(f, "; {} is {}, not {}", d.path, d.theirs, d.ours))
             }
-            Self::AdditionsDropped(write) => write!(f, "the comments and attachments of write {write} are given up"),
+            Self::Attention(message) => write!(f, "attention: {message}"),
+            Self::AdditionsDropped(write, _) => write!(f, "the comments and attachments of write {write} are given up"),
             Self::Changed(paths) => {
                 write!(f, "the peer changed")?;
                 paths.iter().try_for_each(|keys| write!(f, " /{}", keys.join("/")))

@@ -3,9 +3,10 @@
 use fastrand::Rng;
 use serde_json::Value;
 
+use super::habits::{ADVANCE, respelled};
 use super::party::{Command, HOUR, MINUTE, Millis, Side};
 use super::setup::Setup;
-use super::task::{Editor, FIELDS, field, first_version, set_field};
+use super::task::{Editor, FIELDS, NOTE, STATUS, field, first_version, set_field};
 use super::world::World;
 
 /// A little more than the time after which a quiet task is fetched again.
@@ -22,17 +23,21 @@ pub struct People {
 
 impl People {
     pub fn new(mut rng: Rng, setup: Setup) -> Self {
-        Self { editor: Editor::new(rng.fork()), rng, setup, undo: None }
+        Self { editor: Editor::new(rng.fork(), setup.master.habits), rng, setup, undo: None }
     }
 
     /// Edits under faults.
     pub fn work(&mut self, world: &mut World) {
-        let mut outages_end = 0;
+        let (mut outages_end, mut to_restore) = (0, self.setup.master.habits.is_restored);
         for _ in 0..self.setup.edits {
             if let Some((sides, until)) = world.network.outage(world.now) {
                 let seconds = (until - world.now) / 1000;
                 sides.iter().for_each(|side| world.note(*side, format_args!("is unreachable for {seconds} s")));
                 outages_end = outages_end.max(until);
+            }
+            if to_restore && self.rng.bool() {
+                self.wait(world, world.now + 20 * MINUTE, u32::MAX);
+                to_restore = !world.restore_master(self.rng.usize(1..=3));
             }
             self.edit(world);
             self.pause(world, self.setup.pace);
@@ -100,8 +105,13 @@ impl People {
 
     fn watch_for_changes(&mut self, world: &mut World) {
         let Some(before) = world.checks.edits.replaced_by_follower.take() else { return };
-        let Some(task) = world.party(Side::Master).task().filter(|_| self.setup.master.undoes) else { return };
-        let changed: Vec<_> = (0..FIELDS.len()).filter(|index| before[*index] != *field(task, *index)).collect();
+        if self.setup.master.habits.reacts {
+            react(world, before.as_ref().map(|fields| &fields[STATUS]));
+        }
+        let Some(before) = before.filter(|_| self.setup.master.undoes) else { return };
+        let Some(task) = world.party(Side::Master).task() else { return };
+        let changed: Vec<_> =
+            (0..FIELDS.len()).filter(|index| before[*index] != respelled(field(task, *index))).collect();
         if let Some(index) = self.rng.choice(changed).filter(|_| self.rng.bool()) {
             let longest = [1, 200, MINUTE][self.rng.usize(..3)];
             self.undo = Some((world.now + self.rng.u64(..longest), index, before[index].clone()));
@@ -109,9 +119,23 @@ impl People {
     }
 }
 
-/// All that an operator does once the faults have healed: release a halted task, and give up on
-/// a FETCH of a task that the peer does not have, since its creation was refused or cancelled.
+/// What the master's own rules do to a version of the follower, before its SYNC can have arrived.
+fn react(world: &mut World, status_before: Option<&Value>) {
+    let mut task = world.party(Side::Master).task().cloned().unwrap_or_default();
+    let status = field(&task, STATUS).clone();
+    if status_before.is_none() && field(&task, NOTE).is_null() {
+        set_field(&mut task, NOTE, "assigned".into());
+    }
+    if (status_before.is_none() && status == "NEW") || (status_before != Some(&status) && status == ADVANCE.0) {
+        set_field(&mut task, STATUS, ADVANCE.1.into());
+    }
+    world.write(Side::Master, task, None, false);
+}
+
+/// All that an operator does once the faults have healed: release a halted task, take a restored master's copy, and
+/// give up on a FETCH of a task that the peer does not have, since its creation was refused or cancelled.
 fn help(world: &mut World, side: Side) -> bool {
     world.operate(side, Command::Release)
+        || world.operate(side, Command::TakeRestoredCopy)
         || (world.party(side.peer()).task().is_none() && world.operate(side, Command::DismissFailingFetch))
 }

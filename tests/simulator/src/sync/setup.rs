@@ -2,6 +2,8 @@
 
 use fastrand::Rng;
 
+use super::Masters;
+use super::habits::Habits;
 use super::party::{HOUR, MINUTE, Millis, SECOND};
 
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +28,7 @@ pub struct Master {
     pub raises_count_on_merge: bool,
     /// Else it waits for another INDICATION, and sends none itself meanwhile.
     pub retries_fetch: bool,
+    pub habits: Habits,
 }
 
 /// Each is a chance in percent, at each opportunity.
@@ -46,8 +49,11 @@ pub struct Faults {
 }
 
 impl Setup {
-    pub fn new(rng: &mut Rng) -> Self {
+    pub fn new(rng: &mut Rng, masters: Masters) -> Self {
+        // The habits have dice of their own, so that a seed without them is the same run under each choice of masters.
+        let mut dice = Rng::with_seed(!rng.get_seed());
         let literal = rng.u8(..3) > 0;
+        let has_habits = literal && masters == Masters::Any && dice.u8(..4) > 0;
         let master = Master {
             literal,
             refuses: rng.bool(),
@@ -55,6 +61,7 @@ impl Setup {
             undoes: rng.u8(..3) == 0,
             raises_count_on_merge: !literal || rng.bool(),
             retries_fetch: !literal || rng.bool(),
+            habits: if has_habits { Habits::new(&mut dice) } else { Habits::default() },
         };
         let first_count = match rng.u8(..20) {
             0..3 => 0,

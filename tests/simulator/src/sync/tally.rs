@@ -30,6 +30,12 @@ pub struct Writes {
     pub overruled: u64,
     /// Overruled, although the master had neither touched one of its fields nor closed the task.
     pub overruled_needlessly: u64,
+    /// Overruled, yet the master took some of it afterwards.
+    pub overruled_but_taken: u64,
+    /// It was reported as failed, the master took a value of it unseen, and a later offer replaced that.
+    pub replaced_after_failing: u64,
+    /// It made a task that the master had just made too, and a value of the master was put down as an adjustment.
+    pub yielded: u64,
 }
 
 impl Tally {
@@ -60,6 +66,9 @@ impl std::ops::AddAssign for Writes {
         self.taken_after_all += other.taken_after_all;
         self.overruled += other.overruled;
         self.overruled_needlessly += other.overruled_needlessly;
+        self.overruled_but_taken += other.overruled_but_taken;
+        self.replaced_after_failing += other.replaced_after_failing;
+        self.yielded += other.yielded;
     }
 }
 
@@ -81,6 +90,9 @@ impl fmt::Display for Tally {
                 ("rejected or cancelled, but the master took some of it", writes.taken_after_all),
                 ("overruled", writes.overruled),
                 ("overruled, but the master never touched its paths", writes.overruled_needlessly),
+                ("overruled, but the master took some of it afterwards", writes.overruled_but_taken),
+                ("reported as failed, taken unseen, and replaced by a later offer", writes.replaced_after_failing),
+                ("made a task that the master had made too, whose value stood as an adjustment", writes.yielded),
             ] {
                 writeln!(f, "  {name}: {}", share(part, writes.all))?;
             }

@@ -2,7 +2,7 @@ use super::*;
 
 fn tally(follower: Follower, runs: u64) -> Tally {
     let mut tally = Tally::default();
-    (0..runs).for_each(|seed| tally.add(&run(seed, follower)));
+    (0..runs).for_each(|seed| tally.add(&run(seed, follower, Masters::Any)));
     tally
 }
 
@@ -19,7 +19,7 @@ fn no_edit_is_lost_and_the_copies_converge() {
 #[test]
 fn seeds_that_once_failed_pass() {
     for seed in [321_026, 375_981, 526_734, 642_202, 645_325, 851_073, 960_952, 1_635_158, 1_659_114] {
-        assert_eq!(run(seed, Follower::Ours).violations, [], "seed {seed}");
+        assert_eq!(run(seed, Follower::Ours, Masters::Tidy).violations, [], "seed {seed}");
     }
 }
 
@@ -33,7 +33,8 @@ fn the_checks_catch_each_faulty_follower() {
         (Follower::NoLoopLimit, &[Kind::Wire]),
     ] {
         for kind in kinds {
-            let caught = |seed| run(seed, follower).violations.iter().any(|violation| violation.kind == *kind);
+            let caught =
+                |seed| run(seed, follower, Masters::Any).violations.iter().any(|violation| violation.kind == *kind);
             assert!((0..3000).any(caught), "{follower:?} never shows that {kind}");
         }
     }
@@ -41,10 +42,10 @@ fn the_checks_catch_each_faulty_follower() {
 
 #[test]
 fn a_seed_replays_its_failure_step_by_step() {
-    let mut runs = (0..100).map(|seed| run(seed, Follower::NoReadBack));
+    let mut runs = (0..100).map(|seed| run(seed, Follower::NoReadBack, Masters::Any));
     let failed = runs.find(|run| run.violations.first().is_some_and(|it| it.kind == Kind::FollowerEditLost)).unwrap();
-    let replayed = replay(failed.seed, Follower::NoReadBack);
-    assert_eq!(replayed, replay(failed.seed, Follower::NoReadBack));
+    let replayed = replay(failed.seed, Follower::NoReadBack, Masters::Any);
+    assert_eq!(replayed, replay(failed.seed, Follower::NoReadBack, Masters::Any));
     assert_eq!((&replayed.violations, replayed.writes), (&failed.violations, failed.writes));
     assert!(replayed.trace.contains(&format!("VIOLATION: {}", failed.violations[0])), "{}", replayed.trace);
 }

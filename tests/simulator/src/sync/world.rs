@@ -92,6 +92,23 @@ impl World {
         applied
     }
 
+    /// Takes the master back to a backup, provided that nothing is under way: a restore means hours of downtime.
+    pub fn restore_master(&mut self, versions_back: usize) -> bool {
+        let [follower, master] = &mut self.parties;
+        let quiet = self.steps.values().all(|(_, step)| matches!(step, Step::Wake))
+            && follower.unfinished().is_none()
+            && (master.due(), master.count()) == (None, follower.count());
+        let lost = master.task().cloned().unwrap_or_default();
+        if !quiet || !master.restore(self.now, versions_back) {
+            return false;
+        }
+        self.checks.edits.restored(&lost, &**master);
+        let count = master.count();
+        self.note(Side::Master, format_args!("is restored to version {count}"));
+        self.stored(Side::Master);
+        true
+    }
+
     pub fn note(&mut self, side: Side, line: Arguments) {
         let Some(trace) = &mut self.trace else { return };
         let (hours, minutes, seconds) = (self.now / HOUR, self.now % HOUR / MINUTE, self.now % MINUTE / SECOND);
@@ -146,7 +163,7 @@ impl World {
             _ => self.note(side, format_args!("gets {request}{late}")),
         }
         if let Some((call, deadline)) = waiting {
-            let arriving = self.network.answer(answer).map(|(transit, answer)| (self.now + transit, answer));
+            let arriving = self.network.answer(side, answer).map(|(transit, answer)| (self.now + transit, answer));
             let (at, answer) = arriving.filter(|(at, _)| *at < deadline).unwrap_or((deadline, Answer::Failed));
             self.plan(at, side.peer(), Step::Return(call, answer));
         }

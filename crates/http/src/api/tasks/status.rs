@@ -55,8 +55,8 @@ pub struct TaskStatus {
 /// A reason why the task needs a person.
 #[derive(Serialize, ToSchema)]
 pub struct Attention {
-    /// `invalid_task`, `refused`, `overruled`, `loop_limit`, `test_mismatch`, `unanswered`, `fetch_failing` or
-    /// `delivery_failed`.
+    /// `invalid_task`, `refused`, `overruled`, `loop_limit`, `test_mismatch`, `unanswered`, `fetch_failing`,
+    /// `unverified`, `peer_behind` or `delivery_failed`.
     code: &'static str,
     /// What happened in this case.
     message: String,
@@ -64,7 +64,7 @@ pub struct Attention {
     since: String,
     /// What the code means.
     cause: &'static str,
-    remedy: &'static str,
+    remedy: String,
     /// Rises whenever it has something new to say. Give it to `dismiss`, to clear only what you have seen.
     serial: u64,
     /// `dismiss`, unless the attention would stay because the task cannot go on.
@@ -178,7 +178,7 @@ impl TaskStatus {
             message: attention.message.clone(),
             since: attention.since.to_string(),
             cause: attention.code.cause(),
-            remedy: attention.code.remedy(),
+            remedy: attention.remedy(),
             serial: attention.serial,
             commands: OfferedCommand::among([("dismiss", task.dismissal_effect(attention.code).map(str::to_owned))]),
         };

@@ -4,100 +4,120 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::Offer;
 use super::fate::{Evidence, Fate, Shown, Threat, Uptake};
-use crate::json::change::{Change, apply};
-use crate::json::equality::{same, same_or_both_missing};
-use crate::json::sets::{Members, SetKind};
+use crate::json::change::Change;
+use crate::json::equality::same_or_both_missing;
+use crate::json::pointer::{ElementStep, step};
 use crate::operation::Operation;
-use crate::{Count, Difference, Pointer, Shape};
+use crate::{Count, Difference, Pointer, Policy};
 
-pub(super) struct Rebase<'a> {
-    pub shape: &'a Shape,
-    pub base: &'a Value,
+/// A new version of the master, with all that it is held against.
+pub(super) struct Rebase<'b, 'a> {
+    pub policy: &'a Policy,
+    pub base: &'b Value,
     pub theirs: &'a Value,
-    /// The offer that has just ended, and how many operations it carried.
-    pub offer: Option<(&'a Value, usize)>,
-    /// The paths that a fetched offer changed, if the master may have taken it and has made a version since.
-    pub exposed: Option<&'a BTreeSet<Pointer>>,
     /// The count of `theirs`.
     pub count: Option<Count>,
+    /// The offer that has just ended.
+    pub offer: Option<(&'a Offer, &'a Value)>,
+    /// The paths that a fetched offer changed, if the master may have taken it and has made a version since.
+    pub fetched_paths: Option<&'b BTreeSet<Pointer>>,
 }
 
 /// What became of one operation's changes.
 #[derive(Default)]
-pub(super) struct Finding {
-    /// The changes that the master does not hold, but for additions that it never can.
+pub(super) struct Finding<'a> {
+    /// The changes that the master does not hold, but for additions that must not be offered again.
     pub left: Vec<Change>,
     /// All that the master does not hold.
-    pub differences: Vec<Difference>,
-    /// If a change lost: all that the master does not hold, but for the additions that are left.
-    pub lost: Option<Vec<Difference>>,
+    pub gaps: Vec<Gap<'a>>,
+    /// Why some change cannot be offered again.
+    pub lost: Option<&'static str>,
+    pub adjustments: Vec<Difference>,
 }
 
-impl Rebase<'_> {
-    /// A finding for each operation, and the base with the changes that are done: whatever else the
-    /// master's version holds is its own work.
-    pub fn judge(&self, operations: &[Operation]) -> (Vec<Finding>, Value) {
-        let last_held = self.last_held(operations);
-        let sets = SetKind::BOTH.map(|kind| std::cell::LazyCell::new(move || kind.of(self.shape).members(self.theirs)));
-        // A merge takes the status, and may do so long after the FETCH: even after a version that we have seen since.
-        let status_exposed = operations.iter().any(|it| self.moved_on_from(it) && it.moves_status(self.shape));
-        let mut expected = self.base.clone();
-        let mut staying = BTreeSet::new();
-        let mut added = Vec::new();
+/// A value of ours that the master does not hold. It borrows the master's value, which may be large.
+pub(super) struct Gap<'a> {
+    pub path: Pointer,
+    pub ours: Value,
+    pub theirs: &'a Value,
+    /// It is an addition that is offered again even if the rest of its operation loses.
+    pub goes_on: bool,
+}
+
+/// What the changes that have been judged mean for the later ones.
+struct Progress {
+    /// The old base with the changes that are done.
+    expected: Value,
+    staying: BTreeSet<Pointer>,
+    /// For each path, the last operation after which the backend saw there what the master has now.
+    last_held: BTreeMap<Pointer, usize>,
+    /// A merge takes the status, and the master may merge a fetched offer even after it has shown a later version.
+    status_may_be_merged: bool,
+    /// The master has made the task from the first operation.
+    created: bool,
+}
+
+impl<'a> Rebase<'_, 'a> {
+    /// Judges all changes but additions. It gives a finding for each operation, and the base with the changes that
+    /// are done: whatever else the master's version holds is its own work.
+    pub fn judge_edits(&self, operations: &[Operation]) -> (Vec<Finding<'a>>, Value) {
+        let shape = &self.policy.shape;
+        let mut progress = Progress {
+            expected: self.base.clone(),
+            staying: BTreeSet::new(),
+            created: operations.first().is_some_and(|first| self.shows_creation(first)),
+            last_held: self.last_held(operations),
+            status_may_be_merged: operations.iter().any(|it| self.moved_on_from(it) && it.moves_status(shape)),
+        };
         let mut findings = Vec::new();
         for (index, operation) in operations.iter().enumerate() {
-            let (mut finding, mut withheld, mut lost) = (Finding::default(), Vec::new(), false);
-            for change in &operation.changes {
-                let path = change.path(self.shape);
-                if let Change::Add(kind, members) = change {
-                    let (held, missing, clashing) = sort_out(members, &sets[*kind as usize], path);
-                    lost |= !clashing.is_empty();
-                    finding.differences.extend(missing.iter().map(|member| difference(path, Some(member), None)));
-                    finding.differences.extend(clashing.iter().cloned());
-                    withheld.extend(clashing);
-                    finding.left.extend((!missing.is_empty()).then_some(Change::Add(*kind, missing)));
-                    added.push(Change::Add(*kind, held));
-                    continue;
-                }
-                let ours = change.edit().and_then(|(_, value)| value);
-                let mergeable = status_exposed && path.overlaps(&self.shape.status);
+            let mut finding = Finding::default();
+            for change in operation.edits() {
+                let path = change.path(shape);
                 let evidence = Evidence {
-                    shown: self.shown(change, index, &last_held, &expected),
-                    uptake: self.uptake(path, operation, mergeable),
-                    threat: self.threat(path, index, &staying, mergeable),
+                    shown: self.shown(change, operation, index, &progress),
+                    uptake: self.uptake(path, operation, &progress),
+                    threat: self.threat(path, index, &progress),
                 };
-                let fate = evidence.fate();
-                staying.extend(matches!(fate, Fate::Stays).then(|| path.clone()));
-                if let Fate::Done = fate {
-                    change.edit_unordered(&mut expected);
-                } else {
-                    lost |= matches!(fate, Fate::Loses);
-                    withheld.push(difference(path, ours, path.get(self.theirs)));
-                    finding.differences.extend(withheld.last().cloned());
-                    finding.left.push(change.clone());
+                match evidence.fate() {
+                    Fate::Done => self.note_done(change, operation, index, &mut finding, &mut progress),
+                    Fate::Stays => {
+                        progress.staying.insert(path.clone());
+                        self.note_left(change, &mut finding, &progress);
+                    }
+                    Fate::Loses => {
+                        finding.lost = Some("the master's version won");
+                        self.note_left(change, &mut finding, &progress);
+                    }
                 }
             }
-            findings.push(Finding { lost: lost.then_some(withheld), ..finding });
+            findings.push(finding);
         }
-        added.retain(|change| matches!(change, Change::Add(_, members) if !members.is_empty()));
-        apply(&mut expected, &added, self.shape);
-        (findings, expected)
+        (findings, progress.expected)
     }
 
-    /// `expected` is the old base with the earlier changes that are done.
-    fn shown(&self, change: &Change, index: usize, last_held: &BTreeMap<Pointer, usize>, expected: &Value) -> Shown {
-        let path = change.path(self.shape);
-        let theirs = path.get(self.theirs);
+    fn shown(&self, change: &Change, operation: &Operation, index: usize, progress: &Progress) -> Shown {
+        let path = change.path(&self.policy.shape);
+        let (sameness, theirs) = (self.policy.compare.at(path), path.get(self.theirs));
+        // Only an offer that the master accepted can have been respelled. Any other must be there to the letter.
+        let as_offered = self.offer_of(index).is_some_and(|(offer, document)| {
+            same_or_both_missing(path.get(document), theirs)
+                || (offer.is_accepted() && sameness.same(path.get(document), theirs))
+        });
         let made = matches!(change, Change::MakeObject(_)) && theirs.is_some_and(Value::is_object);
-        if made || self.offer_of(index).is_some_and(|offer| same_or_both_missing(path.get(offer), theirs)) {
+        if as_offered
+            || made
+            || self.has_advanced(change, operation, index)
+            || (progress.created && operation.creates && self.is_left_open(change))
+        {
             return Shown::Ours;
         }
         // A later write that sets the path back is no sign that the master ever had this one.
-        let ours = last_held.get(path).is_some_and(|last| *last >= index)
-            && (!untouched(path, self.base, self.theirs)
-                || same_or_both_missing(change.edit().and_then(|(_, value)| value), theirs));
-        match (ours, untouched(path, expected, self.theirs)) {
+        let ours = progress.last_held.get(path).is_some_and(|last| *last >= index)
+            && (!self.untouched(path, self.base) || sameness.same(change.value(), theirs));
+        match (ours, self.untouched(path, &progress.expected)) {
             (true, false) => Shown::Ours,
             (true, true) => Shown::OursAndOld,
             (false, true) => Shown::Old,
@@ -105,26 +125,99 @@ impl Rebase<'_> {
         }
     }
 
-    fn uptake(&self, path: &Pointer, operation: &Operation, mergeable: bool) -> Uptake {
-        let fetched = mergeable || self.exposed.is_some_and(|paths| path.overlapping(paths).next().is_some());
+    fn uptake(&self, path: &Pointer, operation: &Operation, progress: &Progress) -> Uptake {
+        let fetched = self.may_be_merged(path, progress)
+            || self.fetched_paths.is_some_and(|paths| path.overlapping(paths).next().is_some());
         // If the master holds an earlier change to this path, it can only have undone this one by fetching it too.
-        let could_undo = self.moved_on_from(operation) || untouched(path, self.base, self.theirs);
+        let could_undo = self.moved_on_from(operation) || self.untouched(path, self.base);
         if fetched && could_undo { Uptake::Possible } else { Uptake::Impossible }
     }
 
-    fn threat(&self, path: &Pointer, index: usize, staying: &BTreeSet<Pointer>, mergeable: bool) -> Threat {
-        if path.overlapping(staying).next().is_some() {
+    fn threat(&self, path: &Pointer, index: usize, progress: &Progress) -> Threat {
+        if path.overlapping(&progress.staying).next().is_some() {
             Threat::EarlierWrite
-        } else if mergeable && self.offer_of(index).is_none() && untouched(path, self.base, self.theirs) {
+        } else if self.may_be_merged(path, progress)
+            && self.offer_of(index).is_none()
+            && self.untouched(path, self.base)
+        {
             Threat::LateMerge
         } else {
             Threat::None
         }
     }
 
-    /// The offer that has just ended, if it carried this operation.
-    fn offer_of(&self, index: usize) -> Option<&Value> {
-        self.offer.filter(|(_, operations)| index < *operations).map(|(offer, _)| offer)
+    /// Whether the master has fetched our status, and shows one to which it moves that status by itself.
+    fn has_advanced(&self, change: &Change, operation: &Operation, index: usize) -> bool {
+        let (Change::Set(path, Value::String(ours)), Some(theirs)) = (change, self.policy.status(self.theirs)) else {
+            return false;
+        };
+        let moved = !self.untouched(path, self.base) || self.offer_of(index).is_some_and(|(it, _)| it.is_accepted());
+        *path == self.policy.shape.status
+            && operation.fetched_in.is_some()
+            && moved
+            && self.policy.compare.advances_to(ours, &theirs)
+    }
+
+    /// Masters move a new task on and fill in its empty fields, often before they send the SYNC. So those values are
+    /// theirs to choose, if they have evidently made the task from this operation: they hold all the rest of it.
+    fn shows_creation(&self, first: &Operation) -> bool {
+        let is_held = |change: &Change| {
+            let path = change.path(&self.policy.shape);
+            self.policy.compare.same(path, change.value(), path.get(self.theirs))
+        };
+        first.creates
+            && self.offer_of(0).is_some_and(|(offer, _)| offer.fetched && !offer.crossed)
+            && first.edits().all(|change| self.is_left_open(change) || is_held(change))
+    }
+
+    fn is_left_open(&self, change: &Change) -> bool {
+        *change.path(&self.policy.shape) == self.policy.shape.status || change.value() == Some(&Value::Null)
+    }
+
+    fn note_done(
+        &self,
+        change: &Change,
+        operation: &Operation,
+        index: usize,
+        finding: &mut Finding,
+        progress: &mut Progress,
+    ) {
+        let path = change.path(&self.policy.shape);
+        let (sameness, ours, theirs) = (self.policy.compare.at(path), change.value(), path.get(self.theirs));
+        let is_same = sameness.same(ours, theirs) || self.has_advanced(change, operation, index);
+        let is_adjusted = is_same || (progress.created && operation.creates && self.is_left_open(change));
+        if matches!(change, Change::MakeObject(_)) || same_or_both_missing(ours, theirs) {
+            return change.edit_unordered(&mut progress.expected);
+        }
+        if is_adjusted {
+            let [ours, theirs] = [ours, theirs].map(|value| value.unwrap_or_default());
+            sameness.adjustments(&path.located(self.theirs), ours, theirs, &mut finding.adjustments);
+        }
+        // Our later changes may replace the master's form of this one, but not a value that the master has chosen.
+        let is_chosen = sameness.is_owned() && !self.offer_of(index).is_some_and(|(offer, _)| offer.is_accepted());
+        if !is_same || is_chosen {
+            return change.edit_unordered(&mut progress.expected);
+        }
+        let their_form = theirs.map_or(Change::Remove(path.clone()), |it| Change::Set(path.clone(), it.clone()));
+        their_form.edit_unordered(&mut progress.expected);
+    }
+
+    fn note_left(&self, change: &Change, finding: &mut Finding<'a>, progress: &Progress) {
+        let path = change.path(&self.policy.shape);
+        let (ours, theirs) = (change.value().cloned().unwrap_or_default(), path.get(self.theirs).unwrap_or_default());
+        finding.gaps.push(Gap { path: path.located(self.theirs), ours, theirs, goes_on: false });
+        let mut change = change.clone();
+        if let (Change::Set(path, ours), Some(before)) =
+            (&mut change, path.get(self.base).or(path.get(&progress.expected)))
+        {
+            self.policy.compare.at(path).carry_owned(before, theirs, ours);
+        }
+        finding.left.push(change);
+    }
+
+    /// The offer that has just ended, if it carried the operation with this index.
+    pub fn offer_of(&self, index: usize) -> Option<(&'a Offer, &'a Value)> {
+        self.offer.filter(|(offer, _)| index < offer.operations)
     }
 
     /// Whether the master has made a version since it fetched the operation.
@@ -132,61 +225,44 @@ impl Rebase<'_> {
         operation.fetched_in.is_some_and(|offer| self.count > Some(offer))
     }
 
-    /// For each path, the last operation after which the backend saw there what the master has now.
+    fn may_be_merged(&self, path: &Pointer, progress: &Progress) -> bool {
+        progress.status_may_be_merged && path.overlaps(&self.policy.shape.status)
+    }
+
     fn last_held(&self, operations: &[Operation]) -> BTreeMap<Pointer, usize> {
-        let edits = |operation| Operation::edits(operation).map(|change| change.path(self.shape));
+        let edits = |operation| Operation::edits(operation).map(|change| change.path(&self.policy.shape));
         let paths: BTreeSet<_> = operations.iter().flat_map(edits).cloned().collect();
         let mut last_held = BTreeMap::new();
         let mut seen = if paths.is_empty() { Value::Null } else { self.base.clone() };
         for (index, operation) in operations.iter().enumerate() {
             operation.edits().for_each(|change| change.edit_unordered(&mut seen));
             let touched: BTreeSet<_> = edits(operation).flat_map(|path| path.overlapping(&paths)).collect();
-            let held = touched.into_iter().filter(|path| same_or_both_missing(path.get(&seen), path.get(self.theirs)));
-            last_held.extend(held.map(|path| (path.clone(), index)));
+            let is_held = |path: &&Pointer| self.policy.compare.same(path, path.get(&seen), path.get(self.theirs));
+            last_held.extend(touched.into_iter().filter(is_held).map(|path| (path.clone(), index)));
         }
         last_held
+    }
+
+    /// Whether a change at `path` would overwrite nothing that the master has done since `before`.
+    /// To make the objects around the place is no such thing; to remove or replace one is.
+    fn untouched(&self, path: &Pointer, before: &Value) -> bool {
+        let (mut before, mut theirs, mut depth) = (Some(before), Some(self.theirs), 0);
+        for key in path.keys() {
+            let leads_on = |value: &Value| value.is_object() || (value.is_array() && ElementStep::is(key));
+            let Some(around) = theirs.filter(|it| leads_on(it) && before.is_none_or(|it| leads_on(it) || it.is_null()))
+            else {
+                break;
+            };
+            (before, theirs, depth) = (before.and_then(|it| step(it, key)), step(around, key), depth + 1);
+        }
+        let sameness = self.policy.compare.at(&Pointer::new(&path.keys()[..depth]));
+        // A value that the master owns is touched if it has changed. A value around one is not.
+        if sameness.is_owned() { sameness.minding_owned() } else { sameness }.same(before, theirs)
     }
 }
 
 impl Operation {
     fn edits(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().filter(|change| change.edit().is_some())
-    }
-}
-
-/// Additions that the master holds, that it lacks, and whose id it has given to something else.
-fn sort_out(members: &[Value], theirs: &Members, path: &Pointer) -> (Vec<Value>, Vec<Value>, Vec<Difference>) {
-    let (mut held, mut missing, mut clashing) = (Vec::new(), Vec::new(), Vec::new());
-    for member in members {
-        match theirs.find(member) {
-            None => missing.push(member.clone()),
-            Some(_) if theirs.holds(member) => held.push(member.clone()),
-            other => clashing.push(difference(path, Some(member), other)),
-        }
-    }
-    (held, missing, clashing)
-}
-
-/// Whether a change at `path` would overwrite nothing that was done between two versions.
-/// To make the objects around the place is no such thing; to remove or replace one is.
-fn untouched(path: &Pointer, before: &Value, after: &Value) -> bool {
-    let (mut before, mut after) = (Some(before), Some(after));
-    for key in path.keys() {
-        match (before, after) {
-            (None | Some(Value::Object(_)), Some(Value::Object(members))) => {
-                (before, after) = (before.and_then(|object| object.get(key)), members.get(key));
-            }
-            (Some(before), Some(after)) => return same(before, after),
-            _ => break,
-        }
-    }
-    same_or_both_missing(before, after)
-}
-
-fn difference(path: &Pointer, ours: Option<&Value>, theirs: Option<&Value>) -> Difference {
-    Difference {
-        path: path.clone(),
-        ours: ours.cloned().unwrap_or_default(),
-        theirs: theirs.cloned().unwrap_or_default(),
     }
 }

@@ -105,12 +105,12 @@ fn a_version_below_the_base_is_stale() {
 }
 
 #[test]
-fn a_version_with_the_base_s_count_is_taken_only_while_no_offer_is_out() {
+fn a_version_with_the_base_s_count_is_held_and_goes_into_the_offer() {
     let mut us = follower();
-    us.receive(4, task(json!({"note": "merged"})));
     us.write(json!({"crew": "A"}));
-    us.receive(4, task(json!({"note": "again"})));
-    assert_eq!(us.serve(), Some((5, task(json!({"note": "merged", "crew": "A"})))));
+    us.offer();
+    us.receive(4, task(json!({"comments": comments(&[1])}))).unwrap();
+    assert_eq!(us.deliver(), (5, task(json!({"comments": comments(&[1]), "crew": "A"}))));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Scenarios. A test plays the peer by hand or joins two parties, and jumps the clock to the next work.
 
+mod additions;
 mod crossings;
 mod documents;
 mod master;
@@ -7,8 +8,12 @@ mod messages;
 mod operations;
 mod operator;
 mod properties;
+mod read_backs;
+mod restores;
+mod sameness;
 mod smoke_tests;
 mod undoing;
+mod unfit;
 
 use std::time::Duration;
 
@@ -25,7 +30,10 @@ struct Party {
     now: Timestamp,
     events: Vec<Event>,
     history: Vec<Entry>,
+    postscripts: Vec<Postscript>,
     writes: u128,
+    /// Stands for the link's schema: no offer may have this field.
+    forbidden: Option<&'static str>,
 }
 
 /// The task that most scenarios start from, with these members in place of its own.
@@ -54,6 +62,10 @@ fn version(number: u32, document: Value) -> Fetched {
 
 fn failure() -> Fetched {
     Fetched::Failed("connection refused".into())
+}
+
+fn gone() -> Fetched {
+    Fetched::Gone("404".into())
 }
 
 fn policy() -> Policy {
@@ -87,7 +99,17 @@ impl Party {
     fn new(policy: Policy) -> Self {
         let now = Timestamp::from_millis(1_800_000_000_000);
         let task = Task::new(policy.role, now);
-        Self { policy, task, contents: Contents::default(), now, events: Vec::new(), history: Vec::new(), writes: 0 }
+        Self {
+            policy,
+            task,
+            contents: Contents::default(),
+            now,
+            events: Vec::new(),
+            history: Vec::new(),
+            postscripts: Vec::new(),
+            writes: 0,
+            forbidden: None,
+        }
     }
 
     fn holding(mut self, number: u32, document: Value) -> Self {
@@ -99,11 +121,18 @@ impl Party {
 
     /// Stores the task as a handler does, so that every scenario also shows that its state survives.
     fn decide<T>(&mut self, command: impl FnOnce(&mut Decider, &mut Contents) -> T) -> T {
+        let forbidden = self.forbidden;
+        let schema = |document: &Document, _| match forbidden.filter(|field| document.value().get(field).is_some()) {
+            Some(field) => Err(format!("/{field} is not allowed")),
+            None => Ok(()),
+        };
         let mut decider = Decider::new(&mut self.task, &self.policy, self.now);
+        decider.check_offers(&schema);
         let result = command(&mut decider, &mut self.contents);
         let effects = decider.finish();
         self.events.extend(effects.events);
         self.history.extend(effects.history);
+        self.postscripts.extend(effects.postscripts);
         let stored = serde_json::to_string(&(&self.task, &self.contents.pending)).unwrap();
         (self.task, self.contents.pending) = serde_json::from_str(&stored).unwrap();
         result
@@ -211,6 +240,15 @@ impl Party {
         (number, offer)
     }
 
+    /// A whole conversation of ours with a master that accepts the offer, and then shows this under its count.
+    #[track_caller]
+    fn deliver_as(&mut self, stored: Value) -> Value {
+        let (number, offer) = self.offer();
+        self.sync(number);
+        assert_eq!(self.fetch(version(number, stored)), None);
+        offer
+    }
+
     /// A whole conversation of ours with a master that refuses the offer, and the read-back.
     #[track_caller]
     fn be_refused(&mut self) -> (u32, Value) {
@@ -268,6 +306,10 @@ impl Party {
 
     fn differences(&self, id: &OperationId) -> Value {
         self.outcome(id).differences.iter().map(|d| json!([d.path, d.ours, d.theirs])).collect()
+    }
+
+    fn adjustments(&self, id: &OperationId) -> Value {
+        self.outcome(id).adjustments.iter().map(|d| json!([d.path, d.ours, d.theirs])).collect()
     }
 
     fn attention(&self) -> Vec<&'static str> {

@@ -130,7 +130,10 @@ fn where_the_peer_hides_the_task_the_sync_decides_and_the_next_offer_waits_for_a
     let write = us.write(json!({"crew": "A"}));
     us.offer();
     us.sync(5);
-    us.fetch(Fetched::Gone("403".into()));
+    us.policy.read_back_patience = Duration::ZERO;
+    for _ in 0..3 {
+        us.fetch(Fetched::Gone("403".into()));
+    }
     assert_eq!((us.ending(&write), us.outcome(&write).verified, us.busy()), ("confirmed", false, None));
     us.write(json!({"crew": "B"}));
     us.fetch(Fetched::Gone("403".into()));

@@ -6,7 +6,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::json::change::{apply, diff};
+use crate::json::change::apply;
+use crate::json::diff::diff;
 
 /// Objects with few different keys and values, so that they often clash.
 fn document(keys: &'static [&str]) -> impl Strategy<Value = Value> + use<> {
@@ -35,7 +36,18 @@ proptest! {
     #[test]
     fn the_changes_between_two_documents_lead_from_one_to_the_other(before in document(PLAIN), after in document(PLAIN)) {
         let (shape, mut result) = (Shape::default(), before.clone());
-        apply(&mut result, &diff(&before, &after, &shape), &shape);
+        apply(&mut result, &diff(&before, &after, &shape, &Compare::default()), &shape);
+        prop_assert_eq!(result, after);
+    }
+
+    #[test]
+    fn so_they_do_through_keyed_arrays_apart_from_the_order(before in keyed_lines(), after in keyed_lines()) {
+        let keyed = vec![(Pointer::new(["lines"]), Pointer::new(["id"]))];
+        let (shape, mut result, mut after) = (Shape::default(), before.clone(), after);
+        apply(&mut result, &diff(&before, &after, &shape, &Compare { keyed, ..Compare::default() }), &shape);
+        for task in [&mut result, &mut after] {
+            task["lines"].as_array_mut().unwrap().sort_by_key(|line| line["id"].as_u64());
+        }
         prop_assert_eq!(result, after);
     }
 
@@ -116,13 +128,32 @@ fn has_changes(before: &Value, after: &Value, result: &Value) -> bool {
     let no_members = json!({});
     let mut keys = before.as_object().into_iter().chain(after.as_object()).flat_map(|members| members.keys());
     keys.all(|key| match (before.get(key), after.get(key), result.get(key)) {
-        (before, after, _) if before == after => true,
+        (before, after, _) if without_nulls(before) == without_nulls(after) => true,
         // A removed member is also gone if the object around it is.
         (Some(before @ Value::Object(_)), Some(after @ Value::Object(_)), result) => {
             has_changes(before, after, result.unwrap_or(&no_members))
         }
         (_, Some(after @ Value::Object(_)), Some(result @ Value::Object(_))) => has_changes(&no_members, after, result),
-        (_, after, result) => after == result,
+        (_, after, result) => without_nulls(after) == without_nulls(result),
+    })
+}
+
+/// Null, absent and an object with nothing else in it all say the same.
+fn without_nulls(value: Option<&Value>) -> Option<Value> {
+    match value? {
+        Value::Null => None,
+        Value::Array(elements) => Some(elements.iter().map(|element| without_nulls(Some(element))).collect()),
+        Value::Object(members) => {
+            let members: Value = members.iter().filter_map(|(key, it)| Some((key, without_nulls(Some(it))?))).collect();
+            (members != json!({})).then_some(members)
+        }
+        scalar => Some(scalar.clone()),
+    }
+}
+
+fn keyed_lines() -> impl Strategy<Value = Value> {
+    (numbers(), prop::collection::vec(document(PLAIN), 8)).prop_map(|(ids, lines)| {
+        json!({"lines": ids.iter().zip(lines).map(|(id, line)| with(line, json!({"id": id}))).collect::<Value>()})
     })
 }
 

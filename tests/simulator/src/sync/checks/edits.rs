@@ -6,17 +6,20 @@
 use equitri_protocol::{Difference, OperationState, Outcome};
 use serde_json::Value;
 
+use super::members::{Members, doubled};
 use super::{Kind, Violation};
 use crate::sync::Writes;
+use crate::sync::habits::{ADVANCE, Habits, respelled};
 use crate::sync::party::{Party, Report, Side, Write};
-use crate::sync::task::{FIELDS, FINAL_STATUS, SETS, STATUS, field, ids};
+use crate::sync::task::{FIELDS, FINAL_STATUS, SETS, STATUS, field, numbers};
 
 type Fields = [Value; FIELDS.len()];
 
 pub struct Edits {
     pub violations: Vec<Violation>,
-    /// The master's fields as they were, if a version of the follower has just changed them.
-    pub replaced_by_follower: Option<Fields>,
+    /// If a version of the follower has just changed the master's fields: what they were, unless it made the task.
+    pub replaced_by_follower: Option<Option<Fields>>,
+    habits: Habits,
     operations: Vec<Operation>,
     /// The follower's, in order.
     changes: Vec<Change>,
@@ -26,8 +29,9 @@ pub struct Edits {
     authors: [Option<usize>; FIELDS.len()],
     /// Writes of the follower whose value was replaced for no reason, and how.
     overwritten: Vec<(usize, String)>,
-    /// The ids of all comments and attachments that have been written.
-    added: Vec<u64>,
+    members: Members,
+    /// The master's backend made the task itself.
+    made_by_master: bool,
     master_count: u32,
     /// Each value that the master's backend has given a field or replaced there, and a version that had it.
     master_edits: Vec<(u32, usize, Value)>,
@@ -37,7 +41,8 @@ pub struct Edits {
 
 struct Operation {
     side: Side,
-    additions: Vec<(&'static str, u64)>,
+    /// What its backend wanted the task to be.
+    task: Value,
     depends_on: Option<usize>,
     /// The party's count just after it.
     count: u32,
@@ -46,6 +51,9 @@ struct Operation {
     contested: bool,
     /// A SYNC with a reason has come in since it was written.
     refused: bool,
+    creates: bool,
+    /// It made a task that the master had made too, and the master's status or other value was put down as an adjustment.
+    yielded: bool,
 }
 
 struct Change {
@@ -58,12 +66,14 @@ struct Change {
     held: bool,
     /// The master has taken it from the follower.
     taken: bool,
+    /// The master took it after its write had been reported as overruled.
+    taken_late: bool,
     /// It or a later change has been taken, so it must not take effect again.
     spent: bool,
 }
 
 impl Edits {
-    pub fn new(task: Option<&Value>) -> Self {
+    pub fn new(task: Option<&Value>, habits: Habits) -> Self {
         Self {
             violations: Vec::new(),
             replaced_by_follower: None,
@@ -72,7 +82,9 @@ impl Edits {
             seen: [task.map(fields), task.map(fields)],
             authors: Default::default(),
             overwritten: Vec::new(),
-            added: Vec::new(),
+            habits,
+            members: Members::default(),
+            made_by_master: false,
             master_count: 0,
             master_edits: Vec::new(),
             master_values: task.map(fields).unwrap_or_default().map(|value| vec![value]),
@@ -88,19 +100,42 @@ impl Edits {
     }
 
     pub fn written(&mut self, side: Side, write: &Write, touched: [bool; FIELDS.len()], party: &dyn Party) {
-        let members = SETS.into_iter().flat_map(|set| ids(&write.task, set).map(move |id| (set, id)));
-        let additions: Vec<_> = members.filter(|(_, id)| !self.added.contains(id)).collect();
-        self.added.extend(additions.iter().map(|(_, id)| id));
+        self.members.written(write.number, &write.task);
         let (depends_on, count, state) = (write.depends_on, party.count(), OperationState::Pending);
-        self.operations.push(Operation { side, additions, depends_on, count, state, contested: false, refused: false });
+        let creates = self.seen[side as usize].is_none();
+        self.made_by_master |= creates && side == Side::Master;
+        let (contested, refused, yielded) = Default::default();
+        self.operations.push(Operation {
+            side,
+            task: write.task.clone(),
+            depends_on,
+            count,
+            state,
+            contested,
+            refused,
+            creates,
+            yielded,
+        });
 
         let before = std::mem::replace(&mut self.seen[side as usize], party.task().map(fields)).unwrap_or_default();
         for (index, before) in before.into_iter().enumerate().filter(|(index, _)| touched[*index]) {
-            match (side, field(&write.task, index)) {
+            match (side, &respelled(field(&write.task, index))) {
                 (Side::Follower, value) => self.follower_wrote(write.number, index, before, value),
                 (Side::Master, value) => self.master_wrote(count, index, before, value),
             }
         }
+    }
+
+    /// All that was promised must have been in the copy that is lost, and nothing of it may come back by itself.
+    pub fn restored(&mut self, lost: &Value, master: &dyn Party) {
+        for write in 0..self.operations.len() {
+            self.require_additions(write, lost);
+            self.members.void(write);
+        }
+        self.changes.iter_mut().for_each(|change| change.spent = true);
+        (self.authors, self.master_count) = (Default::default(), master.count());
+        self.master_edits.clear();
+        self.seen[Side::Master as usize] = master.task().map(fields);
     }
 
     pub fn refusal_arrived(&mut self) {
@@ -110,7 +145,9 @@ impl Edits {
     pub fn observe(&mut self, side: Side, parties: [&dyn Party; 2], reports: Option<&[Report]>) {
         let (task, seen) = (parties[side as usize].task(), &self.seen[side as usize]);
         let unchanged = match (task, seen) {
-            (Some(task), Some(seen)) => seen.iter().enumerate().all(|(index, value)| value == field(task, index)),
+            (Some(task), Some(seen)) => {
+                seen.iter().enumerate().all(|(index, value)| *value == respelled(field(task, index)))
+            }
             _ => task.is_none() && seen.is_none(),
         };
         if !unchanged {
@@ -123,8 +160,8 @@ impl Edits {
         for report in reports.unwrap_or_default() {
             match report {
                 Report::Ended(write, outcome) => self.ended(*write, outcome, parties),
-                Report::AdditionsDropped(write) => self.operations[*write].additions.clear(),
-                Report::Changed(_) => {}
+                Report::AdditionsDropped(_, differences) => self.members.reported(differences),
+                Report::Changed(_) | Report::Attention(_) => {}
             }
         }
     }
@@ -142,15 +179,15 @@ impl Edits {
             }
             self.require_additions(write, master);
         }
-        for (write, detail) in std::mem::take(&mut self.overwritten) {
+        for (write, detail) in self.overwritten.clone() {
             if self.operations[write].state == OperationState::Confirmed {
                 self.violation(Kind::FollowerEditLost, detail);
             }
         }
-        let mut attachments: Vec<_> = ids(master, SETS[1]).collect();
-        attachments.sort_unstable();
-        if !ids(master, SETS[0]).is_sorted_by(|a, b| a < b) || !attachments.is_sorted_by(|a, b| a < b) {
-            self.violation(Kind::CopiesDiffer, "a member is doubled, or the comments are out of order".to_owned());
+        if let Some(number) = doubled(master) {
+            self.violation(Kind::Doubled, format!("the master has {number} twice"));
+        } else if !self.habits.stamps && !numbers(master, SETS[0]).is_sorted() {
+            self.violation(Kind::CopiesDiffer, "the comments are out of order".to_owned());
         }
     }
 
@@ -159,12 +196,16 @@ impl Edits {
         for (write, operation) in self.operations.iter().enumerate().filter(|(_, it)| it.side == Side::Follower) {
             use OperationState::{Cancelled, Confirmed, Overruled, Rejected};
             let (state, taken) = (operation.state, self.changes.iter().any(|it| it.write == write && it.taken));
+            let status_taken = self.changes.iter().any(|it| it.write == write && it.taken_late);
             writes += Writes {
                 all: 1,
                 confirmed: (state == Confirmed).into(),
                 rejected: (state == Rejected).into(),
                 cancelled: (state == Cancelled).into(),
                 taken_after_all: (matches!(state, Rejected | Cancelled) && taken).into(),
+                overruled_but_taken: (state == Overruled && status_taken).into(),
+                replaced_after_failing: self.overwritten.iter().any(|(replaced, _)| *replaced == write).into(),
+                yielded: operation.yielded.into(),
                 overruled: (state == Overruled).into(),
                 overruled_needlessly: (state == Overruled && !operation.contested).into(),
             };
@@ -177,6 +218,9 @@ impl Edits {
         let under = self.changes.iter().filter(|change| change.field == field).filter(pending);
         let mut replaces: Vec<_> = under.flat_map(|it| it.replaces.iter().chain([&it.value])).cloned().collect();
         replaces.push(before);
+        if self.habits.reacts && field == STATUS && replaces.contains(&ADVANCE.0.into()) {
+            replaces.push(ADVANCE.1.into());
+        }
         replaces.dedup();
         let theirs = self.seen[Side::Master as usize].as_ref().map_or(Value::Null, |fields| fields[field].clone());
         self.operations[write].contested |= !replaces.contains(&theirs);
@@ -187,6 +231,7 @@ impl Edits {
             replaces,
             held: false,
             taken: false,
+            taken_late: false,
             spent: false,
         });
         let base = self.operations[write].count;
@@ -210,7 +255,9 @@ impl Edits {
         if !self.master_values[field].contains(value) {
             self.master_values[field].push(value.clone());
         }
-        let last = self.changes.iter().rposition(|change| change.field == field && change.value == *value);
+        let advanced =
+            |ours: &Value| self.habits.reacts && field == STATUS && *ours == ADVANCE.0 && *value == ADVANCE.1;
+        let last = self.changes.iter().rposition(|it| it.field == field && (it.value == *value || advanced(&it.value)));
         let settled = self.changes.iter_mut().take(last.map_or(0, |last| last + 1));
         settled.filter(|change| change.field == field).for_each(|change| change.held = true);
     }
@@ -228,7 +275,7 @@ impl Edits {
             }
         }
         if side == Side::Master {
-            self.replaced_by_follower = before;
+            self.replaced_by_follower = Some(before);
         }
     }
 
@@ -239,7 +286,7 @@ impl Edits {
                 outcome.state != OperationState::Confirmed
                     && self.changes.iter().any(|change| change.write == *write && change.field == field)
             }
-            Report::AdditionsDropped(_) => false,
+            Report::AdditionsDropped(..) | Report::Attention(_) => false,
         }
     }
 
@@ -250,6 +297,8 @@ impl Edits {
         match (reason, self.authors[field]) {
             (Some(index), _) => {
                 (self.authors[field], self.changes[index].taken) = (Some(self.changes[index].write), true);
+                self.changes[index].taken_late =
+                    self.operations[self.changes[index].write].state == OperationState::Overruled;
                 self.changes[..=index].iter_mut().filter(|it| it.field == field).for_each(|it| it.spent = true);
             }
             (None, Some(write)) => self.overwritten.push((write, detail())),
@@ -280,25 +329,45 @@ impl Edits {
         };
         wrong.into_iter().for_each(|wrong| self.violation(Kind::WrongReport, format!("write {write} {wrong}")));
 
+        let yielded = self.yielded(write, outcome);
         match outcome.state {
             OperationState::Confirmed => {
-                self.require_held(write, &[]);
+                self.require_held(write, &yielded);
                 self.require_additions(write, master);
             }
             OperationState::Overruled => {
                 let paths: Vec<_> = outcome.differences.iter().map(|difference| difference.path.keys()).collect();
-                self.require_held(write, &paths);
-                let listed = |id| outcome.differences.iter().any(|difference| difference.ours["id"] == id);
-                self.operations[write].additions.retain(|(_, id)| !listed(*id));
+                self.require_held(write, &[paths, yielded].concat());
+                self.members.reported(&outcome.differences);
             }
-            _ => self.operations[write].additions.clear(),
+            _ => self.members.void(write),
         }
     }
 
-    fn is_true(&self, write: usize, Difference { path, ours, theirs }: &Difference) -> bool {
-        let Some(field) = FIELDS.iter().position(|keys| *keys == path.keys()) else { return true };
-        let wrote = |change: &Change| change.write == write && change.field == field && change.value == *ours;
-        self.changes.iter().any(wrote) && self.master_values[field].contains(theirs)
+    /// A limit of the protocol, which is counted. If both sides make one task at once, the master's own status looks
+    /// just like its moving our new task on, and so does its value in a field that we left null.
+    fn yielded<'a>(&mut self, write: usize, outcome: &'a Outcome) -> Vec<&'a [String]> {
+        let unheld = self.changes.iter().filter(|change| change.write == write && !change.held);
+        let open: Vec<_> = unheld.filter(|change| change.field == STATUS || change.value.is_null()).collect();
+        let adjusted = outcome.adjustments.iter().map(|adjustment| adjustment.path.keys());
+        let both_made_it = self.operations[write].creates && self.made_by_master;
+        let yielded: Vec<_> =
+            adjusted.filter(|path| both_made_it && open.iter().any(|it| covers(path, it.field))).collect();
+        self.operations[write].yielded = !yielded.is_empty();
+        yielded
+    }
+
+    fn is_true(&self, write: usize, difference: &Difference) -> bool {
+        let Difference { path, ours, theirs, .. } = difference;
+        let of_write = || self.changes.iter().filter(|change| change.write == write);
+        match FIELDS.iter().position(|keys| *keys == path.keys()) {
+            Some(field) => {
+                of_write().any(|change| change.field == field && change.value == respelled(ours))
+                    && self.master_values[field].contains(&respelled(theirs))
+            }
+            None if SETS.iter().any(|set| path.keys() == [*set]) => self.members.is_of(write, difference),
+            None => path.keys().iter().fold(&self.operations[write].task, |value, key| &value[key]) == ours,
+        }
     }
 
     fn require_held(&mut self, write: usize, listed: &[&[String]]) {
@@ -310,10 +379,9 @@ impl Edits {
     }
 
     fn require_additions(&mut self, write: usize, master: &Value) {
-        let Operation { side, additions, .. } = &self.operations[write];
-        if let Some((set, id)) = additions.iter().find(|(set, id)| ids(master, set).all(|held| held != *id)) {
-            let kind = if *side == Side::Master { Kind::MasterEditLost } else { Kind::FollowerEditLost };
-            self.violation(kind, format!("the master's {set} lack {id} of write {write}"));
+        if let Some(detail) = self.members.lost(write, master) {
+            let of_master = self.operations[write].side == Side::Master;
+            self.violation(if of_master { Kind::MasterEditLost } else { Kind::FollowerEditLost }, detail);
         }
     }
 
@@ -323,7 +391,7 @@ impl Edits {
 }
 
 fn fields(task: &Value) -> Fields {
-    std::array::from_fn(|index| field(task, index).clone())
+    std::array::from_fn(|index| respelled(field(task, index)))
 }
 
 fn name(field: usize) -> String {

@@ -1,6 +1,7 @@
 //! The judges of a run. They see what backends and the wire can see, and call no production code.
 
 mod edits;
+mod members;
 mod wire;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use edits::Edits;
 use wire::Wire;
 
 use super::Writes;
+use super::habits::Habits;
 use super::party::{Millis, Party, Report, Request, Side};
 use super::task::outline;
 
@@ -22,6 +24,7 @@ pub struct Violation {
 pub enum Kind {
     FollowerEditLost,
     MasterEditLost,
+    Doubled,
     CopiesDiffer,
     Unfinished,
     WrongReport,
@@ -37,9 +40,9 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn new(parties: &mut [Box<dyn Party>; 2]) -> Self {
+    pub fn new(parties: &mut [Box<dyn Party>; 2], habits: Habits) -> Self {
         let judged = parties.each_mut().map(|party| party.reports().is_some());
-        let edits = Edits::new(parties[Side::Master as usize].task());
+        let edits = Edits::new(parties[Side::Master as usize].task(), habits);
         Self { edits, wire: Default::default(), judged, violations: Vec::new() }
     }
 
@@ -107,6 +110,7 @@ impl fmt::Display for Kind {
         f.write_str(match self {
             Self::FollowerEditLost => "an edit of the follower is lost",
             Self::MasterEditLost => "an edit of the master is lost",
+            Self::Doubled => "a comment or attachment is doubled",
             Self::CopiesDiffer => "the copies differ",
             Self::Unfinished => "something never ends",
             Self::WrongReport => "a report is wrong or missing",

@@ -1,0 +1,144 @@
+//! Finds our comments and attachments in the peer's copy, although it may have given them ids and stamps of its own.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use serde_json::Value;
+
+use super::compare::{Meaning, Sameness};
+use super::sets::Members;
+use crate::{Compare, Pointer, SetShape};
+
+/// A master often replaces this field of a member with the name of our API user.
+const AUTHOR: &str = "author";
+
+/// One set of the peer's copy, matched one to one with members of ours.
+pub(crate) struct Matching<'m, 'a> {
+    set: &'a SetShape,
+    sameness: Sameness<'a>,
+    theirs: Members<'a>,
+    /// The members that the base does not have, in the peer's order. Only these can be additions of ours.
+    gained: Vec<&'a Value>,
+    matched: HashSet<*const Value>,
+    /// The gained members by what they say in some fields, for each list of fields that has been asked for.
+    by_content: HashMap<Vec<Pointer>, HashMap<Vec<Meaning<'m>>, VecDeque<&'a Value>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Found<'a> {
+    Held(&'a Value),
+    /// The peer has given its id to this other member.
+    IdTaken(&'a Value),
+    Missing,
+}
+
+impl<'m, 'a: 'm> Matching<'m, 'a> {
+    pub fn new(set: &'a SetShape, compare: &'a Compare, base: &'m Value, theirs: &'a Value) -> Self {
+        let mut known = HashMap::<_, usize>::new();
+        set.list(base).iter().for_each(|member| *known.entry(set.identity(member)).or_default() += 1);
+        let mut is_known = |member| known.get_mut(&set.identity(member)).filter(|n| **n > 0).map(|n| *n -= 1).is_some();
+        let mut matching = Self {
+            set,
+            sameness: compare.at(&set.path).element(),
+            theirs: set.members(theirs),
+            gained: set.list(theirs).iter().filter(|member| !is_known(member)).collect(),
+            matched: HashSet::new(),
+            by_content: HashMap::new(),
+        };
+        // A member of the base that has come back under another id is not new either.
+        for member in set.list(base) {
+            if matching.theirs.find(member).is_none() {
+                matching.by_content(member);
+            }
+        }
+        matching
+    }
+
+    /// Ask this for all members before [`Self::by_content`] for any, so that none takes the place of another.
+    pub fn by_id(&mut self, member: &Value) -> Found<'a> {
+        let Some(found) = self.theirs.find(member) else { return Found::Missing };
+        let holds = |field: &Pointer| self.sameness.clone().at(field).same(field.get(member), field.get(found));
+        if !self.substance(member, Times::AreStamps).iter().all(holds) {
+            return Found::IdTaken(found);
+        }
+        self.matched.insert(found);
+        Found::Held(found)
+    }
+
+    /// The first gained member that holds the fields of ours, apart from its id and stamps.
+    pub fn by_content(&mut self, member: &'m Value) -> Option<&'a Value> {
+        let fields = [Times::AreStamps, Times::AreContent].map(|times| self.substance(member, times));
+        let fields = fields.into_iter().find(|fields| !fields.is_empty())?;
+        let content = |member| fields.iter().map(|at| self.sameness.clone().at(at).meaning(at.get(member))).collect();
+        let index = self.by_content.entry(fields.clone()).or_insert_with(|| {
+            let mut index = HashMap::<Vec<_>, VecDeque<_>>::new();
+            self.gained.iter().for_each(|gained| index.entry(content(gained)).or_default().push_back(*gained));
+            index
+        });
+        let candidates = index.get_mut(&content(member))?;
+        std::iter::from_fn(|| candidates.pop_front()).find(|candidate| self.matched.insert(*candidate))
+    }
+
+    /// A gained member that is none of ours, as far as we can tell.
+    pub fn unexplained(&self) -> Option<&'a Value> {
+        self.gained.iter().copied().find(|member| !self.matched.contains(&std::ptr::from_ref(*member)))
+    }
+
+    /// The fields in which a member says something, apart from its id and what a master stamps on it.
+    fn substance(&self, member: &Value, times: Times) -> Vec<Pointer> {
+        let (mut fields, mut to_visit) = (Vec::new(), vec![(Pointer::default(), member)]);
+        while let Some((path, value)) = to_visit.pop() {
+            if path == self.set.id || Some(&path) == self.set.created.as_ref() || path.keys() == [AUTHOR] {
+                continue;
+            }
+            if let Some(members) = value.as_object() {
+                to_visit.extend(members.iter().map(|(key, value)| (path.child(key), value)));
+                continue;
+            }
+            match self.sameness.clone().at(&path).meaning(Some(value)) {
+                Meaning::Nothing => {}
+                Meaning::Instant(_) | Meaning::LocalTime(_) if times == Times::AreStamps => {}
+                _ => fields.push(path),
+            }
+        }
+        fields
+    }
+}
+
+/// A time in a member is most likely a stamp, unless the member says nothing else.
+#[derive(Clone, Copy, PartialEq)]
+enum Times {
+    AreStamps,
+    AreContent,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Shape;
+
+    #[test]
+    fn under_its_id_a_member_is_held_only_with_its_own_text() {
+        let theirs = json!([{"id": 1, "text": "dug", "created": "now", "author": "hub"}, {"text": "no id"}]);
+        let (set, compare, task) = (Shape::default().comments, Compare::default(), json!({"comments": theirs}));
+        let mut matching = Matching::new(&set, &compare, &Value::Null, &task);
+        let stamped = json!({"text": "dug ", "id": 1, "created": "earlier", "author": "us"});
+        assert_eq!(matching.by_id(&stamped), Found::Held(&theirs[0]));
+        assert_eq!(matching.by_id(&json!({"text": "no id"})), Found::Held(&theirs[1]));
+        assert_eq!(matching.by_id(&json!({"id": 1, "text": "spliced"})), Found::IdTaken(&theirs[0]));
+        assert_eq!(matching.by_id(&json!({"id": 2, "text": "dug"})), Found::Missing);
+    }
+
+    #[test]
+    fn by_content_no_member_matches_twice_and_none_of_the_base_matches() {
+        let dug = |id| json!({"id": id, "text": "dug"});
+        let (base, task) = (json!({"comments": [dug(1), dug(2)]}), json!({"comments": [dug(1), dug(7), dug(8)]}));
+        let (set, compare, ours, bare) = (Shape::default().comments, Compare::default(), dug(3), json!({"id": 4}));
+        let mut matching = Matching::new(&set, &compare, &base, &task);
+        assert_eq!(matching.by_content(&bare), None, "a member that says nothing could be any");
+        assert_eq!(matching.unexplained(), Some(&dug(8)), "7 is the base's 2");
+        assert_eq!([matching.by_content(&ours), matching.by_content(&ours)], [Some(&dug(8)), None]);
+        assert_eq!(matching.unexplained(), None);
+    }
+}
