@@ -193,6 +193,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  WorkStrandedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-work-stranded
+      AlarmDescription: A link or a target with stored work has left the configuration, without formerly or retired.
+      Namespace: Equitri
+      MetricName: WorkStranded
+      Dimensions: [{Name: Stack, Value: !Ref Stack}]
+      Statistic: Minimum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -301,7 +317,8 @@ Resources:
             "${LoopAlarm.Arn}", "${TestMismatchAlarm.Arn}", "${InvalidTaskAlarm.Arn}", "${CopyInDoubtAlarm.Arn}",
             "${FetchFailingAlarm.Arn}", "${UnansweredAlarm.Arn}", "${OurTokenRefusedAlarm.Arn}",
             "${CallerRefusedAlarm.Arn}", "${UnknownOutcomeAlarm.Arn}", "${DeliveryFailedAlarm.Arn}",
-            "${TargetDownAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
+            "${TargetDownAlarm.Arn}", "${WorkStrandedAlarm.Arn}",
+            "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
             "${NotifyBehindAlarm.Arn}", "${DeliverBehindAlarm.Arn}",
             "${ServerErrorsAlarm.Arn}", "${ScheduleStoppedAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
@@ -334,7 +351,10 @@ Resources:
             "metrics": [
               [{"expression": "SEARCH('{Equitri,Stack,Target} MetricName=\"TargetHeld\" Stack=\"${Stack}\"', 'Maximum')",
                 "label": "${!PROP('Dim.Target')}", "id": "e1"}]]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Is work stranded? Names that are gone", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+            "metrics": [["Equitri", "WorkStranded", "Stack", "${Stack}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Why do tasks need a person?", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               ["Equitri", "LoopLimits", "Stack", "${Stack}"],
@@ -344,7 +364,7 @@ Resources:
               ["Equitri", "CopiesInDoubt", "Stack", "${Stack}"],
               ["Equitri", "UnknownOutcomes", "Stack", "${Stack}"],
               ["Equitri", "DeliveriesFailed", "Stack", "${Stack}"]]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
+          {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Are credentials refused?", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               ["Equitri", "OurTokenRefused", "Stack", "${Stack}"],

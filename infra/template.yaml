@@ -14,7 +14,7 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9/_+=.@-]+"
     Default: equitri/
   EventBus:
-    Description: The EventBridge bus that the configuration names under [bus], if any. It must exist.
+    Description: The EventBridge bus that the configuration names under [bus], if any. The deployment fails if it does not exist.
     Type: String
     AllowedPattern: "[A-Za-z0-9._-]*"
     Default: ""
@@ -125,6 +125,17 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600 # 14 days
 
+  # EventBridge reports success for an event to a bus that does not exist. A rule on such a bus cannot be made, so this
+  # one, which does nothing, fails the deployment. While it stands, the bus cannot be deleted either.
+  BusExists:
+    Type: AWS::Events::Rule
+    Condition: HasBus
+    Properties:
+      Description: Proves that the bus exists
+      EventBusName: !Ref EventBus
+      EventPattern: {source: [equitri]}
+      State: DISABLED
+
   # One group for all functions, so that one query follows a conversation.
   FunctionLogs:
     Type: AWS::Logs::LogGroup
@@ -215,6 +226,9 @@ Resources:
     Properties:
       Description: Sends callbacks, notices, actions and bus events
       CodeUri: ../target/zips/deliver.zip
+      Environment:
+        Variables:
+          EQUITRI_BUS: !Ref EventBus
       Role: !GetAtt DeliverRole.Arn
       Timeout: 120
       MemorySize: 512

@@ -43,3 +43,21 @@ async fn config_check_names_the_line_the_key_and_the_mend() {
     assert_eq!(code, Some(1));
     assert!(message.contains("a.toml, line 3: links.hub.rol") && message.contains("mend:"), "{message}");
 }
+
+#[tokio::test]
+async fn config_check_against_the_old_file_fails_if_work_would_wait() {
+    let (dir, old) = (tempfile::tempdir().unwrap(), JOINED.replace("{SELF}", "http://127.0.0.1:1"));
+    std::fs::write(dir.path().join("old.toml"), &old).unwrap();
+    let renamed = old.replace("links.contractor", "links.fibre");
+    for (new, code, words) in [
+        (old.clone(), 0, "does nothing to stored work"),
+        (renamed.clone(), 1, "WAITS links.contractor: is gone, so its work waits, and so do the actions of fibre"),
+        (format!("{renamed}formerly = ['contractor']"), 0, "note  links.contractor: carries on as fibre"),
+    ] {
+        std::fs::write(dir.path().join("new.toml"), new).unwrap();
+        let arguments = ["config", "check", "new.toml", "--against", "old.toml"];
+        let output = equitri().current_dir(&dir).args(arguments).output().await.unwrap();
+        let shown = String::from_utf8(output.stdout).unwrap();
+        assert!(output.status.code() == Some(code) && shown.contains(words), "{shown}");
+    }
+}

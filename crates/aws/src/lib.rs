@@ -47,7 +47,7 @@ pub async fn start_verified() -> Result<Arc<Connector>, Error> {
 pub async fn start_deliverer() -> Result<Deliverer, Error> {
     let (connector, sdk) = start_with_sdk().await?;
     let bus = connector.config.deliveries.bus.as_ref().map(|_| equitri_wire::target::bus::Client::new(&sdk));
-    Ok(Deliverer::new(verified(connector)?, bus))
+    Ok(Deliverer::new(verified(connector)?, bus).deployed_with_bus(variable("EQUITRI_BUS").ok()))
 }
 
 async fn start_with_sdk() -> Result<(Arc<Connector>, SdkConfig), Error> {

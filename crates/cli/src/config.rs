@@ -2,16 +2,36 @@
 
 use std::path::PathBuf;
 
-use equitri_config::Config;
+use anyhow::ensure;
+use equitri_config::{Config, Consequence};
+
+use crate::terminal::{print, printable};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Check a file with its schemas and templates; read no secret and call no one
-    Check { file: PathBuf },
+    Check {
+        file: PathBuf,
+        /// The file that is deployed: say what the change does to stored work, and exit 1 if some would wait
+        #[arg(long, value_name = "OLD")]
+        against: Option<PathBuf>,
+    },
 }
 
-pub fn run(Command::Check { file }: Command) -> anyhow::Result<()> {
-    Config::load(&file)?.verify()?;
-    println!("{} is valid", file.display());
+pub fn run(Command::Check { file, against }: Command) -> anyhow::Result<()> {
+    let config = Config::load(&file)?;
+    config.verify()?;
+    print(format!("{} is valid\n", file.display()))?;
+    let Some(old) = against else { return Ok(()) };
+    let consequences = config.consequences(&Config::load(old)?);
+    if consequences.is_empty() {
+        return print("The change does nothing to stored work.\n");
+    }
+    print(consequences.iter().map(line).collect::<String>())?;
+    ensure!(consequences.iter().all(|it| !it.waits), "after this change, stored work of these sorts would wait");
     Ok(())
+}
+
+fn line(Consequence { setting, waits, text }: &Consequence) -> String {
+    format!("{:<5} {}: {}\n", if *waits { "WAITS" } else { "note" }, printable(setting), printable(text))
 }

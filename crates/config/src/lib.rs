@@ -6,9 +6,11 @@
 mod api_key;
 mod auth;
 mod compare;
+mod consequences;
 pub mod delivery;
 mod error;
 mod link;
+mod naming;
 mod policy;
 mod read;
 mod retention;
@@ -19,10 +21,12 @@ mod wire;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use equitri_protocol::Id;
+use equitri_protocol::delivery::Naming;
+use equitri_protocol::{Id, TaskKey};
 
 pub use api_key::{Access, ApiKey};
 pub use auth::{ClientAuth, Inbound, Jwt, OAuth2, Outbound};
+pub use consequences::Consequence;
 pub use error::{ConfigError, Place};
 pub use link::Link;
 pub use read::is_loopback;
@@ -39,6 +43,7 @@ pub struct Config {
     /// The backend's API keys, by the name that a task's history shows.
     pub keys: BTreeMap<Id, ApiKey>,
     pub links: BTreeMap<Id, Link>,
+    pub link_names: Naming,
     pub deliveries: delivery::Deliveries,
     pub retention: Retention,
 }
@@ -58,18 +63,31 @@ impl Config {
         Self::read(&Source::new("equitri.toml", text, dir.as_ref()))
     }
 
+    /// The link that has this name, or had it.
+    pub fn link(&self, name: &str) -> Option<&Link> {
+        self.links.get(self.link_names.current(name)?)
+    }
+
+    /// A stored task's key as users see it: with the name that its link has now.
+    pub fn shown(&self, task: &TaskKey) -> TaskKey {
+        let link = self.link(task.link.as_str()).map_or(&task.link, |link| &link.name);
+        TaskKey { link: link.clone(), ..task.clone() }
+    }
+
     /// Reads and compiles all that loading left for later. It reads no secret and calls no one.
     pub fn verify(&self) -> Result<(), ConfigError> {
         self.links.values().filter_map(|link| link.schema.as_ref()).try_for_each(Schema::verify)?;
-        self.deliveries.templates.verify()
+        self.deliveries.verify()
     }
 
     fn read(source: &Source) -> Result<Self, ConfigError> {
         let document = source.parse()?;
-        let root = source.root(&document).table(&[&["api", "links", "retention"], delivery::SECTIONS].concat())?;
+        let root =
+            source.root(&document).table(&[&["api", "links", "retention", "retired"], delivery::SECTIONS].concat())?;
         let keys = root.table("api", &["keys"])?.named("keys", |_, entry| entry.read())?;
         let links = root.named("links", Link::read)?;
         let deliveries = delivery::Deliveries::read(&root, &links.keys().map(Id::as_str).collect::<Vec<_>>())?;
-        Ok(Self { keys, links, deliveries, retention: root.get("retention")?.unwrap_or_default() })
+        let link_names = naming::read(&root, "links", &[])?;
+        Ok(Self { keys, links, link_names, deliveries, retention: root.get("retention")?.unwrap_or_default() })
     }
 }

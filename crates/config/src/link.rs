@@ -9,6 +9,7 @@ use crate::read::{Entry, SECOND};
 use crate::{ConfigError, Inbound, Outbound, Schema, SchemaMode, Wire, policy};
 
 const KEYS: &[&str] = &[
+    "formerly",
     "url",
     "system_id",
     "org_id",
@@ -29,6 +30,8 @@ const LEASE_MARGIN: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub struct Link {
     pub name: Id,
+    /// Its earlier names. A task stays stored under the name that its link had when it came.
+    pub formerly: Vec<Id>,
     pub policy: Policy,
     /// The peer's base.
     pub url: Url,
@@ -48,12 +51,18 @@ pub struct Link {
 }
 
 impl Link {
+    /// Its name, and then its earlier ones.
+    pub fn names(&self) -> impl Iterator<Item = &Id> {
+        std::iter::once(&self.name).chain(&self.formerly)
+    }
+
     pub(crate) fn read(name: &Id, entry: &Entry) -> Result<Self, ConfigError> {
         let table = entry.table(&[KEYS, policy::KEYS].concat())?;
         let timeout = table.duration("timeout", SECOND..=25 * SECOND)?.unwrap_or(10 * SECOND);
         let policy = policy::read(&table, timeout + LEASE_MARGIN)?;
         Ok(Self {
             name: name.clone(),
+            formerly: table.get("formerly")?.unwrap_or_default(),
             url: table.require("url", r#""https://peer.example/api""#)?,
             system_id: table.require("system_id", r#""the name by which the peer knows your system""#)?,
             org_id: table.get("org_id")?,

@@ -25,8 +25,9 @@ impl Connector {
         Arc::new(Self { config: Arc::new(config), store, clock, metrics, secrets, auth, peers })
     }
 
+    /// The link that has this name, or had it.
     pub fn link(&self, name: &str) -> Option<&Link> {
-        self.config.links.get(name)
+        self.config.link(name)
     }
 
     pub fn deliveries(&self) -> DeliveryStore {

@@ -22,6 +22,6 @@ mod task;
 pub mod write;
 
 pub use connector::Connector;
-pub use deliver::Deliverer;
+pub use deliver::{Deliverer, DeliveryCommand, DeliveryRefusal, Prospects, Standing, Wait};
 pub use peer_access::{Admission, PeerAccess};
 pub use task::{Decision, OpenTask};

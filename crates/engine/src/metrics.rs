@@ -37,6 +37,8 @@ pub enum Metric {
     TargetFailures,
     /// Each minute: 1 while a target is held, else 0.
     TargetHeld,
+    /// Each minute: the names of links and targets that have work stored, and have left the configuration unexplained.
+    WorkStranded,
     /// Each minute: tasks that are sending or receiving, counted up to 1,000 for a link.
     TasksOutOfSync,
     /// Each minute: tasks that need a person, counted up to 1,000 for a link.

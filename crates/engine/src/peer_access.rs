@@ -6,7 +6,7 @@ use equitri_config::Link;
 use equitri_protocol::{TaskKey, Timestamp, Trace};
 use equitri_store::links::LinkRecord;
 use equitri_store::wakeup::{DuePartition, PARTITION_SHARE};
-use equitri_store::{Commit, Race, Record, Revision, StoreError};
+use equitri_store::{Commit, Race, Revision, StoreError};
 use equitri_wire::{FetchAnswer, PeerFailure};
 use futures::future::try_join_all;
 use reqwest::StatusCode;
@@ -39,7 +39,9 @@ impl<'a> PeerAccess<'a> {
     pub async fn load(connector: &'a Connector, link: &'a Link) -> Result<Self, StoreError> {
         let (name, never) = (link.name.clone(), Timestamp::default());
         let fresh = LinkRecord { name, paused: false, not_before: never, failing: None, next_turn: never };
-        let stored = connector.store.get::<LinkRecord>(&fresh.key()).await?;
+        // It stays under the name with which it was first stored, so that a rename keeps a pause.
+        let keys: Vec<_> = link.names().map(LinkRecord::key_of).collect();
+        let stored = connector.store.get_many::<LinkRecord>(&keys).await?.into_iter().next();
         let (record, revision) = stored.map(|stored| (stored.value, stored.revision)).unzip();
         Ok(Self { connector, link, record: record.unwrap_or(fresh), revision })
     }
@@ -72,7 +74,7 @@ impl<'a> PeerAccess<'a> {
     pub async fn resume(&mut self) -> Result<(), StoreError> {
         self.change(|record, _| (record.paused, record.not_before) = (false, Timestamp::default())).await?;
         let wake = |partition| self.connector.store.wake_partition(partition, PARTITION_SHARE);
-        try_join_all(DuePartition::of_link(&self.link.name).map(wake)).await.map(drop)
+        try_join_all(self.link.names().flat_map(DuePartition::of_link).map(wake)).await.map(drop)
     }
 
     /// Keeps the link's health, and the wait that the peer asked for. A failure to store them is only logged,

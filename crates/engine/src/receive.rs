@@ -32,7 +32,7 @@ pub async fn fetch(
         None => None,
     };
     let Some((reference, count)) = served else { return Ok(None) };
-    let document = connector.store.document(key, reference).await?;
+    let document = connector.store.document(&task.record().key, reference).await?;
     let document = link.policy.as_sent(document);
     Ok(Some(link.task_body(key, &document, count, connector.clock.now())))
 }

@@ -20,6 +20,8 @@ pub async fn handle(connector: &Connector) -> Result<(), StoreError> {
     for (target, health) in connector.deliveries().healths().await? {
         connector.metrics.record(Metric::TargetHeld, target, health.held_since().is_some().into());
     }
+    let gone = connector.deliveries().gone_names().await?;
+    connector.metrics.record(Metric::WorkStranded, "", (gone.links.len() + gone.targets.len()) as u64);
     connector.metrics.count(Metric::ScheduleRuns, "");
     Ok(())
 }
@@ -27,8 +29,8 @@ pub async fn handle(connector: &Connector) -> Result<(), StoreError> {
 pub async fn wake_what_is_due(connector: &Connector) -> Result<(), StoreError> {
     let shares = shares(connector).await?;
     all(shares.into_iter().map(|(partition, share)| connector.store.wake_partition(partition, share)).collect())
-        .await
-        .map(drop)
+        .await?;
+    connector.deliveries().wake_to_enrol().await
 }
 
 /// The partitions whose work may be done, each with its number of wake-ups. A link has none while it is paused or
@@ -36,9 +38,10 @@ pub async fn wake_what_is_due(connector: &Connector) -> Result<(), StoreError> {
 pub async fn shares(connector: &Connector) -> Result<Vec<(DuePartition, usize)>, StoreError> {
     let links = all(connector.config.links.values().map(|link| PeerAccess::load(connector, link)).collect()).await?;
     let (mut shares, horizon) = (Vec::new(), connector.clock.now() + HORIZON);
-    for link in links.iter().map(PeerAccess::record).filter(|link| !link.paused && link.not_before <= horizon) {
-        let share = if link.failing.is_some() { FAILING_SHARE } else { PARTITION_SHARE };
-        shares.extend(DuePartition::of_link(&link.name).map(|partition| (partition, share)));
+    let records = connector.config.links.values().zip(links.iter().map(PeerAccess::record));
+    for (link, record) in records.filter(|(_, record)| !record.paused && record.not_before <= horizon) {
+        let share = if record.failing.is_some() { FAILING_SHARE } else { PARTITION_SHARE };
+        shares.extend(link.names().flat_map(DuePartition::of_link).map(|partition| (partition, share)));
     }
     shares.extend(
         connector.deliveries().due_partitions().await?.into_iter().map(|partition| (partition, PARTITION_SHARE)),
@@ -47,7 +50,7 @@ pub async fn shares(connector: &Connector) -> Result<Vec<(DuePartition, usize)>,
 }
 
 async fn publish_backlog(connector: &Connector, link: &Link) -> Result<(), StoreError> {
-    let backlog = LinkBacklog::of(&connector.store, &link.name).await?;
+    let backlog = LinkBacklog::of(&connector.store, &Vec::from_iter(link.names().cloned())).await?;
     let age = backlog.oldest_unanswered.map(|since| connector.clock.now().since(since)).unwrap_or_default();
     let gauge = |metric, value| connector.metrics.record(metric, link.name.as_str(), value);
     gauge(Metric::TasksOutOfSync, backlog.out_of_sync as u64);

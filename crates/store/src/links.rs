@@ -18,8 +18,14 @@ pub struct LinkRecord {
     pub next_turn: Timestamp,
 }
 
+impl LinkRecord {
+    pub fn key_of(name: &Id) -> Key {
+        Key::new(format!("link/{name}"), "link")
+    }
+}
+
 impl Record for LinkRecord {
     fn key(&self) -> Key {
-        Key::new(format!("link/{}", self.name), "link")
+        Self::key_of(&self.name)
     }
 }

@@ -31,7 +31,10 @@ async fn the_samples_in_turn_take_a_task_both_ways() {
     answer("api").await.operation();
     assert_eq!(functions.woken(), [wake_up("notify/gridsz", "notify")]);
 
-    // The schedule reads nothing of its event. It finds the same work again.
+    // The schedule reads nothing of its event. It finds the same work again, and once has the names noted.
+    equitri_engine::schedule::handle(&functions.connector).await.unwrap();
+    let [_, (_, names)] = functions.woken().try_into().unwrap();
+    assert_eq!(functions.work("deliver", batch([("names", names)])).await, NO_FAILURES);
     equitri_engine::schedule::handle(&functions.connector).await.unwrap();
     assert_eq!(functions.woken(), [wake_up("notify/gridsz", "notify")]);
 

@@ -4,17 +4,8 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::erp::Fault;
-use super::{HOUR, NOTICES, ORDERS, Site, assert_fits_schema, bodies, each};
+use super::{HOUR, NOTICES, ORDERS, Site, UPDATES, assert_fits_schema, bodies, each};
 use crate::harness::Reply;
-
-const UPDATES: &str = r#"
-[targets.updates]
-events = ["task.updated"]
-after = "orders"
-method = "PUT"
-url = "{ERP}/orders/{reference}"
-timeout = "50s"
-"#;
 
 fn for_each_line() -> String {
     ORDERS.replace("{orgId}-{taskId}", "{taskId}-{item.id}") + "for_each = '/lines'"

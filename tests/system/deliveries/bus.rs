@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_sdk_eventbridge::config::{BehaviorVersion, Credentials, Region};
 use aws_sdk_eventbridge::{Client, Config};
 use equitri_engine::Deliverer;
-use equitri_protocol::delivery::{Health, State};
+use equitri_protocol::delivery::State;
 use equitri_server::Table;
 use equitri_store::Record;
 use equitri_store::deliveries::DeliveryFilter;
@@ -53,7 +53,7 @@ async fn each_entry_is_judged_by_its_own_result() {
     let connector = site.connector().clone();
     drop(site);
     let (deliveries, deliverer) = (connector.deliveries(), Deliverer::new(connector.clone(), Some(client(&bus.url))));
-    deliveries.change_health("bus", Health::resume).await.unwrap();
+    deliveries.resume("bus").await.unwrap();
 
     let (records, _) = deliveries.list(&DeliveryFilter::default(), None, 10).await.unwrap();
     assert_eq!(records.len(), cases.len());
@@ -81,6 +81,23 @@ async fn each_entry_is_judged_by_its_own_result() {
             assert_eq!(attempt(200, accepted.clone()).await, (entry, State::Completed));
         }
     }
+}
+
+#[tokio::test]
+async fn a_bus_that_the_deployment_has_not_checked_gets_nothing() {
+    let (table, bus) = (Table::in_memory().await.unwrap(), Mock::start().await);
+    let site = Site::on(table.url(), BUS).await;
+    site.post("/v1/targets/bus/pause", "").await.ok();
+    site.arrives("T1").await;
+    let connector = site.connector().clone();
+    drop(site);
+    let deliveries = connector.deliveries();
+    deliveries.resume("bus").await.unwrap();
+    let (records, _) = deliveries.list(&DeliveryFilter::default(), None, 1).await.unwrap();
+    let deliverer = Deliverer::new(connector, Some(client(&bus.url))).deployed_with_bus(Some(String::new()));
+    deliverer.handle(&records[0].key()).await.unwrap();
+    let state = deliveries.delivery(records[0].id()).await.unwrap().unwrap().delivery.state();
+    assert_eq!((state, bus.received().len()), (State::Rejected, 0));
 }
 
 #[tokio::test]

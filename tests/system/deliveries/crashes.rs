@@ -91,6 +91,8 @@ async fn begin(table_url: &str, erp: Erp) -> Site {
 async fn restart_and_expect_one_order(Site { app, erp }: Site, table: &Table, case: &str) {
     drop(app);
     let site = Site { app: App::on(table.url(), Clock::default(), &configure(ORDERS, &erp)).await, erp };
+    // The schedule's first run after the lease finds that the worker has died.
+    site.advance(120).await;
     site.advance(HOUR).await;
     assert_eq!(site.erp.orders(), ["ORG-T1"], "{case}");
     assert_eq!(site.delivery("").await["reference"], "WO-1", "{case}");

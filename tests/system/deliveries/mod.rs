@@ -1,11 +1,16 @@
 //! What goes to the backend. Tasks are written on `hub`, so that they reach `contractor` from its peer.
 
 mod actions;
+mod answers;
 mod bus;
 mod callbacks;
+mod changes;
+mod clock;
 mod crashes;
 mod erp;
 mod feed;
+mod halves;
+mod mending;
 mod notices;
 mod operating;
 mod unknown;
@@ -13,6 +18,8 @@ mod unknown;
 use std::ops::Deref;
 
 use equitri_protocol::Timestamp;
+use equitri_server::Table;
+use equitri_wire::Clock;
 use serde_json::{Value, json};
 
 use crate::harness::{Answer, App, JOINED, Received};
@@ -34,6 +41,16 @@ timeout = "50s"
 retry = { mode = "constant", interval = "10m", attempts = 3 }
 "#;
 
+/// Follow-ups of [`ORDERS`].
+const UPDATES: &str = r#"
+[targets.updates]
+events = ["task.updated"]
+after = "orders"
+method = "PUT"
+url = "{ERP}/orders/{reference}"
+timeout = "50s"
+"#;
+
 /// As [`ORDERS`], for notices.
 const NOTICES: &str = r#"
 [targets.notices]
@@ -53,6 +70,34 @@ impl Site {
     async fn start(config: &str) -> Self {
         let erp = Erp::start().await;
         Self { app: App::start(&configure(config, &erp)).await, erp }
+    }
+
+    /// On a table of the caller's, which outlives it.
+    async fn on(table_url: &str, config: &str) -> Self {
+        let erp = Erp::start().await;
+        Self { app: App::on(table_url, Clock::default(), &configure(config, &erp)).await, erp }
+    }
+
+    /// Stops the connector, and starts it with this configuration on the same table and clock.
+    async fn deploy(self, table: &Table, config: &str) -> Self {
+        let whole = configure(config, &self.erp);
+        self.deploy_whole(table, &whole).await
+    }
+
+    async fn deploy_whole(self, table: &Table, config: &str) -> Self {
+        self.advance(0).await;
+        let (clock, Self { app, erp }) = (self.clock.clone(), self);
+        drop(app);
+        Self { app: App::on(table.url(), clock, config).await, erp }
+    }
+
+    async fn target(&self, name: &str) -> Value {
+        self.list("/v1/targets").await.into_iter().find(|target| target["name"] == name).unwrap_or_default()
+    }
+
+    /// With what only the delivery's own route shows.
+    async fn in_full(&self, query: &str) -> Value {
+        self.get(&format!("/v1/deliveries/{}", self.delivery(query).await["id"].as_str().unwrap())).await.ok()
     }
 
     async fn arrives(&self, task_id: &str) {
@@ -112,6 +157,11 @@ fn configure(config: &str, erp: &Erp) -> String {
 /// The array of what each item has at `pointer`.
 fn each<'a>(items: impl IntoIterator<Item = &'a Value>, pointer: &str) -> Value {
     items.into_iter().map(|item| item.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
+
+#[track_caller]
+fn assert_says(text: &Value, words: &str) {
+    assert!(text.as_str().is_some_and(|text| text.contains(words)), "{text} lacks {words:?}");
 }
 
 fn bodies(requests: &[Received]) -> Vec<Value> {

@@ -33,7 +33,10 @@ async fn after_an_hour_of_401_one_bulk_retry_delivers_all_in_order() {
     site.erp.recover();
     site.arrives("T3").await;
     assert_eq!(site.states("taskId=T3").await, json!(["completed"]), "another task is not held back");
-    assert_eq!(site.post("/v1/targets/notices/retry", "").await.ok(), json!({"retried": 2, "more": false}));
+    assert_eq!(
+        site.post("/v1/targets/notices/retry", "").await.ok(),
+        json!({"retried": 2, "more": false, "failures": []})
+    );
     site.idle().await;
     for task in ["T1", "T2"] {
         assert_eq!(counts(&site, task), json!([1, 2, 3]));
@@ -126,7 +129,9 @@ async fn deliveries_are_filtered_and_paged() {
         }
     }
     let listed = site.delivery("state=rejected").await;
-    assert_eq!(site.get(&format!("/v1/deliveries/{}", listed["id"].as_str().unwrap())).await.ok(), listed);
+    let mut single = site.in_full("state=rejected").await;
+    (single["commands"], single["followUps"]) = (Value::Null, Value::Null);
+    assert_eq!(single, listed);
     assert_eq!(each(&site.list("/v1/targets?limit=1").await, "/kind"), json!(["notice", "action"]));
 }
 
@@ -135,7 +140,7 @@ async fn a_bad_request_names_its_cause_and_changes_nothing() {
     let site = Site::start(NOTICES).await;
     site.erp.suffers([Fault::Refuses(400)]);
     site.arrives("T1").await;
-    let before = site.delivery("").await;
+    let before = site.in_full("").await;
     let path = format!("/v1/deliveries/{}", before["id"].as_str().unwrap());
 
     for (query, code) in [
@@ -147,8 +152,9 @@ async fn a_bad_request_names_its_cause_and_changes_nothing() {
     ] {
         assert_eq!(site.get(&format!("/v1/deliveries?{query}")).await.problem(), (400, code), "{query}");
     }
+    let blank = json!({"state": "completed", "reference": " "});
     let long = json!({"state": "completed", "reference": "x".repeat(1025)});
-    for body in [json!({}), json!({"state": "unknown"}), json!({"state": "skipped", "reference": "a"}), long] {
+    for body in [json!({}), json!({"state": "unknown"}), json!({"state": "skipped", "reference": "a"}), long, blank] {
         assert_eq!(site.command(&before, "resolve", body).await.problem(), (400, "invalid_body"));
     }
     for id in ["x".to_owned(), format!("dlv_{}", "0".repeat(40))] {

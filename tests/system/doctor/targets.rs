@@ -14,6 +14,7 @@ async fn a_lookup_must_tell_that_an_order_was_not_made_and_no_order_is() {
         let signed = Webhook::new(SECRET).unwrap().verify(&request.body, &request.headers).is_ok();
         match request.path.split('/').nth(1).unwrap() {
             "guarded" if !signed || request.header("x-api-key") != Some("erp-key") => Reply::status(401),
+            "any" => Reply::json(200, json!({"id": 1})),
             "search" => Reply::json(200, json!({"results": []})),
             _ => Reply::status(404),
         }
@@ -35,7 +36,7 @@ async fn a_lookup_must_tell_that_an_order_was_not_made_and_no_order_is() {
         ),
         action("lines", "lines/{item.line.id}", "key = '{item.line.id}'\nfor_each = '/lines'"),
         action("empty", "search/{key}", &format!("{key}\nlookup_found = '/results'")),
-        action("always", "search/{key}", key),
+        action("always", "any/{key}", key),
         action("mistyped", "search/{key}", &format!("{key}\nlookup_found = '/result'")),
         action("stranger", "guarded/{key}", key),
         "[targets.down]\nevents = ['task.updated']\nurl = 'http://127.0.0.1:0/hook'".to_owned(),
@@ -53,5 +54,19 @@ async fn a_lookup_must_tell_that_an_order_was_not_made_and_no_order_is() {
     for request in erp.received() {
         let harmless = (request.method == "HEAD" && request.path == "/") || request.method == "GET";
         assert!(harmless && !request.path.starts_with("/orders"), "{request:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_bus_that_does_not_exist_is_a_failure() {
+    let events = Mock::start().await;
+    let config = link("peer", &events.url) + "auth = { token = 'plain:t' }\n[bus]\nname = 'work'";
+    for (status, answer, label, words) in [
+        (200, r#"{"Name": "work"}"#, "ok", "exists"),
+        (400, r#"{"__type": "ResourceNotFoundException"}"#, "FAIL", "no such bus"),
+        (400, r#"{"__type": "AccessDeniedException", "message": "denied"}"#, "warn", "DescribeEventBus"),
+    ] {
+        events.answer(move |_| Reply::json(status, answer));
+        doctor(&config, &[], &[("AWS_ENDPOINT_URL", &events.url)]).await.assert(label, "bus.name", &[words]);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 type Plan = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
@@ -14,7 +14,18 @@ pub struct FaultyTable {
     pub url: String,
     plan: Arc<Mutex<Plan>>,
     table_url: Arc<Mutex<Option<String>>>,
+    halves: Arc<Mutex<Halves>>,
     _server: JoinSet<()>,
+}
+
+/// Items that a transaction has written and that plain reads do not show yet.
+#[derive(Default)]
+struct Halves {
+    /// A part of `pk sk`, which chooses the items.
+    late: Option<&'static str>,
+    unseen: Vec<String>,
+    /// How many items plain reads have missed.
+    missed: usize,
 }
 
 pub struct Call {
@@ -47,18 +58,21 @@ impl FaultyTable {
         let plan: Arc<Mutex<Plan>> = Arc::new(Mutex::new(Box::new(|_| None)));
         let table_url: Arc<Mutex<Option<String>>> = Arc::default();
         let (shared, destination) = (plan.clone(), table_url.clone());
+        let halves: Arc<Mutex<Halves>> = Arc::default();
+        let shown = halves.clone();
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
         let relay = async move |headers: HeaderMap, body: Bytes| {
             let operation = headers["x-amz-target"].to_str().unwrap().rsplit('.').next().unwrap().to_owned();
             let call = Call { operation, body };
             let fault = shared.lock().unwrap()(&call).filter(|fault| *fault != Fault::Conflict || call.is_write());
+            shown.lock().unwrap().before(&call);
             let passes = matches!(fault, None | Some(Fault::AppliedButFailed));
             let table_url = destination.lock().unwrap().clone().filter(|_| passes);
             if let Some(table_url) = table_url
                 && let Ok(answer) = client.post(table_url).headers(headers).body(call.body.clone()).send().await
                 && let (None, status, Ok(body)) = (fault, answer.status(), answer.bytes().await)
             {
-                return (status, body).into_response();
+                return (status, shown.lock().unwrap().filter(&call, body)).into_response();
             }
             failure(fault, &call).into_response()
         };
@@ -66,7 +80,7 @@ impl FaultyTable {
         let (listener, url) = super::listen().await;
         let mut server = JoinSet::new();
         server.spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self { url, plan, table_url, _server: server }
+        Self { url, plan, table_url, halves, _server: server }
     }
 
     /// For a table that goes down, and comes back at another address.
@@ -74,10 +88,72 @@ impl FaultyTable {
         *self.table_url.lock().unwrap() = table_url.map(str::to_owned);
     }
 
+    /// From now on, shows transactions by halves. An item of one that has `late` in its `pk sk` is missing from plain
+    /// reads until a write or a transactional read names it, since those wait for the transaction to end.
+    pub fn show_late(&self, late: &'static str) {
+        self.halves.lock().unwrap().late = Some(late);
+    }
+
+    /// Ends the transactions that are half shown.
+    pub fn show_all(&self) {
+        self.halves.lock().unwrap().unseen.clear();
+    }
+
+    /// How many items plain reads have missed.
+    pub fn missed(&self) -> usize {
+        self.halves.lock().unwrap().missed
+    }
+
     /// `plan` sees each call from now on, and chooses its fault.
     pub fn inject(&self, plan: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {
         *self.plan.lock().unwrap() = Box::new(plan);
     }
+}
+
+impl Halves {
+    fn before(&mut self, call: &Call) {
+        let Some(late) = self.late.filter(|_| call.is_write() || call.operation == "TransactGetItems") else { return };
+        let request: Value = serde_json::from_slice(&call.body).unwrap();
+        let parts = request["TransactItems"].as_array().into_iter().flatten();
+        for part in parts.flat_map(|part| part.as_object().unwrap().values()).chain([&request]) {
+            let name = name_of(part.get("Item").unwrap_or(&part["Key"]));
+            let is_new = part["ConditionExpression"].as_str().is_none_or(|it| it.contains("attribute_not_exists"));
+            match self.unseen.iter().position(|unseen| *unseen == name) {
+                Some(index) => drop(self.unseen.remove(index)),
+                None if call.is_transaction() && part.get("Item").is_some() && is_new && name.contains(late) => {
+                    self.unseen.push(name);
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn filter(&mut self, call: &Call, answer: Bytes) -> Bytes {
+        if self.unseen.is_empty() || !["GetItem", "BatchGetItem", "Query"].contains(&call.operation.as_str()) {
+            return answer;
+        }
+        let mut answer: Value = serde_json::from_slice(&answer).unwrap();
+        let mut shows = |item: &Value| {
+            let unseen = self.unseen.contains(&name_of(item));
+            self.missed += usize::from(unseen);
+            !unseen
+        };
+        let members = answer.as_object_mut().unwrap();
+        members.retain(|name, item| name != "Item" || shows(item));
+        for (name, found) in members {
+            let lists = match name.as_str() {
+                "Items" => vec![found],
+                "Responses" => found.as_object_mut().unwrap().values_mut().collect(),
+                _ => Vec::new(),
+            };
+            lists.into_iter().for_each(|list| list.as_array_mut().unwrap().retain(&mut shows));
+        }
+        answer.to_string().into()
+    }
+}
+
+fn name_of(item: &Value) -> String {
+    ["pk", "sk"].map(|name| item[name]["S"].as_str().unwrap_or_default()).join(" ")
 }
 
 impl Call {

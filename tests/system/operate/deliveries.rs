@@ -49,9 +49,27 @@ async fn what_did_not_happen_is_sent_again() {
 }
 
 #[tokio::test]
+async fn a_command_says_its_effect_and_can_insist_on_what_was_seen() {
+    let (app, target, shell, id) = stopped_by(400).await;
+    let shown = shell.ok(&format!("deliveries show {id}")).await;
+    shows(&shown, &["attempts 1", "last cause it answered 400", "retry --latest It will be sent"]);
+    let seen = shell.json(&format!("deliveries show {id}")).await["etag"].as_str().unwrap().replace('"', "");
+    app.patch("contractor/ORG/T1", json!({"postcode": "1234AB"})).await;
+    shows(&shell.ok(&format!("deliveries retry {id} --latest --if-match {seen}")).await, &["effect It will be sent"]);
+    app.idle().await;
+    assert_eq!(target.received()[1].json()["data"]["task"]["postcode"], "1234AB");
+    let correction = format!("deliveries resolve {id} completed --reference WO-3");
+    shows(&shell.error(&format!("{correction} --if-match {seen}")).await, &["precondition_failed"]);
+    shows(&shell.ok(&correction).await, &["reference WO-3"]);
+}
+
+#[tokio::test]
 async fn a_target_is_paused_retried_and_resumed() {
     let (app, target, shell, _) = stopped_by(400).await;
-    shows(&shell.ok("targets").await, &["HEALTH BACKLOG UNKNOWN REJECTED", "orders action ok 0 0 1"]);
+    shows(
+        &shell.ok("targets").await,
+        &["HEALTH BACKLOG UNKNOWN REJECTED", "orders action failing 0 0 1", "it answered 400"],
+    );
     shows(&shell.ok("targets pause orders").await, &["orders action paused"]);
     assert_eq!(shell.ok("targets retry orders").await, "Retried 1.\n");
     app.settle().await;

@@ -108,6 +108,7 @@ fn orders(task: &Task) -> Vec<String> {
     let [order] = task.orders.as_slice() else { return vec![format!("it has {} work orders", task.orders.len())] };
     let deliveries: Vec<_> = task.views.iter().flat_map(|view| &view.deliveries).collect();
     match deliveries.as_slice() {
+        [action] if action["target"] != "work-orders-2" => vec![format!("the target was not renamed: {action}")],
         [action] if action["state"] == "completed" && action["reference"] == **order => Vec::new(),
         _ => vec![format!("the order is {order}, and the action {deliveries:?}")],
     }

@@ -100,6 +100,7 @@ async fn work(scale: &Scale, sides: &[Side; 2], mut random: fastrand::Rng, done:
 }
 
 /// Kills the sides in turn, at even steps of the work. After each kill, one more thing has a storm.
+/// Half-way, each side comes back with its link and its target renamed.
 async fn wreak(scale: &Scale, sides: &[Side; 2], target: &Target, mut random: fastrand::Rng, done: &AtomicUsize) {
     let started = Instant::now();
     for kill in 1..=scale.kills {
@@ -108,6 +109,9 @@ async fn wreak(scale: &Scale, sides: &[Side; 2], target: &Target, mut random: fa
         }
         let side = &sides[kill % 2];
         println!("{:.0?}: kill {kill} of {}, the {}", started.elapsed(), scale.kills, side.role.link());
+        if kill >= scale.kills / 2 {
+            side.rename();
+        }
         side.crash(Duration::from_millis(random.u64(..LONGEST_DOWNTIME_MS))).await;
         let stormy = &sides[random.usize(..2)];
         match kill % 3 {

@@ -1,6 +1,7 @@
 //! One connector, with faults before its table and on the wire that leads to it.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::sync::{Mutex, watch};
@@ -29,6 +30,7 @@ pub struct Side {
     program: PathBuf,
     dir: PathBuf,
     config: String,
+    renamed: AtomicBool,
 }
 
 impl Role {
@@ -64,6 +66,11 @@ impl Side {
         self.start().await;
     }
 
+    /// From its next start, its link and its target have new names. Its peer and its backend go on using the old.
+    pub fn rename(&self) {
+        self.renamed.store(true, Ordering::Relaxed);
+    }
+
     pub fn heal(&self) {
         self.wire_faults.heal();
         self.store_faults.heal();
@@ -89,6 +96,7 @@ impl Side {
             program: program.to_owned(),
             dir: dir.join(role.link()),
             config: String::new(),
+            renamed: AtomicBool::new(false),
         };
         std::fs::create_dir(&side.dir).unwrap();
         let faults = side.store_faults.clone();
@@ -102,7 +110,14 @@ impl Side {
     }
 
     async fn start(&self) {
-        let dev = Dev::run(isolated(&self.program), &self.dir, Some(&self.config), Some(&self.table)).await;
+        let mut config = self.config.clone();
+        if self.renamed.load(Ordering::Relaxed) {
+            for (section, name) in [("links", self.role.link()), ("targets", "work-orders")] {
+                let renamed = format!("[{section}.{name}-2]\nformerly = ['{name}']");
+                config = config.replace(&format!("[{section}.{name}]"), &renamed);
+            }
+        }
+        let dev = Dev::run(isolated(&self.program), &self.dir, Some(&config), Some(&self.table)).await;
         self.api.send_replace(Some(Api::clone(&dev)));
         *self.process.lock().await = Some(dev);
     }

@@ -1,5 +1,6 @@
 //! `equitri doctor`: tries all that a configuration names, and changes nothing.
 
+mod aws;
 mod links;
 mod secrets;
 mod targets;
@@ -52,12 +53,14 @@ pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
     }
     let (secrets, clock) = (secrets::reader(&config).await, Clock::default());
     let (auth, peers) = (Auth::new(secrets.clone(), clock.clone()), Peers::new(secrets.clone(), clock));
-    let (of_secrets, of_links, of_targets) = tokio::join!(
+    let (of_secrets, of_links, of_targets, of_bus) = tokio::join!(
         secrets::examine(&config, &secrets),
         join_all(config.links.values().map(|link| links::examine(link, &auth, &peers, &tasks))),
         targets::examine(&config, &secrets),
+        aws::examine_bus(&config),
     );
-    let findings: Vec<_> = of_secrets.into_iter().chain(of_links.into_iter().flatten()).chain(of_targets).collect();
+    let findings: Vec<_> =
+        of_secrets.into_iter().chain(of_links.into_iter().flatten()).chain(of_targets).chain(of_bus).collect();
     print(findings.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
 
     let failed = findings.iter().filter(|finding| matches!(finding.diagnosis, Diagnosis::Failed { .. })).count();

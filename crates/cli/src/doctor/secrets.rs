@@ -1,12 +1,5 @@
 //! Whether each secret can be read, and is fit for its use.
 
-use aws_config::environment::{EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider};
-use aws_config::meta::credentials::CredentialsProviderChain;
-use aws_config::meta::region::RegionProviderChain;
-use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
-use aws_config::provider_config::ProviderConfig;
-use aws_smithy_http_client::tls::Provider;
-use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use equitri_config::delivery::signing_key;
 use equitri_config::{Config, Outbound, SecretRef};
 use equitri_wire::{Clock, Secrets};
@@ -32,19 +25,13 @@ enum Purpose {
     Signing,
 }
 
-/// Takes AWS credentials from the environment or the user's profile, and only if a secret needs them.
+/// Takes AWS credentials only if a secret needs them.
 pub(super) async fn reader(config: &Config) -> Secrets {
     let secrets = Secrets::new(Clock::default());
     if !all(config).iter().any(|named| matches!(named.reference, SecretRef::SecretsManager { .. })) {
         return secrets;
     }
-    let https = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https();
-    let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new());
-    let region = region.or_else(ProfileFileRegionProvider::new()).region().await;
-    let provider = ProviderConfig::without_region().with_region(region.clone()).with_http_client(https.clone());
-    let credentials = CredentialsProviderChain::first_try("environment", EnvironmentVariableCredentialsProvider::new())
-        .or_else("profile", ProfileFileCredentialsProvider::builder().configure(&provider).build());
-    let sdk = aws_config::from_env().http_client(https).region(region).credentials_provider(credentials).load().await;
+    let sdk = super::aws::sdk_config().await;
     secrets.with_secrets_manager(move || aws_sdk_secretsmanager::Client::new(&sdk))
 }
 

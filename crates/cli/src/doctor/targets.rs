@@ -1,7 +1,7 @@
 //! Whether each target answers, and whether its lookup can tell that an order was not made.
 
 use equitri_config::Config;
-use equitri_config::delivery::{Fill, Lookup, Pattern, PatternError, Target};
+use equitri_config::delivery::{Action, Fill, Lookup, Pattern, PatternError, Target};
 use equitri_protocol::Pointer;
 use equitri_protocol::delivery::{CallResult, Verdict};
 use equitri_wire::target::trial;
@@ -13,7 +13,7 @@ use url::Url;
 use super::{Diagnosis, Finding, unknown_task};
 
 pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> {
-    let templates = config.deliveries.templates.verify().err();
+    let templates = config.deliveries.verify().err();
     let templates = templates.map(|error| Diagnosis::failed(error.problem, error.mend).about(error.place.key));
     let targets = join_all(config.deliveries.targets.values().map(|it| examine_target(config, it, secrets))).await;
     templates.into_iter().chain(targets.into_iter().flatten()).collect()
@@ -24,7 +24,7 @@ async fn examine_target(config: &Config, target: &Target, secrets: &Secrets) -> 
     if let Some(url) = &target.test_url {
         attempts.push(("test_url", reach(config, target, url).await));
     }
-    if let Some(lookup) = target.action.as_ref().and_then(|action| action.lookup.as_ref()) {
+    if let Some(lookup) = target.action.as_ref().and_then(|action| Some((action, action.lookup.as_ref()?))) {
         attempts.push(("lookup_url", look_up(config, target, lookup, secrets).await));
     }
     let finding = |(key, attempt): (_, Result<Diagnosis, Diagnosis>)| {
@@ -38,20 +38,28 @@ async fn reach(config: &Config, target: &Target, url: &Pattern) -> Result<Diagno
     Ok(Diagnosis::sound("its host answers; the path was not tried"))
 }
 
-async fn look_up(config: &Config, target: &Target, lookup: &Lookup, secrets: &Secrets) -> Result<Diagnosis, Diagnosis> {
-    let url = made_up_url(config, target, &lookup.url)?;
+async fn look_up(
+    config: &Config,
+    target: &Target,
+    lookup: (&Action, &Lookup),
+    secrets: &Secrets,
+) -> Result<Diagnosis, Diagnosis> {
+    let url = made_up_url(config, target, &lookup.1.url)?;
     let (status, proof) =
         trial::look_up(target, lookup, url, secrets, Clock::default().now()).await.map_err(unanswered)?;
     let answered = format!("the answer for a key that does not exist is {status}");
-    Ok(match (proof, status) {
-        (Verdict::NotFound, _) => Diagnosis::sound(format!("{answered}, and counts as not found")),
-        (Verdict::Done, _) => Diagnosis::failed(
+    Ok(match (proof.verdict, status, proof.remark) {
+        (Verdict::NotFound, ..) => Diagnosis::sound(format!("{answered}, and counts as not found")),
+        (Verdict::Done, ..) => Diagnosis::failed(
             format!("{answered}, and counts as found: an order that was never made would pass for done"),
             "set lookup_found to the place of the results in the answer, or correct lookup_url",
         ),
-        (_, 200) => Diagnosis::failed(format!("{answered}, with nothing at lookup_found"), "correct lookup_found"),
-        (_, 401 | 403) => Diagnosis::failed(answered, "give the target's credentials under headers"),
-        (Verdict::Unavailable, _) => Diagnosis::failed(answered, "try again later, or look at the target's log"),
+        (.., Some(remark)) => Diagnosis::failed(
+            format!("{answered}, but {remark}"),
+            "correct lookup_found or lookup_url; it must answer 404 with no web page, or 200 with JSON",
+        ),
+        (_, 401 | 403, _) => Diagnosis::failed(answered, "give the target's credentials under headers"),
+        (Verdict::Unavailable, ..) => Diagnosis::failed(answered, "try again later, or look at the target's log"),
         _ => Diagnosis::failed(answered, "correct lookup_url; it must answer 404, or 200 with no results"),
     })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use equitri_config::is_loopback;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, IF_MATCH};
 use reqwest::{Method, RequestBuilder, StatusCode, Url, redirect};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -79,6 +79,12 @@ impl Client {
 
     pub async fn post(&self, path: &[&str], body: Option<Value>) -> Result<Value> {
         self.send(self.request(Method::POST, path).json(&body.unwrap_or(json!({})))).await
+    }
+
+    pub async fn post_if(&self, path: &[&str], body: Value, etag: Option<String>) -> Result<Value> {
+        let etag = etag.map(HeaderValue::try_from).transpose().context("the etag holds a control character")?;
+        let condition = etag.map(|etag| (IF_MATCH, etag)).into_iter().collect();
+        self.send(self.request(Method::POST, path).headers(condition).json(&body)).await
     }
 
     pub async fn oldest(&self, path: &[&str], filters: &impl Serialize, extent: Extent) -> Result<List> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Report;
 use super::client::{Client, Extent};
 use super::layout::Source::{self, Made, Member, Time};
-use super::layout::{Field, details, members, section, table};
+use super::layout::{Field, details, members, section, table, text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -17,15 +17,31 @@ pub enum Command {
     /// Show a delivery, with each attempt and lookup
     Show { id: Id },
     /// Start a delivery afresh. An action whose outcome is unknown is never sent blindly
-    Retry { id: Id },
+    Retry {
+        id: Id,
+        /// Build the request from the task as it is now
+        #[arg(long)]
+        latest: bool,
+        #[command(flatten)]
+        seen: Seen,
+    },
     /// Record what you found in the target
     Resolve {
         id: Id,
         state: Finding,
-        /// With completed: the target's name for the result
+        /// With completed: the target's name for the result. It also corrects that of a completed action
         #[arg(long, value_name = "TEXT")]
         reference: Option<String>,
+        #[command(flatten)]
+        seen: Seen,
     },
+}
+
+#[derive(clap::Args)]
+pub struct Seen {
+    /// The etag that `show` gave: do nothing if the delivery has moved on since
+    #[arg(long, value_name = "ETAG")]
+    if_match: Option<String>,
 }
 
 #[derive(Default, PartialEq, clap::Args)]
@@ -77,6 +93,7 @@ const COLUMNS: &[Field] = &[
 
 const DETAILS: &[Field] = &[
     Field("delivery", Member("id")),
+    Field("etag", Member("etag")),
     Field("kind", Member("kind")),
     Field("target", Member("target")),
     Field("url", Member("url")),
@@ -88,7 +105,11 @@ const DETAILS: &[Field] = &[
     Field("state", Member("state")),
     Field("reference", Member("reference")),
     Field("reason", Member("reason")),
+    Field("attempts", Member("attemptCount")),
+    Field("last cause", Member("lastCause")),
     Field("remedy", Made(remedy)),
+    Field("effect", Member("effect")),
+    Field("waiting", Made(|delivery| text(&delivery["waitingBecause"]["message"]))),
     Field("waits for", Member("waitsFor")),
     Field("next attempt", Time("nextAttemptAt")),
     Field("created", Time("createdAt")),
@@ -106,6 +127,8 @@ const CALLS: &[Field] = &[
 
 const NOTES: &[Field] = &[Field("at", Time("at")), Field("actor", Member("actor")), Field("did", Member("did"))];
 
+const COMMANDS: &[Field] = &[Field("command", Made(invocation)), Field("effect", Member("effect"))];
+
 pub async fn run(client: &Client, command: Command) -> Result<Report> {
     match command {
         Command::List(Listing { filters, extent }) => {
@@ -113,17 +136,28 @@ pub async fn run(client: &Client, command: Command) -> Result<Report> {
             Ok(Report::list(list, "No deliveries.", |deliveries| table(deliveries, COLUMNS)))
         }
         Command::Show { id } => client.get(&["deliveries", id.as_str()]).await.map(show),
-        Command::Retry { id } => client.post(&["deliveries", id.as_str(), "retry"], None).await.map(show),
-        Command::Resolve { id, state, reference } => {
+        Command::Retry { id, latest, seen } => client
+            .post_if(&["deliveries", id.as_str(), "retry"], json!({"latest": latest}), seen.etag())
+            .await
+            .map(show),
+        Command::Resolve { id, state, reference, seen } => {
             let finding = json!({"state": state, "reference": reference});
-            client.post(&["deliveries", id.as_str(), "resolve"], Some(finding)).await.map(show)
+            client.post_if(&["deliveries", id.as_str(), "resolve"], finding, seen.etag()).await.map(show)
         }
+    }
+}
+
+impl Seen {
+    /// A shell takes the quotation marks away.
+    fn etag(&self) -> Option<String> {
+        self.if_match.as_ref().map(|etag| format!("\"{}\"", etag.trim().trim_matches('"')))
     }
 }
 
 fn show(delivery: Value) -> Report {
     Report::new(delivery, |it| {
-        [details(it, DETAILS), section(&calls(it), CALLS), section(members(&it["notes"]), NOTES)].concat()
+        let (notes, commands) = (section(members(&it["notes"]), NOTES), section(members(&it["commands"]), COMMANDS));
+        [details(it, DETAILS), section(&calls(it), CALLS), notes, commands].concat()
     })
 }
 
@@ -138,6 +172,15 @@ fn calls(delivery: &Value) -> Vec<Value> {
     }
     calls.sort_by_key(|call| call["number"].as_u64());
     calls
+}
+
+/// A command of the API, as it is typed here.
+fn invocation(command: &Value) -> String {
+    match command["name"].as_str().unwrap_or_default() {
+        "retry_latest" => "retry --latest".to_owned(),
+        "correct_reference" => "resolve completed --reference".to_owned(),
+        name => name.replace('_', " "),
+    }
 }
 
 fn remedy(delivery: &Value) -> String {

@@ -4,11 +4,12 @@ use std::slice;
 
 use anyhow::Result;
 use equitri_protocol::Id;
+use serde_json::Value;
 
 use super::Report;
 use super::client::{Client, Extent};
 use super::layout::Source::{Counted, Member, Time};
-use super::layout::{Field, table};
+use super::layout::{Field, members, table, text};
 
 #[derive(clap::Subcommand)]
 pub enum Links {
@@ -26,7 +27,7 @@ pub enum Targets {
     List,
     /// Stop calling a target. Its deliveries wait, and use up no attempts
     Pause { name: Id },
-    /// Call a target again, also if it is held
+    /// Call a target again. One that was failing gets a probe first
     Resume { name: Id },
     /// Retry a target's rejected and exhausted deliveries. No unknown outcome is touched
     Retry { name: Id },
@@ -60,6 +61,7 @@ const TARGETS: Kind = Kind {
         Field("oldest", Time("oldestAt")),
         Field("held since", Time("heldSince")),
         Field("next probe", Time("nextProbeAt")),
+        Field("failure", Member("failure")),
     ],
 };
 
@@ -84,7 +86,9 @@ pub async fn targets(client: &Client, command: Targets) -> Result<Report> {
         Targets::Retry { name } => {
             Ok(Report::new(client.post(&["targets", name.as_str(), "retry"], None).await?, |answer| {
                 let more = if answer["more"] == true { " There are more: run this again." } else { "" };
-                vec![format!("Retried {}.{more}", answer["retried"])]
+                let failure = |it: &Value| format!("{} was not retried: {}", text(&it["id"]), text(&it["detail"]));
+                let failures = members(&answer["failures"]).iter().map(failure);
+                std::iter::once(format!("Retried {}.{more}", answer["retried"])).chain(failures).collect()
             }))
         }
     }
@@ -93,11 +97,20 @@ pub async fn targets(client: &Client, command: Targets) -> Result<Report> {
 impl Kind {
     async fn list(&self, client: &Client) -> Result<Report> {
         let list = client.oldest(&[self.path], &(), Extent::ALL).await?;
-        Ok(Report::list(list, &format!("No {} are configured.", self.path), |items| table(items, self.columns)))
+        Ok(Report::list(list, &format!("No {} are configured.", self.path), |items| self.lines(items)))
     }
 
     async fn act(&self, client: &Client, name: &Id, action: &str) -> Result<Report> {
         let item = client.post(&[self.path, name.as_str(), action], None).await?;
-        Ok(Report::new(item, |item| table(slice::from_ref(item), self.columns)))
+        Ok(Report::new(item, |item| self.lines(slice::from_ref(item))))
+    }
+
+    /// The table, and under it the sentences that are too long for a column.
+    fn lines(&self, items: &[Value]) -> Vec<String> {
+        let remarks = items.iter().flat_map(|item| {
+            let sentences = ["effect", "stranded"].into_iter().filter_map(|member| item[member].as_str());
+            sentences.flat_map(|sentence| [String::new(), format!("{}: {sentence}", text(&item["name"]))])
+        });
+        table(items, self.columns).into_iter().chain(remarks).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! What to read in the answers of an action's target.
 
+use regex_lite::Regex;
 use serde_json::Value;
 
 use super::Pattern;
@@ -17,34 +18,20 @@ pub enum ReferenceAt {
     Header(String),
 }
 
+/// A regular expression whose first group is the reference.
+#[derive(Debug)]
+pub struct ReferencePattern(Regex);
+
 #[derive(Debug)]
 pub struct Lookup {
     pub url: Pattern,
     /// Points at the result, or at the list or count of results. Default: the whole answer.
-    found: Option<String>,
+    pub found: Option<String>,
     /// Default: the action's `reference`.
     pub reference: ReferenceAt,
 }
 
 impl Lookup {
-    /// Whether an answer with status 200 shows a result. `None` if it does not have the expected shape,
-    /// since to take a mistyped pointer for "not found" would double the order.
-    pub fn is_found(&self, body: Option<&Value>) -> Option<bool> {
-        if self.found.is_none() {
-            return Some(
-                !matches!(body, Some(Value::Null | Value::Bool(false))) && body != Some(&Value::Array(vec![])),
-            );
-        }
-        Some(match self.result(body?)? {
-            Value::Null => false,
-            Value::Bool(found) => *found,
-            Value::Number(count) => count.as_f64() != Some(0.0),
-            Value::String(text) => !text.is_empty() && text != "0",
-            Value::Array(results) => !results.is_empty(),
-            Value::Object(result) => !result.is_empty(),
-        })
-    }
-
     /// The places to which the reference's pointer is applied, in turn: what was found, and the whole answer.
     pub fn places<'a>(&self, body: &'a Value) -> impl Iterator<Item = &'a Value> {
         self.result(body).map(|result| result.get(0).unwrap_or(result)).into_iter().chain([body])
@@ -66,6 +53,23 @@ impl Lookup {
 
     fn result<'a>(&self, body: &'a Value) -> Option<&'a Value> {
         body.pointer(self.found.as_deref().unwrap_or_default())
+    }
+}
+
+impl ReferencePattern {
+    pub fn extract<'a>(&self, text: &'a str) -> Option<&'a str> {
+        Some(self.0.captures(text)?.get(1)?.as_str())
+    }
+}
+
+impl FromEntry for ReferencePattern {
+    fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
+        let mend = r"write it in single quotes, with parentheses around the reference: '/orders/(\d+)$'";
+        match Regex::new(entry.text()?) {
+            Ok(regex) if regex.captures_len() > 1 => Ok(Self(regex)),
+            Ok(_) => Err(entry.error("has no group", mend)),
+            Err(error) => Err(entry.error(format!("is not a regular expression: {error}"), mend)),
+        }
     }
 }
 

@@ -27,6 +27,12 @@ impl Callbacks {
         !self.names.is_empty() || !self.addresses.is_empty()
     }
 
+    pub(crate) fn allow_all_of(&self, other: &Self) -> bool {
+        (other.require_https || !self.require_https)
+            && other.names.iter().all(|name| self.names.contains(name))
+            && other.addresses.iter().all(|range| self.addresses.iter().any(|ours| ours.contains(range)))
+    }
+
     /// Says why a URL may not be called, without quoting it.
     pub fn check(&self, url: &Url) -> Result<(), &'static str> {
         let listed = |address: IpAddr| self.addresses.iter().any(|range| range.contains(&address));

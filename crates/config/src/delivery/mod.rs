@@ -4,6 +4,7 @@ mod answer;
 mod callbacks;
 mod pattern;
 mod request;
+mod success;
 mod target;
 mod template;
 mod template_value;
@@ -13,17 +14,18 @@ mod tests;
 use std::collections::BTreeMap;
 
 use equitri_protocol::Id;
-use equitri_protocol::delivery::Rules;
+use equitri_protocol::delivery::{Naming, Rules};
 
-pub use answer::{Lookup, ReferenceAt};
+pub use answer::{Lookup, ReferenceAt, ReferencePattern};
 pub use callbacks::Callbacks;
 pub use pattern::{Fill, Pattern, PatternError};
 pub use request::{check_header, signing_key};
+pub use success::SuccessWhen;
 pub use target::{Action, Target};
 pub use template::{TemplateError, Templates};
 
-use crate::ConfigError;
 use crate::read::{DAY, Entry, FromEntry, SECOND, Table};
+use crate::{ConfigError, naming};
 
 /// The name under which callbacks are listed beside the targets.
 pub const CALLBACKS: &str = "callbacks";
@@ -39,6 +41,8 @@ pub struct Deliveries {
     pub callbacks: Callbacks,
     pub bus: Option<Bus>,
     pub templates: Templates,
+    /// The names that deliveries can go to: the targets, and the bus and callbacks if they are in use.
+    pub names: Naming,
 }
 
 #[derive(Debug)]
@@ -50,17 +54,22 @@ pub struct Bus {
 }
 
 impl Deliveries {
-    /// Every name that deliveries can go to: the targets, and the bus and callbacks if they are in use.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        let others = [self.bus.is_some().then_some(BUS), self.callbacks.are_allowed().then_some(CALLBACKS)];
-        self.targets.keys().map(Id::as_str).chain(others.into_iter().flatten())
+    /// The target that has this name, or had it.
+    pub fn target(&self, name: &str) -> Option<&Target> {
+        self.targets.get(self.names.current(name)?)
+    }
+
+    /// Compiles the templates and the expressions.
+    pub fn verify(&self) -> Result<(), ConfigError> {
+        self.targets.values().filter_map(|target| target.success_when.as_ref()).try_for_each(SuccessWhen::verify)?;
+        self.templates.verify()
     }
 
     pub fn rules(&self, name: &str) -> Option<&Rules> {
         match name {
             CALLBACKS => Some(&self.callbacks.rules),
             BUS => self.bus.as_ref().map(|bus| &bus.rules),
-            _ => self.targets.get(name).map(|target| &target.rules),
+            _ => self.target(name).map(|target| &target.rules),
         }
     }
 
@@ -73,7 +82,10 @@ impl Deliveries {
     pub(crate) fn read(root: &Table, links: &[&str]) -> Result<Self, ConfigError> {
         let templates = Templates::read(root)?;
         let targets = root.named("targets", |name, entry| Target::read(name, entry, links, &templates))?;
-        let deliveries = Self { targets, callbacks: Callbacks::read(root)?, bus: root.get(BUS)?, templates };
+        let (callbacks, bus) = (Callbacks::read(root)?, root.get::<Bus>(BUS)?);
+        let built_in = [bus.is_some().then_some(BUS), callbacks.are_allowed().then_some(CALLBACKS)];
+        let names = naming::read(root, "targets", &Vec::from_iter(built_in.into_iter().flatten()))?;
+        let deliveries = Self { targets, callbacks, bus, templates, names };
         for (name, entry) in root.get_with("targets", Entry::members)?.unwrap_or_default() {
             if let Some((_, after)) = entry.members()?.iter().find(|(key, _)| *key == "after") {
                 deliveries.check_after(&deliveries.targets[name], after)?;

@@ -1,7 +1,9 @@
 //! Keys and URLs with placeholders in braces.
 
+use std::collections::BTreeSet;
+
 use equitri_protocol::{Pointer, TaskKey};
-use percent_encoding::utf8_percent_encode;
+use percent_encoding::{percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 use url::{Position, Url};
 
@@ -11,7 +13,7 @@ use crate::wire::ESCAPED;
 
 const MAX_FIELD_CHARS: usize = 128;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pattern(Vec<Part>);
 
 /// What placeholders stand for.
@@ -31,6 +33,8 @@ pub enum PatternError {
     Unfit(String),
     #[error("{{{0}}} cannot stand in a URL, since it is only dots")]
     Dots(String),
+    #[error("{{{0}}} stands between quotes and holds one: write it with :odata, :soql or :jql")]
+    Quote(String),
     #[error("the URL cannot be made: {0}")]
     Url(#[from] url::ParseError),
 }
@@ -43,20 +47,33 @@ pub(super) struct Scope {
     pub reference: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 enum Part {
     Text(String),
-    Placeholder(String),
+    Placeholder(String, Quoting),
+}
+
+/// How a value stays text between the quotes of a query language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Quoting {
+    /// It is not between quotes.
+    None,
+    /// OData doubles a quote.
+    Doubled,
+    /// SOQL and JQL put a backslash before a quote or a backslash.
+    Backslash,
+    /// It is between quotes, in a language that we were not told.
+    Unknown,
 }
 
 impl Pattern {
     pub fn to_key(&self, fill: Fill) -> Result<String, PatternError> {
-        self.join(|name| fill.value(name))
+        self.join(|name, _| fill.value(name))
     }
 
     /// Each value is percent-encoded, so that it stays within its segment.
     pub fn to_url(&self, fill: Fill) -> Result<Url, PatternError> {
-        let encoded = |name: &str| match fill.value(name)?.as_str() {
+        let encoded = |name: &str, quoting: Quoting| match quoting.apply(name, &fill.value(name)?)?.as_str() {
             "." | ".." => Err(PatternError::Dots(name.to_owned())),
             value => Ok(utf8_percent_encode(value, ESCAPED).to_string()),
         };
@@ -66,6 +83,10 @@ impl Pattern {
     pub(super) fn key(entry: &Entry, for_each: bool) -> Result<Self, ConfigError> {
         let pattern = Self::read(entry, Scope { item: for_each, ..Scope::default() })?;
         let text = entry.text()?;
+        if text.split('{').skip(1).any(|rest| rest.split('}').next().is_some_and(|name| Quoting::named(name).is_some()))
+        {
+            return Err(entry.error("has a form that is for URLs", "remove the colon and what follows it"));
+        }
         if text.trim() != text || text.contains(char::is_control) {
             return Err(entry.error("cannot be sent in a header", "remove line breaks, and spaces at its ends"));
         }
@@ -78,7 +99,7 @@ impl Pattern {
 
     pub(super) fn url(entry: &Entry, scope: Scope) -> Result<Self, ConfigError> {
         let pattern = Self::read(entry, scope)?;
-        let sample = |value: &str| entry.url_from(&pattern.join::<ConfigError>(|_| Ok(value.to_owned()))?);
+        let sample = |value: &str| entry.url_from(&pattern.join::<ConfigError>(|_, _| Ok(value.to_owned()))?);
         if sample("1")?[..Position::AfterPort] != sample("2")?[..Position::AfterPort] {
             return Err(entry.error("has a placeholder in its host", "use placeholders in the path and query only"));
         }
@@ -87,17 +108,30 @@ impl Pattern {
 
     /// Whether it uses this placeholder, or a field of it.
     pub(super) fn has(&self, wanted: &str) -> bool {
-        self.0.iter().any(|part| matches!(part, Part::Placeholder(name) if name.split('.').next() == Some(wanted)))
+        self.0.iter().any(|part| matches!(part, Part::Placeholder(name, _) if name.split('.').next() == Some(wanted)))
+    }
+
+    pub(super) fn item_fields(&self) -> Vec<Pointer> {
+        let field = |part: &Part| match part {
+            Part::Placeholder(name, _) if name.split('.').next() == Some("item") => {
+                Some(Pointer::new(name.split('.').skip(1)))
+            }
+            _ => None,
+        };
+        self.0.iter().filter_map(field).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     fn read(entry: &Entry, scope: Scope) -> Result<Self, ConfigError> {
         let unbalanced = || entry.error("has a brace without its partner", "write a placeholder as {taskId}");
         let mut parts = Vec::new();
-        let mut rest = entry.text()?;
+        let whole = entry.text()?;
+        let mut rest = whole;
         while let Some((text, tail)) = rest.split_once('{') {
             let (name, tail) = tail.split_once('}').filter(|(name, _)| !name.contains('{')).ok_or_else(unbalanced)?;
+            let before = &whole[..whole.len() - rest.len() + text.len()];
+            let (name, quoting) = Quoting::named(name).unwrap_or((name, Quoting::after(before)));
             scope.check(name.trim(), entry)?;
-            parts.extend([Part::Text(text.to_owned()), Part::Placeholder(name.trim().to_owned())]);
+            parts.extend([Part::Text(text.to_owned()), Part::Placeholder(name.trim().to_owned(), quoting)]);
             rest = tail;
         }
         parts.push(Part::Text(rest.to_owned()));
@@ -105,12 +139,44 @@ impl Pattern {
         if stray { Err(unbalanced()) } else { Ok(Self(parts)) }
     }
 
-    fn join<E>(&self, value: impl Fn(&str) -> Result<String, E>) -> Result<String, E> {
+    fn join<E>(&self, value: impl Fn(&str, Quoting) -> Result<String, E>) -> Result<String, E> {
         let piece = |part: &Part| match part {
             Part::Text(text) => Ok(text.clone()),
-            Part::Placeholder(name) => value(name),
+            Part::Placeholder(name, quoting) => value(name, *quoting),
         };
         self.0.iter().map(piece).collect()
+    }
+}
+
+impl Quoting {
+    /// Splits `key:odata`. Any other colon is part of a field's name.
+    fn named(placeholder: &str) -> Option<(&str, Self)> {
+        let (name, form) = placeholder.rsplit_once(':')?;
+        match form.trim().to_ascii_lowercase().as_str() {
+            "odata" => Some((name, Self::Doubled)),
+            "soql" | "jql" => Some((name, Self::Backslash)),
+            _ => None,
+        }
+    }
+
+    /// That of a placeholder which names no form, from the text before it.
+    fn after(text: &str) -> Self {
+        let text = percent_decode_str(text).decode_utf8_lossy();
+        let is_open = |quote| text.matches(quote).count() % 2 == 1;
+        match (is_open('\''), is_open('"')) {
+            (true, _) if text.contains("$filter=") || text.ends_with("('") => Self::Doubled,
+            (false, false) => Self::None,
+            _ => Self::Unknown,
+        }
+    }
+
+    fn apply(self, name: &str, value: &str) -> Result<String, PatternError> {
+        Ok(match self {
+            Self::Doubled => value.replace('\'', "''"),
+            Self::Backslash => value.replace('\\', r"\\").replace('\'', r"\'").replace('"', r#"\""#),
+            Self::Unknown if value.contains(['\'', '"', '\\']) => return Err(PatternError::Quote(name.to_owned())),
+            Self::None | Self::Unknown => value.to_owned(),
+        })
     }
 }
 
@@ -121,6 +187,7 @@ impl Scope {
             "key" => (self.key, "{key} is for the URLs of a target that has a key".to_owned()),
             "reference" => (self.reference, "{reference} is for the URLs of a target that has `after`".to_owned()),
             _ if name == "item" || name.starts_with("item.") => (self.item, "{item} needs for_each".to_owned()),
+            _ if name.contains(':') => (false, "after a colon, write odata, soql or jql".to_owned()),
             _ => (false, suggest(name, &["link", "orgId", "taskId", "key", "reference", "item"])),
         };
         if allowed { Ok(()) } else { Err(entry.error("has a placeholder that is not known here", mend)) }

@@ -1,24 +1,44 @@
 //! `[targets.NAME]`: a system of the user's that is told of events, or is made to act once.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use equitri_protocol::Id;
 use equitri_protocol::delivery::{OnUnknown, Rules, Subscription};
+use equitri_protocol::{Id, Pointer};
+use secrecy::ExposeSecret;
 
 use super::pattern::Scope;
-use super::{BUS, CALLBACKS, Lookup, Pattern, ReferenceAt, Templates, event_types, request, rules, some_items};
+use super::{
+    BUS, CALLBACKS, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen, Templates, event_types, request,
+    rules, some_items,
+};
 use crate::read::{DAY, Entry, SECOND, Table, suggest};
 use crate::{ConfigError, SecretRef};
 
 const KEYS: &[&str] = &[
-    "events", "links", "statuses", "for_each", "after", "url", "test_url", "method", "headers", "secrets", "template",
-    "timeout", "retry", "key",
+    "events",
+    "links",
+    "statuses",
+    "for_each",
+    "after",
+    "url",
+    "test_url",
+    "method",
+    "headers",
+    "secrets",
+    "template",
+    "timeout",
+    "retry",
+    "key",
+    "formerly",
+    "success_when",
 ];
 const ACTION_KEYS: &[&str] = &[
     "on_unknown",
     "settle",
     "key_lifetime",
     "reference",
+    "reference_pattern",
     "lookup_url",
     "lookup_found",
     "lookup_reference",
@@ -40,6 +60,7 @@ pub struct Target {
     /// Each one signs. Without any, requests are not signed.
     pub secrets: Vec<SecretRef>,
     pub template: Option<String>,
+    pub success_when: Option<SuccessWhen>,
     pub rules: Rules,
     pub action: Option<Action>,
 }
@@ -47,11 +68,23 @@ pub struct Target {
 #[derive(Debug)]
 pub struct Action {
     pub key: Pattern,
+    /// The fields of an element that the key is made of.
+    pub id_fields: Vec<Pointer>,
     pub reference: ReferenceAt,
+    pub reference_pattern: Option<ReferencePattern>,
     pub lookup: Option<Lookup>,
 }
 
 impl Target {
+    /// The headers whose values stand in the file. Such a one can choose the tenant, so it is part of the address.
+    pub fn plain_headers(&self) -> BTreeMap<String, &str> {
+        let plain = self.headers.iter().filter_map(|(name, value)| match value {
+            SecretRef::Plain(value) => Some((name.to_ascii_lowercase(), value.expose_secret())),
+            _ => None,
+        });
+        plain.filter(|(name, _)| name != "authorization").collect()
+    }
+
     pub(super) fn read(name: &Id, entry: &Entry, links: &[&str], templates: &Templates) -> Result<Self, ConfigError> {
         if [CALLBACKS, BUS].contains(&name.as_str()) {
             return Err(entry.error("has a name that is reserved", "give this target another name"));
@@ -85,6 +118,7 @@ impl Target {
             headers: request::headers(&table)?,
             secrets: request::signing_secrets(&table)?,
             template: table.get_with("template", |entry| one_of(entry, &templates.names(), "templates"))?,
+            success_when: table.get("success_when")?,
             action: Action::read(&table, scope, &mut rules)?,
             rules,
         })
@@ -107,7 +141,8 @@ impl Action {
             let mend = r#"add lookup_url = "https://erp.example/orders/by-key/{key}""#;
             return Err(table.error("lookup_url", "is missing, but this target makes lookups", mend));
         }
-        Ok(Some(Self { key, reference, lookup }))
+        let reference_pattern = table.get("reference_pattern")?;
+        Ok(Some(Self { id_fields: key.item_fields(), key, reference, reference_pattern, lookup }))
     }
 }
 

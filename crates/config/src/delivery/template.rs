@@ -82,6 +82,13 @@ impl Templates {
         self.sources.iter().try_for_each(|(name, (source, place))| self.verify_one(name, source, place))
     }
 
+    /// All that the template's output depends on, apart from the event.
+    pub(crate) fn describe(&self, name: Option<&str>) -> Option<(String, Map<String, Value>)> {
+        let (source, _) = self.sources.get(name?)?;
+        let used = self.variables.clone().into_iter().filter(|(variable, _)| source.contains(variable));
+        Some((source.clone(), used.collect()))
+    }
+
     pub(super) fn read(root: &Table) -> Result<Self, ConfigError> {
         let sources = root.named("templates", |_, entry| Ok((entry.read()?, entry.place.clone())))?;
         let variable = |(name, entry): (&str, Entry)| Ok((name.to_owned(), entry.scalar()?));
@@ -132,7 +139,7 @@ impl Templates {
     }
 }
 
-fn environment<'a>() -> Environment<'a> {
+pub(super) fn environment<'a>() -> Environment<'a> {
     let mut environment = Environment::new();
     environment.set_fuel(Some(FUEL));
     environment.set_undefined_behavior(UndefinedBehavior::Chainable);

@@ -49,6 +49,15 @@ fn each_mistake_is_shown_with_its_line_and_key() {
         (format!("{ACTION}headers = {{ Host = 'x' }}"), 7, "targets.orders.headers.Host", "connector sets"),
         (format!("{notice}url = 'https://a.example'\nafter = 'x'"), 4, "targets.updates.after", "has a key"),
         (format!("{notice}url = 'https://a.example'\nsettle = '1s'"), 4, "targets.updates.settle", "needs a key"),
+        (ACTION.replace("={key}", "={key:sql}"), 6, "targets.orders.lookup_url", "odata, soql or jql"),
+        (ACTION.replace("-{taskId}", "-{taskId:odata}"), 4, "targets.orders.key", "is for URLs"),
+        (format!("{ACTION}reference_pattern = '('"), 7, "targets.orders.reference_pattern", "regular expression"),
+        (format!("{ACTION}reference_pattern = '.+'"), 7, "targets.orders.reference_pattern", "no group"),
+        (format!("{ACTION}success_when = 'answer.body =='"), 7, "targets.orders.success_when", "not an expression"),
+        (format!("{ACTION}success_when = 'answer.bdy.ok'"), 7, "targets.orders.success_when", "`answer.body`"),
+        (format!("{ACTION}success_when = 'answer.body | shout'"), 7, "targets.orders.success_when", "unknown filter"),
+        (format!("{ACTION}formerly = ['orders']"), 7, "targets.orders.formerly[0]", "in use"),
+        (format!("{ACTION}formerly = ['a']\n[retired]\ntargets = ['a']"), 9, "retired.targets[0]", "former name of"),
         ("[callbacks]\nallowed_hosts = ['https://a.example']".into(), 2, "callbacks.allowed_hosts[0]", "scheme"),
         ("[templates]\nt = '{{ taskId '".into(), 2, "templates.t", "syntax error"),
         ("[templates]\nt = '{{ taskid }}'".into(), 2, "templates.t", "did you mean `taskId`"),
@@ -81,14 +90,56 @@ fn values_stay_within_their_segment_of_a_url() {
 }
 
 #[test]
-fn an_empty_result_is_not_found_and_an_unexpected_one_is_neither() {
-    let found = |setting: &str, body: Value| {
-        let deliveries = load(&format!("{ACTION}{setting}")).unwrap();
-        deliveries.targets["orders"].action.as_ref().unwrap().lookup.as_ref().unwrap().is_found(Some(&body))
+fn a_value_stays_text_between_the_quotes_of_a_query() {
+    let task = TaskKey { link: "l".parse().unwrap(), org_id: "o".parse().unwrap(), task_id: "t".parse().unwrap() };
+    let query = |pattern: &str| {
+        let deliveries = load(&ACTION.replace("key={key}", pattern)).unwrap();
+        let lookup = deliveries.targets["orders"].action.as_ref().unwrap().lookup.as_ref().unwrap();
+        let url = lookup.url.to_url(Fill { task: &task, item: None, key: Some(r#"'t "Z\"#), reference: None })?;
+        Ok(url.query_pairs().next().unwrap().1.into_owned())
     };
-    assert_eq!([json!([]), json!([{}]), json!({})].map(|it| found("", it)), [Some(false), Some(true), Some(true)]);
-    let bodies = [json!({"hits": []}), json!({"hits": 0}), json!({"hits": [1]}), json!({"items": []})];
-    assert_eq!(bodies.map(|it| found("lookup_found = '/hits'", it)), [Some(false), Some(false), Some(true), None]);
+    assert_eq!(query("q=key eq '{key:odata}'").unwrap(), r#"key eq '''t "Z\'"#);
+    assert_eq!(query("$filter=key eq '{key}'").unwrap(), r#"key eq '''t "Z\'"#);
+    assert_eq!(query("q=Key__c = '{key:soql}'").unwrap(), r#"Key__c = '\'t \"Z\\'"#);
+    assert_eq!(query("jql=key ~ %22{key:jql}%22").unwrap(), r#"key ~ "\'t \"Z\\""#);
+    assert_eq!(query("q=Key__c = '{key}'"), Err(PatternError::Quote("key".into())));
+}
+
+#[test]
+fn success_when_knows_whether_the_answer_had_what_it_reads() {
+    let test = |expression: &str, body: &str| {
+        let deliveries = load(&format!("{ACTION}success_when = \"{expression}\"")).unwrap();
+        let (headers, body) = (json!({"x-made": "yes"}), equitri_protocol::delivery::Body::read(body.as_bytes()));
+        let success_when = deliveries.targets["orders"].success_when.as_ref().unwrap();
+        let test = success_when.test(200, headers.as_object().unwrap().clone(), &body);
+        [test.holds, test.informed, test.reads_status]
+    };
+    assert_eq!(test("answer.body.success", r#"{"success": true}"#), [true, true, false]);
+    assert_eq!(test("answer.body.success", r#"{"success": false}"#), [false, true, false]);
+    assert_eq!(test("answer.body.success", "{}"), [false, false, false]);
+    assert_eq!(test("answer.body.state == 'ok'", "{}"), [false, false, false]);
+    assert_eq!(test("not answer.body.error", "<html>"), [true, false, false]);
+    assert_eq!(test("'Saved' in answer.body", "<html>Saved"), [true, true, false]);
+    assert_eq!(test("answer.status == 200 and answer.headers['x-made'] == 'yes'", ""), [true, true, true]);
+}
+
+#[test]
+fn a_change_says_whether_stored_work_would_wait() {
+    let renamed = ACTION.replace("targets.orders", "targets.work");
+    for (new, expected) in [
+        (ACTION.to_owned(), vec![]),
+        (format!("{ACTION}timeout = '5s'"), vec![]),
+        (renamed.clone(), vec![("targets.orders", true)]),
+        (format!("{renamed}formerly = ['orders']"), vec![("targets.orders", false)]),
+        (format!("{renamed}[retired]\ntargets = ['orders']"), vec![("targets.orders", false)]),
+        (ACTION.replace("{orgId}-", "wo-"), vec![("targets.orders.key", false)]),
+        (ACTION.replace("erp.", "new."), vec![("targets.orders.url", true), ("targets.orders.lookup_url", true)]),
+        (format!("{ACTION}headers = {{ X-Tenant = 'b' }}"), vec![("targets.orders.headers", true)]),
+        (ACTION.replace("\"lookup\"", "'manual'"), vec![("targets.orders.on_unknown", true)]),
+    ] {
+        let found = Config::parse(&new, "").unwrap().consequences(&Config::parse(ACTION, "").unwrap());
+        assert_eq!(Vec::from_iter(found.iter().map(|it| (it.setting.as_str(), it.waits))), expected, "{new}");
+    }
 }
 
 #[test]

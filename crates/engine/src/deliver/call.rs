@@ -1,12 +1,13 @@
 //! Sends a delivery or looks its key up, and reads what the answer proves.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use equitri_protocol::delivery::{Call, CallPermit, CallResult, Verdict};
-use equitri_protocol::{Timestamp, parse_json, retry_after};
+use equitri_protocol::delivery::{Call, CallPermit, CallResult, Stakes};
+use equitri_protocol::{Timestamp, retry_after};
+use equitri_store::deliveries::Kind;
 use equitri_wire::target::{
-    Exchange, Guard, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, read_lookup, reference,
-    sign, signing_keys, target_headers,
+    Exchange, Guard, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, sign, signing_keys,
+    target_headers,
 };
 use reqwest::Method;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
@@ -15,17 +16,22 @@ use secrecy::{ExposeSecret, SecretString};
 use super::request::{Materials, Request};
 use crate::Deliverer;
 
+/// The time that a permit leaves for its call.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    pub permit: CallPermit,
+    timeout: Duration,
+    /// The permit's deadline, by a clock that cannot be set back.
+    deadline: Instant,
+}
+
 impl Deliverer {
-    pub(super) async fn call(&self, materials: &Materials<'_>, permit: CallPermit, timeout: Duration) -> CallResult {
-        self.try_call(materials, permit, timeout).await.unwrap_or_else(|unanswered| unanswered)
+    pub(super) async fn call(&self, materials: &Materials<'_>, allowance: Allowance) -> CallResult {
+        self.try_call(materials, allowance).await.unwrap_or_else(|unanswered| unanswered)
     }
 
-    async fn try_call(
-        &self,
-        materials: &Materials<'_>,
-        permit: CallPermit,
-        timeout: Duration,
-    ) -> Result<CallResult, CallResult> {
+    async fn try_call(&self, materials: &Materials<'_>, allowance: Allowance) -> Result<CallResult, CallResult> {
+        let (permit, stakes) = (allowance.permit, materials.stakes());
         let action = materials.target.and_then(|target| target.action.as_ref());
         let lookup = action.and_then(|action| action.lookup.as_ref()).filter(|_| permit.call == Call::Lookup);
         let asking;
@@ -40,6 +46,7 @@ impl Deliverer {
             _ => materials.request.as_ref().map_err(not_sent)?,
         };
         let own_headers = self.own_headers(materials).await?;
+        let reads_body = stakes != Stakes::Notice || materials.target.is_some_and(|it| it.success_when.is_some());
         let exchange = Exchange {
             method: Method::from_bytes(request.method.as_bytes()).map_err(not_sent)?,
             url: request.url.clone(),
@@ -49,35 +56,34 @@ impl Deliverer {
                 .target
                 .is_none()
                 .then(|| Guard { allowed: self.connector.config.deliveries.callbacks.addresses.clone() }),
-            timeout: time_left(permit, timeout, self.connector.clock.now())?,
-            limit: if action.is_some() { MAX_RESULT_BYTES } else { MAX_OTHER_BYTES },
+            timeout: allowance.time_left(self.connector.clock.now())?,
+            limit: if reads_body { MAX_RESULT_BYTES } else { MAX_OTHER_BYTES },
         };
         let answer = exchange.run().await?;
 
-        let json = action.and_then(|_| parse_json(&answer.body).ok());
-        let (verdict, reference) = match lookup {
-            Some(lookup) => read_lookup(lookup, &answer, json.as_ref()),
-            None => {
-                (Verdict::of_send(answer.status), action.and_then(|it| reference(&it.reference, &answer, json.iter())))
-            }
+        let (proof, reference) = match action.zip(lookup) {
+            Some((action, lookup)) => answer.to_lookup(action, lookup),
+            None => answer.to_send(stakes, materials.target),
         };
         let detail = match () {
             // A receiver may repeat a callback's headers in any spelling, and those are never shown.
             () if materials.target.is_none() && !own_headers.is_empty() => String::new(),
-            () if verdict == Verdict::Refused && answer.status == 200 => {
-                "the answer has nothing at lookup_found".into()
-            }
             () => {
                 let words = own_headers.iter().flat_map(|(_, value)| value.expose_secret().split(' '));
                 let path = materials.target.is_none().then(|| request.url.path());
                 excerpt(&answer.body, words.chain(request.url.query()).chain(path))
             }
         };
+        let detail = match proof.remark {
+            Some(remark) if detail.is_empty() => remark.to_owned(),
+            Some(remark) => format!("{remark}: {detail}"),
+            None => detail,
+        };
         let asked = answer
             .headers
             .get(RETRY_AFTER)
             .and_then(|value| retry_after(value.to_str().ok()?, self.connector.clock.now()));
-        Ok(CallResult { verdict, status: Some(answer.status), detail, reference, retry_after: asked })
+        Ok(CallResult { verdict: proof.verdict, status: Some(answer.status), detail, reference, retry_after: asked })
     }
 
     /// The headers that the user asked for.
@@ -101,7 +107,7 @@ impl Deliverer {
         let record = materials.record;
         let timestamp = self.connector.clock.now().seconds().to_string();
         let signature = sign(&keys, record.id().as_str(), &timestamp, &request.body);
-        let link = self.connector.config.links.get(&record.task.link).filter(|_| record.event.is_test());
+        let link = self.connector.link(record.task.link.as_str()).filter(|_| record.event.is_test());
 
         let ours = [
             Some(("accept", "application/json")),
@@ -116,8 +122,27 @@ impl Deliverer {
     }
 }
 
-/// How long a call that starts now may take.
-pub(super) fn time_left(permit: CallPermit, timeout: Duration, now: Timestamp) -> Result<Duration, CallResult> {
-    let left = Some(permit.deadline.since(now).min(timeout)).filter(|left| !left.is_zero());
-    left.ok_or_else(|| not_yet("the lease had nearly run out"))
+impl Materials<'_> {
+    /// It is what it was made as, whatever has become of its target's `key` or `after`.
+    fn stakes(&self) -> Stakes {
+        match self.record.kind {
+            Kind::Action => Stakes::Action,
+            _ if self.record.after.is_some() => Stakes::FollowUp,
+            _ => Stakes::Notice,
+        }
+    }
+}
+
+impl Allowance {
+    pub fn new(permit: CallPermit, timeout: Duration, claimed: Timestamp) -> Self {
+        Self { permit, timeout, deadline: Instant::now() + permit.deadline.since(claimed) }
+    }
+
+    /// How long a call that starts now may take.
+    pub fn time_left(self, now: Timestamp) -> Result<Duration, CallResult> {
+        let left = self.permit.deadline.since(now).min(self.deadline.saturating_duration_since(Instant::now()));
+        Some(left.min(self.timeout))
+            .filter(|left| !left.is_zero())
+            .ok_or_else(|| not_yet("the lease had nearly run out"))
+    }
 }

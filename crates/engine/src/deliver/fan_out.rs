@@ -3,12 +3,13 @@
 //! A delivery's id follows from its event, and it is written only where there is none. So a fan-out
 //! that is cut short, repeated or run twice at once makes each delivery once, however many there are.
 
-use equitri_config::delivery::{BUS, CALLBACKS, Fill, PatternError, Target};
-use equitri_protocol::Event;
+use equitri_config::delivery::{Action, BUS, CALLBACKS, Fill, Target};
 use equitri_protocol::delivery::{Delivery, DeliveryId, EventPosition};
+use equitri_protocol::{Event, TaskKey};
 use equitri_store::deliveries::{DeliveryRecord, EventRecord, KeySlot, Kind};
 use equitri_store::{Commit, DocumentRef, Key, Race, Record, StoreError};
 
+use super::actions::purpose_at;
 use crate::{Deliverer, logs};
 
 /// One event of a record.
@@ -37,7 +38,8 @@ impl Deliverer {
 
     async fn fan_out_event(&self, cause: Cause<'_>) -> Result<(), StoreError> {
         let deliveries = &self.connector.config.deliveries;
-        let mut targets: Vec<_> = deliveries.targets.values().filter(|target| cause.concerns(target)).collect();
+        let link = self.connector.config.link_names.shown(cause.record.task.link.as_str());
+        let mut targets: Vec<_> = deliveries.targets.values().filter(|target| cause.concerns(target, link)).collect();
         // An action has to exist before anything can come after it.
         targets.sort_by_key(|target| deliveries.predecessors(target).count());
         for target in targets {
@@ -46,7 +48,7 @@ impl Deliverer {
         if deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name())) {
             let mut record = self.draft(cause, BUS, Kind::Bus, 0);
             record.event_id = Some(cause.record.event_id(cause.index));
-            self.create_in_turn(record, None).await?;
+            self.create_in_turn(&mut record, None).await?;
         }
         if let Event::OperationEnded(ending) = cause.event
             && let Some((_, callback)) = cause.record.callbacks.iter().find(|(id, _)| *id == ending.operation)
@@ -54,7 +56,7 @@ impl Deliverer {
             let mut record = self.draft(cause, CALLBACKS, Kind::Callback, 0);
             record.callback = Some(callback.clone());
             // Each callback has a receiver of its own, so it waits for no other.
-            self.create(record, None).await?;
+            self.create(&mut record, None).await?;
         }
         Ok(())
     }
@@ -72,62 +74,68 @@ impl Deliverer {
             Ok(items) => items,
             Err(defect) => return self.create_defective(draft(0), defect).await,
         };
+        let task = &cause.record.task;
+        let before = self.connector.config.deliveries.predecessors(target).next();
+        let followed = self.actions_at(before, task).await?;
+        let followed: Vec<_> = followed.iter().filter_map(DeliveryRecord::as_action).collect();
+        let mut actions = self.actions_at(Some(target), task).await?;
         for (element, item) in (0..).zip(items) {
             let mut record = draft(element);
             record.item = item;
-            self.register(target, record).await?;
+            record.after = before.and_then(|before| purpose_at(before, &record).action_to_follow(&followed)).cloned();
+            let known: Vec<_> = actions.iter().filter_map(DeliveryRecord::as_action).collect();
+            let (id, purpose, now) = (record.id().clone(), purpose_at(target, &record), self.connector.clock.now());
+            let Some(delivery) = subscription.begin(id, purpose, &known, record.after.clone(), now) else { continue };
+            record.delivery = delivery;
+            match target.action.as_ref().filter(|_| !record.delivery.is_finished()) {
+                Some(action) => {
+                    let made = self.create_action(action, record, &actions).await?;
+                    actions.extend(made);
+                }
+                None => drop(self.create_in_turn(&mut record, None).await?),
+            }
         }
         Ok(())
     }
 
-    async fn register(&self, target: &Target, mut record: DeliveryRecord) -> Result<(), StoreError> {
-        let (test, now) = (record.event.is_test(), self.connector.clock.now());
-        if let Some(before) = self.connector.config.deliveries.predecessors(target).next() {
-            record.after = self.slot(before, &record).await?.ok().flatten().and_then(|slot| slot.action);
+    async fn actions_at(&self, target: Option<&Target>, task: &TaskKey) -> Result<Vec<DeliveryRecord>, StoreError> {
+        match target.filter(|target| target.action.is_some()) {
+            Some(target) => self.deliveries.actions(task, target.name.as_str()).await,
+            None => Ok(Vec::new()),
         }
-        record.delivery = target.subscription.begin(record.id().clone(), test, record.after.clone(), now);
-        if target.subscription.turns_away(test) {
-            return self.create_in_turn(record, None).await.map(drop);
-        }
+    }
+
+    /// Gives it a key, and returns it as it is stored. `earlier` are the task's other actions at the target.
+    async fn create_action(
+        &self,
+        action: &Action,
+        mut record: DeliveryRecord,
+        earlier: &[DeliveryRecord],
+    ) -> Result<Option<DeliveryRecord>, StoreError> {
+        let fill = Fill { task: &record.named_task(), item: record.item.as_ref(), key: None, reference: None };
+        let wanted = match action.key.to_key(fill) {
+            Ok(key) => key,
+            Err(error) => {
+                return self.create_defective(record, format!("its key cannot be made: {error}")).await.map(|()| None);
+            }
+        };
+        let test = record.event.is_test();
+        let holders = earlier.iter().filter(|it| it.delivery.holds_key() && it.event.is_test() == test);
+        let in_use: Vec<_> = holders.filter_map(|it| it.key.as_deref()).collect();
+        record.id_fields.clone_from(&action.id_fields);
         let mut race = Race::default();
         loop {
-            let slot = match self.slot(target, &record).await? {
-                Ok(Some(slot)) => slot,
-                Ok(None) => return self.create_in_turn(record, None).await.map(drop),
-                Err(error) => return self.create_defective(record, format!("its key cannot be made: {error}")).await,
-            };
-            if self.is_taken(&slot, record.id()).await? {
-                return Ok(());
-            }
+            let slot = self.deliveries.key_slot(&record.target, &record.task, test, &wanted, &in_use).await?;
             record.key = Some(slot.key.clone());
-            // Whoever came first may have taken the key for another task, and then this one needs another key.
-            if self.create_in_turn(record.clone(), Some(&slot)).await?
-                || self.deliveries.delivery(record.id()).await?.is_some()
-            {
-                return Ok(());
+            if self.create_in_turn(&mut record, Some(&slot)).await? {
+                return Ok(Some(record));
+            }
+            // Whoever came first has made this action, or else has taken the key for another task.
+            if let Some(stored) = self.deliveries.delivery(record.id()).await? {
+                return Ok(Some(stored.value));
             }
             race.pause().await?;
         }
-    }
-
-    /// The key that an action's target has for the record's task and element. `None` for any other target.
-    async fn slot(
-        &self,
-        target: &Target,
-        record: &DeliveryRecord,
-    ) -> Result<Result<Option<KeySlot>, PatternError>, StoreError> {
-        let fill = Fill { task: &record.task, item: record.item.as_ref(), key: None, reference: None };
-        let key = match target.action.as_ref().map(|action| action.key.to_key(fill)).transpose() {
-            Ok(Some(key)) => key,
-            other => return Ok(other.map(|_| None)),
-        };
-        Ok(Ok(Some(self.deliveries.key_slot(target.name.as_str(), &record.task, record.event.is_test(), &key).await?)))
-    }
-
-    async fn is_taken(&self, slot: &KeySlot, id: &DeliveryId) -> Result<bool, StoreError> {
-        let Some(holder) = &slot.action else { return Ok(false) };
-        let stored = self.deliveries.delivery(holder).await?;
-        Ok(holder.keeps_key_from(id, stored.as_ref().map(|stored| &stored.delivery)))
     }
 
     fn draft(&self, cause: Cause, target: &str, kind: Kind, element: u8) -> DeliveryRecord {
@@ -142,6 +150,7 @@ impl Deliverer {
             Delivery::new(DeliveryId::new(&record.task, target, position), false, self.connector.clock.now());
         let mut draft = DeliveryRecord::new(delivery, kind, target, record.task.clone(), record.at, event.clone());
         draft.document = record.document.clone().filter(|_| event.document().is_none());
+        draft.link = Some(self.connector.config.shown(&record.task).link).filter(|link| *link != record.task.link);
         draft.correlation_id.clone_from(&record.correlation_id);
         draft
     }
@@ -149,22 +158,22 @@ impl Deliverer {
     /// Its first attempt is refused, which calls a person.
     async fn create_defective(&self, mut record: DeliveryRecord, defect: String) -> Result<(), StoreError> {
         record.defect = Some(defect);
-        self.create_in_turn(record, None).await.map(drop)
+        self.create_in_turn(&mut record, None).await.map(drop)
     }
 
-    async fn create_in_turn(&self, mut record: DeliveryRecord, slot: Option<&KeySlot>) -> Result<bool, StoreError> {
-        if let Some(last) = self.deliveries.delivery_before(record.id()).await? {
+    async fn create_in_turn(&self, record: &mut DeliveryRecord, slot: Option<&KeySlot>) -> Result<bool, StoreError> {
+        if let Some(last) = self.deliveries.delivery_before(record).await? {
             record.delivery.follow(&last.delivery);
         }
         self.create(record, slot).await
     }
 
     /// False if another worker came first.
-    async fn create(&self, mut record: DeliveryRecord, slot: Option<&KeySlot>) -> Result<bool, StoreError> {
+    async fn create(&self, record: &mut DeliveryRecord, slot: Option<&KeySlot>) -> Result<bool, StoreError> {
         let mut commit = Commit::default();
-        self.deliveries.put(&mut commit, &mut record, None)?;
+        self.deliveries.put(&mut commit, record, None)?;
         if let Some(slot) = slot {
-            slot.take(&mut commit, &record.task, record.id())?;
+            slot.take(&mut commit)?;
         }
         match self.connector.store.commit(commit).await {
             Err(StoreError::Conflict) => Ok(false),
@@ -174,11 +183,11 @@ impl Deliverer {
 }
 
 impl Cause<'_> {
-    fn concerns(&self, target: &Target) -> bool {
+    fn concerns(&self, target: &Target, link: &str) -> bool {
         let status = match self.event {
             Event::TaskCreated(change) | Event::TaskUpdated(change) => change.status.as_deref(),
             _ => self.record.status.as_deref(),
         };
-        target.subscription.wants(self.event.name(), self.record.task.link.as_str(), status)
+        target.subscription.wants(self.event.name(), link, status)
     }
 }

@@ -1,9 +1,13 @@
 //! Everything that goes to the backend: callbacks, notices, actions and bus events.
 
+mod actions;
 mod bus;
 mod call;
+mod commands;
+mod effects;
 mod fan_out;
 mod request;
+mod standing;
 mod task;
 mod work;
 
@@ -15,16 +19,27 @@ use equitri_wire::target::bus::Client;
 
 use crate::Connector;
 
+pub use commands::{DeliveryCommand, DeliveryRefusal};
+pub use effects::Prospects;
+pub use standing::{Standing, Wait};
+
 pub struct Deliverer {
     connector: Arc<Connector>,
     deliveries: DeliveryStore,
     bus: Option<Client>,
+    /// The one bus that the deployment has checked and allows, if it says.
+    deployed_bus: Option<String>,
 }
 
 impl Deliverer {
     /// Without `bus`, deliveries to the bus are skipped.
     pub fn new(connector: Arc<Connector>, bus: Option<Client>) -> Self {
-        Self { deliveries: connector.deliveries(), connector, bus }
+        Self { deliveries: connector.deliveries(), connector, bus, deployed_bus: None }
+    }
+
+    /// Refuses to put events on any bus but this: one that does not exist would swallow them.
+    pub fn deployed_with_bus(self, name: Option<String>) -> Self {
+        Self { deployed_bus: name, ..self }
     }
 
     /// A target's failure is no failure of the wake-up: the delivery's own retries deal with it, and no queue does.
@@ -33,6 +48,7 @@ impl Deliverer {
             Some(Errand::FanOut) => self.fan_out(wake_up).await,
             Some(Errand::Deliver(id)) => self.deliver(&id, false).await.map(drop),
             Some(Errand::Probe(target)) => self.probe(&target).await,
+            Some(Errand::Enrol) => self.deliveries.enrol(&[]).await.map(drop),
             None => Ok(()),
         }
     }

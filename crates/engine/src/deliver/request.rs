@@ -1,7 +1,8 @@
 //! The URL and the body of a delivery: the same for every attempt, while the configuration is.
 
-use equitri_config::delivery::{Fill, Target};
-use equitri_protocol::{Document, Event, OperationState};
+use equitri_config::delivery::{Fill, Pattern, Target};
+use equitri_protocol::delivery::Address;
+use equitri_protocol::{Document, Event, OperationState, TaskKey};
 use equitri_store::StoreError;
 use equitri_store::deliveries::{DeliveryRecord, Payload};
 use reqwest::Url;
@@ -18,6 +19,7 @@ pub(super) struct Request {
 /// What a delivery's calls need beside its record.
 pub(super) struct Materials<'a> {
     pub record: &'a DeliveryRecord,
+    task: TaskKey,
     /// None for a callback.
     pub target: Option<&'a Target>,
     /// That of the action which it follows.
@@ -28,7 +30,7 @@ pub(super) struct Materials<'a> {
 
 impl Deliverer {
     pub(super) async fn materials<'a>(&'a self, record: &'a DeliveryRecord) -> Result<Materials<'a>, StoreError> {
-        let target = self.connector.config.deliveries.targets.get(record.target.as_str());
+        let target = self.connector.config.deliveries.target(&record.target);
         let template = match &record.callback {
             Some(callback) => callback.template.as_deref(),
             None => target.and_then(|target| target.template.as_deref()),
@@ -43,7 +45,8 @@ impl Deliverer {
             }
             None => None,
         };
-        let mut materials = Materials { record, target, reference, request: Err(String::new()) };
+        let mut materials =
+            Materials { record, task: record.named_task(), target, reference, request: Err(String::new()) };
         materials.request = self.request(&materials, template, document);
         Ok(materials)
     }
@@ -73,7 +76,7 @@ impl Deliverer {
             (None, None) => return Err("its target is not in the configuration".into()),
         };
 
-        let mut payload = Payload::new(&record.task, record.at, &record.event);
+        let mut payload = Payload::new(&materials.task, record.at, &record.event);
         let extras =
             [("key", json!(record.key)), ("item", json!(record.item)), ("reference", json!(materials.reference))];
         payload
@@ -98,21 +101,33 @@ impl Materials<'_> {
     pub fn fill(&self) -> Fill<'_> {
         let record = self.record;
         Fill {
-            task: &record.task,
+            task: &self.task,
             item: record.item.as_ref(),
             key: record.key.as_deref(),
             reference: self.reference.as_deref(),
         }
     }
+
+    pub fn address(&self) -> Address {
+        let Some(target) = self.target else { return Address::default() };
+        let headers = json!(target.plain_headers());
+        let digest_of = |url: &Pattern| Some(digest(&format!("{} {headers}", url.to_url(self.fill()).ok()?), &[]));
+        let lookup = target.action.as_ref().and_then(|action| action.lookup.as_ref());
+        Address { send: digest_of(&target.url), lookup: lookup.and_then(|lookup| digest_of(&lookup.url)) }
+    }
 }
 
 impl Request {
     pub fn fingerprint(&self) -> u64 {
-        let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
-        digest.update(format!("{} {}\n", self.method, self.url).as_bytes());
-        digest.update(&self.body);
-        digest.finish().as_ref().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
+        digest(&format!("{} {}\n", self.method, self.url), &self.body)
     }
+}
+
+fn digest(head: &str, body: &[u8]) -> u64 {
+    let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
+    digest.update(head.as_bytes());
+    digest.update(body);
+    digest.finish().as_ref().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
 }
 
 /// The fields of the default body's `data`, and what that leaves out to stay small.

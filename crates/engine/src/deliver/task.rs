@@ -11,14 +11,14 @@ use crate::{Deliverer, OpenTask};
 impl Deliverer {
     /// Whether it is an action that would start work on a task that has ended.
     pub(super) async fn is_obsolete(&self, record: &DeliveryRecord) -> Result<bool, StoreError> {
-        let target = self.connector.config.deliveries.targets.get(record.target.as_str());
-        let Some(target) = target.filter(|it| it.action.is_some()) else { return Ok(false) };
+        let target = self.connector.config.deliveries.target(&record.target);
+        let Some(target) = target.filter(|it| it.action.is_some() && record.key.is_some()) else { return Ok(false) };
         let stored = self.connector.store.get::<TaskRecord>(&TaskRecord::key_of(&record.task)).await?;
         let ended = stored.filter(|it| it.task.is_finished());
         Ok(ended.is_some_and(|it| target.subscription.is_obsolete_at(it.task.summary().status.as_deref())))
     }
 
-    /// Raises `delivery_failed` if any delivery of the task needs a person, and clears it otherwise.
+    /// Raises `delivery_failed` if any delivery of the task calls for attention, and clears it otherwise.
     pub(super) async fn report(&self, record: &DeliveryRecord) -> Result<(), StoreError> {
         let mut told = None;
         loop {

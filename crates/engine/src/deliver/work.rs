@@ -3,9 +3,9 @@
 use equitri_config::delivery::{BUS, CALLBACKS};
 use equitri_protocol::delivery::{CallPermit, CallResult, DeliveryId, Facts, Health, Rules, State, Step, Verdict};
 use equitri_store::deliveries::DeliveryRecord;
-use equitri_store::{Commit, Race, StoreError, Stored};
+use equitri_store::{Commit, Race, Record, StoreError, Stored};
 
-use super::request::Request;
+use super::call::Allowance;
 use crate::metrics::Metric;
 use crate::{Deliverer, logs};
 
@@ -70,8 +70,14 @@ impl Deliverer {
             (Step::Meet(awaited), _) => {
                 let mut other = self.deliveries.delivery(&awaited).await?;
                 record.delivery.meet(other.as_mut().map(|other| &mut other.value.delivery), now);
+                record.after = record.delivery.action().or(record.after.as_ref()).cloned();
                 if let Some(mut other) = other.filter(|other| !other.delivery.is_finished()) {
                     self.deliveries.put(&mut commit, &mut other.value, Some(&other.revision))?;
+                }
+            }
+            (Step::Seek, _) => {
+                if !self.seek(record).await? {
+                    return Ok(Progress::Idle);
                 }
             }
             (Step::Recover, Some(rules)) => record.delivery.recover(rules, now),
@@ -95,24 +101,34 @@ impl Deliverer {
         if health.is_paused() || !(health.is_open() || probe) {
             return Ok(Progress::Idle);
         }
+        let namesakes = if stored.key.is_some() { self.deliveries.namesakes(&stored.task).await? } else { Vec::new() };
+        if stored.key.is_some() && self.is_held(&stored.task, &stored.target, &namesakes).await? {
+            return Ok(Progress::Idle);
+        }
         let materials = if stored.target == BUS { None } else { Some(self.materials(&stored).await?) };
-        let request = materials.as_ref().and_then(|it| it.request.as_ref().ok()).map(Request::fingerprint);
-        let facts = Facts { request, obsolete: self.is_obsolete(&stored).await?, probe };
+        let facts = Facts { probe, ..self.facts(&stored, materials.as_ref(), &namesakes).await? };
 
-        let (mut record, mut commit) = (stored.value.clone(), Commit::default());
+        let (mut record, mut commit, now) = (stored.value.clone(), Commit::default(), self.connector.clock.now());
         let permit = if stored.target == BUS && self.bus.is_none() {
-            record.delivery.skip("there is no EventBridge where this connector runs", self.connector.clock.now());
+            record.delivery.skip("there is no EventBridge where this connector runs", now);
             None
         } else {
-            record.delivery.claim(rules, facts, self.connector.clock.now())
+            record.delivery.claim(rules, &facts, now)
         };
         let revision = self.deliveries.put(&mut commit, &mut record, Some(&stored.revision))?;
-        let Some(permit) = permit else { return Ok(Progress::Store(commit)) };
+        let Some(permit) = permit else {
+            // Two rivals must not each yield to the other.
+            if let Some(rival) = namesakes.iter().find(|it| Some(it.id()) == facts.rival.as_ref()) {
+                commit.check(Record::key(&rival.value), Some(&rival.revision));
+            }
+            return Ok(Progress::Store(commit));
+        };
+        let allowance = Allowance::new(permit, rules.timeout, now);
         self.connector.store.commit(commit).await?;
 
         let outcome = match &materials {
-            Some(materials) => self.call(materials, permit, rules.timeout).await,
-            None => self.put_on_bus(&record, permit, rules).await.unwrap_or_else(|unsent| unsent),
+            Some(materials) => self.call(materials, allowance).await,
+            None => self.put_on_bus(&record, allowance).await.unwrap_or_else(|unsent| unsent),
         };
         self.conclude(&Stored { value: record, revision }, permit, outcome, rules, &health).await?;
         Ok(Progress::Called)
@@ -126,7 +142,7 @@ impl Deliverer {
         rules: &Rules,
         health: &Health,
     ) -> Result<(), StoreError> {
-        let (id, target) = (record.id(), record.target.as_str());
+        let (id, target) = (record.id(), self.connector.config.deliveries.names.shown(&record.target));
         tracing::info!(
             task = %record.task, delivery = %id, target, call = ?permit.call, verdict = ?outcome.verdict,
             status = outcome.status, "called a target"

@@ -1,9 +1,9 @@
 //! Load a task, and let the protocol decide.
 
 use equitri_config::Link;
-use equitri_protocol::{Contents, Count, Decider, Document, Effects, Task, TaskKey, Timestamp};
+use equitri_protocol::{Contents, Count, Decider, Document, Effects, Id, Task, TaskKey, Timestamp};
 use equitri_store::tasks::{OperationRecord, PendingRecord, TaskRecord};
-use equitri_store::{Commit, Key, Race, Revision, StoreError, Stored};
+use equitri_store::{Commit, Key, Race, Record, Revision, StoreError, Stored};
 
 use crate::{Connector, logs};
 
@@ -34,9 +34,15 @@ pub struct Decision {
 }
 
 impl<'a> OpenTask<'a> {
+    /// It is looked for under each name that its link has had, so its record's key can differ from `key`.
     /// A task that is not stored opens as a new one, and is stored if a decision changes it.
     pub async fn load(connector: &'a Connector, link: &'a Link, key: &TaskKey) -> Result<Self, StoreError> {
-        Ok(match connector.store.get(&TaskRecord::key_of(key)).await? {
+        let under = |name: &Id| TaskRecord::key_of(&TaskKey { link: name.clone(), ..key.clone() });
+        let stored = match link.formerly.as_slice() {
+            [] => connector.store.get(&under(&link.name)).await?,
+            _ => in_charge(connector.store.get_many(&Vec::from_iter(link.names().map(under))).await?),
+        };
+        Ok(match stored {
             Some(Stored { value, revision }) => Self::new(connector, link, value, Some(revision)),
             None => {
                 let record = TaskRecord::new(key.clone(), link.policy.role, connector.clock.now());
@@ -130,7 +136,11 @@ impl<'a> OpenTask<'a> {
 
     /// Most writers change the small record alone, and then the contents that we have are still good.
     pub async fn reload(&mut self) -> Result<(), StoreError> {
-        let newer = Self::load(self.connector, self.link, &self.record.key).await?;
+        let same = if self.is_stored() { Self::woken(self.connector, &self.record.key()).await? } else { None };
+        let newer = match same {
+            Some(same) => same,
+            None => Self::load(self.connector, self.link, &self.record.key).await?,
+        };
         let parts =
             |record: &TaskRecord| (record.base.clone(), record.offer.clone(), record.view.clone(), record.pending);
         if parts(&newer.record) != parts(&self.record) {
@@ -177,4 +187,10 @@ impl<'a> OpenTask<'a> {
         self.pending_revision = revision;
         Ok(true)
     }
+}
+
+/// A link that ran under a new name before it got `formerly` can have one task twice. The peer's messages reach only
+/// one of the two: one with pending writes until those have ended, and otherwise the later version.
+fn in_charge(copies: Vec<Stored<TaskRecord>>) -> Option<Stored<TaskRecord>> {
+    copies.into_iter().rev().max_by_key(|copy| (copy.pending.is_some(), copy.task.count()))
 }

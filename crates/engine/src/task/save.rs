@@ -51,6 +51,7 @@ impl OpenTask<'_> {
             };
             (record.base, record.offer) = (refer(&contents.base)?, refer(&contents.offer)?);
             record.view = refer(&contents.view)?;
+            record.made_by_backend |= self.record.view.is_none() && decision.operation.is_some();
             if self.contents.as_ref().is_none_or(|before| before.pending != contents.pending) {
                 (record.pending, pending_revision) = self.replace_pending(contents, &mut commit)?.unzip();
             }
@@ -134,6 +135,11 @@ impl OpenTask<'_> {
         let earlier = endings.clone().filter(|ending| begun.as_ref().is_none_or(|new| new.id != ending.operation));
         let keys: Vec<_> = earlier.map(|ending| OperationRecord::key_of(&ending.operation)).collect();
         let mut stored = self.connector.store.get_many::<OperationRecord>(&keys).await?;
+        // An operation is written with its task, and may show a moment later. To pass over it would leave it pending.
+        let found: BTreeSet<_> = stored.iter().map(|operation| operation.key()).collect();
+        for key in keys.iter().filter(|key| !found.contains(*key)) {
+            stored.extend(self.connector.store.get_isolated(key).await?);
+        }
 
         let mut callbacks = Vec::new();
         let earlier = stored.iter_mut().map(|stored| (&mut stored.value, Some(&stored.revision)));

@@ -1,6 +1,6 @@
 //! `Idempotency-Key`: the same key and request get the first answer again.
 
-use equitri_protocol::{Timestamp, canonical};
+use equitri_protocol::{Id, TaskKey, Timestamp, canonical};
 use equitri_store::idempotency::IdempotencyRecord;
 use equitri_store::{Commit, Store, StoreError};
 use ring::digest::{SHA256, digest};
@@ -15,7 +15,8 @@ const MAX_KEY_CHARS: usize = 255;
 pub struct IdempotencyKey {
     /// Each API key has keys of its own.
     scoped: String,
-    fingerprint: String,
+    /// One for each name of the link, the current one first.
+    fingerprints: Vec<String>,
 }
 
 impl IdempotencyKey {
@@ -24,19 +25,24 @@ impl IdempotencyKey {
         if key.is_empty() || key.len() > MAX_KEY_CHARS || !key.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
             return Err(WriteRefusal::KeyMalformed(MAX_KEY_CHARS));
         }
-        let WriteRequest { task, actor, edit, test, depends_on, callback, .. } = request;
+        let WriteRequest { link, task, actor, edit, test, depends_on, callback, .. } = request;
         let callback = callback.as_ref().map(|callback| (callback.url.as_str(), &callback.template));
         let (kind, body) = edit.as_sent();
-        let meaning = json!([task.to_string(), kind, hash(&canonical(body)), test, depends_on, callback]);
-        Ok(Self { scoped: format!("{actor}/{}", hash(key)), fingerprint: hash(&meaning.to_string()) })
+        let body = hash(&canonical(body));
+        let fingerprint = |link: &Id| {
+            let task = TaskKey { link: link.clone(), ..task.clone() };
+            hash(&json!([task.to_string(), kind, body, test, depends_on, callback]).to_string())
+        };
+        Ok(Self { scoped: format!("{actor}/{}", hash(key)), fingerprints: link.names().map(fingerprint).collect() })
     }
 
     pub(super) async fn first_answer<A: Clone + Serialize + DeserializeOwned + Send + Sync>(
         &self,
         store: &Store,
     ) -> Result<Option<A>, WriteRefusal> {
-        match store.get::<IdempotencyRecord<A>>(&IdempotencyRecord::<A>::key_of(&self.scoped)).await? {
-            Some(first) if first.fingerprint != self.fingerprint => Err(WriteRefusal::KeyReused),
+        // The answer is written with the task, and a plain read could see the task changed and no answer yet.
+        match store.get_isolated::<IdempotencyRecord<A>>(&IdempotencyRecord::<A>::key_of(&self.scoped)).await? {
+            Some(first) if !self.fingerprints.contains(&first.fingerprint) => Err(WriteRefusal::KeyReused),
             first => Ok(first.map(|first| first.value.answer)),
         }
     }
@@ -47,7 +53,7 @@ impl IdempotencyKey {
         expires: Timestamp,
         commit: &mut Commit,
     ) -> Result<(), StoreError> {
-        let (scoped, fingerprint) = (self.scoped.clone(), self.fingerprint.clone());
+        let (scoped, fingerprint) = (self.scoped.clone(), self.fingerprints[0].clone());
         commit.put(&IdempotencyRecord { scoped, fingerprint, answer: answer.clone(), expires }, None).map(drop)
     }
 }

@@ -49,7 +49,7 @@ impl WriteRequest<'_> {
         let mut race = Race::default();
         loop {
             // The same request may be running twice. The task is read first, so that if it has the other's write, the
-            // other's key was stored before we look for it.
+            // other's key is found.
             task.contents().await?;
             if let Some(key) = key
                 && let Some(first) = key.first_answer(&connector.store).await?
@@ -60,7 +60,8 @@ impl WriteRequest<'_> {
 
             let decision = self.decide(connector, &mut task, &id).await?;
             let mut prepared = task.prepare(decision, Commit::default()).await?;
-            let operation = prepared.operation().cloned().unwrap_or_else(|| self.begin(&id, connector.clock.now()));
+            let operation =
+                prepared.operation().cloned().unwrap_or_else(|| self.begin(&id, &task, connector.clock.now()));
             let accepted = answer(operation, prepared.record.etag());
             if let Some(key) = key {
                 let expires = connector.clock.now() + connector.config.retention.records;
@@ -82,12 +83,12 @@ impl WriteRequest<'_> {
         task: &mut OpenTask<'_>,
         id: &OperationId,
     ) -> Result<Decision, WriteRefusal> {
-        let depends_on = self.dependency(connector).await?;
+        let depends_on = self.dependency(connector, &task.record().key).await?;
         let write = Write { id: id.clone(), actor: &self.actor, test: self.test, depends_on };
         let (count, now) = (Count::after(task.record().task.count()), connector.clock.now());
         let (result, mut decision) =
             task.decide_contents(|decider, contents| self.apply(decider, contents, write, count, now)).await?;
-        decision.operation = Some(self.begin(id, now));
+        decision.operation = Some(self.begin(id, task, now));
         result.map(|()| decision)
     }
 
@@ -118,22 +119,22 @@ impl WriteRequest<'_> {
         Ok(())
     }
 
-    async fn dependency(&self, connector: &Connector) -> Result<Option<Dependency>, WriteRefusal> {
+    async fn dependency(&self, connector: &Connector, task: &TaskKey) -> Result<Option<Dependency>, WriteRefusal> {
         let Some(id) = &self.depends_on else { return Ok(None) };
         let invalid = |detail| Err(WriteRefusal::Dependency(detail));
         match OperationRecord::find(&connector.store, id).await? {
             None => invalid("Depends-On names no operation that is known"),
-            Some(earlier) if earlier.ended.is_none() && earlier.task != self.task => {
+            Some(earlier) if earlier.ended.is_none() && earlier.task != *task => {
                 invalid("Depends-On names a pending operation of another task: wait for its end, then write")
             }
             Some(earlier) => Ok(Some(Dependency { id: earlier.id, state: earlier.outcome.state })),
         }
     }
 
-    fn begin(&self, id: &OperationId, now: Timestamp) -> OperationRecord {
+    fn begin(&self, id: &OperationId, task: &OpenTask, now: Timestamp) -> OperationRecord {
         OperationRecord {
             id: id.clone(),
-            task: self.task.clone(),
+            task: task.record().key.clone(),
             actor: self.actor.clone(),
             test: self.test,
             created: now,

@@ -25,11 +25,16 @@ impl Preconditions {
         self.if_none_match.as_deref().is_some_and(|list| tags(list).any(weakly))
     }
 
+    /// Whether `If-Match`, if there is one, names this version.
+    pub fn expects(&self, current: &str) -> bool {
+        self.if_match.as_deref().is_none_or(|list| tags(list).any(|tag| tag == "*" || tag == current))
+    }
+
     /// `current` is `None` if there is no such task.
     pub fn check_write(&self, current: Option<&str>) -> Result<(), WriteRefusal> {
         let failure = match (self.if_match.as_deref(), current) {
             (Some(_), None) => "there is no such task: create it with PUT and `If-None-Match: *`",
-            (Some(list), Some(current)) if !tags(list).any(|tag| tag == "*" || tag == current) => mismatch(list),
+            (Some(list), Some(current)) if !self.expects(current) => mismatch(list),
             (_, Some(current)) if self.is_known(current) => "the task exists already",
             _ => return Ok(()),
         };

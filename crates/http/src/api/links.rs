@@ -1,10 +1,13 @@
 //! The health of links, and pausing them.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
 use equitri_engine::{Connector, PeerAccess};
-use equitri_protocol::{Role, Timestamp};
-use equitri_store::tasks::LinkBacklog;
+use equitri_protocol::delivery::{GoneName, GoneNames, is_ahead};
+use equitri_protocol::{Id, Role, Timestamp};
+use equitri_store::tasks::{self, LinkBacklog};
 use futures::future::try_join_all;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -12,6 +15,7 @@ use utoipa::ToSchema;
 use crate::api::access::{Operator, Reader};
 use crate::api::list::{List, Paging};
 use crate::api::request::{InPath, InQuery};
+use crate::api::targets::CLOCK_BEHIND;
 use crate::{Problem, Shared};
 
 #[derive(Serialize, ToSchema)]
@@ -21,7 +25,8 @@ pub struct Link {
     /// Ours: `follower` or `master`.
     #[schema(value_type = String)]
     role: Role,
-    /// `ok`; `failing`, if our last call to the peer failed; or `paused`.
+    /// `ok`; `failing`, if our last call to the peer failed; `paused`; `blocked`, if its actions wait because a name is
+    /// gone; or `gone`, if it has left the configuration and is neither under `formerly` nor `retired`.
     health: &'static str,
     paused: bool,
     /// Since when every call has failed.
@@ -29,6 +34,8 @@ pub struct Link {
     failing_since: Option<String>,
     /// Why the latest of those calls failed.
     failure: Option<String>,
+    /// Why its work waits although nobody has paused it, and the remedy.
+    stranded: Option<String>,
     /// The peer's `Retry-After` allows no call before this, unless the link is resumed.
     #[schema(format = DateTime)]
     not_before: Option<String>,
@@ -41,6 +48,11 @@ pub struct Link {
     oldest_unanswered: Option<String>,
 }
 
+enum Listed<'a> {
+    InUse(&'a equitri_config::Link),
+    Gone(&'a GoneName),
+}
+
 /// List the links, with their health
 #[utoipa::path(
     get, path = "/v1/links", operation_id = "listLinks", params(Paging),
@@ -51,8 +63,15 @@ pub async fn list(
     State(connector): Shared,
     InQuery(paging): InQuery<Paging>,
 ) -> Result<Json<List<Link>>, Problem> {
-    let (links, next) = paging.by_name(&connector.config.links)?;
-    let views: Vec<_> = links.into_iter().map(|link| view(&connector, link)).collect();
+    let gone = connector.deliveries().gone_names().await?;
+    let in_use = connector.config.links.iter().map(|(name, link)| (name.clone(), Listed::InUse(link)));
+    let left = gone.links.iter().filter_map(|link| Some((link.name.parse().ok()?, Listed::Gone(link))));
+    let all: BTreeMap<Id, Listed> = in_use.chain(left).collect();
+    let (links, next) = paging.by_name(&all)?;
+    let mut views = Vec::new();
+    for link in links {
+        views.push(link.view(&connector, &gone));
+    }
     Ok(Json(List::new(try_join_all(views).await?, next)))
 }
 
@@ -71,7 +90,7 @@ pub async fn pause(
     let link = connector.link(&name).ok_or_else(Problem::unknown_link)?;
     PeerAccess::load(&connector, link).await?.pause().await?;
     tracing::info!(link = name, actor = caller.name.as_str(), "a link was paused");
-    view(&connector, link).await.map(Json)
+    view(&connector, link, &connector.deliveries().gone_names().await?).await.map(Json)
 }
 
 /// Call a link's peer again
@@ -89,23 +108,58 @@ pub async fn resume(
     let link = connector.link(&name).ok_or_else(Problem::unknown_link)?;
     PeerAccess::load(&connector, link).await?.resume().await?;
     tracing::info!(link = name, actor = caller.name.as_str(), "a link was resumed");
-    view(&connector, link).await.map(Json)
+    view(&connector, link, &connector.deliveries().gone_names().await?).await.map(Json)
 }
 
-async fn view(connector: &Connector, link: &equitri_config::Link) -> Result<Link, Problem> {
-    let (access, backlog) =
-        futures::try_join!(PeerAccess::load(connector, link), LinkBacklog::of(&connector.store, &link.name))?;
+impl Listed<'_> {
+    async fn view(&self, connector: &Connector, gone: &GoneNames) -> Result<Link, Problem> {
+        match self {
+            Self::InUse(link) => view(connector, link, gone).await,
+            Self::Gone(link) => view_gone(connector, link).await,
+        }
+    }
+}
+
+async fn view_gone(connector: &Connector, link: &GoneName) -> Result<Link, Problem> {
+    let backlog = LinkBacklog::of(&connector.store, link.name.parse().ok().as_slice()).await?;
+    Ok(Link {
+        name: link.name.clone(),
+        role: connector.deliveries().register().await?.role_on(&link.name),
+        health: "gone",
+        paused: false,
+        failing_since: None,
+        failure: None,
+        stranded: Some(link.explain("link")),
+        not_before: None,
+        backlog: backlog.out_of_sync,
+        attention: backlog.attention,
+        oldest_unanswered: backlog.oldest_unanswered.map(|time| time.to_string()),
+    })
+}
+
+async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNames) -> Result<Link, Problem> {
+    let (store, names) = (&connector.store, Vec::from_iter(link.names().cloned()));
+    let (access, backlog, last_change) = futures::try_join!(
+        PeerAccess::load(connector, link),
+        LinkBacklog::of(store, &names),
+        tasks::last_change(store, &names)
+    )?;
+    let makes_actions = connector.config.deliveries.targets.values().any(|target| target.action.is_some());
+    let hold = gone.hold_of_link(link.name.as_str()).filter(|_| makes_actions);
+    let ahead = last_change.is_some_and(|time| is_ahead(time, connector.clock.now()));
     let record = access.record();
     let (failing_since, failure) = record.failing.clone().unzip();
     let text = |time: Timestamp| time.to_string();
     Ok(Link {
         name: link.name.to_string(),
         role: link.policy.role,
-        health: match (record.paused, &failure) {
-            (true, _) => "paused",
-            (false, Some(_)) => "failing",
-            (false, None) => "ok",
+        health: match () {
+            () if record.paused => "paused",
+            () if hold.is_some() => "blocked",
+            () if failure.is_some() => "failing",
+            () => "ok",
         },
+        stranded: hold.or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
         paused: record.paused,
         failing_since: failing_since.map(text),
         failure,

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
+use equitri_config::Config;
 use equitri_engine::OpenTask;
 use equitri_protocol::{Contents, OperationState, Outcome};
-use equitri_store::tasks::OperationRecord;
+use equitri_store::tasks::{OperationRecord, TaskRecord};
 use equitri_store::{Index, IndexRange};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -104,7 +105,7 @@ pub async fn poll(
     loop {
         let operation = OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?;
         if operation.ended.is_some() || Instant::now() >= deadline {
-            return Ok(Json(operation.with_whole_values(&connector.store).await?.into()));
+            return Ok(Json(Operation::new(operation.with_whole_values(&connector.store).await?, &connector.config)));
         }
         sleep_until(deadline.min(Instant::now() + pause)).await;
         pause = LONGEST_PAUSE.min(pause * 2);
@@ -124,13 +125,13 @@ pub async fn cancel(
     InPath(id): InPath<String>,
 ) -> Result<Json<Operation>, Problem> {
     let operation = OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?;
-    let link = connector.link(operation.task.link.as_str()).ok_or_else(Problem::unknown_link)?;
-    let mut task = OpenTask::load(&connector, link, &operation.task).await?;
+    let task = OpenTask::woken(&connector, &TaskRecord::key_of(&operation.task)).await?;
+    let mut task = task.ok_or_else(Problem::unknown_link)?;
     let actor = caller.name.as_str();
     let effect = task.update_contents(|decider, contents| decider.cancel(contents, &operation.id, actor));
     let effect = effect.await?.map_err(refusal)?;
     let cancelled = OperationRecord::find(&connector.store, &id).await?.ok_or_else(unknown)?;
-    Ok(Json(Operation { effect: Some(effect), ..cancelled.into() }))
+    Ok(Json(Operation { effect: Some(effect), ..Operation::new(cancelled, &connector.config) }))
 }
 
 /// List a task's operations
@@ -153,7 +154,10 @@ pub async fn of_task(
     let contents = if any_pending { task.contents().await?.clone() } else { Contents::default() };
     let view = |record: OperationRecord| {
         let cancel = task.record().task.cancel_effect(&contents, &record.id).ok().filter(|_| record.ended.is_none());
-        Operation { commands: Some(OfferedCommand::among([("cancel", cancel)])), ..record.into() }
+        Operation {
+            commands: Some(OfferedCommand::among([("cancel", cancel)])),
+            ..Operation::new(record, &connector.config)
+        }
     };
     Ok(Json(List::new(page.items.into_iter().map(|stored| view(stored.value)), page.next)))
 }
@@ -162,8 +166,8 @@ fn unknown() -> Problem {
     Problem::not_found("unknown_operation", "there is no such operation, or its record has expired")
 }
 
-impl From<OperationRecord> for Operation {
-    fn from(record: OperationRecord) -> Self {
+impl Operation {
+    pub fn new(record: OperationRecord, config: &Config) -> Self {
         let Outcome { state, reason, clarification, verified, differences, adjustments } = record.outcome;
         let difference = |d: equitri_protocol::Difference| Difference {
             path: d.path.to_string(),
@@ -173,7 +177,7 @@ impl From<OperationRecord> for Operation {
         };
         Self {
             id: record.id.to_string(),
-            link: record.task.link.to_string(),
+            link: config.shown(&record.task).link.to_string(),
             org_id: record.task.org_id.to_string(),
             task_id: record.task.task_id.to_string(),
             state,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use equitri_engine::Connector;
-use equitri_protocol::delivery::Health;
+use equitri_protocol::delivery::{GoneNames, Health};
 use equitri_protocol::{Id, Timestamp};
 use equitri_store::deliveries::{Kind, TargetBacklog};
 use futures::future::try_join_all;
@@ -17,6 +17,9 @@ use crate::api::list::{List, Paging};
 use crate::api::request::{InPath, InQuery};
 use crate::{Problem, Shared};
 
+pub(super) const CLOCK_BEHIND: &str = "Work is stored with a time that has not come yet, so the clock has gone back. \
+    What was waiting then waits longer by as much. Check the machine's clock.";
+
 /// Its deliveries are counted up to 1,000 of each sort.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -25,9 +28,18 @@ pub struct Target {
     /// That of its deliveries: `action`, `notice`, `callback` or `bus`.
     #[schema(value_type = String)]
     kind: Kind,
-    /// `ok`; `held`, if it has failed for five tasks in a row and is only probed; or `paused`.
+    /// `ok`; `failing`, if its latest call failed or was rejected; `held`, if it has failed for five tasks in a row
+    /// and is only probed; `paused`; `blocked`, if its actions wait because a name is gone; or `gone`, if it has left
+    /// the configuration and is neither under `formerly` nor `retired`.
     health: &'static str,
     paused: bool,
+    /// Since when no call has succeeded.
+    #[schema(format = DateTime)]
+    failing_since: Option<String>,
+    /// Why the latest of those calls failed.
+    failure: Option<String>,
+    /// Why its work waits although nobody has paused it, and the remedy.
+    stranded: Option<String>,
     #[schema(format = DateTime)]
     held_since: Option<String>,
     #[schema(format = DateTime)]
@@ -42,6 +54,8 @@ pub struct Target {
     /// The time of the oldest event that has not been delivered.
     #[schema(format = DateTime)]
     oldest_at: Option<String>,
+    /// In the answer to a command: what will come of it.
+    effect: Option<&'static str>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -49,11 +63,19 @@ pub struct Retried {
     retried: usize,
     /// There were more than 1,000: ask again.
     more: bool,
+    /// Those that stay as they were.
+    failures: Vec<NotRetried>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct NotRetried {
+    id: String,
+    detail: String,
 }
 
 /// List the targets, with their health
 ///
-/// `bus` and `callbacks` are among them, where they are configured.
+/// `bus` and `callbacks` are among them, where they are configured, and so are names that are `gone`.
 #[utoipa::path(
     get, path = "/v1/targets", operation_id = "listTargets", params(Paging),
     responses((status = 200, description = "By name", body = List<Target>)),
@@ -63,10 +85,11 @@ pub async fn list(
     State(connector): Shared,
     InQuery(paging): InQuery<Paging>,
 ) -> Result<Json<List<Target>>, Problem> {
-    let names = connector.config.deliveries.names().filter_map(|name| Some((name.parse().ok()?, name)));
-    let names: BTreeMap<Id, &str> = names.collect();
+    let gone = connector.deliveries().gone_names().await?;
+    let names = connector.config.deliveries.names.in_use.keys().chain(gone.targets.iter().map(|it| &it.name));
+    let names: BTreeMap<Id, &String> = names.filter_map(|name| Some((name.parse().ok()?, name))).collect();
     let (page, next) = paging.by_name(&names)?;
-    let views: Vec<_> = page.into_iter().map(|name| view(&connector, name)).collect();
+    let views: Vec<_> = page.into_iter().map(|name| view(&connector, name, &gone)).collect();
     Ok(Json(List::new(try_join_all(views).await?, next)))
 }
 
@@ -82,14 +105,16 @@ pub async fn pause(
     State(connector): Shared,
     InPath(name): InPath<String>,
 ) -> Result<Json<Target>, Problem> {
-    connector.deliveries().change_health(known(&connector, &name)?, Health::pause).await?;
+    let (deliveries, name) = (connector.deliveries(), known(&connector, &name)?);
+    deliveries.change_health(name, Health::pause).await?;
     tracing::info!(target = name, actor = caller.name.as_str(), "a target was paused");
-    view(&connector, &name).await.map(Json)
+    let effect = Some("It is not called until it is resumed. Its deliveries wait, and use up no attempts.");
+    Ok(Json(Target { effect, ..view(&connector, name, &deliveries.gone_names().await?).await? }))
 }
 
 /// Call a target again
 ///
-/// This also ends a hold. Needs `operate`.
+/// One that was failing gets one probe at once, and the rest of its backlog when that has passed. Needs `operate`.
 #[utoipa::path(
     post, path = "/v1/targets/{name}/resume", operation_id = "resumeTarget", params(("name" = String, Path)),
     responses((status = 200, description = "The target", body = Target)),
@@ -99,9 +124,14 @@ pub async fn resume(
     State(connector): Shared,
     InPath(name): InPath<String>,
 ) -> Result<Json<Target>, Problem> {
-    connector.deliveries().change_health(known(&connector, &name)?, Health::resume).await?;
+    let (deliveries, name) = (connector.deliveries(), known(&connector, &name)?);
+    let effect = Some(if deliveries.resume(name).await? {
+        "It is called again, as each delivery falls due."
+    } else {
+        "It was failing, so one delivery probes it now. The rest wait until a probe has passed."
+    });
     tracing::info!(target = name, actor = caller.name.as_str(), "a target was resumed");
-    view(&connector, &name).await.map(Json)
+    Ok(Json(Target { effect, ..view(&connector, name, &deliveries.gone_names().await?).await? }))
 }
 
 /// Retry a target's rejected and exhausted deliveries
@@ -117,27 +147,39 @@ pub async fn retry(
     InPath(name): InPath<String>,
 ) -> Result<Json<Retried>, Problem> {
     let retried = connector.deliveries().retry_target(known(&connector, &name)?, caller.name.as_str()).await?;
-    Ok(Json(Retried { retried: retried.count, more: retried.more }))
+    let failures = retried.failures.into_iter().map(|(id, detail)| NotRetried { id: id.to_string(), detail }).collect();
+    Ok(Json(Retried { retried: retried.count, more: retried.more, failures }))
 }
 
 fn known<'a>(connector: &'a Connector, name: &str) -> Result<&'a str, Problem> {
-    let found = connector.config.deliveries.names().find(|known| *known == name);
+    let found = connector.config.deliveries.names.current(name);
     found.ok_or_else(|| Problem::not_found("unknown_target", "the configuration has no target of that name"))
 }
 
-async fn view(connector: &Connector, name: &str) -> Result<Target, Problem> {
+async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Target, Problem> {
     let deliveries = connector.deliveries();
-    let (health, backlog) = futures::try_join!(deliveries.health(name), deliveries.backlog(name))?;
+    let (health, backlog, ahead) =
+        futures::try_join!(deliveries.health(name), deliveries.backlog(name), deliveries.is_ahead_of_clock(name))?;
     let TargetBacklog { waiting, unknown, rejected, exhausted, oldest } = backlog;
     let text = |time: Timestamp| time.to_string();
+    let left = gone.targets.iter().find(|gone| gone.name == name).map(|gone| gone.explain("target"));
+    let was_action = left.is_some() && deliveries.register().await?.was_action(name);
+    let hold = hold(connector, name, gone);
     Ok(Target {
         name: name.to_owned(),
-        kind: deliveries.kind_of(name),
-        health: match (health.is_paused(), health.held_since()) {
-            (true, _) => "paused",
-            (false, Some(_)) => "held",
-            (false, None) => "ok",
+        kind: if was_action { Kind::Action } else { deliveries.kind_of(name) },
+        health: match () {
+            () if left.is_some() => "gone",
+            () if health.is_paused() => "paused",
+            () if hold.is_some() => "blocked",
+            () if health.held_since().is_some() => "held",
+            () if health.failure().is_some() => "failing",
+            () => "ok",
         },
+        failing_since: health.failure().map(|(since, _)| text(since)),
+        failure: health.failure().map(|(_, cause)| cause.to_owned()),
+        stranded: left.or(hold).or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
+        effect: None,
         paused: health.is_paused(),
         held_since: health.held_since().map(text),
         next_probe_at: health.next_probe().map(text),
@@ -148,4 +190,11 @@ async fn view(connector: &Connector, name: &str) -> Result<Target, Problem> {
         exhausted,
         oldest_at: oldest.map(text),
     })
+}
+
+/// Why the target's actions wait: all of them, or those of one link.
+fn hold(connector: &Connector, name: &str, gone: &GoneNames) -> Option<String> {
+    let links = &connector.config.deliveries.target(name).filter(|target| target.action.is_some())?.subscription.links;
+    let mut served = connector.config.link_names.in_use.keys().filter(|link| links.is_empty() || links.contains(link));
+    gone.hold_of_target(name).or_else(|| served.find_map(|link| gone.hold_of_link(link)))
 }

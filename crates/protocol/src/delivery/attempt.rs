@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::doubt::Doubt;
 use super::rules::LEASE_MARGIN;
-use super::{CallResult, Delivery, OnUnknown, Rules, State, Verdict, push_bounded};
+use super::{Address, CallResult, Delivery, DeliveryId, OnUnknown, Rules, State, Verdict, push_bounded};
 use crate::Timestamp;
 
 /// Probes can go on for as long as an outage does, and a stored item cannot grow with them.
 const MAX_LOGGED_ATTEMPTS: usize = 200;
+const WORKER_STOPPED: &str = "the worker stopped before it had stored an outcome";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,10 +30,13 @@ pub struct Attempt {
 }
 
 /// What a worker knows when it claims a call.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Facts {
     /// A digest of the request that a send would make, if one can be made.
     pub request: Option<u64>,
+    pub address: Address,
+    /// Another action for the same purpose. Yielding to it must be stored on condition that it has not changed.
+    pub rival: Option<DeliveryId>,
     /// The delivery would create something for a task that has ended.
     pub obsolete: bool,
     pub probe: bool,
@@ -55,32 +60,29 @@ pub(super) struct Tries {
     /// A lookup or a person has said that the result is not there.
     pub(super) absent: bool,
     /// The latest send's [`Facts::request`].
-    request: Option<u64>,
+    pub(super) request: Option<u64>,
+    /// The latest send's [`Facts::address`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) address: Option<Address>,
+    /// Sends that the log no longer has.
+    #[serde(default)]
+    unlogged_sends: u32,
     pub(super) doubt: Option<Doubt>,
-}
-
-/// Requests that may have had their effect. No other request may be sent while this stands.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Doubt {
-    /// When the first of them started.
-    since: Timestamp,
-    /// When we stopped waiting for the last.
-    until: Timestamp,
-    /// The end of the pause that follows it.
-    resend: Timestamp,
 }
 
 impl Delivery {
     /// Starts the next call, or else decides that there is none to make.
-    pub fn claim(&mut self, rules: &Rules, facts: Facts, now: Timestamp) -> Option<CallPermit> {
+    pub fn claim(&mut self, rules: &Rules, facts: &Facts, now: Timestamp) -> Option<CallPermit> {
         let call = self.next_call(rules, facts, now)?;
         let number = self.tries.log.last().map_or(1, |last| last.number.saturating_add(1));
         if call == Call::Send {
             self.tries.sends = self.tries.sends.saturating_add(u32::from(!facts.probe));
             self.tries.request = facts.request.filter(|_| self.once);
+            self.tries.address = self.once.then_some(facts.address);
         }
         let attempt = Attempt { number, call, started: now, probe: facts.probe, outcome: None };
-        push_bounded(&mut self.tries.log, attempt, MAX_LOGGED_ATTEMPTS);
+        let dropped = push_bounded(&mut self.tries.log, attempt, MAX_LOGGED_ATTEMPTS);
+        self.tries.unlogged_sends += u32::from(dropped.is_some_and(|dropped| dropped.call == Call::Send));
         self.enter(State::InProgress, Some(now + rules.lease()), now);
         Some(CallPermit { number, call, deadline: now + rules.timeout + LEASE_MARGIN })
     }
@@ -89,7 +91,7 @@ impl Delivery {
     pub fn finish(&mut self, permit: CallPermit, outcome: CallResult, rules: &Rules, now: Timestamp) {
         let latest = self.tries.log.last().is_some_and(|last| last.number == permit.number);
         if self.state == State::InProgress && latest {
-            return self.conclude(outcome, rules, now, now);
+            return self.conclude(outcome, rules, (now, now), now);
         }
         // Others have gone on as if the answer were lost. Only a success is still news.
         if outcome.verdict == Verdict::Done && self.state != State::InProgress && !self.is_finished() {
@@ -102,12 +104,30 @@ impl Delivery {
 
     /// Ends an attempt whose worker has not been heard of within its lease.
     pub fn recover(&mut self, rules: &Rules, now: Timestamp) {
-        let outcome = CallResult::new(Verdict::Unknown, "the worker stopped before it had stored an outcome");
-        self.conclude(outcome, rules, self.wake.unwrap_or(now), now);
+        // If the lease has only run out because the clock jumped ahead, the call can still be under way.
+        let ended = (self.wake.unwrap_or(now), now + rules.lease());
+        self.conclude(CallResult::new(Verdict::Unknown, WORKER_STOPPED), rules, ended, now);
     }
 
     pub fn attempts(&self) -> &[Attempt] {
         &self.tries.log
+    }
+
+    /// How many calls of a kind it has had, including those that [`Self::attempts`] no longer has.
+    pub fn count(&self, call: Call) -> u32 {
+        let logged = self.tries.log.iter().map(|attempt| u32::from(attempt.call == Call::Send));
+        let sends = self.tries.unlogged_sends.saturating_add(logged.sum());
+        let calls = self.tries.log.last().map_or(0, |last| last.number);
+        if call == Call::Send { sends } else { calls.saturating_sub(sends) }
+    }
+
+    /// Why its latest failed call failed, unless it has completed since.
+    pub fn last_cause(&self, now: Timestamp) -> Option<String> {
+        match self.state {
+            State::Completed => None,
+            State::InProgress if self.wake.is_some_and(|lease| lease <= now) => Some(WORKER_STOPPED.to_owned()),
+            _ => self.tries.log.iter().rev().find_map(|attempt| attempt.outcome.as_ref()?.cause()),
+        }
     }
 
     pub(super) fn complete(&mut self, reference: Option<String>, now: Timestamp) {
@@ -115,25 +135,13 @@ impl Delivery {
         self.enter(State::Completed, None, now);
     }
 
-    /// Why no worker can settle a doubt at this time, if none can.
-    pub(super) fn unsettleable(&self, rules: &Rules, at: Timestamp) -> Option<&'static str> {
-        let doubt = self.tries.doubt?;
-        match rules.repeat_window() {
-            Some(window) if at > doubt.since + window => Some("the target may no longer remember the key"),
-            None if rules.on_unknown == OnUnknown::Manual => Some("the target may have acted on the request"),
-            _ => None,
-        }
-    }
-
-    fn next_call(&mut self, rules: &Rules, facts: Facts, now: Timestamp) -> Option<Call> {
+    pub(super) fn next_call(&mut self, rules: &Rules, facts: &Facts, now: Timestamp) -> Option<Call> {
         if self.tries.doubt.is_some() {
-            if rules.on_unknown == OnUnknown::Lookup {
-                return Some(Call::Lookup);
-            }
-            let changed = facts.request != self.tries.request;
-            let changed = changed.then_some("the configuration has changed the request since it was sent");
-            let Some(reason) = self.unsettleable(rules, now).or(changed) else { return Some(Call::Send) };
-            self.stop(State::Unknown, reason, now);
+            return self.settling_call(rules, facts, now);
+        }
+        if let Some(rival) = &facts.rival {
+            self.skip(&format!("the task has this action already, as {rival}"), now);
+            self.order.replaced_by = Some(rival.clone());
             return None;
         }
         if self.once && rules.lookup_first && !self.tries.absent {
@@ -146,8 +154,8 @@ impl Delivery {
         Some(Call::Send)
     }
 
-    /// `ended` is the last moment at which the worker can have been waiting for the call.
-    fn conclude(&mut self, outcome: CallResult, rules: &Rules, ended: Timestamp, now: Timestamp) {
+    /// `ended` is when the worker stopped waiting for the call: most likely, and at the very latest.
+    fn conclude(&mut self, outcome: CallResult, rules: &Rules, ended: (Timestamp, Timestamp), now: Timestamp) {
         let Some(attempt) = self.tries.log.last_mut() else { return };
         attempt.outcome = Some(outcome.clone());
         let (call, started, probe) = (attempt.call, attempt.started, attempt.probe);
@@ -161,10 +169,9 @@ impl Delivery {
                 self.try_again(failures, now + rules.wait(failures, &outcome), rules, now);
             }
             (Call::Send, verdict) => {
-                let resend = ended + rules.wait(self.tries.sends, &outcome);
+                let resend = ended.0 + rules.wait(self.tries.sends, &outcome);
                 if self.once && verdict == Verdict::Unknown {
-                    let since = self.tries.doubt.map_or(started, |doubt| doubt.since);
-                    self.tries.doubt = Some(Doubt { since, until: ended, resend });
+                    self.doubt(started, ended.1, resend);
                 }
                 match self.unsettleable(rules, resend) {
                     Some(reason) => self.stop(State::Unknown, reason, now),
@@ -178,17 +185,7 @@ impl Delivery {
         }
     }
 
-    fn found_nothing(&mut self, asked: Timestamp, rules: &Rules, now: Timestamp) {
-        self.tries.failed_lookups = 0;
-        let (settled, resend) = self.tries.doubt.map_or((asked, now), |it| (it.until + rules.settle, it.resend));
-        if asked < settled {
-            return self.enter(State::Unknown, Some(settled), now);
-        }
-        (self.tries.doubt, self.tries.absent) = (None, true);
-        self.try_again(self.tries.sends, resend, rules, now);
-    }
-
-    fn try_again(&mut self, failures: u32, at: Timestamp, rules: &Rules, now: Timestamp) {
+    pub(super) fn try_again(&mut self, failures: u32, at: Timestamp, rules: &Rules, now: Timestamp) {
         if failures >= rules.attempts {
             return self.give_up(State::Exhausted, "every attempt has been used", now);
         }

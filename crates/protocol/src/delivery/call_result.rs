@@ -19,28 +19,6 @@ pub enum Verdict {
     Refused,
 }
 
-impl Verdict {
-    pub fn of_send(status: u16) -> Self {
-        match status {
-            200..=299 => Self::Done,
-            408 | 429 => Self::Unavailable,
-            409 => Self::Unknown,
-            300..=499 => Self::Refused,
-            _ => Self::Unknown,
-        }
-    }
-
-    /// `found` is what the answer's body says, or `None` if that is not clear.
-    pub fn of_lookup(status: u16, found: Option<bool>) -> Self {
-        match (status, found) {
-            (200, Some(true)) => Self::Done,
-            (200, Some(false)) | (404, _) => Self::NotFound,
-            (408 | 409 | 429 | 500.., _) => Self::Unavailable,
-            _ => Self::Refused,
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallResult {
     pub verdict: Verdict,
@@ -57,5 +35,15 @@ pub struct CallResult {
 impl CallResult {
     pub fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
         Self { verdict, status: None, detail: detail.into(), reference: None, retry_after: None }
+    }
+
+    /// Why the call failed, if it did.
+    pub fn cause(&self) -> Option<String> {
+        match (self.verdict, self.status) {
+            (Verdict::Done | Verdict::NotFound, _) => None,
+            (_, None) => Some(self.detail.clone()),
+            (_, Some(status)) if self.detail.is_empty() => Some(format!("it answered {status}")),
+            (_, Some(status)) => Some(format!("it answered {status}: {}", self.detail)),
+        }
     }
 }

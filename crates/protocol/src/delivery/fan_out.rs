@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Delivery, DeliveryId};
+use super::{Delivery, DeliveryId, KnownAction, Precedent, Purpose};
 use crate::{Pointer, Timestamp};
 
 /// As many as one invocation can store with ease.
@@ -14,7 +14,7 @@ pub struct Subscription {
     pub events: Vec<&'static str>,
     /// Empty, the default, for all.
     pub links: Vec<String>,
-    /// The task's status at the event. Empty, the default, for all.
+    /// The task's status at the event, in any letter case. Empty, the default, for all.
     pub statuses: Vec<String>,
     /// An array in the task, for each element of which there is one delivery.
     pub for_each: Option<Pointer>,
@@ -27,9 +27,13 @@ pub struct Subscription {
 
 impl Subscription {
     pub fn wants(&self, event: &str, link: &str, status: Option<&str>) -> bool {
-        let selects =
-            |list: &[String], value: Option<&str>| list.is_empty() || list.iter().any(|it| Some(it.as_str()) == value);
-        self.events.contains(&event) && selects(&self.links, Some(link)) && selects(&self.statuses, status)
+        self.events.contains(&event) && self.covers(link, status)
+    }
+
+    /// Whether a task on this link and with this status is one of the target's.
+    pub fn covers(&self, link: &str, status: Option<&str>) -> bool {
+        (self.links.is_empty() || self.links.iter().any(|it| it == link))
+            && (self.statuses.is_empty() || self.lists(status))
     }
 
     /// One entry for each delivery that an event makes: its element of `for_each`, if there is that setting.
@@ -48,30 +52,48 @@ impl Subscription {
         test && !self.has_test_url && (self.is_action || self.is_follow_up)
     }
 
-    /// A new delivery. `action` is the one that the task or element has at the target which this one comes after.
-    pub fn begin(&self, id: DeliveryId, test: bool, action: Option<DeliveryId>, now: Timestamp) -> Delivery {
+    /// The delivery that an event makes, unless it would be a second action for its purpose.
+    ///
+    /// `known` are the task's actions at this target, and `action` is the one that a follow-up comes after.
+    pub fn begin(
+        &self,
+        id: DeliveryId,
+        purpose: Purpose,
+        known: &[KnownAction],
+        action: Option<DeliveryId>,
+        now: Timestamp,
+    ) -> Option<Delivery> {
         // A test's action goes to the test_url, where the real target's lookups could never find it.
-        let mut delivery = Delivery::new(id, self.is_action && !test, now);
-        match action {
-            _ if self.turns_away(test) => delivery.skip("a test starts no work, and this target has no test_url", now),
-            Some(action) => delivery.after(action),
-            None if self.is_follow_up => delivery.skip("the task has no action for it to follow", now),
-            None => {}
+        let mut delivery = Delivery::new(id, self.is_action && !purpose.test, now);
+        if self.turns_away(purpose.test) {
+            delivery.skip("a test starts no work, and this target has no test_url", now);
+            return Some(delivery);
         }
-        delivery
+        if self.is_follow_up {
+            delivery.after(action);
+        }
+        match purpose.precedent(known) {
+            Precedent::Served => return None,
+            Precedent::Unclear(earlier) => delivery.question(&earlier, now),
+            Precedent::None => {}
+        }
+        Some(delivery)
     }
 
     /// Whether a delivery that is still unsent would start work on a task that has reached this final status.
     /// One that follows another action, or asks for that status, is how such work is closed.
     pub fn is_obsolete_at(&self, final_status: Option<&str>) -> bool {
-        self.is_action && !self.is_follow_up && !self.statuses.iter().any(|it| Some(it.as_str()) == final_status)
+        self.is_action && !self.is_follow_up && !self.lists(final_status)
     }
-}
 
-impl DeliveryId {
-    /// Whether this action, which was made for a key, keeps `new` from being made for it. `stored` is its delivery.
-    pub fn keeps_key_from(&self, new: &Self, stored: Option<&Delivery>) -> bool {
-        // A holder that is not older means that another worker has been through this event.
-        self >= new || stored.is_some_and(Delivery::holds_key)
+    /// Whether a task that has no action of this target's should have had one.
+    pub fn was_meant_for(&self, link: &str, status: Option<&str>, test: bool, made_by_backend: bool) -> bool {
+        // A task that the backend made has had no `task.created`.
+        !test && self.covers(link, status) && !(made_by_backend && self.events == ["task.created"])
+    }
+
+    fn lists(&self, status: Option<&str>) -> bool {
+        let plain = |status: &str| status.trim().to_lowercase();
+        status.is_some_and(|status| self.statuses.iter().any(|listed| plain(listed) == plain(status)))
     }
 }

@@ -17,6 +17,9 @@ pub struct Health {
     /// One [`DeliveryId::sequence`] for each task that has failed since the target last worked.
     failing: Vec<String>,
     hold: Option<Hold>,
+    /// Since when no call has succeeded, and why the latest failed.
+    #[serde(default)]
+    failure: Option<(Timestamp, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +43,10 @@ impl Health {
         self.hold.map(|hold| hold.since)
     }
 
+    pub fn failure(&self) -> Option<(Timestamp, &str)> {
+        self.failure.as_ref().map(|(since, cause)| (*since, cause.as_str()))
+    }
+
     pub fn next_probe(&self) -> Option<Timestamp> {
         self.hold.filter(|_| !self.paused).map(|hold| hold.next_probe)
     }
@@ -56,6 +63,11 @@ impl Health {
 
     /// Learns from a call that was made for a delivery.
     pub fn observe(&mut self, id: &DeliveryId, call: Call, outcome: &CallResult, rules: &Rules, now: Timestamp) {
+        match (outcome.cause(), outcome.verdict) {
+            (Some(cause), _) => self.failure = Some((self.failure().map_or(now, |(since, _)| since), cause)),
+            (None, Verdict::Done) => self.failure = None,
+            (None, _) => {}
+        }
         match (outcome.verdict, &mut self.hold) {
             (Verdict::Unavailable | Verdict::Unknown, Some(hold)) => {
                 hold.next_probe = hold.next_probe.max(now + rules.asked(outcome));
@@ -81,12 +93,18 @@ impl Health {
         self.paused = true;
     }
 
-    /// Also ends a hold: the operator knows better than the next probe.
-    pub fn resume(&mut self) {
-        *self = Self::default();
+    /// A target that was failing gets one probe at once, and its backlog only when that has passed: otherwise every
+    /// waiting action could turn unknown. With nothing `overdue`, there is nothing to probe with or to protect.
+    pub fn resume(&mut self, overdue: bool, now: Timestamp) {
+        self.paused = false;
+        if overdue && !self.failing.is_empty() {
+            self.hold = Some(Hold { since: self.held_since().unwrap_or(now), probes: 0, next_probe: now });
+        } else {
+            self.release();
+        }
     }
 
-    pub fn release(&mut self) {
+    fn release(&mut self) {
         (self.failing, self.hold) = (Vec::new(), None);
     }
 }

@@ -32,10 +32,9 @@ pub struct EventPosition {
 
 impl DeliveryId {
     pub fn new(task: &TaskKey, target: &str, at: EventPosition) -> Self {
-        let group = Self::group_of(task.task_id.as_str());
-        let sequence = hex::encode(&Sha256::digest(format!("{task}/{target}"))[..6]);
+        let sequence = Self::sequence_of(task, target);
         let salt = at.time.millis() & 0xffff;
-        Self(format!("{group}{sequence}{:08x}{:04x}{:02x}{salt:04x}", at.record, at.event, at.element))
+        Self(format!("{sequence}{:08x}{:04x}{:02x}{salt:04x}", at.record, at.event, at.element))
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -46,6 +45,10 @@ impl DeliveryId {
     /// The group of every delivery whose task has this id. Other task ids may share it.
     pub fn group_of(task_id: &str) -> String {
         format!("{PREFIX}{}", hex::encode(&Sha256::digest(task_id)[..5]))
+    }
+
+    pub fn sequence_of(task: &TaskKey, target: &str) -> String {
+        Self::group_of(task.task_id.as_str()) + &hex::encode(&Sha256::digest(format!("{task}/{target}"))[..6])
     }
 
     pub fn group(&self) -> &str {

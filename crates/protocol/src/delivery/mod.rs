@@ -4,12 +4,17 @@
 //! that nobody else has made one. It calls a target only after it has stored a [`CallPermit`].
 
 mod attempt;
+mod body;
 mod call_result;
+mod doubt;
 mod fan_out;
 mod health;
 mod id;
+mod names;
 mod operator;
 mod order;
+mod proof;
+mod purpose;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -17,12 +22,17 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use attempt::{Attempt, Call, CallPermit, Facts};
+pub use body::Body;
 pub use call_result::{CallResult, Verdict};
+pub use doubt::Address;
 pub use fan_out::Subscription;
 pub use health::Health;
 pub use id::{DeliveryId, EventPosition};
-pub use operator::{InterventionError, Note, Resolution};
-pub use rules::{OnUnknown, Rules};
+pub use names::{GoneName, GoneNames, NameHistory, Naming};
+pub use operator::{InterventionError, Note, Outlook, Resolution};
+pub use proof::{Proof, Stakes, SuccessTest};
+pub use purpose::{KnownAction, Precedent, Purpose};
+pub use rules::{OnUnknown, Rules, is_ahead};
 
 use crate::Timestamp;
 
@@ -58,7 +68,10 @@ pub struct Delivery {
     wake: Option<Timestamp>,
     order: order::Waits,
     tries: attempt::Tries,
-    /// Whether the task has been told that this delivery needs a person.
+    /// It is a follow-up that was skipped because an action that should exist does not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    orphaned: bool,
+    /// Whether the task has been told that this delivery calls for attention.
     reported: bool,
     notes: Vec<Note>,
 }
@@ -74,6 +87,8 @@ pub enum Step {
     Report,
     /// Load this other delivery, [`Delivery::meet`] it, and store both in one transaction.
     Meet(DeliveryId),
+    /// Look for the action that it follows, and store [`Delivery::after`] or [`Delivery::lacks_action`].
+    Seek,
     /// The lease has run out: store [`Delivery::recover`].
     Recover,
     /// If the target's [`Health`] admits a call: store [`Delivery::claim`], call, and store [`Delivery::finish`].
@@ -92,6 +107,7 @@ impl Delivery {
             wake: Some(now),
             order: order::Waits::default(),
             tries: attempt::Tries::default(),
+            orphaned: false,
             reported: false,
             notes: Vec::new(),
         }
@@ -106,7 +122,7 @@ impl Delivery {
         if let Some(waiter) = self.next_waiter() {
             return Step::Release(waiter.clone());
         }
-        if self.reported != self.needs_person() {
+        if self.reported != self.calls_for_attention() {
             return Step::Report;
         }
         if self.wake.is_none_or(|wake| wake > now) {
@@ -115,13 +131,14 @@ impl Delivery {
         match (self.state, self.awaited()) {
             (State::InProgress, _) => Step::Recover,
             (_, Some(other)) => Step::Meet(other.clone()),
+            (_, None) if self.is_seeking() => Step::Seek,
             (_, None) => Step::Claim,
         }
     }
 
     /// When [`Delivery::step`] has something to do.
     pub fn due(&self) -> Option<Timestamp> {
-        let untidy = self.next_waiter().is_some() || self.reported != self.needs_person();
+        let untidy = self.next_waiter().is_some() || self.reported != self.calls_for_attention();
         if untidy { Some(self.changed) } else { self.wake }
     }
 
@@ -131,7 +148,12 @@ impl Delivery {
     }
 
     pub fn reported(&mut self) {
-        self.reported = self.needs_person();
+        self.reported = self.calls_for_attention();
+    }
+
+    /// Whether its task must show `delivery_failed`.
+    pub fn calls_for_attention(&self) -> bool {
+        self.needs_person() || self.orphaned
     }
 
     /// Whether nothing more happens unless an operator retries or resolves it.
@@ -150,6 +172,12 @@ impl Delivery {
     /// Whether it uses up its key, so that no other action may be made for it.
     pub fn holds_key(&self) -> bool {
         self.state != State::Skipped
+    }
+
+    /// Whether an action tells later deliveries something, so that it must not expire: what was made, that another
+    /// action makes it, or that a person wanted nothing made.
+    pub fn is_on_record(&self) -> bool {
+        self.holds_key() || self.order.replaced_by.is_some() || !self.notes.is_empty()
     }
 
     pub fn id(&self) -> &DeliveryId {
@@ -197,10 +225,8 @@ impl State {
     }
 }
 
-/// Adds to a log that keeps its first entry and its latest ones.
-fn push_bounded<T>(log: &mut Vec<T>, entry: T, most: usize) {
-    if log.len() >= most {
-        log.remove(1);
-    }
+/// Adds to a log that keeps its first entry and its latest ones. Returns the entry that made room.
+fn push_bounded<T>(log: &mut Vec<T>, entry: T, most: usize) -> Option<T> {
     log.push(entry);
+    (log.len() > most).then(|| log.remove(1))
 }

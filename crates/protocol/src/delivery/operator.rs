@@ -1,8 +1,9 @@
 //! What a person can do to a delivery.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use super::{Delivery, Rules, State, push_bounded};
+use super::{Call, Delivery, Facts, Rules, State, Verdict, push_bounded};
 use crate::Timestamp;
 
 const MAX_NOTES: usize = 50;
@@ -34,15 +35,29 @@ pub enum InterventionError {
     InProgress,
     #[error("its outcome is unknown: look in the target, and resolve it")]
     Unsettled,
+    #[error("an earlier attempt may have had its effect, so another request must be the same")]
+    MayHaveActed,
+}
+
+/// What a worker will do with a delivery when its turn comes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outlook {
+    Send,
+    Lookup,
+    /// It makes no call, and puts it in this state for this reason.
+    Stop(State, String),
 }
 
 impl Delivery {
     /// Starts afresh, with all its attempts. An unknown outcome is still settled before anything is sent.
     pub fn retry(&mut self, rules: &Rules, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
         self.check_open()?;
-        if self.unsettleable(rules, now).is_some() {
+        let mut retried = self.clone();
+        retried.doubt_old_redirect();
+        if retried.unsettleable(rules, now).is_some() {
             return Err(InterventionError::Unsettled);
         }
+        *self = retried;
         // Somebody may have made the result by hand while the delivery was stuck.
         self.tries.absent = false;
         self.restart(now);
@@ -50,12 +65,35 @@ impl Delivery {
         Ok(())
     }
 
-    /// Takes a person's word. The one change to a finished delivery is to supply a missing reference.
-    pub fn resolve(&mut self, resolution: Resolution, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
-        let lacks_reference = self.state == State::Completed && self.reference.is_none();
-        if !(lacks_reference && matches!(resolution, Resolution::Completed { reference: Some(_) })) {
-            self.check_open()?;
+    /// As [`Self::retry`], for a caller who replaces what it carries. No earlier request may have had an effect.
+    pub fn retry_latest(&mut self, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
+        self.check_open()?;
+        let mut retried = self.clone();
+        retried.doubt_old_redirect();
+        // A receiver that got a notice would drop the new one as a repeat, since its id stays.
+        let unanswered = self.attempts().iter().flat_map(|it| &it.outcome).any(|it| it.verdict == Verdict::Unknown);
+        if retried.tries.doubt.is_some() || (unanswered && !self.once) {
+            return Err(InterventionError::MayHaveActed);
         }
+        self.tries.absent = false;
+        self.restart(now);
+        self.note(actor, "retried with the latest version of the task", now);
+        Ok(())
+    }
+
+    /// Takes a person's word. The one change to a finished delivery is to supply or correct its reference.
+    pub fn resolve(&mut self, resolution: Resolution, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
+        if let (State::Completed, Resolution::Completed { reference: Some(new) }) = (self.state, &resolution)
+            && (self.once || self.reference.is_none())
+        {
+            let did = match self.reference.replace(new.clone()) {
+                Some(old) => format!("corrected the reference from {old} to {new}"),
+                None => format!("supplied the reference {new}"),
+            };
+            self.note(actor, &did, now);
+            return Ok(());
+        }
+        self.check_open()?;
         self.tries.doubt = None;
         let did = match resolution {
             Resolution::Completed { reference } => {
@@ -74,6 +112,26 @@ impl Delivery {
         };
         self.note(actor, did, now);
         Ok(())
+    }
+
+    /// `None` if it has finished, or waits for a person.
+    pub fn outlook(&self, rules: &Rules, facts: &Facts, now: Timestamp) -> Option<Outlook> {
+        if self.is_finished() || self.needs_person() {
+            return None;
+        }
+        let mut trial = self.clone();
+        Some(match trial.next_call(rules, facts, now) {
+            Some(Call::Send) => Outlook::Send,
+            Some(Call::Lookup) => Outlook::Lookup,
+            None => Outlook::Stop(trial.state, trial.reason.unwrap_or_default()),
+        })
+    }
+
+    /// Changes with all that a person's decision can rest on, and not with the workers' bookkeeping.
+    pub fn etag(&self) -> String {
+        let (last_call, last_note) = (self.attempts().last(), self.notes.last());
+        let seen = serde_json::json!([self.id, self.state, self.changed, self.reference, last_call, last_note]);
+        format!("\"{}\"", hex::encode(&Sha256::digest(seen.to_string())[..8]))
     }
 
     pub fn notes(&self) -> &[Note] {

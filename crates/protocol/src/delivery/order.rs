@@ -14,6 +14,12 @@ pub(super) struct Waits {
     previous: Option<DeliveryId>,
     /// An action that is not yet known to have completed.
     action: Option<DeliveryId>,
+    /// It is a follow-up whose action has not been found yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    seeking: bool,
+    /// The action in whose favour this one was skipped. Its follow-ups pass to that one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) replaced_by: Option<DeliveryId>,
     waiters: Vec<DeliveryId>,
 }
 
@@ -24,8 +30,26 @@ impl Delivery {
     }
 
     /// Holds a new delivery until an action has completed. It is skipped if the action is.
-    pub fn after(&mut self, action: DeliveryId) {
-        self.order.action = Some(action);
+    ///
+    /// If none is known, it is sought once more when the delivery's turn comes: a rename may hide it for now.
+    pub fn after(&mut self, action: Option<DeliveryId>) {
+        (self.order.seeking, self.order.action) = (action.is_none(), action);
+    }
+
+    /// Skips a follow-up whose task has no action. `meant` is whether it should have had one.
+    pub fn lacks_action(&mut self, meant: bool, now: Timestamp) {
+        self.skip("the task has no action for it to follow", now);
+        self.orphaned = meant;
+    }
+
+    /// The action that has yet to complete before this one is sent.
+    pub fn action(&self) -> Option<&DeliveryId> {
+        self.order.action.as_ref()
+    }
+
+    /// Whether it is a follow-up whose action has not been found yet.
+    pub fn is_seeking(&self) -> bool {
+        self.order.seeking && self.state == State::Pending
     }
 
     /// The delivery that has to finish first.
@@ -47,6 +71,7 @@ impl Delivery {
                 self.order.previous = other.and_then(|other| other.order.previous.clone());
             }
             Some(action) if action.state == State::Completed => self.order.action = None,
+            Some(action) if action.order.replaced_by.is_some() => self.order.action = action.order.replaced_by.clone(),
             _ => self.skip("the action that it had to follow was skipped", now),
         }
     }

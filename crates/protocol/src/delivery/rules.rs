@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use super::CallResult;
-use crate::{Retry, RetryMode};
+use crate::{Retry, RetryMode, Timestamp};
 
 /// The time that a lease leaves for storing a permit, and again for storing its outcome.
 pub(super) const LEASE_MARGIN: Duration = Duration::from_secs(5);
 /// `Retry-After` is obeyed up to this, or up to the longest usual wait if that is longer.
 const RETRY_AFTER_CAP: Duration = Duration::from_secs(4 * 3600);
+/// The clocks of two machines differ by less than this.
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
+/// A clock that goes back makes a key look younger than it is. Repeats end early enough to allow for this much.
+const CLOCK_SETBACK: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rules {
@@ -65,6 +69,11 @@ impl Rules {
     /// For how long after a request another may start, and still run within the key's lifetime.
     pub(super) fn repeat_window(&self) -> Option<Duration> {
         let OnUnknown::Retry { key_lifetime } = self.on_unknown else { return None };
-        Some(key_lifetime - self.lease().saturating_add(self.settle).min(key_lifetime / 2))
+        Some(key_lifetime - (self.lease() + self.settle + CLOCK_SETBACK).min(key_lifetime / 2))
     }
+}
+
+/// Whether something was stored at a time that has not come yet, which shows that the clock has gone back.
+pub fn is_ahead(stored: Timestamp, now: Timestamp) -> bool {
+    stored > now + CLOCK_TOLERANCE
 }

@@ -1,14 +1,13 @@
 //! One delivery, with what it carries and where to.
 
-use equitri_protocol::delivery::{Delivery, DeliveryId, InterventionError, Rules, State};
-use equitri_protocol::{Event, TaskKey, Timestamp};
+use equitri_protocol::delivery::{Delivery, DeliveryId, KnownAction, Purpose, State};
+use equitri_protocol::{Event, Id, Pointer, TaskKey, Timestamp};
+use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
 use super::list::{DeliveryPartition, listed_in};
 use super::{Callback, DeliveryStore, targets};
 use crate::{Commit, DocumentRef, Due, IndexPlace, Key, Order, Race, Record, Revision, StoreError, Stored};
-
-const TASK_PAGE: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +25,9 @@ pub struct DeliveryRecord {
     pub kind: Kind,
     pub target: String,
     pub task: TaskKey,
+    /// The name that the task's link had at the event, if the task is stored under an earlier one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<Id>,
     /// The time of the event.
     pub at: Timestamp,
     pub event: Event<DocumentRef>,
@@ -36,6 +38,9 @@ pub struct DeliveryRecord {
     /// The element of the target's `for_each` that it is about.
     pub item: Option<serde_json::Value>,
     pub key: Option<String>,
+    /// The fields of `item` that the key was made of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub id_fields: Vec<Pointer>,
     /// The action whose reference it is given.
     pub after: Option<DeliveryId>,
     pub callback: Option<Callback>,
@@ -62,12 +67,14 @@ impl DeliveryRecord {
             kind,
             target: target.to_owned(),
             task,
+            link: None,
             at,
             event,
             event_id: None,
             document: None,
             item: None,
             key: None,
+            id_fields: Vec::new(),
             after: None,
             callback: None,
             defect: None,
@@ -79,6 +86,20 @@ impl DeliveryRecord {
 
     pub fn id(&self) -> &DeliveryId {
         self.delivery.id()
+    }
+
+    /// The task as its requests name it. A later rename does not change them.
+    pub fn named_task(&self) -> TaskKey {
+        TaskKey { link: self.link.as_ref().unwrap_or(&self.task.link).clone(), ..self.task.clone() }
+    }
+
+    pub fn purpose(&self) -> Purpose<'_> {
+        Purpose { test: self.event.is_test(), item: self.item.as_ref(), id_fields: &self.id_fields }
+    }
+
+    /// `None` unless it is an action that has a key.
+    pub fn as_action(&self) -> Option<KnownAction<'_>> {
+        self.key.as_ref().map(|_| KnownAction { delivery: &self.delivery, purpose: self.purpose() })
     }
 }
 
@@ -109,9 +130,51 @@ impl DeliveryStore {
         self.store.get(&key_of(id)).await
     }
 
-    /// The last delivery of the same task and target that comes before this one.
-    pub async fn delivery_before(&self, id: &DeliveryId) -> Result<Option<Stored<DeliveryRecord>>, StoreError> {
-        Ok(self.store.query(id.group(), id.sequence(), Some(id.as_str()), Order::NewestFirst, 1).await?.pop())
+    /// The last delivery of the same task and target that comes before this one, also under the target's former names.
+    pub async fn delivery_before(&self, record: &DeliveryRecord) -> Result<Option<Stored<DeliveryRecord>>, StoreError> {
+        let id = record.id();
+        let last = async |sequence: &str, before| {
+            Ok::<_, StoreError>(
+                self.store.query::<DeliveryRecord>(id.group(), sequence, before, Order::NewestFirst, 1).await?.pop(),
+            )
+        };
+        if let Some(last) = last(id.sequence(), Some(id.as_str())).await? {
+            return Ok(Some(last));
+        }
+        let mut earlier = Vec::new();
+        for former in self.config.deliveries.names.all_of(&record.target).skip(1) {
+            earlier.extend(last(&DeliveryId::sequence_of(&record.task, former), None).await?);
+        }
+        Ok(earlier.into_iter().max_by_key(|last| last.at))
+    }
+
+    /// The actions of a task at a target, under every name that the link and the target have had.
+    pub async fn actions(&self, task: &TaskKey, target: &str) -> Result<Vec<DeliveryRecord>, StoreError> {
+        let mut sequences = Vec::new();
+        for link in self.config.link_names.all_of(task.link.as_str()).filter_map(|name| name.parse().ok()) {
+            let task = TaskKey { link, ..task.clone() };
+            sequences
+                .extend(self.config.deliveries.names.all_of(target).map(|name| DeliveryId::sequence_of(&task, name)));
+        }
+        let mut reads = Vec::new();
+        for sequence in &sequences {
+            reads.push(self.starting_with(task, sequence));
+        }
+        let records = try_join_all(reads).await?.into_iter().flatten();
+        Ok(records.map(|record| record.value).filter(|record| record.key.is_some()).collect())
+    }
+
+    /// Every delivery of the tasks with this `orgId` and `taskId`, whatever their link and target are called.
+    pub async fn namesakes(&self, task: &TaskKey) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
+        self.starting_with(task, &DeliveryId::group_of(task.task_id.as_str())).await
+    }
+
+    async fn starting_with(&self, task: &TaskKey, prefix: &str) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
+        let group = DeliveryId::group_of(task.task_id.as_str());
+        let mut records =
+            self.store.query::<DeliveryRecord>(&group, prefix, None, Order::OldestFirst, usize::MAX).await?;
+        records.retain(|record| (&record.task.org_id, &record.task.task_id) == (&task.org_id, &task.task_id));
+        Ok(records)
     }
 
     /// Adds the record to a commit, with the due time and the expiry that its state calls for.
@@ -127,8 +190,7 @@ impl DeliveryStore {
         if delivery.state() != State::InProgress {
             record.due = delivery.due();
         }
-        // An action is the record of what its key brought about, so it stays for as long as it holds the key.
-        let kept = record.due.is_some() || !delivery.is_finished() || (record.key.is_some() && delivery.holds_key());
+        let kept = record.due.is_some() || !delivery.is_finished() || (record.key.is_some() && delivery.is_on_record());
         record.expires = (!kept).then(|| delivery.changed() + self.config.retention.records);
         // Credentials are kept no longer than they are needed.
         if let Some(callback) = record.callback.as_mut().filter(|_| delivery.is_finished()) {
@@ -169,31 +231,11 @@ impl DeliveryStore {
         Ok(None)
     }
 
-    /// An operator's retry.
-    pub async fn retry(
-        &self,
-        id: &DeliveryId,
-        actor: &str,
-    ) -> Result<Option<(DeliveryRecord, Result<(), InterventionError>)>, StoreError> {
-        self.change(id, |record, now| {
-            let rules = self.config.deliveries.rules(&record.target).copied().unwrap_or_else(Rules::default);
-            record.delivery.retry(&rules, actor, now)
-        })
-        .await
-    }
-
-    /// A delivery of the task that needs a person, if it has any.
+    /// A delivery for which the task must show attention, if it has any. One that needs a person comes first.
     pub async fn stuck_delivery(&self, task: &TaskKey) -> Result<Option<DeliveryRecord>, StoreError> {
-        let (group, mut after) = (DeliveryId::group_of(task.task_id.as_str()), None);
-        loop {
-            let page: Vec<Stored<DeliveryRecord>> =
-                self.store.query(&group, &group, after.as_deref(), Order::OldestFirst, TASK_PAGE).await?;
-            after = page.get(TASK_PAGE - 1).map(|last| last.id().to_string());
-            let stuck = page.into_iter().find(|record| record.task == *task && record.delivery.needs_person());
-            if stuck.is_some() || after.is_none() {
-                return Ok(stuck.map(|record| record.value));
-            }
-        }
+        let records = self.namesakes(task).await?.into_iter().map(|record| record.value);
+        let stuck = records.filter(|record| record.task == *task && record.delivery.calls_for_attention());
+        Ok(stuck.min_by_key(|record| !record.delivery.needs_person()))
     }
 }
 

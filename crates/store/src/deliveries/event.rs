@@ -87,7 +87,7 @@ impl EventRecord {
 
 impl Record for EventRecord {
     fn key(&self) -> Key {
-        Key::new(format!("task/{}", self.task), format!("{PREFIX}{:010}", self.seq))
+        key_of(&self.task, self.seq)
     }
 
     fn due(&self) -> Option<Due> {
@@ -102,6 +102,16 @@ impl DeliveryStore {
     /// Everything up to the woken record was there before the query began.
     pub async fn next_events(&self, woken: &Key) -> Result<Option<Stored<EventRecord>>, StoreError> {
         let oldest = self.store.query::<EventRecord>(&woken.pk, PREFIX, None, Order::OldestFirst, 1).await?;
-        Ok(oldest.into_iter().find(|record| record.key().sk <= woken.sk))
+        let Some(oldest) = oldest.into_iter().find(|record| record.key().sk <= woken.sk) else { return Ok(None) };
+        // Except the record before it, whose transaction may have shown the task's new version and not yet the record.
+        let before = match oldest.seq {
+            0 | 1 => None,
+            seq => self.store.get_isolated(&key_of(&oldest.task, seq - 1)).await?,
+        };
+        Ok(before.or(Some(oldest)))
     }
+}
+
+fn key_of(task: &TaskKey, seq: u64) -> Key {
+    Key::new(format!("task/{task}"), format!("{PREFIX}{seq:010}"))
 }

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::str::FromStr;
 
+use equitri_config::Config;
 use equitri_protocol::Timestamp;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -105,7 +106,7 @@ impl DeliveryStore {
         }
 
         let mut payloads =
-            stream::iter(interleave(shards, next.clone(), limit))
+            stream::iter(interleave(shards, next.clone(), limit, &self.config))
                 .map(|(payload, record, cursor)| async move {
                     Ok::<_, StoreError>((self.fill(payload, record).await?, cursor))
                 })
@@ -128,19 +129,38 @@ impl DeliveryStore {
         from: Option<ShardPosition>,
         limit: usize,
     ) -> Result<(ShardPosition, VecDeque<Entry>), FeedError> {
-        let read = from.map_or(0, |position| position.entries);
-        let entries: VecDeque<Entry> = match read.cmp(&written) {
-            std::cmp::Ordering::Greater => return Err(FeedError::Foreign),
-            std::cmp::Ordering::Equal => VecDeque::new(),
-            std::cmp::Ordering::Less => {
-                let key = entry_key(shard, read);
-                let entries = self.store.query(&key.pk, ENTRY, Some(&key.sk), Order::OldestFirst, limit).await?;
-                entries.into_iter().map(|entry: Stored<Entry>| entry.value).filter(|it| it.number <= written).collect()
+        let start = match from {
+            Some(position) if position.entries > written => return Err(FeedError::Foreign),
+            Some(position) if position.entries < written && !self.is_kept(shard, position.entries + 1).await? => {
+                return Err(FeedError::Expired);
             }
+            Some(position) => position,
+            None => ShardPosition { entries: self.count_expired(shard, written).await?, events: 0 },
         };
-        let expired = entries.front().map_or(written, |first| first.number - 1);
-        let start = from.unwrap_or(ShardPosition { entries: expired, events: 0 });
-        if start.entries < expired { Err(FeedError::Expired) } else { Ok((start, entries)) }
+        if start.entries == written {
+            return Ok((start, VecDeque::new()));
+        }
+        let key = entry_key(shard, start.entries);
+        let entries = self.store.query::<Entry>(&key.pk, ENTRY, Some(&key.sk), Order::OldestFirst, limit).await?;
+        Ok((start, entries.into_iter().map(|entry| entry.value).filter(|it| it.number <= written).collect()))
+    }
+
+    /// Entries expire in their order, and DynamoDB can keep them for days more. A query would read through them all.
+    async fn count_expired(&self, shard: usize, written: u64) -> Result<u64, StoreError> {
+        if written == 0 || self.is_kept(shard, 1).await? {
+            return Ok(0);
+        }
+        let (mut expired, mut kept) = (1, written + 1);
+        while kept - expired > 1 {
+            let middle = expired.midpoint(kept);
+            *(if self.is_kept(shard, middle).await? { &mut kept } else { &mut expired }) = middle;
+        }
+        Ok(expired)
+    }
+
+    /// An entry is written with the head that counts it, and may show a moment later.
+    async fn is_kept(&self, shard: usize, number: u64) -> Result<bool, StoreError> {
+        Ok(self.store.get_isolated::<Entry>(&entry_key(shard, number)).await?.is_some())
     }
 
     async fn fill(&self, mut payload: Payload, source: Source) -> Result<Box<RawValue>, StoreError> {
@@ -159,6 +179,7 @@ fn interleave(
     mut shards: Vec<VecDeque<Entry>>,
     mut cursor: FeedCursor,
     limit: usize,
+    config: &Config,
 ) -> Vec<(Payload, Source, FeedCursor)> {
     let mut events = Vec::new();
     while events.len() < limit {
@@ -167,7 +188,10 @@ fn interleave(
         let Some(&Entry { shard, ref record, .. }) = fronts.min_by_key(|entry| entry.record.at) else { break };
         let index = cursor.0[shard].events;
         let event = record.events.get(index).map(|event| {
-            let payload = Payload { id: Some(record.event_id(index)), ..Payload::new(&record.task, record.at, event) };
+            let payload = Payload {
+                id: Some(record.event_id(index)),
+                ..Payload::new(&config.shown(&record.task), record.at, event)
+            };
             (payload, event.document().map(|document| (record.task.clone(), document.clone())))
         });
         if index.saturating_add(1) < record.events.len() {

@@ -1,58 +1,57 @@
-//! The keys of actions. They never expire.
+//! The keys of actions. Each belongs to one task, for ever.
 
 use equitri_protocol::TaskKey;
-use equitri_protocol::delivery::DeliveryId;
 use serde::{Deserialize, Serialize};
 
 use super::{DeliveryStore, digest};
-use crate::{Commit, Key, Record, Revision, StoreError};
+use crate::{Commit, Key, Record, StoreError};
 
-/// A key as one task has it at one target.
+/// A key that a task can use at a target.
 pub struct KeySlot {
     /// What the target is told.
     pub key: String,
-    /// The latest action that was made for it.
-    pub action: Option<DeliveryId>,
-    digest: String,
-    read: Option<Revision>,
+    /// What makes it the task's, unless it is already.
+    registration: Option<Registration>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Registration {
     digest: String,
     task: TaskKey,
-    action: DeliveryId,
 }
 
 impl DeliveryStore {
-    /// Two tasks can spell the same key, as `a-b` with `c` and `a` with `b-c` do, or one id on two
-    /// links. A target would take them for one, so all but the first get a suffix of their own.
+    /// Two tasks can spell the same key, as `a-b` with `c` and `a` with `b-c` do, or one id on two links; and so can
+    /// two lines of a task. A target would take them for one, so all but the first get a suffix.
+    ///
+    /// `in_use` are the keys of the task's other actions.
     pub async fn key_slot(
         &self,
         target: &str,
         task: &TaskKey,
         test: bool,
         wanted: &str,
+        in_use: &[&str],
     ) -> Result<KeySlot, StoreError> {
         let mut key = wanted.to_owned();
         loop {
-            let slot = digest(&format!("{target}/{test}/{key}"));
-            match self.store.get::<Registration>(&key_of(&slot)).await? {
-                Some(other) if other.task != *task => key = format!("{key}~{}", &digest(&task.to_string())[..8]),
-                ours => {
-                    let (action, read) = ours.map(|ours| (ours.value.action, ours.revision)).unzip();
-                    return Ok(KeySlot { key, action, digest: slot, read });
-                }
+            let slot = |name: &str| digest(&format!("{name}/{test}/{key}"));
+            let slots: Vec<_> = self.config.deliveries.names.all_of(target).map(|name| key_of(&slot(name))).collect();
+            let owners = self.store.get_many::<Registration>(&slots).await?;
+            let is_ours = |owner: &TaskKey| self.config.shown(owner) == self.config.shown(task);
+            if owners.iter().all(|owner| is_ours(&owner.task)) && !in_use.contains(&key.as_str()) {
+                let registration = owners.is_empty().then(|| Registration { digest: slot(target), task: task.clone() });
+                return Ok(KeySlot { key, registration });
             }
+            key = format!("{key}~{}", &digest(&task.to_string())[..8]);
         }
     }
 }
 
 impl KeySlot {
-    /// Gives the key to an action that the same commit makes.
-    pub fn take(&self, commit: &mut Commit, task: &TaskKey, action: &DeliveryId) -> Result<(), StoreError> {
-        let registration = Registration { digest: self.digest.clone(), task: task.clone(), action: action.clone() };
-        commit.put(&registration, self.read.as_ref()).map(drop)
+    /// Gives the key to the task, for an action that the same commit makes.
+    pub fn take(&self, commit: &mut Commit) -> Result<(), StoreError> {
+        self.registration.iter().try_for_each(|registration| commit.put(registration, None).map(drop))
     }
 }
 

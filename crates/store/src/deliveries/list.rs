@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use equitri_config::delivery::{BUS, CALLBACKS};
-use equitri_protocol::delivery::{Delivery, DeliveryId, State};
+use equitri_protocol::delivery::{Delivery, DeliveryId, Naming, State};
 use equitri_protocol::{Id, Timestamp};
 use futures::future::try_join_all;
 
@@ -64,7 +64,7 @@ impl DeliveryStore {
         let mut found = Vec::new();
         for _ in 0..MAX_READS {
             let (page, next) = self.read_page(filter, cursor, limit - found.len()).await?;
-            found.extend(page.into_iter().filter(|record| filter.admits(record)));
+            found.extend(page.into_iter().filter(|record| filter.admits(record, &self.config.deliveries.names)));
             cursor = next;
             if cursor.is_none() || found.len() == limit {
                 break;
@@ -75,7 +75,8 @@ impl DeliveryStore {
 
     pub async fn backlog(&self, target: &str) -> Result<TargetBacklog, StoreError> {
         let read = async |partition: DeliveryPartition| {
-            self.store.entries(Index::Open, &[partition.of_target(target)], &IndexRange::default(), MAX_COUNTED).await
+            let partitions = self.partitions_of(target, |name| partition.of_target(name));
+            self.store.entries(Index::Open, &partitions, &IndexRange::default(), MAX_COUNTED).await
         };
         let partitions = [
             DeliveryPartition::Waiting,
@@ -95,12 +96,24 @@ impl DeliveryStore {
         })
     }
 
+    /// The time of the newest event that has a delivery to the target.
+    pub async fn last_event(&self, target: &str) -> Result<Option<Timestamp>, StoreError> {
+        let newest = IndexRange { order: Order::NewestFirst, ..IndexRange::default() };
+        let mut entries = self.store.entries(Index::List, &self.partitions_of(target, listed_in), &newest, 1).await?;
+        Ok(entries.pop().map(|entry| entry.position.at))
+    }
+
+    /// One partition for each name that the target has had.
+    pub(super) fn partitions_of(&self, target: &str, partition: impl Fn(&str) -> String) -> Vec<String> {
+        self.config.deliveries.names.all_of(target).map(partition).collect()
+    }
+
     /// What the deliveries to a name are, by today's configuration.
     pub fn kind_of(&self, target: &str) -> Kind {
         match target {
             CALLBACKS => Kind::Callback,
             BUS => Kind::Bus,
-            _ if self.config.deliveries.targets.get(target).is_some_and(|it| it.action.is_some()) => Kind::Action,
+            _ if self.config.deliveries.target(target).is_some_and(|it| it.action.is_some()) => Kind::Action,
             _ => Kind::Notice,
         }
     }
@@ -121,7 +134,7 @@ impl DeliveryStore {
             (records, next)
         } else {
             let cursor = if let Some(DeliveryCursor::Time(cursor)) = cursor { Some(cursor) } else { None };
-            let (index, partitions) = self.partitions(filter);
+            let (index, partitions) = self.partitions(filter).await?;
             let range = IndexRange { order: filter.order, cursor, ..IndexRange::default() };
             let page = self.store.page(index, &partitions, &range, limit).await?;
             (page.items, page.next.map(DeliveryCursor::Time))
@@ -129,21 +142,31 @@ impl DeliveryStore {
         Ok((records.into_iter().map(|record| record.value).collect(), next))
     }
 
-    fn partitions(&self, filter: &DeliveryFilter) -> (Index, Vec<String>) {
-        let of_kind = |name: &&str| filter.kind.is_none_or(|kind| kind == self.kind_of(name));
+    /// Without a `target`, those of every name but the retired.
+    async fn partitions(&self, filter: &DeliveryFilter) -> Result<(Index, Vec<String>), StoreError> {
+        let names = &self.config.deliveries.names;
+        let gone;
         let targets: Vec<_> = match &filter.target {
-            Some(target) => vec![target.as_str()],
-            None => self.config.deliveries.names().filter(of_kind).collect(),
+            Some(target) => names.all_of(target.as_str()).collect(),
+            None => {
+                let register = self.register().await?;
+                gone = self.gone(&register, &[]).await?.targets;
+                let may_have = |name: &&str| match filter.kind {
+                    Some(Kind::Action) => self.kind_of(name) == Kind::Action || register.was_action(name),
+                    kind => kind.is_none_or(|kind| kind == self.kind_of(name)),
+                };
+                names.all().chain(gone.iter().map(|gone| gone.name.as_str())).filter(may_have).collect()
+            }
         };
         let partitions: &[DeliveryPartition] = match filter.state {
-            None | Some(State::Completed) => return (Index::List, targets.into_iter().map(listed_in).collect()),
+            None | Some(State::Completed) => return Ok((Index::List, targets.into_iter().map(listed_in).collect())),
             Some(State::Pending | State::InProgress) => &[DeliveryPartition::Waiting],
             Some(State::Unknown) => &[DeliveryPartition::Settling, DeliveryPartition::Unknown],
             Some(State::Rejected) => &[DeliveryPartition::Rejected],
             Some(State::Exhausted) => &[DeliveryPartition::Exhausted],
             Some(State::Skipped) => &[DeliveryPartition::Skipped],
         };
-        (Index::Open, targets.iter().flat_map(|target| partitions.iter().map(|it| it.of_target(target))).collect())
+        Ok((Index::Open, targets.iter().flat_map(|target| partitions.iter().map(|it| it.of_target(target))).collect()))
     }
 }
 
@@ -159,10 +182,10 @@ impl DeliveryFilter {
         }
     }
 
-    fn admits(&self, record: &DeliveryRecord) -> bool {
+    fn admits(&self, record: &DeliveryRecord, names: &Naming) -> bool {
         self.kind.is_none_or(|kind| kind == record.kind)
             && self.state.is_none_or(|state| state == record.delivery.state())
-            && self.target.as_ref().is_none_or(|target| target.as_str() == record.target)
+            && self.target.as_ref().is_none_or(|target| names.shown(target.as_str()) == names.shown(&record.target))
             && self.task_id.as_ref().is_none_or(|task_id| *task_id == record.task.task_id)
     }
 }

@@ -5,8 +5,9 @@
 //! | `task/{task}` | `event/{seq}` | the events of one commit, until they are fanned out |
 //! | `feed/{shard}` | `head`, `entry/{number}` | the same events, for a backend that polls |
 //! | the group of a delivery's id | that id | a delivery |
-//! | `key/{digest}` | `action` | the action that holds a key |
+//! | `key/{digest}` | `action` | the task that a key belongs to |
 //! | `target/{name}` | `health` | whether a target is paused or held |
+//! | `names` | `register` | the names that links and targets have had |
 
 mod callback;
 mod delivery;
@@ -14,6 +15,7 @@ mod event;
 mod feed;
 mod keys;
 mod list;
+mod names;
 mod targets;
 
 pub use callback::Callback;
@@ -22,7 +24,8 @@ pub use event::{EventRecord, Payload};
 pub use feed::{FeedCursor, FeedError, FeedPage};
 pub use keys::KeySlot;
 pub use list::{DeliveryCursor, DeliveryFilter, TargetBacklog};
-pub use targets::Retried;
+pub use names::NameRegister;
+pub use targets::BulkRetry;
 
 use std::sync::Arc;
 
@@ -44,6 +47,8 @@ pub enum Errand {
     FanOut,
     Deliver(equitri_protocol::delivery::DeliveryId),
     Probe(String),
+    /// Note the names of the configuration.
+    Enrol,
 }
 
 impl DeliveryStore {
@@ -56,6 +61,9 @@ impl Errand {
     pub fn of(key: &Key) -> Option<Self> {
         if key.sk.starts_with(event::PREFIX) {
             return Some(Self::FanOut);
+        }
+        if *key == names::key() {
+            return Some(Self::Enrol);
         }
         let probe = key.pk.strip_prefix(targets::PREFIX).map(|name| Self::Probe(name.to_owned()));
         probe.or_else(|| equitri_protocol::delivery::DeliveryId::parse(&key.sk).map(Self::Deliver))

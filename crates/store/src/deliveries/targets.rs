@@ -3,14 +3,14 @@
 //! The deliveries of a paused or held target stay in its partition of the `due` index, which nobody walks
 //! meanwhile. So nothing has to be moved to stop or restart a target, and nothing can be left behind.
 
-use equitri_protocol::delivery::{DeliveryId, Health, State};
-use futures::{StreamExt, TryStreamExt, stream};
+use equitri_protocol::delivery::{DeliveryId, Health, State, is_ahead};
+use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::list::DeliveryPartition;
-use super::{DeliveryStore, EventRecord};
+use super::{DeliveryRecord, DeliveryStore, EventRecord};
 use crate::wakeup::{DuePartition, HORIZON, Queue};
-use crate::{Commit, Due, Index, IndexEntry, IndexRange, Key, Race, Record, StoreError};
+use crate::{Commit, Due, Index, IndexEntry, IndexRange, Key, Race, Record, StoreError, Stored};
 
 pub(super) const PREFIX: &str = "target/";
 /// How many deliveries are woken as soon as a target is back. The schedule drains the rest.
@@ -18,11 +18,15 @@ const FIRST_DRAINED: usize = 100;
 /// As many as one request can retry well within the gateway's time.
 const MAX_RETRIED: usize = 1000;
 const PARALLEL_RETRIES: usize = 8;
+/// How many waiting deliveries are searched for a sign that the clock has gone back.
+const SEARCHED: usize = 20;
 
-pub struct Retried {
+pub struct BulkRetry {
     pub count: usize,
     /// There are more than one request takes.
     pub more: bool,
+    /// Those that stay as they were, and why.
+    pub failures: Vec<(DeliveryId, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,25 +38,24 @@ struct HealthRecord {
 impl DeliveryStore {
     /// The partitions that the schedule has to walk.
     pub async fn due_partitions(&self) -> Result<Vec<DuePartition>, StoreError> {
-        let open = self
-            .healths()
-            .await?
-            .into_iter()
-            .filter(|(_, health)| health.is_open())
-            .map(|(name, _)| due_partition(name));
-        Ok(self.config.links.keys().map(EventRecord::due_partition).chain([probe_partition()]).chain(open).collect())
+        let events = self.config.links.values().flat_map(|link| link.names().map(EventRecord::due_partition));
+        let mut partitions: Vec<_> = events.chain([probe_partition()]).collect();
+        for (target, _) in self.healths().await?.into_iter().filter(|(_, health)| health.is_open()) {
+            partitions.extend(self.config.deliveries.names.all_of(target).map(due_partition));
+        }
+        Ok(partitions)
     }
 
-    /// Every target of the configuration, in its order.
+    /// Every target of the configuration, by name.
     pub async fn healths(&self) -> Result<Vec<(&str, Health)>, StoreError> {
-        let keys: Vec<_> = self.config.deliveries.names().map(key_of).collect();
-        let stored = self.store.get_many::<HealthRecord>(&keys).await?;
-        let health = |name| stored.iter().find(|it| it.target == name).map(|it| it.health.clone()).unwrap_or_default();
-        Ok(self.config.deliveries.names().map(|name| (name, health(name))).collect())
+        let names = &self.config.deliveries.names;
+        let stored = self.store.get_many::<HealthRecord>(&Vec::from_iter(names.all().map(key_of))).await?;
+        let health = |name| stored.iter().find(|it| names.shown(&it.target) == name).map(|it| it.health.clone());
+        Ok(names.in_use.keys().map(|name| (name.as_str(), health(name).unwrap_or_default())).collect())
     }
 
     pub async fn health(&self, target: &str) -> Result<Health, StoreError> {
-        Ok(self.store.get::<HealthRecord>(&key_of(target)).await?.map(|it| it.value.health).unwrap_or_default())
+        Ok(self.health_record(target).await?.map(|it| it.value.health).unwrap_or_default())
     }
 
     /// Stores a change, if it is one. A target that it opens starts to drain.
@@ -63,9 +66,10 @@ impl DeliveryStore {
     ) -> Result<R, StoreError> {
         let mut race = Race::default();
         loop {
-            let stored = self.store.get::<HealthRecord>(&key_of(target)).await?;
+            let stored = self.health_record(target).await?;
+            let name = stored.as_ref().map_or(self.config.deliveries.names.shown(target), |stored| &stored.target);
             let before = stored.as_ref().map(|stored| stored.health.clone()).unwrap_or_default();
-            let mut record = HealthRecord { target: target.to_owned(), health: before.clone() };
+            let mut record = HealthRecord { target: name.to_owned(), health: before.clone() };
             let result = change(&mut record.health);
             let mut commit = Commit::default();
             if record.health != before {
@@ -80,35 +84,76 @@ impl DeliveryStore {
         }
     }
 
+    /// An operator's resume. `false` if the target has to pass a probe first.
+    pub async fn resume(&self, target: &str) -> Result<bool, StoreError> {
+        let overdue = !self.overdue(target, 1).await?.is_empty();
+        self.change_health(target, |health| {
+            health.resume(overdue, self.clock.now());
+            health.is_open()
+        })
+        .await
+    }
+
     /// The target's deliveries that have been due the longest.
     pub async fn overdue(&self, target: &str, limit: usize) -> Result<Vec<DeliveryId>, StoreError> {
         let range = IndexRange { until: Some(self.clock.now()), ..IndexRange::default() };
-        Ok(ids(self.store.entries(Index::Due, &[due_partition(target).to_string()], &range, limit).await?))
+        Ok(ids(self.due_entries(target, &range, limit).await?))
+    }
+
+    /// Whether the target has a delivery from a time that has not come yet. Its waits are then longer by as much.
+    pub async fn is_ahead_of_clock(&self, target: &str) -> Result<bool, StoreError> {
+        let now = self.clock.now();
+        let waiting =
+            self.due_entries(target, &IndexRange { from: Some(now), ..IndexRange::default() }, SEARCHED).await?;
+        let keys: Vec<_> = waiting.into_iter().map(|entry| entry.key).collect();
+        Ok(self.store.get_many::<DeliveryRecord>(&keys).await?.iter().any(|it| is_ahead(it.delivery.changed(), now)))
     }
 
     /// Retries the target's rejected and exhausted deliveries, the oldest first.
-    pub async fn retry_target(&self, target: &str, actor: &str) -> Result<Retried, StoreError> {
-        let partitions =
-            [DeliveryPartition::Rejected, DeliveryPartition::Exhausted].map(|partition| partition.of_target(target));
+    pub async fn retry_target(&self, target: &str, actor: &str) -> Result<BulkRetry, StoreError> {
+        let partitions = [DeliveryPartition::Rejected, DeliveryPartition::Exhausted]
+            .map(|partition| self.partitions_of(target, |name| partition.of_target(name)))
+            .concat();
         let entries = self.store.entries(Index::Open, &partitions, &IndexRange::default(), MAX_RETRIED + 1).await?;
-        let more = entries.len() > MAX_RETRIED;
+        let mut retried = BulkRetry { count: 0, more: entries.len() > MAX_RETRIED, failures: Vec::new() };
         let rules = self.config.deliveries.rules(target).copied().unwrap_or_default();
         let retries = stream::iter(ids(entries).into_iter().take(MAX_RETRIED)).map(|id| async move {
             let changed = self.change(&id, |record, now| {
                 // The index may be behind.
-                matches!(record.delivery.state(), State::Rejected | State::Exhausted)
-                    && record.delivery.retry(&rules, actor, now).is_ok()
+                let stuck = matches!(record.delivery.state(), State::Rejected | State::Exhausted);
+                stuck.then(|| record.delivery.retry(&rules, actor, now))
             });
-            Ok::<_, StoreError>(changed.await?.is_some_and(|(_, retried)| retried))
+            let result = changed.await.map(|changed| changed.and_then(|(_, result)| result));
+            (id, result)
         });
-        let retried: Vec<bool> = retries.buffered(PARALLEL_RETRIES).try_collect().await?;
-        Ok(Retried { count: retried.into_iter().filter(|retried| *retried).count(), more })
+        for (id, result) in retries.buffered(PARALLEL_RETRIES).collect::<Vec<_>>().await {
+            match result {
+                Ok(None) => {}
+                Ok(Some(Ok(()))) => retried.count += 1,
+                Ok(Some(Err(refusal))) => retried.failures.push((id, refusal.to_string())),
+                Err(error) => {
+                    tracing::error!(delivery = %id, %error, "a delivery was not retried");
+                    retried.failures.push((id, "the store failed: try again".to_owned()));
+                }
+            }
+        }
+        Ok(retried)
+    }
+
+    /// It stays under the name with which it was first stored, so that a rename keeps a pause.
+    async fn health_record(&self, target: &str) -> Result<Option<Stored<HealthRecord>>, StoreError> {
+        let keys: Vec<_> = self.config.deliveries.names.all_of(target).map(key_of).collect();
+        Ok(self.store.get_many(&keys).await?.into_iter().next())
+    }
+
+    async fn due_entries(&self, target: &str, range: &IndexRange, limit: usize) -> Result<Vec<IndexEntry>, StoreError> {
+        let partitions = self.partitions_of(target, |name| due_partition(name).to_string());
+        self.store.entries(Index::Due, &partitions, range, limit).await
     }
 
     async fn drain(&self, target: &str) -> Result<(), StoreError> {
         let range = IndexRange { until: Some(self.clock.now() + HORIZON), ..IndexRange::default() };
-        let entries =
-            self.store.entries(Index::Due, &[due_partition(target).to_string()], &range, FIRST_DRAINED).await?;
+        let entries = self.due_entries(target, &range, FIRST_DRAINED).await?;
         self.store
             .wake(entries.into_iter().map(|it| (it.key, Due { partition: due_partition(target), at: it.position.at })))
             .await;
@@ -130,7 +175,7 @@ pub(super) fn due_partition(target: &str) -> DuePartition {
     DuePartition::new(Queue::Deliver, format!("{PREFIX}{target}"))
 }
 
-fn probe_partition() -> DuePartition {
+pub(super) fn probe_partition() -> DuePartition {
     DuePartition::new(Queue::Deliver, "probes")
 }
 

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
+use aws_sdk_dynamodb::types::{AttributeValue, Get, KeysAndAttributes, TransactGetItem};
 use futures::FutureExt;
 
 use super::blob::Blob;
 use super::item::{Item, key_attributes};
+use super::write::{MAX_OBSTRUCTED_TRIES, obstructed};
 use super::{Key, Order, Race, Record, Revision, Store, StoreError, Stored};
 
 const MAX_BATCH_KEYS: usize = 100;
@@ -17,6 +18,40 @@ impl Store {
             Some(item) => self.open(item).await,
             None => Ok(None),
         }
+    }
+
+    /// As [`Self::get`], for a caller who concludes something from a missing record.
+    ///
+    /// The items of a transaction become visible one by one, even to consistent reads. So a caller who has seen one
+    /// of them learns nothing from missing another, until it has asked in a way that waits for the transaction.
+    pub async fn get_settled<T: Record>(&self, key: &Key) -> Result<Option<Stored<T>>, StoreError> {
+        match self.get(key).await? {
+            None => self.get_isolated(key).await,
+            found => Ok(found),
+        }
+    }
+
+    /// Reads a record while no transaction is writing it. It costs twice as much as [`Self::get`].
+    pub async fn get_isolated<T: Record>(&self, key: &Key) -> Result<Option<Stored<T>>, StoreError> {
+        let get = Get::builder().table_name(&self.table).set_key(Some(key_attributes(key))).build();
+        let get = TransactGetItem::builder().get(get.map_err(StoreError::unwritable)?).build();
+        let mut race = Race::default();
+        for _ in 0..MAX_OBSTRUCTED_TRIES {
+            let request = self.client.transact_get_items().transact_items(get.clone());
+            let answer = match request.send().boxed().await.map_err(StoreError::from) {
+                Err(StoreError::Service(error)) if obstructed(&error) => {
+                    race.pause().await?;
+                    continue;
+                }
+                answer => answer?,
+            };
+            let found = answer.responses.into_iter().flatten().find_map(|response| response.item);
+            return match found.filter(|attributes| !attributes.is_empty()) {
+                Some(attributes) => self.open(Item::read(attributes)?).await,
+                None => Ok(None),
+            };
+        }
+        Err(StoreError::Contended)
     }
 
     /// Those of the records that exist, in the order of their keys as given. They are not read at one instant.

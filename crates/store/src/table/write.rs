@@ -15,7 +15,7 @@ use super::{Commit, Due, Index, IndexRange, Key, Race, Record, Store, StoreError
 use crate::wakeup::{DuePartition, HORIZON, WakeUp};
 
 /// The SDK repeats neither a cancelled transaction nor a write that met one.
-const MAX_OBSTRUCTED_TRIES: u32 = 8;
+pub(super) const MAX_OBSTRUCTED_TRIES: u32 = 8;
 /// A wake-up can be this early because the clocks of two machines differ.
 const CLOCK_SKEW: Duration = Duration::from_secs(2);
 
@@ -157,7 +157,7 @@ fn lost_race(error: &Error) -> bool {
     matches!(error, Error::ConditionalCheckFailedException(_)) || cancelled_for(error, &["ConditionalCheckFailed"])
 }
 
-fn obstructed(error: &Error) -> bool {
+pub(super) fn obstructed(error: &Error) -> bool {
     matches!(error, Error::TransactionConflictException(_) | Error::TransactionInProgressException(_))
         || cancelled_for(error, &["TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"])
 }

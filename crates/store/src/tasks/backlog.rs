@@ -3,7 +3,7 @@
 use equitri_protocol::{Id, State, Timestamp};
 
 use crate::tasks::{TaskPartition, TaskRecord};
-use crate::{Index, IndexRange, MAX_COUNTED, Store, StoreError};
+use crate::{Index, IndexRange, MAX_COUNTED, Order, Store, StoreError};
 
 /// How many of the oldest tasks on each partition are searched for an unanswered offer.
 const SEARCHED: usize = 50;
@@ -17,9 +17,11 @@ pub struct LinkBacklog {
 }
 
 impl LinkBacklog {
-    pub async fn of(store: &Store, link: &Id) -> Result<Self, StoreError> {
+    /// `names` are all that the link has had.
+    pub async fn of(store: &Store, names: &[Id]) -> Result<Self, StoreError> {
         let partition = async |partition: TaskPartition| {
-            store.entries(Index::Open, &[partition.of(link)], &IndexRange::default(), MAX_COUNTED).await
+            let partitions: Vec<_> = names.iter().map(|name| partition.of(name)).collect();
+            store.entries(Index::Open, &partitions, &IndexRange::default(), MAX_COUNTED).await
         };
         let (out_of_sync, attention) =
             futures::try_join!(partition(TaskPartition::OutOfSync), partition(TaskPartition::Attention))?;
@@ -30,4 +32,11 @@ impl LinkBacklog {
         let oldest_unanswered = announcing.filter_map(|record| record.task.announcing()).map(|(_, since)| since).min();
         Ok(Self { out_of_sync: out_of_sync.len(), attention: attention.len(), oldest_unanswered })
     }
+}
+
+/// When the last of the tasks under these names of links changed. `None` if there is no task.
+pub async fn last_change(store: &Store, names: &[Id]) -> Result<Option<Timestamp>, StoreError> {
+    let partitions: Vec<_> = names.iter().map(|name| TaskPartition::All.of(name)).collect();
+    let newest = IndexRange { order: Order::NewestFirst, ..IndexRange::default() };
+    Ok(store.entries(Index::List, &partitions, &newest, 1).await?.pop().map(|entry| entry.position.at))
 }

@@ -41,6 +41,10 @@ impl TaskRecord {
         cursor: Option<HistoryCursor>,
         limit: usize,
     ) -> Result<HistoryPage, StoreError> {
+        if self.logs > 0 {
+            // The newest log record is written with the task, and a query could still miss it.
+            store.get_settled::<LogRecord>(&key_in(&self.key, sort_key(self.logs))).await?;
+        }
         // The cursor's own record may have more entries, and every record has at least one.
         let skipped = match order {
             Order::OldestFirst => cursor.map(|cursor| cursor.seq.saturating_sub(1)),

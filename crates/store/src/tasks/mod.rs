@@ -14,7 +14,7 @@ mod list;
 mod operations;
 mod record;
 
-pub use backlog::LinkBacklog;
+pub use backlog::{LinkBacklog, last_change};
 pub use history::{HistoryCursor, HistoryPage, LogRecord};
 pub use list::{AttentionFilter, TaskFilter};
 pub use operations::OperationRecord;

@@ -31,7 +31,7 @@ impl OperationRecord {
     /// `None` also for a text that is no operation's id.
     pub async fn find(store: &Store, id: &str) -> Result<Option<Self>, StoreError> {
         let Some(id) = OperationId::parse(id) else { return Ok(None) };
-        Ok(store.get(&Self::key_of(&id)).await?.map(|stored| stored.value))
+        Ok(store.get_settled(&Self::key_of(&id)).await?.map(|stored| stored.value))
     }
 
     /// Fills in each large value of the master that is stored with another operation. One that has expired with that

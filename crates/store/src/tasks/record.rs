@@ -15,6 +15,9 @@ pub struct TaskRecord {
     pub view: Option<DocumentRef>,
     /// Matches the stamp of the pending record that belongs with this one, if there is any.
     pub pending: Option<u64>,
+    /// Its first version was a write of the backend's, so it has had no `task.created`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub made_by_backend: bool,
     /// How many event records it has had.
     pub events: u64,
     /// How many log records it has had.
@@ -65,7 +68,18 @@ impl TaskRecord {
 
     pub fn new(key: TaskKey, role: Role, now: Timestamp) -> Self {
         let task = Task::new(role, now);
-        Self { key, task, base: None, offer: None, view: None, pending: None, events: 0, logs: 0, unlogged: Vec::new() }
+        Self {
+            key,
+            task,
+            base: None,
+            offer: None,
+            view: None,
+            pending: None,
+            made_by_backend: false,
+            events: 0,
+            logs: 0,
+            unlogged: Vec::new(),
+        }
     }
 
     pub fn documents(&self) -> Vec<DocumentRef> {

@@ -35,9 +35,18 @@ pub async fn put(client: &Client, bus: &str, event: &str, detail: String, timeou
     }
 }
 
+/// Whether the bus exists. EventBridge reports success for an event to one that does not.
+pub async fn exists(client: &Client, bus: &str) -> Result<bool, String> {
+    match client.describe_event_bus().name(bus).send().await {
+        Ok(_) => Ok(true),
+        Err(error) if error.code() == Some("ResourceNotFoundException") => Ok(false),
+        Err(error) => Err(error.message().map_or_else(|| DisplayErrorContext(&error).to_string(), str::to_owned)),
+    }
+}
+
 fn failure(status: u16, code: Option<&str>, message: Option<&str>) -> CallResult {
     let passing = code.is_none_or(|code| PASSING_FAULTS.contains(&code))
-        || matches!(Verdict::of_send(status), Verdict::Unavailable | Verdict::Unknown);
+        || matches!((status, Verdict::of_failure(status)), (300.., Verdict::Unavailable | Verdict::Unknown));
     let verdict = if passing { Verdict::Unavailable } else { Verdict::Refused };
     let detail = format!("{}: {}", code.unwrap_or("no error code"), message.unwrap_or_default());
     CallResult { status: Some(status), ..CallResult::new(verdict, detail) }

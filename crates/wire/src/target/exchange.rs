@@ -31,8 +31,8 @@ pub struct Answer {
     pub headers: HeaderMap,
     /// As much as came within the limit and the time.
     pub body: Vec<u8>,
-    /// The connection failed, or the time ran out, in the middle of the body.
-    pub broken: bool,
+    /// The connection failed or the time ran out in the middle of the body, or the limit was reached.
+    pub cut_off: bool,
 }
 
 impl Exchange {
@@ -55,10 +55,10 @@ impl Exchange {
         let mut response = request.headers(self.headers).body(self.body).send().await.map_err(failure)?;
 
         let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
-        let mut answer = Answer { status, headers, body: Vec::new(), broken: false };
+        let mut answer = Answer { status, headers, body: Vec::new(), cut_off: true };
         while answer.body.len() < self.limit {
             let chunk = response.chunk().await;
-            answer.broken = chunk.is_err();
+            answer.cut_off = !matches!(chunk, Ok(None));
             let Ok(Some(chunk)) = chunk else { break };
             answer.body.extend(chunk.iter().take(self.limit - answer.body.len()));
         }

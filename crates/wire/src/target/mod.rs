@@ -8,7 +8,7 @@ mod headers;
 mod signature;
 pub mod trial;
 
-pub use answer::{excerpt, read_lookup, reference};
+pub use answer::excerpt;
 pub use exchange::{Answer, Exchange, MAX_OTHER_BYTES, MAX_RESULT_BYTES, not_sent, not_yet};
 pub use guard::Guard;
 pub use headers::{header_map, signing_keys, target_headers};

@@ -1,14 +1,14 @@
 //! Calls that try a target's settings and can change nothing in it. An error is a call that got no answer.
 
-use equitri_config::delivery::{Lookup, Target};
-use equitri_protocol::delivery::{CallResult, Verdict};
-use equitri_protocol::{Timestamp, parse_json};
+use equitri_config::delivery::{Action, Lookup, Target};
+use equitri_protocol::Timestamp;
+use equitri_protocol::delivery::{CallResult, Proof};
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Url};
 use secrecy::ExposeSecret;
 
 use super::exchange::Exchange;
-use super::{MAX_RESULT_BYTES, header_map, read_lookup, signature, signing_keys, target_headers};
+use super::{MAX_RESULT_BYTES, header_map, signature, signing_keys, target_headers};
 use crate::Secrets;
 
 /// A `HEAD` request to the root of the URL's host. The path is left out, since some receivers act on any method.
@@ -21,11 +21,11 @@ pub async fn reach(target: &Target, mut url: Url) -> Result<(), CallResult> {
 /// A lookup with the headers and the signature of a real one. Returns the answer's status, and what it proves.
 pub async fn look_up(
     target: &Target,
-    lookup: &Lookup,
+    (action, lookup): (&Action, &Lookup),
     url: Url,
     secrets: &Secrets,
     now: Timestamp,
-) -> Result<(u16, Verdict), CallResult> {
+) -> Result<(u16, Proof), CallResult> {
     let (own, keys) = (target_headers(target, secrets).await?, signing_keys(&target.secrets, secrets).await?);
     let (id, timestamp) = (format!("trial_{}", now.millis()), now.seconds().to_string());
     let signature = signature::sign(&keys, &id, &timestamp, &[]);
@@ -34,7 +34,7 @@ pub async fn look_up(
     let own = own.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
     let answer =
         exchange(target, Method::GET, url, header_map(ours.into_iter().chain(signed).chain(own))?).run().await?;
-    Ok((answer.status, read_lookup(lookup, &answer, parse_json(&answer.body).ok().as_ref()).0))
+    Ok((answer.status, answer.to_lookup(action, lookup).0))
 }
 
 fn exchange(target: &Target, method: Method, url: Url, headers: HeaderMap) -> Exchange {

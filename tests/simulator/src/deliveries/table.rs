@@ -1,11 +1,14 @@
 //! The table: items with revisions, and an index of what is due.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::rc::Rc;
 
-use equitri_protocol::delivery::{Delivery, DeliveryId, EventPosition, Health, Subscription};
-use equitri_protocol::{Id, TaskKey, Timestamp};
+use equitri_protocol::Timestamp;
+use equitri_protocol::delivery::{Delivery, DeliveryId, Health, KnownAction, NameHistory, Purpose};
+use serde_json::Value;
 
-use super::Sabotage;
+use super::setup::Setup;
+use super::{Sabotage, TASKS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
@@ -15,45 +18,83 @@ pub enum Target {
 
 #[derive(Clone)]
 pub enum WakeUp {
+    FanOut(usize),
     Deliver(DeliveryId),
     Probe(Target),
+}
+
+/// One event of a task. Each makes an update.
+pub struct Event {
+    pub task: usize,
+    pub number: u32,
+    pub asks_for_order: bool,
+    /// The task's one line, as this version spells it.
+    pub line: Value,
 }
 
 #[derive(Clone)]
 pub struct Item {
     pub delivery: Delivery,
+    pub target: Target,
+    pub event: Rc<Event>,
+    /// The configuration under which it was made.
+    pub made_with: Rc<Setup>,
     revision: u32,
-    task: usize,
-    target: Target,
 }
 
 #[derive(Default)]
 pub struct Table {
     items: BTreeMap<DeliveryId, Item>,
-    /// The action that holds each task's key.
-    keys: BTreeMap<usize, DeliveryId>,
+    /// Actions whose transaction has begun to show. Reads miss them, and a write waits for them.
+    half_seen: BTreeSet<DeliveryId>,
+    /// The events of each task that are still to be fanned out.
+    pub events: [VecDeque<Rc<Event>>; TASKS],
+    pub names: NameHistory,
     health: [Health; 2],
     /// The deliveries that a person has been told about.
     attention: BTreeSet<DeliveryId>,
-    events: u32,
+}
+
+impl Item {
+    pub fn new(delivery: Delivery, target: Target, event: &Rc<Event>, setup: &Rc<Setup>) -> Self {
+        Self { delivery, target, event: event.clone(), made_with: setup.clone(), revision: 0 }
+    }
+
+    pub fn as_action(&self) -> KnownAction<'_> {
+        KnownAction { delivery: &self.delivery, purpose: self.event.purpose(&self.made_with) }
+    }
+}
+
+impl Event {
+    pub fn purpose<'a>(&'a self, setup: &'a Setup) -> Purpose<'a> {
+        Purpose { test: false, item: Some(&self.line), id_fields: &setup.id_fields }
+    }
 }
 
 impl Table {
-    /// One more event of a task: it asks for the order again, and makes the update that is returned.
-    pub fn fan_out(&mut self, task: usize, sabotage: Option<Sabotage>, now: Timestamp) -> DeliveryId {
-        self.events += 1;
-        let (order, holder) = (self.next_id(task, Target::Orders, now), self.keys.get(&task));
-        let held = holder.is_some_and(|holder| holder.keeps_key_from(&order, Some(&self.items[holder].delivery)));
-        if !held || sabotage == Some(Sabotage::NoKeys) {
-            let orders =
-                Subscription { is_action: sabotage != Some(Sabotage::RepeatBlindly), ..Subscription::default() };
-            self.add(task, Target::Orders, orders.begin(order.clone(), false, None, now), sabotage);
-            self.keys.insert(task, order);
+    /// Stores it where there is none. An action is stored with its key, in a transaction.
+    pub fn create(&mut self, mut item: Item, sabotage: Option<Sabotage>) {
+        let id = item.delivery.id().clone();
+        if self.items.contains_key(&id) {
+            return self.show(&id);
         }
-        let (update, action) = (self.next_id(task, Target::Updates, now), self.keys.get(&task).cloned());
-        let updates = Subscription { is_follow_up: true, ..Subscription::default() };
-        self.add(task, Target::Updates, updates.begin(update.clone(), false, action, now), sabotage);
-        update
+        let last = self.items.range(..id.clone()).next_back().filter(|(last, _)| last.sequence() == id.sequence());
+        if let Some((_, last)) = last.filter(|_| sabotage != Some(Sabotage::NoOrder)) {
+            item.delivery.follow(&last.delivery);
+        }
+        self.half_seen.extend((item.target == Target::Orders).then(|| id.clone()));
+        self.items.insert(id, item);
+    }
+
+    /// Ends the transaction that stores this action.
+    pub fn show(&mut self, id: &DeliveryId) {
+        self.half_seen.remove(id);
+    }
+
+    /// What a query for the task's actions finds.
+    pub fn actions(&self, task: usize) -> Vec<Item> {
+        let actions = self.items.values().filter(|item| item.event.task == task && item.target == Target::Orders);
+        actions.filter(|item| !self.half_seen.contains(item.delivery.id())).cloned().collect()
     }
 
     pub fn read(&self, id: &DeliveryId) -> Item {
@@ -62,11 +103,15 @@ impl Table {
 
     /// Writes all the items, or none if one has changed since it was read.
     pub fn commit(&mut self, items: &[&Item]) -> bool {
-        let unchanged = items.iter().all(|item| self.items[item.delivery.id()].revision == item.revision);
+        let unchanged = items.iter().all(|item| self.is_current(item));
         if unchanged {
             items.iter().for_each(|item| self.overwrite(item));
         }
         unchanged
+    }
+
+    pub fn is_current(&self, item: &Item) -> bool {
+        self.items[item.delivery.id()].revision == item.revision
     }
 
     pub fn overwrite(&mut self, item: &Item) {
@@ -96,11 +141,11 @@ impl Table {
     }
 
     pub fn ids(&self) -> Vec<DeliveryId> {
-        self.items.keys().cloned().collect()
+        self.items.keys().filter(|id| !self.half_seen.contains(id)).cloned().collect()
     }
 
     pub fn subject(&self, id: &DeliveryId) -> (usize, Target) {
-        (self.items[id].task, self.items[id].target)
+        (self.items[id].event.task, self.items[id].target)
     }
 
     /// What the scheduler would wake.
@@ -117,34 +162,20 @@ impl Table {
     }
 
     fn schedule(&self) -> impl Iterator<Item = (Timestamp, WakeUp)> {
-        [Target::Orders, Target::Updates].into_iter().flat_map(|target| {
+        let events = self.events.iter().filter_map(VecDeque::front);
+        let fan_outs = events.map(|event| (Timestamp::default(), WakeUp::FanOut(event.task)));
+        fan_outs.chain([Target::Orders, Target::Updates].into_iter().flat_map(|target| {
             let health = &self.health[target as usize];
             let probe = health.next_probe().filter(|_| self.due_of(target).next().is_some());
             let deliveries = self.due_of(target).filter(|_| health.is_open());
             deliveries
                 .map(|(at, id)| (at, WakeUp::Deliver(id.clone())))
                 .chain(probe.map(|at| (at, WakeUp::Probe(target))))
-        })
+        }))
     }
 
     fn due_of(&self, target: Target) -> impl Iterator<Item = (Timestamp, &DeliveryId)> {
-        let items = self.items.iter().filter(move |(_, item)| item.target == target);
+        let items = self.items.iter().filter(move |(id, item)| item.target == target && !self.half_seen.contains(id));
         items.filter_map(|(id, item)| Some((item.delivery.due()?, id)))
-    }
-
-    fn next_id(&self, task: usize, target: Target, now: Timestamp) -> DeliveryId {
-        let name: Id = task.to_string().parse().expect("a number is an id");
-        let key = TaskKey { link: name.clone(), org_id: name.clone(), task_id: name };
-        let position = EventPosition { record: self.events, event: 0, element: 0, time: now };
-        DeliveryId::new(&key, &format!("{target:?}"), position)
-    }
-
-    fn add(&mut self, task: usize, target: Target, mut delivery: Delivery, sabotage: Option<Sabotage>) {
-        let id = delivery.id().clone();
-        let last = self.items.range(..id.clone()).next_back().filter(|(last, _)| last.sequence() == id.sequence());
-        if let Some((_, last)) = last.filter(|_| sabotage != Some(Sabotage::NoOrder)) {
-            delivery.follow(&last.delivery);
-        }
-        self.items.insert(id, Item { delivery, revision: 0, task, target });
     }
 }

@@ -2,10 +2,15 @@
 
 mod view;
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::header::ETAG;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use equitri_engine::{Connector, Deliverer, DeliveryCommand, DeliveryRefusal, Standing};
 use equitri_protocol::Id;
 use equitri_protocol::delivery::{self, DeliveryId, InterventionError, MAX_REFERENCE_BYTES, Resolution};
 use equitri_store::deliveries::{DeliveryFilter, DeliveryRecord, Kind};
@@ -15,7 +20,7 @@ use view::Delivery;
 
 use crate::api::access::{Operator, Reader};
 use crate::api::list::{Direction, Limit, List, invalid_cursor};
-use crate::api::request::{InPath, InQuery, arguments};
+use crate::api::request::{InPath, InQuery, arguments, preconditions};
 use crate::{Problem, Shared};
 
 /// With these two, the largest page fits in the 6 MB of a function's answer.
@@ -58,8 +63,25 @@ pub struct Finding {
     /// `completed`; `pending` (it did not happen, so send it); or `skipped` (never send it).
     #[schema(value_type = String)]
     state: delivery::State,
-    /// With `completed`: the target's name for the result.
+    /// With `completed`: the target's name for the result. It must not be blank.
     reference: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RetryOptions {
+    /// Build the request from the task as it is now. 409 if an earlier attempt may have had its effect.
+    #[serde(default)]
+    latest: bool,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+#[expect(dead_code, reason = "it only describes the header")]
+struct IfMatch {
+    /// The delivery's `etag`. 412 if it has moved on since.
+    #[param(rename = "If-Match")]
+    if_match: Option<String>,
 }
 
 /// List deliveries
@@ -82,7 +104,9 @@ pub async fn list(
     let cursor = query.cursor.filter(|text| !text.is_empty()).map(|text| filter.cursor(&text));
     let cursor = cursor.transpose().map_err(|_| invalid_cursor())?;
     let (records, next) = connector.deliveries().list(&filter, cursor, query.limit.get().min(MAX_LISTED)).await?;
-    Ok(Json(List::new(records.into_iter().map(|record| Delivery::new(record, CALLS_IN_A_LIST)), next)))
+    let standing = Standing::load(&connector).await?;
+    let views = records.into_iter().map(|record| Delivery::new(record, CALLS_IN_A_LIST, &connector.config, &standing));
+    Ok(Json(List::new(views, next)))
 }
 
 /// Read a delivery, with every attempt
@@ -92,9 +116,9 @@ pub async fn list(
     get, path = "/v1/deliveries/{id}", operation_id = "getDelivery", params(("id" = String, Path)),
     responses((status = 200, description = "The delivery", body = Delivery)),
 )]
-pub async fn one(_: Reader, State(connector): Shared, InPath(id): InPath<String>) -> Result<Json<Delivery>, Problem> {
+pub async fn one(_: Reader, State(connector): Shared, InPath(id): InPath<String>) -> Result<Response, Problem> {
     let stored = connector.deliveries().delivery(&parse(&id)?).await?.ok_or_else(unknown)?;
-    Ok(Json(Delivery::new(stored.value, ALL_CALLS)))
+    in_full(&connector, stored.value, None).await
 }
 
 /// Start a delivery afresh
@@ -102,22 +126,27 @@ pub async fn one(_: Reader, State(connector): Shared, InPath(id): InPath<String>
 /// An unknown outcome is still settled before anything is sent. 409 if it has finished, is in progress, or has to
 /// be resolved. Needs `operate`.
 #[utoipa::path(
-    post, path = "/v1/deliveries/{id}/retry", operation_id = "retryDelivery", params(("id" = String, Path)),
+    post, path = "/v1/deliveries/{id}/retry", operation_id = "retryDelivery", params(("id" = String, Path), IfMatch),
+    request_body = Option<RetryOptions>,
     responses((status = 200, description = "The delivery", body = Delivery)),
 )]
 pub async fn retry(
     Operator(caller): Operator,
     State(connector): Shared,
     InPath(id): InPath<String>,
-) -> Result<Json<Delivery>, Problem> {
-    answer(connector.deliveries().retry(&parse(&id)?, caller.name.as_str()).await?)
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, Problem> {
+    let (id, RetryOptions { latest }) = (parse(&id)?, arguments(body).await?);
+    let command = if latest { DeliveryCommand::RetryLatest } else { DeliveryCommand::Retry };
+    carry_out(&connector, &id, &command, &headers, caller.name.as_str()).await
 }
 
 /// Record what became of a delivery
 ///
-/// 409 if it has finished or is in progress, except to supply a reference that a completed one lacks. Needs `operate`.
+/// 409 if it has finished or is in progress, except to supply or correct the reference of a completed action. Needs `operate`.
 #[utoipa::path(
-    post, path = "/v1/deliveries/{id}/resolve", operation_id = "resolveDelivery", params(("id" = String, Path)),
+    post, path = "/v1/deliveries/{id}/resolve", operation_id = "resolveDelivery", params(("id" = String, Path), IfMatch),
     request_body = Finding,
     responses((status = 200, description = "The delivery", body = Delivery)),
 )]
@@ -125,18 +154,18 @@ pub async fn resolve(
     Operator(caller): Operator,
     State(connector): Shared,
     InPath(id): InPath<String>,
+    headers: HeaderMap,
     body: Body,
-) -> Result<Json<Delivery>, Problem> {
+) -> Result<Response, Problem> {
     let (id, resolution) = (parse(&id)?, arguments::<Finding>(body).await?.resolution()?);
-    let resolve =
-        |record: &mut DeliveryRecord, now| record.delivery.resolve(resolution.clone(), caller.name.as_str(), now);
-    answer(connector.deliveries().change(&id, resolve).await?)
+    carry_out(&connector, &id, &DeliveryCommand::Resolve(resolution), &headers, caller.name.as_str()).await
 }
 
 impl Finding {
     fn resolution(self) -> Result<Resolution, Problem> {
         let invalid = |detail: &str| Err(Problem::bad_request("invalid_body", detail));
-        match (self.state, self.reference.as_deref().map(str::trim).filter(|text| !text.is_empty())) {
+        match (self.state, self.reference.as_deref().map(str::trim)) {
+            (_, Some("")) => invalid("the reference is empty: give one, or leave the member out"),
             (_, Some(text)) if text.len() > MAX_REFERENCE_BYTES => {
                 invalid(&format!("the reference is longer than {MAX_REFERENCE_BYTES} bytes"))
             }
@@ -149,17 +178,48 @@ impl Finding {
     }
 }
 
-fn answer(changed: Option<(DeliveryRecord, Result<(), InterventionError>)>) -> Result<Json<Delivery>, Problem> {
-    let (record, result) = changed.ok_or_else(unknown)?;
-    result.map_err(|refusal| {
+async fn carry_out(
+    connector: &Arc<Connector>,
+    id: &DeliveryId,
+    command: &DeliveryCommand,
+    headers: &HeaderMap,
+    actor: &str,
+) -> Result<Response, Problem> {
+    let preconditions = preconditions(headers);
+    let deliverer = Deliverer::new(connector.clone(), None);
+    let (record, effect) = deliverer.command(id, command, |etag| preconditions.expects(etag), actor).await?;
+    in_full(connector, record, Some(effect)).await
+}
+
+async fn in_full(
+    connector: &Arc<Connector>,
+    record: DeliveryRecord,
+    effect: Option<String>,
+) -> Result<Response, Problem> {
+    let deliverer = Deliverer::new(connector.clone(), None);
+    let (standing, prospects) = futures::try_join!(Standing::load(connector), deliverer.prospects(&record))?;
+    let etag = record.delivery.etag();
+    let view = Delivery::new(record, ALL_CALLS, &connector.config, &standing).with(prospects, effect);
+    Ok(([(ETAG, etag)], Json(view)).into_response())
+}
+
+impl From<DeliveryRefusal> for Problem {
+    fn from(refusal: DeliveryRefusal) -> Self {
+        let detail = format!("the delivery stays as it is, since {refusal}");
         let code = match refusal {
-            InterventionError::Finished => "delivery_finished",
-            InterventionError::InProgress => "delivery_in_progress",
-            InterventionError::Unsettled => "outcome_unknown",
+            DeliveryRefusal::Missing => return unknown(),
+            DeliveryRefusal::Store(error) => return error.into(),
+            DeliveryRefusal::MovedOn => {
+                return Self::new(StatusCode::PRECONDITION_FAILED, "precondition_failed", detail);
+            }
+            DeliveryRefusal::CannotRebuild(_) => "cannot_rebuild",
+            DeliveryRefusal::Intervention(InterventionError::Finished) => "delivery_finished",
+            DeliveryRefusal::Intervention(InterventionError::InProgress) => "delivery_in_progress",
+            DeliveryRefusal::Intervention(InterventionError::Unsettled) => "outcome_unknown",
+            DeliveryRefusal::Intervention(InterventionError::MayHaveActed) => "may_have_acted",
         };
-        Problem::new(StatusCode::CONFLICT, code, format!("the delivery stays as it is, since {refusal}"))
-    })?;
-    Ok(Json(Delivery::new(record, ALL_CALLS)))
+        Self::new(StatusCode::CONFLICT, code, detail)
+    }
 }
 
 fn parse(id: &str) -> Result<DeliveryId, Problem> {

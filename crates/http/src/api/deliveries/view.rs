@@ -1,10 +1,14 @@
 //! A delivery as the API shows it. Of a callback it shows neither the headers nor the path: both may be secrets.
 
+use equitri_config::Config;
+use equitri_engine::{Prospects, Standing};
 use equitri_protocol::Event;
 use equitri_protocol::delivery::{self, Call, State, Verdict};
 use equitri_store::deliveries::{DeliveryRecord, Kind};
 use serde::Serialize;
 use utoipa::ToSchema;
+
+use crate::api::outlook::{OfferedCommand, WaitingBecause};
 
 /// One callback, notice, action or bus event.
 #[derive(Serialize, ToSchema)]
@@ -12,6 +16,8 @@ use utoipa::ToSchema;
 pub struct Delivery {
     /// Also the `webhook-id` of its requests.
     id: String,
+    /// For `If-Match`, with its quotation marks.
+    etag: String,
     /// `action`, `notice`, `callback` or `bus`.
     #[schema(value_type = String)]
     kind: Kind,
@@ -39,6 +45,14 @@ pub struct Delivery {
     needs_person: bool,
     /// The delivery that has to finish first.
     waits_for: Option<String>,
+    /// What keeps it from its next call, unless that is a person: `target_paused`, `target_held`, `target_gone`,
+    /// `name_unaccounted`, `earlier_delivery`, `clock_behind`, `backoff` or `settling`.
+    waiting_because: Option<WaitingBecause>,
+    /// Why its latest failed call failed. Null once it has completed.
+    last_cause: Option<String>,
+    /// How often it was sent in all.
+    attempt_count: u32,
+    lookup_count: u32,
     /// Past while its target is paused or held.
     #[schema(format = DateTime)]
     next_attempt_at: Option<String>,
@@ -52,6 +66,13 @@ pub struct Delivery {
     lookups: Vec<Attempt>,
     /// What operators did to it.
     notes: Vec<Note>,
+    /// The unfinished deliveries that come after this action. Null in a list.
+    follow_ups: Option<usize>,
+    /// Those that would be accepted now, of `retry`, `retry_latest`, `resolve_completed`, `resolve_pending`,
+    /// `resolve_skipped` and `correct_reference`. Null in a list.
+    commands: Option<Vec<OfferedCommand>>,
+    /// In the answer to a command: what will come of it.
+    effect: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -83,16 +104,17 @@ pub struct Note {
 
 impl Delivery {
     /// With no more than its latest `calls`.
-    pub fn new(record: DeliveryRecord, calls: usize) -> Self {
+    pub fn new(record: DeliveryRecord, calls: usize, config: &Config, standing: &Standing) -> Self {
         let DeliveryRecord { delivery, task, event, .. } = &record;
         let shown = &delivery.attempts()[delivery.attempts().len().saturating_sub(calls)..];
         let attempts = |call| shown.iter().filter(|attempt| attempt.call == call).map(Attempt::from).collect();
         let note = |it: &delivery::Note| Note { at: it.at.to_string(), actor: it.actor.clone(), did: it.did.clone() };
         Self {
             id: delivery.id().to_string(),
+            etag: delivery.etag(),
             kind: record.kind,
             state: delivery.state(),
-            link: task.link.to_string(),
+            link: config.shown(task).link.to_string(),
             org_id: task.org_id.to_string(),
             task_id: task.task_id.to_string(),
             test: event.is_test(),
@@ -106,15 +128,28 @@ impl Delivery {
             reason: delivery.reason().map(str::to_owned),
             needs_person: delivery.needs_person(),
             waits_for: delivery.awaited().map(ToString::to_string),
+            waiting_because: standing.wait_of(&record).map(|it| WaitingBecause { code: it.code, message: it.message }),
+            last_cause: delivery.last_cause(standing.now),
+            attempt_count: delivery.count(Call::Send),
+            lookup_count: delivery.count(Call::Lookup),
             next_attempt_at: delivery.next_call_at().map(|time| time.to_string()),
             created_at: record.at.to_string(),
             changed_at: delivery.changed().to_string(),
             attempts: attempts(Call::Send),
             lookups: attempts(Call::Lookup),
             notes: delivery.notes().iter().map(note).collect(),
-            target: record.target,
+            target: config.deliveries.names.shown(&record.target).to_owned(),
             key: record.key,
+            follow_ups: None,
+            commands: None,
+            effect: None,
         }
+    }
+
+    pub fn with(self, prospects: Prospects, effect: Option<String>) -> Self {
+        let commands =
+            prospects.commands.into_iter().map(|(name, effect)| OfferedCommand { name: name.to_owned(), effect });
+        Self { follow_ups: Some(prospects.follow_ups), commands: Some(commands.collect()), effect, ..self }
     }
 }
 

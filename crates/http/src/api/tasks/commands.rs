@@ -86,7 +86,7 @@ pub async fn dismiss(
     let obstacle = Obstacle::of(&connector, task.link()).await?;
     let effect = task.update_contents(|decider, contents| decider.dismiss(contents, code, seen, caller.name.as_str()));
     let effect = effect.await?.map_err(refusal)?;
-    Ok(Json(TaskStatus::new(task.record(), obstacle).with_effect(effect.to_owned())))
+    Ok(Json(TaskStatus::new(task.record(), obstacle, &connector.config).with_effect(effect.to_owned())))
 }
 
 /// Runs a command that leads to a call to the peer.
@@ -97,7 +97,7 @@ async fn run(
 ) -> Answer {
     let obstacle = Obstacle::of(connector, task.link()).await?;
     let effect = task.update(command).await?.map_err(refusal)?;
-    Ok(Json(TaskStatus::new(task.record(), obstacle).with_effect(with_obstacle(effect, obstacle))))
+    Ok(Json(TaskStatus::new(task.record(), obstacle, &connector.config).with_effect(with_obstacle(effect, obstacle))))
 }
 
 pub fn refusal(error: CommandError) -> Problem {

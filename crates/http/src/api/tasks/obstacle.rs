@@ -10,6 +10,7 @@ pub enum Obstacle {
     Paused,
     /// The peer's `Retry-After` ends at this time.
     AskedToWait(Timestamp),
+    LinkGone,
 }
 
 impl Obstacle {
@@ -27,6 +28,7 @@ impl Obstacle {
         match self {
             Self::Paused => "link_paused",
             Self::AskedToWait(_) => "peer_busy",
+            Self::LinkGone => "link_gone",
         }
     }
 
@@ -34,13 +36,14 @@ impl Obstacle {
         match self {
             Self::Paused => "The link is paused, so the peer is not called until it is resumed.",
             Self::AskedToWait(_) => "The peer has asked us to wait, so it is not called until that wait is over.",
+            Self::LinkGone => "The link has left the configuration, so nothing goes on until it is under `formerly`.",
         }
     }
 
     /// When a call that is due at that time can be made, if that is known.
     pub fn put_off(self, due: Timestamp) -> Option<Timestamp> {
         match self {
-            Self::Paused => None,
+            Self::Paused | Self::LinkGone => None,
             Self::AskedToWait(until) => Some(due.max(until)),
         }
     }

@@ -61,7 +61,7 @@ pub async fn version(
     InPath(VersionPath { version }): InPath<VersionPath>,
 ) -> Result<Json<Document>, Problem> {
     let unknown = || Problem::not_found("unknown_version", "the task has no such version");
-    let (_, key) = path.resolve(&connector)?;
+    let key = path.open(&connector).await?.record().key.clone();
     let reference = DocumentRef::parse(&version).ok_or_else(unknown)?;
     connector.store.find_document(&key, &reference).await?.map(Json).ok_or_else(unknown)
 }

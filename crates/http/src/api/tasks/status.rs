@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
 use axum::extract::State;
+use equitri_config::Config;
 use equitri_engine::Connector;
-use equitri_protocol::{CommandError, Count, Timestamp};
+use equitri_protocol::{CommandError, Count, Id, Timestamp};
 use equitri_store::tasks::{AttentionFilter, TaskFilter, TaskRecord};
 use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
@@ -40,7 +41,7 @@ pub struct TaskStatus {
     pending_operations: usize,
     test: bool,
     attention: Vec<Attention>,
-    /// Why it is not `in_sync` yet: `link_paused`, `peer_busy`, `halted`, `fetch`, `indication` or `sync`.
+    /// Why it is not `in_sync` yet: `link_paused`, `link_gone`, `peer_busy`, `halted`, `fetch`, `indication` or `sync`.
     waiting_because: Option<WaitingBecause>,
     /// When the peer is next called about it. Null while it is `in_sync`, or its link is paused.
     #[schema(format = DateTime)]
@@ -110,7 +111,7 @@ pub async fn one(
     InPath(path): InPath<TaskPath>,
 ) -> Result<Json<TaskStatus>, Problem> {
     let task = path.find(&connector).await?;
-    Ok(Json(TaskStatus::new(task.record(), Obstacle::of(&connector, task.link()).await?)))
+    Ok(Json(TaskStatus::new(task.record(), Obstacle::of(&connector, task.link()).await?, &connector.config)))
 }
 
 /// List tasks
@@ -126,17 +127,15 @@ pub async fn list(
     State(connector): Shared,
     InQuery(query): InQuery<Filters>,
 ) -> Result<Json<List<TaskStatus>>, Problem> {
-    let links = match &query.link {
-        Some(name) => vec![connector.link(name).ok_or_else(Problem::unknown_link)?.name.clone()],
-        None => connector.config.links.keys().cloned().collect(),
-    };
+    let links = stored_names(&connector, query.link.as_deref()).await?;
     let attention = query.attention.as_deref().map(attention_filter).transpose()?;
     let changed_since = query.changed_since.as_deref().map(time).transpose()?;
     let filter = TaskFilter { links, state: query.state, attention, changed_since, search: query.search };
     let page =
         filter.page(&connector.store, query.order.into(), cursor(query.cursor.as_deref())?, query.limit.get()).await?;
     let obstacles = obstacles(&connector, page.items.iter().map(|task| task.key.link.as_str()).collect()).await?;
-    let status = |task: &TaskRecord| TaskStatus::new(task, obstacles.get(task.key.link.as_str()).copied());
+    let status =
+        |task: &TaskRecord| TaskStatus::new(task, obstacles.get(task.key.link.as_str()).copied(), &connector.config);
     Ok(Json(List::new(page.items.iter().map(|stored| status(&stored.value)), page.next)))
 }
 
@@ -145,9 +144,25 @@ async fn obstacles<'a>(
     connector: &Connector,
     links: BTreeSet<&'a str>,
 ) -> Result<BTreeMap<&'a str, Obstacle>, Problem> {
+    let gone = links.iter().filter(|name| connector.link(name).is_none()).map(|name| (*name, Obstacle::LinkGone));
     let (names, reads): (Vec<_>, Vec<_>) =
-        links.into_iter().filter_map(|name| Some((name, Obstacle::of(connector, connector.link(name)?)))).unzip();
-    Ok(names.into_iter().zip(try_join_all(reads).await?).filter_map(|(name, found)| Some((name, found?))).collect())
+        links.iter().filter_map(|name| Some((*name, Obstacle::of(connector, connector.link(name)?)))).unzip();
+    let found = names.into_iter().zip(try_join_all(reads).await?).filter_map(|(name, found)| Some((name, found?)));
+    Ok(found.chain(gone).collect())
+}
+
+/// The names under which the tasks of one link are stored, or those of all links but the retired.
+async fn stored_names(connector: &Connector, link: Option<&str>) -> Result<Vec<Id>, Problem> {
+    let (naming, gone) = (&connector.config.link_names, connector.deliveries().gone_names().await?);
+    let mut gone = gone.links.iter().map(|link| link.name.as_str());
+    let names: Vec<_> = match link {
+        None => naming.all().chain(gone).collect(),
+        Some(name) if naming.current(name).is_some() || naming.retired.contains(name) || gone.any(|it| it == name) => {
+            naming.all_of(name).collect()
+        }
+        Some(_) => return Err(Problem::unknown_link()),
+    };
+    Ok(names.into_iter().filter_map(|name| name.parse().ok()).collect())
 }
 
 fn attention_filter(text: &str) -> Result<AttentionFilter, Problem> {
@@ -168,7 +183,7 @@ fn time(text: &str) -> Result<Timestamp, Problem> {
 }
 
 impl TaskStatus {
-    pub(super) fn new(TaskRecord { key, task, .. }: &TaskRecord, obstacle: Option<Obstacle>) -> Self {
+    pub(super) fn new(TaskRecord { key, task, .. }: &TaskRecord, obstacle: Option<Obstacle>, config: &Config) -> Self {
         let summary = task.summary();
         let waiting = task.waiting();
         let due = task.next().filter(|_| waiting.is_some()).map(|next| next.at);
@@ -183,7 +198,7 @@ impl TaskStatus {
             commands: OfferedCommand::among([("dismiss", task.dismissal_effect(attention.code).map(str::to_owned))]),
         };
         Self {
-            link: key.link.to_string(),
+            link: config.shown(key).link.to_string(),
             org_id: key.org_id.to_string(),
             task_id: key.task_id.to_string(),
             state: summary.state.as_str(),

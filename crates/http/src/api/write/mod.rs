@@ -109,7 +109,8 @@ async fn write(connector: &Connector, caller: Caller, path: &TaskPath, request: 
     let request =
         WriteRequest { link, task, actor: caller.name.to_string(), edit, preconditions, test, depends_on, callback };
     let key = header(headers, "idempotency-key").map(|key| IdempotencyKey::new(&key, &request)).transpose()?;
-    let answer = |operation: OperationRecord, etag| Accepted { operation: operation.into(), etag };
+    let answer =
+        |operation: OperationRecord, etag| Accepted { operation: Operation::new(operation, &connector.config), etag };
     let (Accepted { operation, etag }, replayed) = request.accept(connector, key.as_ref(), answer).await?;
 
     let base = head.extensions.get::<Origin>().map_or("", |origin| &origin.base_path);

@@ -1,3 +1,7 @@
+mod answers;
+mod changes;
+mod operator;
+
 use std::time::Duration;
 
 use super::*;
@@ -37,7 +41,7 @@ impl Run {
         self.delivery.reported();
         self.now = self.now.max(self.delivery.due().expect("nothing is due"));
         assert_eq!(self.delivery.step(self.now), Step::Claim);
-        self.delivery.claim(&self.rules, self.facts, self.now)
+        self.delivery.claim(&self.rules, &self.facts, self.now)
     }
 
     /// Makes the next call, and gives what it was and at which second.
@@ -58,19 +62,6 @@ impl Run {
     fn retry(&mut self) -> Result<(), InterventionError> {
         self.delivery.retry(&self.rules, "ann", self.now)
     }
-}
-
-#[test]
-fn statuses_are_sorted_by_what_they_prove() {
-    use Verdict::*;
-    let sends = [200, 204, 302, 400, 401, 408, 409, 422, 429, 500, 503, 999].map(Verdict::of_send);
-    let (later, no) = (Unavailable, Refused);
-    assert_eq!(sends, [Done, Done, no, no, no, later, Unknown, no, later, Unknown, Unknown, Unknown]);
-    let lookups = [(200, Some(true)), (200, Some(false)), (200, None), (204, None), (404, None), (503, None)];
-    assert_eq!(
-        lookups.map(|(status, found)| Verdict::of_lookup(status, found)),
-        [Done, NotFound, no, no, NotFound, later]
-    );
 }
 
 #[test]
@@ -111,13 +102,14 @@ fn retry_after_lengthens_a_wait_up_to_the_cap() {
 }
 
 #[test]
-fn not_found_counts_only_after_the_settle_time() {
+fn not_found_counts_only_after_two_settle_times() {
     let mut run = Run::new(true, rules(OnUnknown::Lookup));
     run.call(Verdict::Unknown);
     assert_eq!(run.call(Verdict::NotFound), (Call::Lookup, 0));
     assert_eq!(run.call(Verdict::NotFound), (Call::Lookup, 60));
-    assert_eq!(run.call(Verdict::Unknown), (Call::Send, 60));
-    assert_eq!(run.call(Verdict::Done), (Call::Lookup, 60));
+    assert_eq!(run.call(Verdict::NotFound), (Call::Lookup, 120));
+    assert_eq!(run.call(Verdict::Unknown), (Call::Send, 120));
+    assert_eq!(run.call(Verdict::Done), (Call::Lookup, 120));
     assert_eq!((run.delivery.state(), run.delivery.reference()), (State::Completed, Some("WO-1")));
 }
 
@@ -127,18 +119,18 @@ fn a_lookup_that_began_before_the_settle_time_proves_nothing_by_ending_after_it(
     run.call(Verdict::Unknown);
     let permit = run.claim().unwrap();
     run.delivery.finish(permit, outcome(Verdict::NotFound), &run.rules, run.now + 5 * SECOND);
-    assert_eq!(run.claim().unwrap().call, Call::Lookup);
+    assert_eq!([(); 2].map(|()| run.call(Verdict::NotFound).0), [Call::Lookup; 2]);
 }
 
 #[test]
-fn after_a_crash_the_settle_time_runs_from_the_end_of_the_lease() {
+fn after_a_crash_the_settle_time_runs_from_when_a_live_call_would_have_ended() {
     let mut run = Run::new(true, rules(OnUnknown::Lookup));
     run.claim();
     assert_eq!(run.delivery.step(run.now + 19 * SECOND), Step::Rest);
     run.now = run.now + 20 * SECOND;
     assert_eq!(run.delivery.step(run.now), Step::Recover);
     run.delivery.recover(&run.rules, run.now);
-    assert_eq!([(); 2].map(|()| run.call(Verdict::NotFound)), [(Call::Lookup, 20), (Call::Lookup, 80)]);
+    assert_eq!([(); 2].map(|()| run.call(Verdict::NotFound)), [(Call::Lookup, 20), (Call::Lookup, 100)]);
 }
 
 #[test]
@@ -245,7 +237,7 @@ fn skipping_a_delivery_out_of_turn_lets_no_later_one_overtake() {
 fn what_must_follow_a_skipped_action_is_skipped() {
     let now = Timestamp::default();
     let (mut action, mut update) = (Delivery::new(id("t", 1), true, now), Delivery::new(id("t", 2), false, now));
-    update.after(action.id().clone());
+    update.after(Some(action.id().clone()));
     action.skip("a test", now);
     update.meet(Some(&mut action), now);
     assert_eq!(update.state(), State::Skipped);

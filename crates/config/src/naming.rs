@@ -1,0 +1,41 @@
+//! `formerly` and `[retired]`: what has become of the names that links and targets once had.
+
+use equitri_protocol::Id;
+use equitri_protocol::delivery::Naming;
+
+use crate::ConfigError;
+use crate::read::{Entry, Table};
+
+/// A task is looked for under each name of its link, in one call.
+const MAX_FORMER_NAMES: usize = 20;
+
+/// `section` is `links` or `targets`. `built_in` are names in use that have no section of their own.
+pub(crate) fn read(root: &Table, section: &str, built_in: &[&str]) -> Result<Naming, ConfigError> {
+    let members = root.get_with(section, Entry::members)?.unwrap_or_default();
+    let names = members.iter().map(|(name, _)| *name).chain(built_in.iter().copied());
+    let mut naming = Naming { in_use: names.map(|name| (name.to_owned(), Vec::new())).collect(), ..Naming::default() };
+    for (name, entry) in &members {
+        let Some((_, formerly)) = entry.members()?.into_iter().find(|(key, _)| *key == "formerly") else { continue };
+        let items = formerly.items()?;
+        if items.len() > MAX_FORMER_NAMES {
+            return Err(formerly.error("is too long", format!("list up to {MAX_FORMER_NAMES} names")));
+        }
+        for item in &items {
+            let former = unused(item, &naming)?;
+            naming.in_use.entry((*name).to_owned()).or_default().push(former);
+        }
+    }
+    for item in root.table("retired", &["links", "targets"])?.get_with(section, Entry::items)?.iter().flatten() {
+        naming.retired.insert(unused(item, &naming)?);
+    }
+    Ok(naming)
+}
+
+fn unused(entry: &Entry, naming: &Naming) -> Result<String, ConfigError> {
+    let name = entry.read::<Id>()?.to_string();
+    match naming.current(&name) {
+        Some(current) if current == name => Err(entry.error("is a name that is in use", "remove it here")),
+        Some(current) => Err(entry.error(format!("is already a former name of {current}"), "list it in one place")),
+        None => Ok(name),
+    }
+}

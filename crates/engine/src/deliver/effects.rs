@@ -1,0 +1,123 @@
+//! What a command does to a delivery, in words.
+//!
+//! The words come from carrying the command out on a copy and asking what a worker would do next, so that they are
+//! the same before and after, and cannot drift from the rules.
+
+use equitri_config::delivery::BUS;
+use equitri_protocol::delivery::{DeliveryId, Outlook, Resolution, State};
+use equitri_store::deliveries::{DeliveryRecord, Kind};
+use equitri_store::{StoreError, Stored};
+
+use super::{DeliveryCommand, DeliveryRefusal, Standing};
+use crate::Deliverer;
+
+/// What an operator can do to a delivery now.
+pub struct Prospects {
+    /// The unfinished deliveries that come after this action, directly or through another.
+    pub follow_ups: usize,
+    /// Each command that would be accepted, by its name in the API, with its effect.
+    pub commands: Vec<(&'static str, String)>,
+}
+
+pub(super) struct Surroundings<'a> {
+    standing: Standing<'a>,
+    namesakes: Vec<Stored<DeliveryRecord>>,
+}
+
+impl Deliverer {
+    pub async fn prospects(&self, record: &DeliveryRecord) -> Result<Prospects, StoreError> {
+        let surroundings = self.surroundings(record).await?;
+        let resolve = DeliveryCommand::Resolve;
+        let candidates = [
+            ("retry", DeliveryCommand::Retry),
+            ("retry_latest", DeliveryCommand::RetryLatest),
+            ("resolve_completed", resolve(Resolution::Completed { reference: None })),
+            ("resolve_pending", resolve(Resolution::Pending)),
+            ("resolve_skipped", resolve(Resolution::Skipped)),
+        ];
+        let correction = ("correct_reference", resolve(Resolution::Completed { reference: Some(String::new()) }));
+        let correctable = record.kind == Kind::Action && record.delivery.state() == State::Completed;
+        let mut commands = Vec::new();
+        for (name, command) in candidates.into_iter().chain(correctable.then_some(correction)) {
+            match self.obey(record, &command, "", surroundings.standing.now).await {
+                Ok(after) => commands.push((name, self.effect(record, &after, &command, &surroundings).await?)),
+                Err(DeliveryRefusal::Store(error)) => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(Prospects { follow_ups: surroundings.follow_ups(record.id()), commands })
+    }
+
+    pub(super) async fn surroundings(&self, record: &DeliveryRecord) -> Result<Surroundings<'_>, StoreError> {
+        let (standing, namesakes) =
+            futures::try_join!(Standing::load(&self.connector), self.deliveries.namesakes(&record.task))?;
+        Ok(Surroundings { standing, namesakes })
+    }
+
+    pub(super) async fn effect(
+        &self,
+        before: &DeliveryRecord,
+        after: &DeliveryRecord,
+        command: &DeliveryCommand,
+        surroundings: &Surroundings<'_>,
+    ) -> Result<String, StoreError> {
+        let follow_ups = |what: &str| match surroundings.follow_ups(after.id()) {
+            0 => String::new(),
+            1 => format!(" Its 1 follow-up will {what}."),
+            count => format!(" Its {count} follow-ups will {what}."),
+        };
+        let dropped = || follow_ups("be skipped with it");
+        match after.delivery.state() {
+            State::Completed if before.delivery.is_finished() => {
+                return Ok(format!("Nothing is sent for it.{}", follow_ups("use the new reference")));
+            }
+            State::Completed if after.delivery.reference().is_some() => {
+                return Ok(format!("It counts as done, and is not sent again.{}", follow_ups("go on")));
+            }
+            State::Completed => {
+                let go_on = follow_ups("go on, or be rejected for want of a reference if they need one and have none");
+                return Ok(format!("It counts as done, and is not sent again.{go_on}"));
+            }
+            State::Skipped if after.kind == Kind::Action => {
+                return Ok(format!("It is never sent.{} A later event can make a new action.", dropped()));
+            }
+            State::Skipped => return Ok("It is never sent. The task's later deliveries go on.".to_owned()),
+            _ => {}
+        }
+
+        let rules = self.connector.config.deliveries.rules(&after.target).copied().unwrap_or_default();
+        let materials = if after.target == BUS { None } else { Some(self.materials(after).await?) };
+        let facts = self.facts(after, materials.as_ref(), &surroundings.namesakes).await?;
+        let unfit = materials.as_ref().and_then(|it| it.request.as_ref().err());
+        let version = if *command == DeliveryCommand::RetryLatest { "as it is now" } else { "as it was at the event" };
+        let next = match (after.delivery.outlook(&rules, &facts, surroundings.standing.now), unfit) {
+            (Some(Outlook::Stop(State::Skipped, reason)), _) => {
+                let dropped = if facts.rival.is_some() { follow_ups("follow that one") } else { dropped() };
+                format!("It will not be sent but skipped, since {reason}.{dropped}")
+            }
+            (Some(Outlook::Stop(_, reason)), _) => format!("It will not be sent, and stays unknown, since {reason}."),
+            (Some(Outlook::Lookup), _) if facts.obsolete => {
+                "Its key will be looked up. It will not be sent, since its task is final.".to_owned()
+            }
+            (Some(Outlook::Lookup), _) => {
+                format!(
+                    "Its key will be looked up. Only if it was surely not made will it be sent, with the task {version}."
+                )
+            }
+            (_, Some(cause)) => format!("It will be rejected unsent, since {cause}."),
+            (_, None) => format!("It will be sent, with the task {version}."),
+        };
+        Ok(match surroundings.standing.wait_of(after).filter(|wait| !["backoff", "settling"].contains(&wait.code)) {
+            Some(wait) => format!("{next} {}", wait.message),
+            None => next,
+        })
+    }
+}
+
+impl Surroundings<'_> {
+    fn follow_ups(&self, action: &DeliveryId) -> usize {
+        let waiting =
+            self.namesakes.iter().filter(|it| it.after.as_ref() == Some(action) && !it.delivery.is_finished());
+        waiting.map(|it| 1 + if it.key.is_some() { self.follow_ups(it.id()) } else { 0 }).sum()
+    }
+}
