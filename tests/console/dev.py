@@ -50,6 +50,12 @@ class Dev:
         self.process.kill()
         self.process.wait()
 
+    def restart_with(self, old: str, new: str) -> None:
+        """With a text of the configuration replaced."""
+        self.stop()
+        self.config.write_text(self.config.read_text().replace(old, new))
+        self.start()
+
     def call(self, method: str, path: str, body: Any = None, key: str = "operator", **headers: str) -> Any:
         """A body that is text is sent as it is."""
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
@@ -65,12 +71,12 @@ class Dev:
     def create(self, task_id: str, document: Any, link: str = "network") -> None:
         self.call("PUT", task_path(task_id, link), document, key="erp", If_None_Match="*")
 
-    def write(self, task_id: str, patch: Any) -> str:
+    def write(self, task_id: str, patch: Any, **headers: str) -> str:
         """Returns the operation's id."""
-        return self.call("PATCH", task_path(task_id), patch, key="erp", If_Match="*")["id"]
+        return self.call("PATCH", task_path(task_id), patch, key="erp", If_Match="*", **headers)["id"]
 
-    def status(self, task_id: str) -> Any:
-        return self.get(task_path(task_id) + "/status")
+    def status(self, task_id: str, link: str = "network") -> Any:
+        return self.get(task_path(task_id, link) + "/status")
 
     def wait_for_attention(self, task_id: str, *codes: str) -> None:
         until(f"{codes} on {task_id}", lambda: tuple(it["code"] for it in self.status(task_id)["attention"]) == codes)

@@ -22,8 +22,23 @@ class Outside(ThreadingHTTPServer):
         self.synced: dict[str, int] = {}
         # By task id: what the SYNC says of each version that is offered.
         self.refusals: dict[str, dict[str, str]] = {}
+        # The tasks for which its FETCH answers 404, although it has them.
+        self.hidden: set[str] = set()
+        # The members that the master stores in place of those that it is offered.
+        self.respellings: dict[str, Any] = {}
+        # The status with which the master fails every call, if it does.
+        self.peer_status: int | None = None
+        # The tasks whose INDICATIONs it takes, and then does nothing about.
+        self.ignored: set[str] = set()
+        # The task id of each INDICATION.
+        self.indications: list[str] = []
         # By target and task id: the status and body with which it answers instead of succeeding.
         self.failures: dict[tuple[str, str], tuple[int, Any]] = {}
+        # While this is clear, the targets take requests and do not answer them.
+        self.targets_answer = threading.Event()
+        self.targets_answer.set()
+        # By target and task id: the task in the latest request.
+        self.latest: dict[tuple[str, str], Any] = {}
         # The target and task id of each request.
         self.received: list[tuple[str, str]] = []
 
@@ -31,23 +46,32 @@ class Outside(ThreadingHTTPServer):
         """Makes the master's next version, and returns once the connector has synced it."""
         before = self.tasks.get(task_id, TASK | {"updateCount": 0})
         task = self.tasks[task_id] = before | {"updateCount": before["updateCount"] + 1} | changes
-        ids = {"orgId": ORG, "systemId": "NETWORK", "taskId": task_id, "updateCount": task["updateCount"]}
-        self.dev.call("POST", "/equitri/network/indication", ids, key="from-peer")
+        self.dev.call("POST", "/equitri/network/indication", self.indication(task_id), key="from-peer")
         until(f"the SYNC of {task_id}", lambda: self.synced.get(task_id) == task["updateCount"])
+
+    def indication(self, task_id: str) -> Any:
+        count = self.tasks[task_id]["updateCount"]
+        return {"orgId": ORG, "systemId": "NETWORK", "taskId": task_id, "updateCount": count}
 
     def answer(self, method: str, path: list[str], body: Any) -> tuple[int, Any]:
         match method, path:
+            case _, ["peer", *_] if self.peer_status:
+                return self.peer_status, None
             case "POST", ["peer", "indication"]:
-                threading.Thread(target=self.take_offer, args=[body["taskId"]], daemon=True).start()
+                self.indications.append(body["taskId"])
+                if body["taskId"] not in self.ignored:
+                    threading.Thread(target=self.take_offer, args=[body["taskId"]], daemon=True).start()
                 return 202, None
-            case "GET", ["peer", _, "tasks", task_id] if task_id in self.tasks:
+            case "GET", ["peer", _, "tasks", task_id] if task_id in self.tasks and task_id not in self.hidden:
                 return 200, self.tasks[task_id]
             case "PUT", ["peer", _, "tasks", task_id]:
                 self.synced[task_id] = body["updateCount"]
                 return 204, None
-            case "POST", [("orders" | "planning") as target]:
+            case "POST", [("orders" | "order-updates" | "planning") as target]:
                 task_id = body["data"]["taskId"]
                 self.received.append((target, task_id))
+                self.latest[target, task_id] = body["data"]["task"]
+                self.targets_answer.wait()
                 return self.failures.get((target, task_id), (200, {"id": f"ORD-{7300 + len(self.received)}"}))
         return 404, None
 
@@ -63,7 +87,7 @@ class Outside(ThreadingHTTPServer):
         path = f"/equitri/network/{ORG}/tasks/{quote(task_id, safe='')}"
         offer = self.dev.call("GET", path, key="from-peer")
         if task_id not in self.refusals:
-            self.tasks[task_id] = offer
+            self.tasks[task_id] = offer | self.respellings
         sync = {"updateCount": offer["updateCount"]} | self.refusals.get(task_id, {})
         self.dev.call("PUT", path, sync, key="from-peer")
 

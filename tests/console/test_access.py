@@ -72,9 +72,7 @@ def test_no_message_outlives_signing_out(console, dev, outside):
 def test_a_key_that_is_withdrawn_ends_the_session(console, dev):
     console.sign_in()
     console.wait_until_loaded()
-    dev.stop()
-    dev.config.write_text(dev.config.read_text().replace("plain:operator", "plain:rotated"))
-    dev.start()
+    dev.restart_with("plain:operator", "plain:rotated")
     console.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(console.page.locator("form").get_by_role("alert")).to_contain_text("does not accept this key")
 
@@ -85,7 +83,7 @@ def test_a_key_that_can_only_read_sees_all_and_changes_nothing(console, dev, out
     console.sign_in(key="reader")
     expect(console.page.get_by_role("main")).to_contain_text("This key has read access.")
     pages = {
-        "": ["Release: WO-1", "Dismiss: WO-1", "Pause: network", "Retry all: planning"],
+        "": ["Release: WO-1", "Dismiss: WO-2", "Pause: network", "Retry all: planning"],
         "deliveries": ["Retry: planning for WO-2", "Resolve: planning for WO-2"],
         task_address("WO-1"): ["Refresh from peer: WO-1", f"Cancel write: {write}"],
     }
@@ -103,7 +101,7 @@ def test_a_server_that_is_down_is_named_and_its_return_is_noticed(console, dev, 
     console.wait_until_loaded()
     dev.stop()
 
-    console.button("Reload").click()
+    console.reload()
     expect(page.get_by_role("alert")).to_contain_text("What you see may be out of date. The server at 127.0.0.1")
     console.button("Release: WO-1").click()
     console.dialog.get_by_role("button", name="Release").click()
@@ -114,7 +112,7 @@ def test_a_server_that_is_down_is_named_and_its_return_is_noticed(console, dev, 
     expect(console.button("Try again")).to_be_visible()
 
     dev.start()
-    console.button("Reload").click()
+    console.reload()
     expect(console.link("WO-1")).to_be_visible()
     expect(page.get_by_text("out of date")).to_have_count(0)
 

@@ -1,8 +1,10 @@
 """What a new operator does from the first page."""
 
+import re
+
 import troubles
 from console import task_address
-from dev import until
+from dev import ORG, task_path, until
 from playwright.sync_api import expect
 
 
@@ -36,7 +38,7 @@ def test_a_halted_task_is_released_and_its_write_goes_out(console, dev, outside)
 
     console.button("Release: WO-1").click()
     console.confirm("Release")
-    expect(console.outcome).to_have_text("WO-1 is released.")
+    expect(console.outcome).to_contain_text("WO-1: The task gets as many versions again")
     expect(console.panel("Needs attention")).to_have_text("Nothing needs a person.")
     dev.wait_for_operation(write, "confirmed")
     console.open(task_address("WO-1"))
@@ -71,7 +73,10 @@ def test_a_link_is_paused_and_resumed(console, dev, outside):
     expect(console.panel("Links").get_by_role("row", name="network")).to_contain_text("paused")
     assert dev.get("/v1/links")["items"][0]["paused"]
 
+    # The dialog has said that messages and writes are still taken, and wait.
     write = dev.write("WO-1", {"status": "PLANNED"})
+    dev.call("POST", "/equitri/network/indication", outside.indication("WO-1"), key="from-peer")
+    assert (dev.status("WO-1")["state"], outside.indications) == ("receiving", [])
     console.button("Resume: network").click()
     dev.wait_for_operation(write, "confirmed")
 
@@ -81,3 +86,131 @@ def test_a_failing_link_shows_its_cause(console, dev):
     failure = until("the link to fail", lambda: dev.get("/v1/links")["items"][1]["failure"])
     console.sign_in()
     expect(console.panel("Links").get_by_role("row", name="subcontractor")).to_contain_text(f"failing{failure}")
+
+
+def test_a_link_that_fails_for_another_cause_shows_that_one(console, dev, outside):
+    outside.announce("WO-1")
+    console.sign_in()
+    for status in [503, 401]:
+        outside.peer_status = status
+        dev.call("POST", task_path("WO-1") + "/refresh")
+        until(f"a {status}", lambda status=status: str(status) in (dev.get("/v1/links")["items"][0]["failure"] or ""))
+        console.reload()
+        expect(console.panel("Links").get_by_role("row", name="network")).to_contain_text(str(status))
+
+
+def test_the_card_names_the_write_that_is_still_lost(console, dev, outside):
+    first = troubles.refused_write(dev, outside, "WO-1", {"crew": "nobody"})
+    second = troubles.refused_write(dev, outside, "WO-1", {"plannedDate": "never"})
+    console.sign_in()
+    card = console.panel("Needs attention").get_by_role("listitem")
+    for write in [first, second]:
+        expect(card).to_contain_text(write)
+
+    dev.wait_for_operation(dev.write("WO-1", {"plannedDate": "2027-03-15"}), "confirmed")
+    console.reload()
+    expect(card).not_to_contain_text(second)
+    expect(card).to_contain_text(f"The write {first} to /crew was rejected")
+
+
+def test_dismissing_clears_only_the_refusal_that_was_shown(console, dev, outside):
+    first = troubles.refused_write(dev, outside, "WO-1", {"crew": "nobody"})
+    console.sign_in()
+    console.button("Dismiss: WO-1").click()
+    second = troubles.refused_write(dev, outside, "WO-1", {"plannedDate": "never"})
+    console.confirm("Dismiss")
+    expect(console.outcome).to_contain_text("What has been raised since then stays")
+    card = console.panel("Needs attention").get_by_role("listitem")
+    expect(card).to_contain_text(second)
+    expect(card).not_to_contain_text(first)
+
+
+def test_dismissing_is_refused_if_all_that_the_card_says_is_new(console, dev, outside):
+    outside.announce("WO-1")
+    dev.write("WO-1", {"crew": "north"}, X_Gridsz_Test="TRUE")
+    console.sign_in()
+    console.button("Dismiss: WO-1").click()
+    second = dev.write("WO-1", {"crew": "south"}, X_Gridsz_Test="TRUE")
+    console.confirm("Dismiss")
+    expect(console.outcome).to_contain_text("has changed since you saw it")
+    expect(console.panel("Needs attention")).to_contain_text(second)
+
+
+def test_a_halted_task_cannot_be_dismissed_out_of_sight(console, dev, outside):
+    troubles.halted(dev, outside, "WO-1")
+    assert "stays" in dev.call("POST", task_path("WO-1") + "/dismiss", {"code": "loop_limit"})["effect"]
+    console.sign_in()
+    expect(console.button("Release: WO-1")).to_be_visible()
+    expect(console.button("Dismiss: WO-1")).to_have_count(0)
+
+
+def test_a_dismissed_silence_asks_again_and_its_write_can_be_cancelled(console, dev, outside):
+    outside.announce("WO-1")
+    outside.ignored.add("WO-1")
+    write = dev.write("WO-1", {"status": "PLANNED"})
+    until("an INDICATION", lambda: outside.indications)
+    console.sign_in(task_address("WO-1"))
+    expect(console.panel("Operations")).to_contain_text("pending")
+    expect(console.button(f"Cancel write: {write}")).to_have_count(0)
+
+    dev.wait_for_attention("WO-1", "unanswered")
+    console.reload()
+    console.button("Dismiss: WO-1").click()
+    expect(console.dialog).to_contain_text("It returns with the next INDICATION")
+    console.confirm("Dismiss")
+    expect(console.panel("Status")).to_contain_text("Why it waits: We have announced our version")
+    dev.wait_for_attention("WO-1", "unanswered")
+    console.button(f"Cancel write: {write}").click()
+    console.confirm("Cancel write")
+    dev.wait_for_operation(write, "cancelled")
+
+
+def test_a_followers_objection_is_shown_and_no_command_that_a_master_refuses(console, dev):
+    dev.create("SUB-1", {"status": "NEW"}, link="subcontractor")
+    console.sign_in(task_address("SUB-1", "subcontractor"))
+    expect(console.panel("Operations")).to_contain_text("pending")
+    expect(console.button("Resend: SUB-1")).to_be_visible()
+    expect(console.page.get_by_role("button", name=re.compile("Cancel|Refresh|Release"))).to_have_count(0)
+
+    sync = {"updateCount": 1, "reason": troubles.REASON, "clarification": troubles.CLARIFICATION}
+    dev.call("PUT", f"/equitri/subcontractor/{ORG}/tasks/SUB-1", sync, key="from-subcontractor")
+    until("the write to end", lambda: dev.status("SUB-1", "subcontractor")["pendingOperations"] == 0)
+    console.reload()
+    expect(console.panel("Operations")).to_contain_text(f"confirmedThe follower objected: {troubles.REASON}")
+    console.link("Attention").click()
+    expect(console.panel("Needs attention")).to_contain_text(troubles.CLARIFICATION)
+
+
+def test_resending_asks_first_once_it_would_overwrite_the_peer(console, dev, outside):
+    outside.announce("WO-1", updateCount=5, crew="north")
+    console.sign_in(task_address("WO-1"))
+    expect(console.button("Resend: WO-1")).to_be_visible()
+    outside.tasks["WO-1"] |= {"updateCount": 3, "crew": "south"}
+    dev.call("POST", "/equitri/network/indication", outside.indication("WO-1"), key="from-peer")
+    dev.wait_for_attention("WO-1", "peer_behind")
+    console.button("Resend: WO-1").click()
+    expect(console.dialog).to_contain_text("What the peer has changed since it went back is lost.")
+    console.confirm("Back")
+
+    console.open("tasks?attention=peer_behind")
+    expect(console.link("WO-1")).to_be_visible()
+    console.link("Attention").click()
+    expect(console.panel("Needs attention").get_by_role("button")).to_have_text(["Refresh from peer", "Resend"])
+    console.button("Refresh from peer: WO-1").click()
+    console.confirm("Refresh from peer")
+    dev.wait_for_attention("WO-1")
+    assert dev.get(task_path("WO-1"))["crew"] == "south"
+
+
+def test_a_write_that_the_master_never_showed_is_checked_by_a_refresh(console, dev, outside):
+    dev.restart_with('timeout = "25s"', 'timeout = "25s"\nread_back_patience = "1s"')
+    outside.announce("WO-1")
+    outside.hidden.add("WO-1")
+    write = dev.write("WO-1", {"status": "PLANNED"})
+    dev.wait_for_attention("WO-1", "unverified")
+    console.sign_in(task_address("WO-1"))
+    expect(console.panel("Operations").get_by_role("row", name=write)).to_contain_text("By a SYNC alone")
+    outside.hidden.clear()
+    console.panel("Status").get_by_role("listitem").get_by_role("button", name="Refresh from peer").click()
+    console.confirm("Refresh from peer")
+    dev.wait_for_attention("WO-1")

@@ -30,10 +30,12 @@ def test_an_unknown_outcome_is_resolved(console, dev, outside):
     resolve = console.button("Resolve: work-orders for WO-1")
     tab_to(console, resolve)
     keyboard.press("Enter")
+    expect(console.dialog).to_be_visible()
     keyboard.press("Escape")
     expect(resolve).to_be_focused()
 
     keyboard.press("Enter")
+    expect(console.dialog).to_be_visible()
     # No finding is chosen for the operator.
     expect(console.dialog.get_by_role("radio", checked=True)).to_have_count(0)
     keyboard.press("Space")

@@ -1,7 +1,9 @@
 """Every page, at two widths and in both colour schemes. The screenshots are left in target/console."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import troubles
 from console import task_address
 from dev import until
@@ -9,6 +11,11 @@ from playwright.sync_api import expect
 
 WIDTHS = {"desktop": 1280, "phone": 360}
 LONG_ID = "WO-" + "0123456789" * 12
+
+# The parts that a person would have to scroll sideways, to reach a row's buttons for instance.
+OVERFLOWING = """() => [...document.querySelectorAll(".region, .panel, dialog")]
+  .filter((node) => node.scrollWidth > node.clientWidth)
+  .map((node) => node.textContent.slice(0, 80))"""
 
 # The texts whose contrast with what is behind them is under WCAG's 4.5.
 FAINT_TEXTS = """() => {
@@ -43,22 +50,45 @@ def a_day_at_work(dev, outside):
     troubles.refused_write(dev, outside, "WO-20417")
     troubles.halted(dev, outside, "WO-20388")
     troubles.rejected_notice(dev, outside, "WO-20431")
-    outside.announce(LONG_ID, status="A_STATUS_" * 8)
     dev.create("SUB-881", {"taskType": "CIVIL_WORKS", "status": "NEW"}, link="subcontractor")
     until("a failing link", lambda: dev.get("/v1/links")["items"][1]["failure"])
     return troubles.unknown_order(dev, outside, "WO-20440")
 
 
-def test_every_page_fits_its_screen_and_can_be_read(console, dev, outside, screenshots):
-    page, delivery = console.page, a_day_at_work(dev, outside)
+def a_crowded_day(dev, outside):
+    """A thousand tasks, and the longest texts that a peer, a backend and a target can send."""
+    words, word = "The cabinet at the corner of the street is closed. " * 60, "0123456789abcdef" * 150
+    dev.call("POST", "/v1/links/subcontractor/pause")
+    document = {"taskType": "CIVIL_WORKS", "status": "NEW"}
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: dev.create(f"SUB-{number}", document, "subcontractor"), range(1000)))
+
+    outside.failures["orders", LONG_ID] = 500, {"error": word}
+    outside.failures["planning", LONG_ID] = 422, {"error": words}
+    outside.announce(LONG_ID, status=word, taskType=words, comments=[{"id": "c1", "text": words}])
+    outside.announce(LONG_ID, **{word: words})
+    outside.refusals[LONG_ID] = {"reason": word, "clarification": words}
+    dev.wait_for_operation(dev.write(LONG_ID, {word: word, "note": words}), "rejected")
+    dev.wait_for_delivery(LONG_ID, "planning", "rejected")
+    troubles.halted(dev, outside, "WO-20388")
+    return dev.wait_for_delivery(LONG_ID, "work-orders", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("day", "task_id"), [(a_day_at_work, "WO-20417"), (a_crowded_day, LONG_ID)], ids=["usual", "crowded"]
+)
+def test_every_page_fits_its_screen_and_can_be_read(console, dev, outside, screenshots, request, day, task_id):
+    page, delivery = console.page, day(dev, outside)
+    folder = screenshots / request.node.callspec.id
 
     def look(name):
         console.wait_until_loaded()
         for (screen, width), scheme in itertools.product(WIDTHS.items(), ["light", "dark"]):
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(color_scheme=scheme)
-            page.screenshot(path=screenshots / f"{name}-{screen}-{scheme}.png", full_page=True)
+            page.screenshot(path=folder / f"{name}-{screen}-{scheme}.png", full_page=True)
             assert page.evaluate("document.documentElement.scrollWidth") <= width, (name, screen)
+            assert page.evaluate(OVERFLOWING) == [], (name, screen)
             assert page.evaluate(FAINT_TEXTS) == [], (name, scheme)
             ground = page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
             assert (int(ground) < 128) == (scheme == "dark")
@@ -70,8 +100,7 @@ def test_every_page_fits_its_screen_and_can_be_read(console, dev, outside, scree
     pages = [
         ("attention", "", "Needs attention"),
         ("tasks", "tasks", "Tasks"),
-        ("task", task_address("WO-20417"), "WO-20417"),
-        ("long-id", task_address(LONG_ID), LONG_ID),
+        ("task", task_address(task_id), task_id),
         ("deliveries", "deliveries", "Deliveries"),
         ("delivery", f"deliveries/{delivery['id']}", "Delivery"),
     ]
@@ -79,5 +108,6 @@ def test_every_page_fits_its_screen_and_can_be_read(console, dev, outside, scree
         console.open(address)
         expect(page.get_by_role("heading", level=1)).to_have_text(heading)
         look(name)
-    console.button("Resolve: work-orders for WO-20440").click()
+    console.button(f"Resolve: work-orders for {delivery['taskId']}").click()
+    expect(console.dialog).to_be_visible()
     look("resolve")

@@ -104,7 +104,7 @@ def test_a_task_that_was_announced_but_never_fetched_has_a_page(console, dev, ou
     expect(console.panel("Difference")).to_contain_text("There is no version to compare yet.")
 
     outside.tasks["WO-1"]["updateCount"] = 1
-    console.button("Refresh from peer: WO-1").last.click()
+    console.button("Refresh from peer: WO-1").click()
     console.confirm("Refresh from peer")
     expect(console.panel("Document")).to_contain_text('"status": "NEW"')
     expect(changes(console)).to_have_text(['/status added"NEW"'])
@@ -128,5 +128,59 @@ def test_ours_now_follows_the_task(console, outside):
     compare(console, "Version 1", "Ours now")
     expect(console.panel("Difference")).to_contain_text("These two are the same.")
     outside.announce("WO-1", crew="south")
-    console.button("Reload").click()
+    console.reload()
     expect(changes(console)).to_have_text(['/crew changed"north""south"'])
+
+
+def test_a_write_after_a_refused_one_shows_what_it_changed(console, dev, outside):
+    troubles.refused_write(dev, outside, "WO-1")
+    dev.call("POST", "/v1/links/network/pause")
+    dev.write("WO-1", {"crew": "north"})
+    console.sign_in(task_address("WO-1"))
+    console.button("Write by erp").first.click()
+    expect(changes(console)).to_have_count(2)
+    console.button("Write by erp").last.click()
+    expect(changes(console)).to_have_text(['/crew added"north"'])
+
+
+def test_a_write_shows_what_it_changed_although_its_base_is_on_another_page(console, dev, outside):
+    outside.announce("WO-1", crew="north")
+    dev.call("POST", "/v1/links/network/pause")
+    for _ in range(100):
+        dev.call("POST", task_path("WO-1") + "/refresh")
+    dev.write("WO-1", {"crew": "south"})
+    console.sign_in(task_address("WO-1"))
+    console.button("Write by erp").click()
+    expect(console.button("Version 1")).to_have_count(0)
+    expect(changes(console)).to_have_text(['/crew changed"north""south"'])
+    console.button("Earlier").click()
+    console.button("Version 1").click()
+    expect(changes(console)).to_contain_text(['/crew added"north"'])
+
+
+def test_a_paused_link_is_named_and_what_was_never_announced_is_cancelled(console, dev, outside):
+    outside.announce("WO-1")
+    dev.call("POST", "/v1/links/network/pause")
+    write = dev.write("WO-1", {"status": "PLANNED"})
+    dependant = dev.write("WO-1", {"plannedDate": "2027-03-14"}, Depends_On=write)
+    console.sign_in(task_address("WO-1"))
+    expect(console.panel("Status")).to_contain_text("Why it waits: The link is paused")
+    console.button("Resend: WO-1").click()
+    expect(console.outcome).to_contain_text("the peer is not called until it is resumed")
+
+    console.button(f"Cancel write: {write}").click()
+    expect(console.dialog).to_contain_text("So is 1 write that depends on it.")
+    console.confirm("Cancel write")
+    for operation in [write, dependant]:
+        dev.wait_for_operation(operation, "cancelled")
+    assert (dev.status("WO-1")["state"], outside.indications) == ("in_sync", [])
+
+
+def test_a_confirmed_write_shows_how_the_master_spells_it(console, dev, outside):
+    outside.announce("WO-1")
+    outside.respellings["planned"] = "2027-03-14T08:00:00Z"
+    dev.wait_for_operation(dev.write("WO-1", {"planned": "2027-03-14T09:00:00+01:00"}), "confirmed")
+    console.sign_in(task_address("WO-1"))
+    expect(console.panel("Operations")).to_contain_text(
+        'form of its own:Path/plannedWe wrote"2027-03-14T09:00:00+01:00"The master has"2027-03-14T08:00:00Z"'
+    )

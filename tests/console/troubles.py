@@ -9,11 +9,15 @@ REASON = "SLOT_TAKEN"
 CLARIFICATION = "The street cabinet is closed for works on 14 March."
 
 
-def refused_write(dev: Dev, outside: Outside, task_id: str) -> None:
+def refused_write(dev: Dev, outside: Outside, task_id: str, patch: Any = None) -> str:
+    """Returns the write."""
     if task_id not in outside.tasks:
         outside.announce(task_id)
     outside.refusals[task_id] = {"reason": REASON, "clarification": CLARIFICATION}
-    dev.wait_for_operation(dev.write(task_id, {"status": "PLANNED", "plannedDate": "2027-03-14"}), "rejected")
+    operation = dev.write(task_id, patch or {"status": "PLANNED", "plannedDate": "2027-03-14"})
+    dev.wait_for_operation(operation, "rejected")
+    del outside.refusals[task_id]
+    return operation
 
 
 def halted(dev: Dev, outside: Outside, task_id: str) -> str:

@@ -1,11 +1,12 @@
 // The list of deliveries, and retrying or skipping many at once.
 
 import { post } from "../api.js";
-import { command } from "../parts/command.js";
-import { DELIVERY_COLUMNS, hasFailed, nameOf } from "../parts/deliveries.js";
+import { hasFailed, nameOf } from "../delivery/commands.js";
+import { DELIVERY_COLUMNS } from "../delivery/table.js";
+import { command, question } from "../parts/command.js";
 import { el, fill } from "../parts/dom.js";
 import { choiceField, filters, inputField, nameField } from "../parts/filters.js";
-import { partialFailure } from "../parts/outcome.js";
+import { mixedOutcome } from "../parts/outcome.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
 import { counted, empty, heading, muted, table } from "../parts/widgets.js";
 import { may, session } from "../session.js";
@@ -74,32 +75,32 @@ function bulkCommands(deliveries, selected) {
 
   // Oldest first, and one at a time. What is done leaves the selection, so a second try takes only the rest.
   const each = (did, route, body) => async () => {
-    const [failures, dropped] = [[], []];
+    const [failures, done] = [[], []];
     let outage;
     for (const delivery of deliveries.toReversed().filter(({ id }) => selected.has(id))) {
       try {
         if (outage) throw new Error("Not tried.");
-        const { state, effect } = await post(["deliveries", delivery.id, route], body, delivery.etag);
+        done.push(await post(["deliveries", delivery.id, route], body, delivery.etag));
         selected.delete(delivery.id);
-        if (route === "retry" && state === "skipped") dropped.push(`${nameOf(delivery)}: ${effect}`);
       } catch (error) {
         failures.push(`${nameOf(delivery)}: ${error.message}`);
         outage ||= !ABOUT_ONE_DELIVERY.includes(error.status);
       }
     }
-    if (failures.length + dropped.length === 0) return `${did} ${them}.`;
-    const done = deliveries.length - failures.length - dropped.length;
-    throw partialFailure(`${did} ${done} of ${them}.`, [...failures, ...dropped]);
+    const effects = new Set(done.map(({ effect }) => effect));
+    if (failures.length === 0 && effects.size === 1) return `${did} ${them}. For each: ${done[0].effect}`;
+    const details = [...failures, ...done.map((it) => `${nameOf(it)}: ${did}. ${it.effect}`)];
+    throw mixedOutcome(`${did} ${done.length} of ${them}.`, details);
   };
 
   // To skip an action is to do without a work order, which is decided for each one.
   const canSkip = deliveries.every(({ kind }) => kind !== "action");
-  const consequence = "The backend will never get them. Later deliveries of the same tasks go on.";
+  const consequence = "They are never sent again. Later deliveries of the same tasks go on.";
   return [
     command({ label: `Retry ${them}`, primary: true, run: each("Retried", "retry") }),
     canSkip && command({
       label: `Skip ${them}`,
-      ask: () => ({ title: `Skip ${them}?`, content: el("p", {}, consequence) }),
+      ask: question(`Skip ${them}?`, consequence),
       run: each("Skipped", "resolve", { state: "skipped" }),
     }),
   ];

@@ -1,12 +1,12 @@
 // One delivery, with every call that it made and everyone who intervened.
 
-import { address } from "../address.js";
 import { get } from "../api.js";
-import { deliveryCommands } from "../parts/deliveries.js";
+import { deliveryCommands } from "../delivery/commands.js";
+import { lacksCalls, nextAttempt, whyItWaits } from "../delivery/table.js";
 import { el } from "../parts/dom.js";
 import { liveRegion } from "../parts/region.js";
 import { byTime, moment, relative } from "../parts/time.js";
-import { badge, empty, facts, heading, muted, panel, table, taskLink } from "../parts/widgets.js";
+import { badge, empty, facts, heading, muted, panel, reason, table, taskLink } from "../parts/widgets.js";
 
 const STEP_COLUMNS = {
   Time: (step) => el("time", { datetime: step.at, title: step.at }, moment(step.at)),
@@ -22,7 +22,6 @@ export function deliveryPage([id]) {
 }
 
 function summary(delivery) {
-  const { waitsFor, reason } = delivery;
   const values = {
     State: badge(delivery.state),
     Target: [delivery.target, " ", muted(delivery.kind)],
@@ -33,22 +32,28 @@ function summary(delivery) {
     Key: delivery.key,
     Reference: delivery.reference,
     Created: relative(delivery.createdAt),
-    "Next attempt": relative(delivery.nextAttemptAt),
-    "Waits for": waitsFor && el("a", { href: address("deliveries", [waitsFor]) }, "an earlier delivery"),
+    Attempts: String(delivery.attemptCount),
+    "Next attempt": nextAttempt(delivery),
+    "Follow-ups waiting": delivery.followUps > 0 && String(delivery.followUps),
   };
   return el(
     "section.panel",
     { "aria-label": "Status" },
     el("div.summary", {}, facts(values), el("div.buttons", {}, deliveryCommands(delivery))),
-    reason && el("p.reason", {}, el("strong", {}, "Why it stopped: "), reason),
+    reason("Why it stopped", delivery.reason),
+    reason("Why it waits", whyItWaits(delivery)),
+    reason("Last failure", delivery.state !== "completed" && delivery.lastCause),
   );
 }
 
-function steps({ attempts, lookups, notes }) {
+function steps(delivery) {
+  const { attempts, lookups, notes } = delivery;
   const all = [
     ...attempts.map((call) => ({ ...call, what: call.probe ? "Sent as a probe" : "Sent" })),
     ...lookups.map((call) => ({ ...call, what: "Looked up" })),
     ...notes.map(({ at, actor, did }) => ({ at, what: `${actor} ${did}` })),
   ];
-  return all.length > 0 ? table(all.sort(byTime), STEP_COLUMNS) : empty("No attempt has been made.");
+  if (all.length === 0) return empty("No attempt has been made.");
+  const lack = lacksCalls(delivery) && el("p.reason.muted", {}, "Only its first call and its latest ones are kept.");
+  return [table(all.sort(byTime), STEP_COLUMNS), lack];
 }

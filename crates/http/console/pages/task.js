@@ -6,8 +6,8 @@ import { el, fill } from "../parts/dom.js";
 import { takePlace } from "../parts/pages.js";
 import { liveRegion, region } from "../parts/region.js";
 import { relative } from "../parts/time.js";
-import { badge, empty, facts, heading, muted, panel } from "../parts/widgets.js";
-import { ownAttention } from "../task/attention.js";
+import { badge, empty, facts, heading, muted, panel, reason } from "../parts/widgets.js";
+import { isRemedy, ownAttention } from "../task/attention.js";
 import { refresh, release, resend } from "../task/commands.js";
 import { conversation } from "../task/conversation.js";
 import { deliveries } from "../task/deliveries.js";
@@ -47,12 +47,12 @@ function summary(task) {
     Version: task.updateCount,
     "Pending writes": String(task.pendingOperations),
     Changed: relative(task.changedAt),
+    "Next call": relative(task.nextCallAt),
   };
-  const isHalted = task.state === "halted";
-  const cardReleases = task.attention.some(({ code }) => code === "loop_limit");
-  const buttons = [refresh(task), isHalted ? !cardReleases && release(task, true) : resend(task)];
+  const buttons = [refresh, resend, release].filter((it) => !isRemedy(it, task)).map((it) => it(task));
   return [
     el("div.summary", {}, facts(values), el("div.buttons", {}, buttons)),
+    reason("Why it waits", task.waitingBecause?.message),
     el("ul", {}, task.attention.map((attention) => ownAttention(task, attention))),
   ];
 }

@@ -4,7 +4,7 @@ import { el, fill } from "../parts/dom.js";
 import { choiceField, filters, inputField, nameField } from "../parts/filters.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
 import { relative } from "../parts/time.js";
-import { badge, counted, empty, heading, muted, table, taskLink } from "../parts/widgets.js";
+import { badge, counted, empty, heading, muted, obstacle, table, taskLink } from "../parts/widgets.js";
 import { session } from "../session.js";
 
 const STATES = ["in_sync", "sending", "receiving", "halted"];
@@ -12,7 +12,7 @@ const ATTENTION = [
   ["true", "needs a person"],
   ["false", "needs nobody"],
   ...["invalid_task", "refused", "overruled", "loop_limit"],
-  ...["test_mismatch", "unanswered", "fetch_failing", "delivery_failed"],
+  ...["test_mismatch", "unanswered", "fetch_failing", "unverified", "peer_behind", "delivery_failed"],
 ];
 
 const COLUMNS = {
@@ -22,9 +22,10 @@ const COLUMNS = {
   Type: (task) => task.taskType,
   Status: (task) => task.status,
   Version: (task) => task.updateCount,
-  State: ({ state, pendingOperations }) => [
-    badge(state),
-    pendingOperations > 0 && muted(counted(pendingOperations, "write", "writes")),
+  State: (task) => [
+    badge(task.state),
+    obstacle(task),
+    task.pendingOperations > 0 && muted(counted(task.pendingOperations, "write", "writes")),
   ],
   Attention: (task) => task.attention.map(({ code }) => badge(code, "bad")),
   Changed: (task) => relative(task.changedAt),

@@ -9,33 +9,56 @@ import { reload } from "./region.js";
 const RELOAD_AFTER_MS = [0, 1500, 5000];
 
 /**
- * `run(form)` makes the call, and gives a sentence that says what it did. With `ask`, a function that gives
- * `{ title, content }`, a dialog comes first, and `form` has the values of its fields. `subject` tells the button
- * from its like in other rows.
+ * `run(form)` makes the call, and gives a sentence that says what it did. With `ask`, a function that gives or loads
+ * `{ title, content }`, a dialog comes first, and `form` has the values of its fields; if it gives nothing, none does.
+ * `subject` tells the button from its like in other rows. `hint` is its tooltip.
  */
-export function command({ label, subject, needs = "operate", primary, ask, run }) {
-  let running = false;
+export function command({ label, subject, hint, needs = "operate", primary, ask, run }) {
+  let isBusy = false;
 
   async function perform(form) {
-    if (running) return;
-    running = true;
     try {
       tell(await run(form));
     } finally {
-      running = false;
       for (const delay of RELOAD_AFTER_MS) setTimeout(reload, delay);
     }
+  }
+
+  async function onclick() {
+    if (isBusy) return;
+    isBusy = true;
+    const page = location.hash;
+    try {
+      const asked = await ask?.();
+      if (!asked) await perform();
+      else if (location.hash === page) confirm(label, asked, perform);
+    } catch (error) {
+      tellFailure(error);
+      reload();
+    }
+    isBusy = false;
   }
 
   return el(primary ? "button.primary" : "button", {
     "aria-label": subject && `${label}: ${subject}`,
     disabled: !may(needs),
-    title: !may(needs) && `This needs a key with ${needs} access.`,
-    onclick: () => ask ? confirm(label, ask(), perform) : perform().catch(tellFailure),
+    title: may(needs) ? hint : `This needs a key with ${needs} access.`,
+    onclick,
   }, label);
 }
 
-// The dialog stays open after a failure, with what was typed.
+/** What the connector says that a command would do to its subject. Nothing if it would be refused. */
+export function effectOf({ commands }, name) {
+  return commands?.find((it) => it.name === name)?.effect;
+}
+
+/** An `ask` that only says what will happen. */
+export function question(title, effect) {
+  return () => ({ title, content: el("p", {}, effect) });
+}
+
+// The dialog stays open after a failure, with what was typed. If its subject has changed meanwhile, it closes: what it
+// says is out of date, and whoever filled it in has to look again.
 function confirm(label, { title, content }, perform) {
   const failure = el("div.error", { role: "alert" });
   const submit = el("button.primary", {}, label);
@@ -51,6 +74,7 @@ function confirm(label, { title, content }, perform) {
       await perform(Object.fromEntries(new FormData(form)));
       dialog.close();
     } catch (error) {
+      if (error.status === 412) dialog.close();
       if (dialog.open) fill(failure, explanation(error));
       else tellFailure(error);
     }

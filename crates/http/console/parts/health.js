@@ -2,8 +2,9 @@
 
 import { address } from "../address.js";
 import { getAll, post } from "../api.js";
-import { command } from "./command.js";
+import { command, question } from "./command.js";
 import { el } from "./dom.js";
+import { mixedOutcome } from "./outcome.js";
 import { liveRegion } from "./region.js";
 import { relative } from "./time.js";
 import { badge, counted, empty, muted, table } from "./widgets.js";
@@ -16,16 +17,16 @@ export function linkHealth() {
     Link: (link) => [el("a.id", { href: address("tasks", [], { link: link.name }) }, link.name), muted(link.role)],
     Health: (link) => [
       badge(link.health),
-      link.failure && el("p", {}, link.failure, " ", muted("first failed ", relative(link.failingSince))),
+      trouble(link),
       link.notBefore && el("p.muted", {}, "The peer asked us to wait; calls resume ", relative(link.notBefore)),
     ],
     Backlog: (link) => amount(link.backlog),
     "Oldest unanswered": (link) => relative(link.oldestUnanswered),
     Attention: (link) =>
       needing(link.attention, address("tasks", [], { link: link.name, attention: "true" }), "task", "tasks"),
-    Actions: (link) => [
-      link.notBefore && !link.paused && resume("links", link.name),
-      pauseOrResume("links", link, "Its messages and the backend's writes are still taken, and wait."),
+    Actions: (link) => link.health !== "gone" && [
+      (link.paused || link.notBefore) && resume("links", link),
+      !link.paused && pause("links", link, "Its messages and the backend's writes are still taken, and wait."),
     ],
   };
   return health("links", columns, "The configuration has no links.");
@@ -37,6 +38,7 @@ export function targetHealth() {
     Target: (target) => [el("a.id", { href: list(target) }, target.name), muted(target.kind)],
     Health: (target) => [
       badge(target.health),
+      trouble(target),
       target.heldSince && el("p.muted", {}, "Held ", relative(target.heldSince)),
       target.nextProbeAt && el("p.muted", {}, "Next probe ", relative(target.nextProbeAt)),
     ],
@@ -44,10 +46,10 @@ export function targetHealth() {
     "Oldest undelivered": (target) => relative(target.oldestAt),
     Attention: (target) =>
       ["unknown", "rejected", "exhausted"].map((state) => needing(target[state], list(target, state), state, state)),
-    Actions: (target) => [
+    Actions: (target) => target.health !== "gone" && [
       target.rejected + target.exhausted > 0 && retryAll(target),
-      target.health === "held" && resume("targets", target.name),
-      pauseOrResume("targets", target, "Its deliveries wait, and use up no attempts."),
+      (target.paused || target.heldSince) && resume("targets", target),
+      !target.paused && pause("targets", target, "Its deliveries wait, and use up no attempts."),
     ],
   };
   return health("targets", columns, "The configuration has no targets, so nothing is sent to the backend.");
@@ -55,6 +57,13 @@ export function targetHealth() {
 
 function health(kind, columns, none) {
   return liveRegion(() => getAll([kind]), (items) => items.length > 0 ? table(items, columns) : empty(none));
+}
+
+function trouble({ failure, failingSince, stranded }) {
+  return [
+    failure && el("p", {}, failure, " ", muted("first failed ", relative(failingSince))),
+    stranded && el("p", {}, stranded),
+  ];
 }
 
 function amount(count) {
@@ -65,31 +74,32 @@ function needing(count, href, one, many) {
   return count > 0 && el("a.badge", { href, "data-tone": "bad" }, `${amount(count)} ${count === 1 ? one : many}`);
 }
 
-function pauseOrResume(kind, { name, paused }, consequence) {
-  return paused ? resume(kind, name) : command({
-    label: "Pause",
-    subject: name,
-    ask: () => ({ title: `Stop calling ${name}?`, content: el("p", {}, consequence) }),
-    run: () => post([kind, name, "pause"]).then(() => `${name} is paused.`),
-  });
+function pause(kind, { name }, consequence) {
+  const ask = question(`Stop calling ${name}?`, consequence);
+  return command({ label: "Pause", subject: name, ask, run: () => post([kind, name, "pause"]).then(describe) });
 }
 
-function resume(kind, name) {
-  const run = () => post([kind, name, "resume"]).then(() => `${name} is called again.`);
-  return command({ label: "Resume", subject: name, primary: true, run });
+function resume(kind, { name }) {
+  return command({ label: "Resume", subject: name, primary: true, run: () => post([kind, name, "resume"]).then(describe) });
+}
+
+// Only a target's answer has a sentence of its own.
+function describe({ name, effect, paused }) {
+  return effect ? `${name}: ${effect}` : `${name} is ${paused ? "paused" : "resumed"}.`;
 }
 
 function retryAll({ name }) {
+  const consequence = "Its rejected and exhausted deliveries are retried, in order. No unknown outcome is.";
   return command({
     label: "Retry all",
     subject: name,
-    ask: () => ({
-      title: `Retry what ${name} did not take?`,
-      content: el("p", {}, "Its rejected and exhausted deliveries go out again, in order. No unknown outcome does."),
-    }),
+    ask: question(`Retry what ${name} did not take?`, consequence),
     async run() {
-      const { retried, more } = await post(["targets", name, "retry"]);
-      return `Retried ${counted(retried, "delivery", "deliveries")}.${more ? " There are more: do this again." : ""}`;
+      const { retried, more, failures } = await post(["targets", name, "retry"]);
+      const done = `Retried ${counted(retried, "delivery", "deliveries")}.${more ? " There are more: do this again." : ""}`;
+      if (failures.length === 0) return done;
+      const failure = ({ id, detail }) => [el("a", { href: address("deliveries", [id]) }, id), `: ${detail}`];
+      throw mixedOutcome(`${done} These were not:`, failures.map(failure));
     },
   });
 }

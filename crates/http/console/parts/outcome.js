@@ -2,31 +2,32 @@
 
 import { el, fill } from "./dom.js";
 
-const SHOWN_MS = 6000;
+const MIN_SHOWN_MS = 6000;
+const READING_MS_PER_LETTER = 70;
 
 let timer;
 
 export function tell(sentence) {
   show(sentence);
-  timer = setTimeout(clearOutcome, SHOWN_MS);
+  timer = setTimeout(clearOutcome, Math.max(MIN_SHOWN_MS, sentence.length * READING_MS_PER_LETTER));
 }
 
 /** A failure stays until it has been read. */
 export function tellFailure(error) {
-  show(explanation(error, !error.failures && "That failed. "), el("button", { onclick: clearOutcome }, "Close"));
+  show(explanation(error, !error.details && "That failed. "), el("button", { onclick: clearOutcome }, "Close"));
 }
 
 export function clearOutcome() {
   show();
 }
 
-/** The error of a command about many things, with a sentence for each that failed. */
-export function partialFailure(message, failures) {
-  return Object.assign(new Error(message), { failures });
+/** For a command about many things that did not all fare alike. Like a failure, it stays until it has been read. */
+export function mixedOutcome(message, details) {
+  return Object.assign(new Error(message), { details });
 }
 
-export function explanation({ message, failures }, opening) {
-  const list = failures && el("ul.failures", { tabindex: 0 }, failures.map((failure) => el("li", {}, failure)));
+export function explanation({ message, details }, opening) {
+  const list = details && el("ul.details", { tabindex: 0 }, details.map((detail) => el("li", {}, detail)));
   return el("div", {}, opening, message, list);
 }
 

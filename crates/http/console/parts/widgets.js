@@ -8,7 +8,7 @@ const TONES = Object.entries({
   good: ["in_sync", "ok", "confirmed", "completed", "done"],
   busy: ["sending", "receiving", "pending", "in_progress"],
   warn: ["paused", "held", "unknown", "overruled", "unavailable", "test"],
-  bad: ["halted", "failing", "rejected", "exhausted", "refused"],
+  bad: ["halted", "failing", "rejected", "exhausted", "refused", "blocked", "gone"],
 });
 
 export function words(value) {
@@ -40,8 +40,18 @@ export function muted(...content) {
   return el("span.muted", {}, content);
 }
 
+/** A labelled sentence at the foot of a panel, if there is one. */
+export function reason(label, text) {
+  return text && el("p.reason", {}, el("strong", {}, `${label}: `), text);
+}
+
 export function taskLink(task) {
   return [el("a.id", { href: taskAddress(task) }, task.taskId), task.test && badge("test")];
+}
+
+/** A mark on a task that waits because of its link. */
+export function obstacle({ waitingBecause }) {
+  return ["link_paused", "link_gone", "peer_busy"].includes(waitingBecause?.code) && badge(waitingBecause.code, "warn");
 }
 
 /** Names and their values. One without a value is left out. */

@@ -1,57 +1,43 @@
-// What an operator can do about a task.
+// What an operator can do about a task. The connector says which commands would work, and what each does.
 
-import { post, taskPath } from "../api.js";
-import { command } from "../parts/command.js";
-import { el } from "../parts/dom.js";
+import { get, post, taskPath } from "../api.js";
+import { command, effectOf, question } from "../parts/command.js";
 import { words } from "../parts/widgets.js";
-import { roleOn } from "../session.js";
 
-/** A master has no copy to adopt, and so no such button. */
 export function refresh(task, primary) {
-  return roleOn(task.link) !== "master" && taskCommand(task, "refresh", {
-    label: "Refresh from peer",
-    primary,
-    ask: question(
-      `Adopt the peer's copy of ${task.taskId}?`,
-      "It is taken even if its count is lower or it fails a business check. Pending writes are put on top of it.",
-    ),
-    done: `The peer's copy of ${task.taskId} is being fetched.`,
-  });
+  const title = `Adopt the peer's copy of ${task.taskId}?`;
+  return taskCommand(task, "refresh", effectOf(task, "refresh"), { label: "Refresh from peer", title, primary });
 }
 
+/** It asks first where it would overwrite the peer's copy, which may have come about since the page was drawn. */
 export function resend(task, primary) {
-  const done = `${task.taskId} is announced again as soon as the protocol allows.`;
-  return taskCommand(task, "resend", { label: "Resend", primary, done });
+  async function ask() {
+    const current = await get(taskPath(task, "status"));
+    const overwrites = current.attention.some(({ code }) => code === "peer_behind");
+    return overwrites && question(`Insist on our copy of ${task.taskId}?`, effectOf(current, "resend"))();
+  }
+  return taskCommand(task, "resend", effectOf(task, "resend"), { label: "Resend", primary, ask });
 }
 
 export function release(task, primary) {
-  return taskCommand(task, "release", {
-    label: "Release",
-    primary,
-    ask: question(
-      `Release ${task.taskId}?`,
-      "It gets as many versions again as the link allows any task. If the loop is still there, it will halt again.",
-    ),
-    done: `${task.taskId} is released.`,
+  const title = `Release ${task.taskId}?`;
+  return taskCommand(task, "release", effectOf(task, "release"), { label: "Release", title, primary });
+}
+
+/** The serial keeps it from clearing what was raised after this was drawn. */
+export function dismiss(task, attention) {
+  const { code, serial } = attention;
+  const title = `Dismiss “${words(code)}” on ${task.taskId}?`;
+  return taskCommand(task, "dismiss", effectOf(attention, "dismiss"), { label: "Dismiss", title, body: { code, serial } });
+}
+
+// There is no button for a command without an effect. One with a `title` asks first.
+function taskCommand(task, route, effect, { title, body, ...button }) {
+  return effect && command({
+    subject: task.taskId,
+    hint: effect,
+    ask: title && question(title, effect),
+    ...button,
+    run: async () => `${task.taskId}: ${(await post(taskPath(task, route), body)).effect}`,
   });
-}
-
-export function dismiss(task, { code }) {
-  const consequence = ["fetch_failing", "invalid_task"].includes(code)
-    ? "This also gives up on a version that the peer announced and we could not take."
-    : "This mends nothing: it takes the entry off the list. The task's history keeps it.";
-  return taskCommand(task, "dismiss", {
-    label: "Dismiss",
-    body: { code },
-    ask: question(`Dismiss “${words(code)}” on ${task.taskId}?`, consequence),
-    done: `Dismissed “${words(code)}” on ${task.taskId}.`,
-  });
-}
-
-function taskCommand(task, route, { body, done, ...button }) {
-  return command({ ...button, subject: task.taskId, run: () => post(taskPath(task, route), body).then(() => done) });
-}
-
-function question(title, consequence) {
-  return () => ({ title, content: el("p", {}, consequence) });
 }

@@ -2,7 +2,7 @@
 
 import { address } from "../address.js";
 import { taskPath } from "../api.js";
-import { callResult, lacksCalls } from "../parts/deliveries.js";
+import { callResult, lacksCalls } from "../delivery/table.js";
 import { el } from "../parts/dom.js";
 import { getPage, paged } from "../parts/pages.js";
 import { byTime } from "../parts/time.js";

@@ -1,6 +1,6 @@
 // What went to the backend about one task.
 
-import { DELIVERY_COLUMNS } from "../parts/deliveries.js";
+import { DELIVERY_COLUMNS } from "../delivery/table.js";
 import { getPage, paged } from "../parts/pages.js";
 import { empty, table } from "../parts/widgets.js";
 

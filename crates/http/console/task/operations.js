@@ -2,11 +2,11 @@
 
 import { post, taskPath } from "../api.js";
 import { pretty } from "../json.js";
-import { command } from "../parts/command.js";
+import { command, effectOf, question } from "../parts/command.js";
 import { el } from "../parts/dom.js";
 import { getPage, paged } from "../parts/pages.js";
 import { relative } from "../parts/time.js";
-import { badge, empty, facts, table } from "../parts/widgets.js";
+import { badge, empty, facts, muted, table } from "../parts/widgets.js";
 
 const COLUMNS = {
   Operation: ({ id }) => el("code", {}, id),
@@ -14,7 +14,7 @@ const COLUMNS = {
   Outcome: outcome,
   By: ({ actor }) => actor,
   Written: ({ created }) => relative(created),
-  Actions: (operation) => operation.state === "pending" && cancel(operation),
+  Actions: (operation) => cancel(operation.id, effectOf(operation, "cancel")),
 };
 
 export function operations(task, place) {
@@ -25,25 +25,29 @@ export function operations(task, place) {
   });
 }
 
-function outcome({ state, reason, clarification, verified, differences }) {
+function outcome({ state, reason, clarification, verified, differences, adjustments }) {
   const code = (text) => el("pre.value", {}, text);
-  const difference = ({ path, ours, theirs }) =>
-    facts({ Path: code(path), "We wrote": code(pretty(ours)), "The master has": code(pretty(theirs)) });
+  const difference = ({ path, ours, theirs, theirsIn }) => facts({
+    Path: code(path),
+    "We wrote": code(pretty(ours)),
+    "The master has": [code(pretty(theirs)), theirsIn && muted(`Cut short. ${theirsIn} has all of it.`)],
+  });
   return [
-    reason && el("p", {}, el("strong", {}, reason)),
+    reason && el("p", {}, state === "confirmed" && "The follower objected: ", el("strong", {}, reason)),
     clarification && el("p", {}, clarification),
     state === "confirmed" && !verified && el("p.muted", {}, "By a SYNC alone: the peer's copy was not read back."),
     differences.map(difference),
+    adjustments.length > 0 && el("p.muted", {}, "It took, and the master holds it in a form of its own:"),
+    adjustments.map(difference),
   ];
 }
 
-function cancel({ id }) {
-  const consequence = "Its changes are withdrawn, and writes that depend on it are cancelled too.";
-  return command({
+function cancel(id, effect) {
+  return effect && command({
     label: "Cancel write",
     subject: id,
     needs: "write",
-    ask: () => ({ title: `Cancel ${id}?`, content: el("p", {}, consequence) }),
-    run: () => post(["operations", id, "cancel"]).then(() => "The write is cancelled."),
+    ask: question(`Cancel ${id}?`, effect),
+    run: async () => (await post(["operations", id, "cancel"])).effect,
   });
 }

@@ -19,7 +19,7 @@ export function versionName({ kind, updateCount, actor }) {
 }
 
 /**
- * `add(entries)` makes history entries available, and `show(entry)` compares one with the version before it.
+ * `add(entries)` makes history entries available, and `show(entry)` compares one with what it was made from.
  * Until somebody chooses, it shows the latest. Call `taskChanged()` when the task's document has.
  */
 export function versions(task) {
@@ -30,11 +30,14 @@ export function versions(task) {
   ]);
   const entries = new Map();
   let chosen = false;
+  // What the selected entry was made from, where no entry that has come into view has that document.
+  const origin = new Option("", "origin");
 
   const [from, to] = [0, 1].map(() => el("select", { onchange: choose }));
   const field = (label, select) => el("label", {}, el("span", {}, label), select);
-  const load = (key) => others.get(key)?.load() ?? get(taskPath(task, "versions", entries.get(key).version));
-  const changes = region(() => (chosen || entries.size > 0) && Promise.all([from.value, to.value].map(load)), drawDifference);
+  const versionOf = (key) => key === "origin" ? origin.version : entries.get(key).version;
+  const load = (key) => others.get(key)?.load() ?? get(taskPath(task, "versions", versionOf(key)));
+  const changes = region(loadBoth, (both) => typeof both === "string" ? empty(both) : drawDifference(both));
   const node = el("div", {}, el("div.filters", {}, field("From", from), field("To", to)), changes);
 
   const keyOf = ({ at, kind, updateCount, version }) => [at, kind, updateCount, version].join();
@@ -45,12 +48,21 @@ export function versions(task) {
     changes.restart();
   }
 
-  // An offer and the version that it became have one count, so the version before has a lower one.
+  // The two documents, or why there are none.
+  function loadBoth() {
+    if (!chosen && entries.size === 0) return "There is no version to compare yet.";
+    if (!from.value) return "The history does not say what this version was made from. Choose one under “From”.";
+    return Promise.all([from.value, to.value].map(load));
+  }
+
   function select(entry) {
-    const earlier = latestFirst().filter((it) => byTime(it, entry) <= 0 && keyOf(it) !== keyOf(entry));
-    const precedes = (it) => entry.updateCount ? it.updateCount && it.updateCount < entry.updateCount : true;
-    const before = earlier.find((it) => it.kind !== "offered" && precedes(it));
-    [from.value, to.value] = [before ? keyOf(before) : "nothing", keyOf(entry)];
+    const isOrigin = (it) => it.version === entry.previousVersion && it.kind !== "offered" && byTime(it, entry) <= 0;
+    const known = latestFirst().find(isOrigin);
+    origin.remove();
+    Object.assign(origin, { version: !known && entry.previousVersion, text: `Just before: ${labelOf(entry)}` });
+    if (origin.version) from.append(origin);
+    from.value = known ? keyOf(known) : origin.version ? "origin" : entry.creates ? "nothing" : "";
+    to.value = keyOf(entry);
   }
 
   node.add = (found) => {
@@ -59,9 +71,10 @@ export function versions(task) {
     if (entries.size === known && to.value) return;
     for (const list of [from, to]) {
       const value = list.value;
-      const stored = latestFirst().map((it) => new Option(`${versionName(it)} · ${moment(it.at)}`, keyOf(it)));
+      const stored = latestFirst().map((it) => new Option(labelOf(it), keyOf(it)));
       fill(list, stored, [...others].map(([key, { label }]) => new Option(label, key)));
-      list.value = value || "nothing";
+      if (list === from && origin.version) list.append(origin);
+      list.value = chosen ? value : "nothing";
     }
     if (chosen) return;
     if (entries.size > 0) select(latestFirst()[0]);
@@ -76,6 +89,10 @@ export function versions(task) {
   return node;
 }
 
+function labelOf(entry) {
+  return `${versionName(entry)} · ${moment(entry.at)}`;
+}
+
 // The count travels with the peer's copy, but is no part of the task.
 async function getRemote(task) {
   const { updateCount: _, ...copy } = await get(taskPath(task, "remote"));
@@ -83,7 +100,6 @@ async function getRemote(task) {
 }
 
 function drawDifference(documents) {
-  if (!documents) return empty("There is no version to compare yet.");
   const changes = difference(...documents);
   if (changes.length === 0) return empty("These two are the same.");
   const hidden = changes.length - MAX_CHANGES_SHOWN;

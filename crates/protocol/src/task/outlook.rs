@@ -49,10 +49,8 @@ impl Task {
     pub fn refresh_effect(&self) -> Result<&'static str, CommandError> {
         match self.role() {
             Role::Master => Err(CommandError::Master),
-            Role::Follower => {
-                Ok("The peer's copy will be fetched, and taken even if its count is lower or it fails a \
-                                  business check. Pending writes are put on top of it.")
-            }
+            Role::Follower => Ok("The peer's copy will be fetched, and taken even if its count is lower or it \
+                                  fails a business check. Pending writes are put on top of it."),
         }
     }
 

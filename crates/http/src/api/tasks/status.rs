@@ -187,7 +187,12 @@ impl TaskStatus {
         let summary = task.summary();
         let waiting = task.waiting();
         let due = task.next().filter(|_| waiting.is_some()).map(|next| next.at);
-        let effect = |effect: Result<&str, CommandError>| effect.ok().map(|effect| with_obstacle(effect, obstacle));
+        // The routes of a task whose link is gone answer 404.
+        let takes_commands = !matches!(obstacle, Some(Obstacle::LinkGone));
+        let effect = |effect: Result<&str, CommandError>| {
+            effect.ok().filter(|_| takes_commands).map(|effect| with_obstacle(effect, obstacle))
+        };
+        let dismissal = |code| task.dismissal_effect(code).filter(|_| takes_commands).map(str::to_owned);
         let attention = |attention: &equitri_protocol::Attention| Attention {
             code: attention.code.as_str(),
             message: attention.message.clone(),
@@ -195,7 +200,7 @@ impl TaskStatus {
             cause: attention.code.cause(),
             remedy: attention.remedy(),
             serial: attention.serial,
-            commands: OfferedCommand::among([("dismiss", task.dismissal_effect(attention.code).map(str::to_owned))]),
+            commands: OfferedCommand::among([("dismiss", dismissal(attention.code))]),
         };
         Self {
             link: config.shown(key).link.to_string(),
