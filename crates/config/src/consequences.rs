@@ -40,6 +40,10 @@ impl Config {
             }
         }
         found.of_callbacks(old, self);
+        for name in old.keys.keys().filter(|name| !self.keys.contains_key(*name)) {
+            let text = "is gone with its Idempotency-Keys: a write that is repeated under another name is a new write";
+            found.note(format!("api.keys.{name}"), text);
+        }
         found.0
     }
 }
@@ -65,6 +69,9 @@ impl Consequences {
                 None if new.retired.contains(name) => self.note(setting, "is retired: its unfinished work is given up"),
                 _ => {}
             }
+        }
+        for name in old.retired.iter().filter(|name| new.current(name).is_some()) {
+            self.note(format!("{section}.{name}"), "was retired: the work that is stored under it goes on");
         }
         for name in old.retired.iter().filter(|name| new.current(name).is_none() && !new.retired.contains(*name)) {
             self.waits(

@@ -4,6 +4,7 @@ use equitri_protocol::Id;
 use equitri_protocol::delivery::Naming;
 
 use crate::ConfigError;
+use crate::delivery::{BUS, CALLBACKS};
 use crate::read::{Entry, Table};
 
 /// A task is looked for under each name of its link, in one call.
@@ -22,6 +23,9 @@ pub(crate) fn read(root: &Table, section: &str, built_in: &[&str]) -> Result<Nam
         }
         for item in &items {
             let former = unused(item, &naming)?;
+            if section == "targets" && [BUS, CALLBACKS].contains(&former.as_str()) {
+                return Err(item.error("is a name that is reserved", "remove it"));
+            }
             naming.in_use.entry((*name).to_owned()).or_default().push(former);
         }
     }

@@ -40,6 +40,9 @@ class Meter:
                     self._write(kind, write, applied, 2)
             case "GetItem":
                 self.read_units += units(size(answer.get("Item", {})), READ_UNIT_BYTES)
+            case "TransactGetItems":
+                items = (response.get("Item", {}) for response in answer["Responses"])
+                self.read_units += sum(2 * units(size(item), READ_UNIT_BYTES) for item in items)
             case "BatchGetItem":
                 found = answer["Responses"].get(TABLE, [])
                 missing = len(request["RequestItems"][TABLE]["Keys"]) - len(found)

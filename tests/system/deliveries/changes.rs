@@ -199,3 +199,15 @@ async fn a_follow_up_without_an_order_raises_attention_unless_none_was_meant() {
         assert_eq!(site.needs_person(task).await, meant, "{task}");
     }
 }
+
+#[tokio::test]
+async fn a_shorter_retention_leaves_no_gap_in_the_feed() {
+    let table = Table::in_memory().await.unwrap();
+    let site = Site::on(table.url(), "").await;
+    site.arrives("T1").await;
+    let site = site.deploy(&table, "[retention]\nrecords = '24h'").await;
+    site.changes("T1", json!({"step": 1})).await;
+    site.clock.skip(std::time::Duration::from_secs(48 * HOUR));
+    let next = site.get("/v1/events").await.ok()["next"].as_str().unwrap().to_owned();
+    assert_eq!(site.get(&format!("/v1/events?after={next}")).await.ok()["items"], json!([]));
+}

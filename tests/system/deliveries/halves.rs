@@ -10,7 +10,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{HOUR, ORDERS, Site, each};
-use crate::harness::FaultyTable;
+use crate::harness::{Fault, FaultyTable};
 
 async fn begin(config: &str) -> (Site, FaultyTable, Table) {
     let table = Table::in_memory().await.unwrap();
@@ -47,7 +47,14 @@ async fn a_repeated_write_whose_answer_does_not_show_yet_is_no_412() {
     relay.show_late("idempotency/");
     let headers = [("If-None-Match", "*"), ("Idempotency-Key", "once")];
     let write = async || site.send(Method::PUT, "/v1/tasks/hub/ORG/T1", &headers, json!({})).await.operation();
-    assert_eq!(write().await, write().await);
+    let first = write().await;
+    // DynamoDB cancels a transactional read while the transaction is under way.
+    let mut cancelled = 0;
+    relay.inject(move |call| {
+        cancelled += usize::from(String::from_utf8_lossy(&call.body).contains("idempotency/"));
+        (cancelled <= 2 && !call.is_write()).then_some(Fault::Conflict)
+    });
+    assert_eq!(write().await, first);
 }
 
 #[tokio::test]

@@ -55,6 +55,27 @@ async fn an_order_that_was_rejected_for_bad_data_is_sent_again_from_the_mended_t
 }
 
 #[tokio::test]
+async fn a_line_that_gave_no_key_gets_its_one_order_once_it_is_mended() {
+    let config =
+        manual().replace("{orgId}-{taskId}", "{taskId}-{item.id}") + "for_each = '/lines'\nlinks = ['contractor']";
+    let site = Site::start(&config).await;
+    let (broken, mended) = (json!({"lines": [{"id": "a"}, {}]}), json!({"lines": [{"id": "a"}, {"id": "b"}]}));
+    for task in ["OURS", "THEIRS"] {
+        site.arrives_as(task, &broken).await;
+    }
+    let (stuck, latest) = (site.deliveries("state=rejected").await, json!({"latest": true}));
+    assert_eq!(site.command(&stuck[0], "retry", latest.clone()).await.problem(), (409, "cannot_rebuild"));
+
+    site.patch("contractor/ORG/OURS", &mended).await;
+    // The peer's mend is an event, which makes an action of its own behind the rejected one.
+    site.changes("THEIRS", mended).await;
+    for action in &stuck {
+        site.command(action, "retry", latest.clone()).await.ok();
+    }
+    assert_eq!(site.erp.orders(), ["OURS-a", "THEIRS-a", "OURS-b", "THEIRS-b"]);
+}
+
+#[tokio::test]
 async fn a_corrected_reference_is_noted_and_used_by_what_waits() {
     let site = Site::start(&format!("{ORDERS}{UPDATES}")).await;
     site.post("/v1/targets/updates/pause", "").await.ok();

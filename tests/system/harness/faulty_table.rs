@@ -37,7 +37,7 @@ pub struct Call {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     Throttled,
-    /// A write meets a transaction on the same item. A read is not affected.
+    /// A write or a transactional read meets a transaction on the same item. A plain read is not affected.
     Conflict,
     /// The call takes effect, and is answered 500.
     AppliedButFailed,
@@ -64,7 +64,7 @@ impl FaultyTable {
         let relay = async move |headers: HeaderMap, body: Bytes| {
             let operation = headers["x-amz-target"].to_str().unwrap().rsplit('.').next().unwrap().to_owned();
             let call = Call { operation, body };
-            let fault = shared.lock().unwrap()(&call).filter(|fault| *fault != Fault::Conflict || call.is_write());
+            let fault = shared.lock().unwrap()(&call).filter(|fault| *fault != Fault::Conflict || call.can_conflict());
             shown.lock().unwrap().before(&call);
             let passes = matches!(fault, None | Some(Fault::AppliedButFailed));
             let table_url = destination.lock().unwrap().clone().filter(|_| passes);
@@ -112,7 +112,7 @@ impl FaultyTable {
 
 impl Halves {
     fn before(&mut self, call: &Call) {
-        let Some(late) = self.late.filter(|_| call.is_write() || call.operation == "TransactGetItems") else { return };
+        let Some(late) = self.late.filter(|_| call.can_conflict()) else { return };
         let request: Value = serde_json::from_slice(&call.body).unwrap();
         let parts = request["TransactItems"].as_array().into_iter().flatten();
         for part in parts.flat_map(|part| part.as_object().unwrap().values()).chain([&request]) {
@@ -161,6 +161,10 @@ impl Call {
         self.is_transaction() || ["PutItem", "DeleteItem"].contains(&self.operation.as_str())
     }
 
+    pub fn can_conflict(&self) -> bool {
+        self.is_write() || self.operation == "TransactGetItems"
+    }
+
     pub fn is_transaction(&self) -> bool {
         self.operation == "TransactWriteItems"
     }
@@ -169,7 +173,9 @@ impl Call {
 fn failure(fault: Option<Fault>, call: &Call) -> (StatusCode, String) {
     let (status, name) = match fault {
         Some(Fault::Throttled) => (StatusCode::BAD_REQUEST, "ProvisionedThroughputExceededException"),
-        Some(Fault::Conflict) if call.is_transaction() => (StatusCode::BAD_REQUEST, "TransactionCanceledException"),
+        Some(Fault::Conflict) if call.operation.starts_with("Transact") => {
+            (StatusCode::BAD_REQUEST, "TransactionCanceledException")
+        }
         Some(Fault::Conflict) => (StatusCode::BAD_REQUEST, "TransactionConflictException"),
         _ => (StatusCode::INTERNAL_SERVER_ERROR, "InternalServerError"),
     };

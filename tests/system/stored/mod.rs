@@ -115,6 +115,23 @@ async fn unfinished_work_goes_on_and_no_order_is_made_again() {
     }
 }
 
+/// Format 1 did not store the names in use, so only a task's own action can show that one has gone.
+#[tokio::test]
+async fn a_target_that_is_renamed_with_the_upgrade_makes_no_order_again() {
+    let renamed = |erp: &Mock| {
+        config(erp)
+            .replace("[targets.orders]\nevents = [\"task.created\"]", "[targets.work]\nevents = ['task.updated']")
+    };
+    let Opened { app, erp, .. } = &Opened::with(1, renamed).await;
+    for link in ["hub", "contractor"] {
+        app.post(&format!("/v1/links/{link}/resume"), "").await.ok();
+    }
+    app.settle().await;
+    assert!(erp.received().iter().all(|request| request.path != "/orders"));
+    let waiting = app.list("/v1/deliveries?target=work").await;
+    assert_eq!(waiting[0]["waitingBecause"]["code"], "name_unaccounted");
+}
+
 /// Where a field has a default, renaming it would fail no read: its stored value would just be dropped.
 #[test]
 fn no_stored_field_is_lost_when_its_record_is_written_again() {
@@ -166,6 +183,10 @@ async fn an_item_of_a_later_format_is_refused_and_left_as_it_is() {
 
 impl Opened {
     async fn from(format: u64) -> Self {
+        Self::with(format, config).await
+    }
+
+    async fn with(format: u64, config: impl Fn(&Mock) -> String) -> Self {
         let (table, erp, dir) = (Table::in_memory().await.unwrap(), Mock::start().await, fixture(format));
         erp.answer(|_| Reply::status(200));
         for item in table::items(&dir.join("items.jsonl")) {

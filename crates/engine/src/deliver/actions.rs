@@ -1,6 +1,6 @@
 //! What an action or a follow-up must know of the task's other actions when its turn comes.
 
-use equitri_config::delivery::Target;
+use equitri_config::delivery::{Action, Fill, PatternError, Target};
 use equitri_protocol::delivery::{Facts, KnownAction, Purpose};
 use equitri_protocol::{Event, TaskKey};
 use equitri_store::deliveries::DeliveryRecord;
@@ -97,4 +97,9 @@ impl Deliverer {
 /// What an action of `target` would be for, if it were made for the record's task and element.
 pub(super) fn purpose_at<'a>(target: &'a Target, record: &'a DeliveryRecord) -> Purpose<'a> {
     Purpose { id_fields: target.action.as_ref().map_or(&[], |action| &action.id_fields), ..record.purpose() }
+}
+
+/// The key that the pattern spells for the record's task and element.
+pub(super) fn wanted_key(action: &Action, record: &DeliveryRecord) -> Result<String, PatternError> {
+    action.key.to_key(Fill { task: &record.named_task(), item: record.item.as_ref(), key: None, reference: None })
 }

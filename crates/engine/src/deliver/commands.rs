@@ -1,12 +1,15 @@
 //! What an operator does to one delivery.
 
+use equitri_config::delivery::Target;
 use equitri_protocol::delivery::{DeliveryId, InterventionError, Resolution};
 use equitri_protocol::{Event, Timestamp};
-use equitri_store::deliveries::DeliveryRecord;
+use equitri_store::deliveries::{DeliveryRecord, KeySlot};
 use equitri_store::tasks::TaskRecord;
 use equitri_store::{Commit, Race, StoreError, Stored};
+use serde_json::Value;
 
-use super::actions::purpose_at;
+use self::DeliveryRefusal::CannotRebuild;
+use super::actions::{purpose_at, wanted_key};
 use crate::Deliverer;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,10 +50,11 @@ impl Deliverer {
             if !expects(&before.delivery.etag()) {
                 return Err(DeliveryRefusal::MovedOn);
             }
-            let mut record = self.obey(&before, command, actor, self.connector.clock.now()).await?;
+            let (mut record, slot) = self.obey(&before, command, actor, self.connector.clock.now()).await?;
             let effect = self.effect(&before, &record, command, &self.surroundings(&before).await?).await?;
             let mut commit = Commit::default();
             self.deliveries.put(&mut commit, &mut record, Some(&revision))?;
+            slot.iter().try_for_each(|slot| slot.take(&mut commit))?;
             commit.wake(&record);
             if race.won(self.connector.store.commit(commit).await).await? {
                 return Ok((record, effect));
@@ -58,15 +62,15 @@ impl Deliverer {
         }
     }
 
-    /// What the command makes of the record. Nothing is stored.
+    /// What the command makes of the record, and the key that it gives to one that had none. Nothing is stored.
     pub(super) async fn obey(
         &self,
         record: &DeliveryRecord,
         command: &DeliveryCommand,
         actor: &str,
         now: Timestamp,
-    ) -> Result<DeliveryRecord, DeliveryRefusal> {
-        let mut record = record.clone();
+    ) -> Result<(DeliveryRecord, Option<KeySlot>), DeliveryRefusal> {
+        let (mut record, mut slot) = (record.clone(), None);
         match command {
             DeliveryCommand::Retry => {
                 let rules = self.connector.config.deliveries.rules(&record.target).copied().unwrap_or_default();
@@ -74,31 +78,24 @@ impl Deliverer {
             }
             DeliveryCommand::RetryLatest => {
                 record.delivery.retry_latest(actor, now)?;
-                self.rebuild(&mut record).await?;
+                slot = self.rebuild(&mut record).await?;
             }
             DeliveryCommand::Resolve(resolution) => record.delivery.resolve(resolution.clone(), actor, now)?,
         }
-        Ok(record)
+        Ok((record, slot))
     }
 
-    /// Puts the task as the backend sees it now in place of the event's. The id and the key stay.
-    async fn rebuild(&self, record: &mut DeliveryRecord) -> Result<(), DeliveryRefusal> {
-        let cannot = DeliveryRefusal::CannotRebuild;
-        let deliveries = &self.connector.config.deliveries;
-        let target = deliveries.target(&record.target).ok_or(cannot("it goes to no target of the configuration"))?;
-        if record.defect.is_some() {
-            return Err(cannot("its event gave it no key or element: mend the task, and skip this delivery"));
-        }
+    /// Puts the task as the backend sees it now in place of the event's. The id stays, and so does a key.
+    async fn rebuild(&self, record: &mut DeliveryRecord) -> Result<Option<KeySlot>, DeliveryRefusal> {
+        let target = self.connector.config.deliveries.target(&record.target);
+        let target = target.ok_or(CannotRebuild("it goes to no target of the configuration"))?;
         let task = self.connector.store.get::<TaskRecord>(&TaskRecord::key_of(&record.task)).await?;
-        let (view, task) =
-            task.and_then(|it| Some((it.view.clone()?, it.value.task))).ok_or(cannot("its task has no version"))?;
+        let current = task.and_then(|it| Some((it.view.clone()?, it.value.task)));
+        let (view, task) = current.ok_or(CannotRebuild("its task has no version"))?;
         if record.item.is_some() {
             let document = self.connector.store.document(&record.task, &view).await?;
-            let keyed = deliveries.predecessors(target).next().filter(|_| target.action.is_none()).unwrap_or(target);
-            let purpose = if record.id_fields.is_empty() { purpose_at(keyed, record) } else { record.purpose() };
-            let mut items = target.subscription.items(Some(document.value())).unwrap_or_default().into_iter().flatten();
-            record.item =
-                Some(items.find(|item| purpose.is_for(item)).ok_or(cannot("the task no longer has its element"))?);
+            let item = self.same_element(target, record, document.value());
+            record.item = Some(item.ok_or(CannotRebuild("the task no longer has its element"))?);
         }
         match &mut record.event {
             Event::TaskCreated(change) | Event::TaskUpdated(change) => {
@@ -107,6 +104,29 @@ impl Deliverer {
             }
             _ => record.document = Some(view),
         }
-        Ok(())
+        if record.defect.take().is_some() { self.give_key(target, record).await.map(Some) } else { Ok(None) }
+    }
+
+    fn same_element(&self, target: &Target, record: &DeliveryRecord, task: &Value) -> Option<Value> {
+        let mut items = target.subscription.items(Some(task)).ok()?.into_iter().flatten();
+        // An element that gave no key has nothing to be known by but its place.
+        if record.defect.is_some() {
+            return items.nth(record.id().element());
+        }
+        let followed = self.connector.config.deliveries.predecessors(target).next();
+        let keyed = followed.filter(|_| target.action.is_none()).unwrap_or(target);
+        let purpose = if record.id_fields.is_empty() { purpose_at(keyed, record) } else { record.purpose() };
+        items.find(|item| purpose.is_for(item))
+    }
+
+    /// If a later event has made the element's action meanwhile, this one yields to that when its turn comes.
+    async fn give_key(&self, target: &Target, record: &mut DeliveryRecord) -> Result<KeySlot, DeliveryRefusal> {
+        let action = target.action.as_ref().filter(|_| record.item.is_some());
+        let action = action.ok_or(CannotRebuild("its event had no array of elements: mend the task, and skip this"))?;
+        let wanted = wanted_key(action, record).map_err(|_| CannotRebuild("its element still gives no key"))?;
+        let others = self.deliveries.actions(&record.task, &record.target).await?;
+        let slot = self.deliveries.key_slot(record, &wanted, &others).await?;
+        (record.key, record.id_fields) = (Some(slot.key.clone()), action.id_fields.clone());
+        Ok(slot)
     }
 }

@@ -3,6 +3,8 @@
 //! The words come from carrying the command out on a copy and asking what a worker would do next, so that they are
 //! the same before and after, and cannot drift from the rules.
 
+use std::collections::BTreeSet;
+
 use equitri_config::delivery::BUS;
 use equitri_protocol::delivery::{DeliveryId, Outlook, Resolution, State};
 use equitri_store::deliveries::{DeliveryRecord, Kind};
@@ -40,7 +42,7 @@ impl Deliverer {
         let mut commands = Vec::new();
         for (name, command) in candidates.into_iter().chain(correctable.then_some(correction)) {
             match self.obey(record, &command, "", surroundings.standing.now).await {
-                Ok(after) => commands.push((name, self.effect(record, &after, &command, &surroundings).await?)),
+                Ok((after, _)) => commands.push((name, self.effect(record, &after, &command, &surroundings).await?)),
                 Err(DeliveryRefusal::Store(error)) => return Err(error),
                 Err(_) => {}
             }
@@ -116,8 +118,12 @@ impl Deliverer {
 
 impl Surroundings<'_> {
     fn follow_ups(&self, action: &DeliveryId) -> usize {
-        let waiting =
-            self.namesakes.iter().filter(|it| it.after.as_ref() == Some(action) && !it.delivery.is_finished());
-        waiting.map(|it| 1 + if it.key.is_some() { self.follow_ups(it.id()) } else { 0 }).sum()
+        let (mut found, mut leaders) = (BTreeSet::from([action]), vec![action]);
+        while let Some(leader) = leaders.pop() {
+            let waiting =
+                self.namesakes.iter().filter(|it| it.after.as_ref() == Some(leader) && !it.delivery.is_finished());
+            leaders.extend(waiting.map(|it| it.id()).filter(|id| found.insert(id)));
+        }
+        found.len() - 1
     }
 }

@@ -3,13 +3,13 @@
 //! A delivery's id follows from its event, and it is written only where there is none. So a fan-out
 //! that is cut short, repeated or run twice at once makes each delivery once, however many there are.
 
-use equitri_config::delivery::{Action, BUS, CALLBACKS, Fill, Target};
+use equitri_config::delivery::{Action, BUS, CALLBACKS, Target};
 use equitri_protocol::delivery::{Delivery, DeliveryId, EventPosition};
 use equitri_protocol::{Event, TaskKey};
 use equitri_store::deliveries::{DeliveryRecord, EventRecord, KeySlot, Kind};
 use equitri_store::{Commit, DocumentRef, Key, Race, Record, StoreError};
 
-use super::actions::purpose_at;
+use super::actions::{purpose_at, wanted_key};
 use crate::{Deliverer, logs};
 
 /// One event of a record.
@@ -112,20 +112,16 @@ impl Deliverer {
         mut record: DeliveryRecord,
         earlier: &[DeliveryRecord],
     ) -> Result<Option<DeliveryRecord>, StoreError> {
-        let fill = Fill { task: &record.named_task(), item: record.item.as_ref(), key: None, reference: None };
-        let wanted = match action.key.to_key(fill) {
+        let wanted = match wanted_key(action, &record) {
             Ok(key) => key,
             Err(error) => {
                 return self.create_defective(record, format!("its key cannot be made: {error}")).await.map(|()| None);
             }
         };
-        let test = record.event.is_test();
-        let holders = earlier.iter().filter(|it| it.delivery.holds_key() && it.event.is_test() == test);
-        let in_use: Vec<_> = holders.filter_map(|it| it.key.as_deref()).collect();
         record.id_fields.clone_from(&action.id_fields);
         let mut race = Race::default();
         loop {
-            let slot = self.deliveries.key_slot(&record.target, &record.task, test, &wanted, &in_use).await?;
+            let slot = self.deliveries.key_slot(&record, &wanted, earlier).await?;
             record.key = Some(slot.key.clone());
             if self.create_in_turn(&mut record, Some(&slot)).await? {
                 return Ok(Some(record));

@@ -59,6 +59,11 @@ impl DeliveryId {
         &self.0[..SEQUENCE_END]
     }
 
+    /// Its [`EventPosition::element`].
+    pub fn element(&self) -> usize {
+        usize::from_str_radix(&self.0[LENGTH - 6..LENGTH - 4], 16).unwrap_or_default()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

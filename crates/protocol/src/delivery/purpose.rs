@@ -46,11 +46,13 @@ enum Likeness {
 
 impl Purpose<'_> {
     pub fn precedent(&self, known: &[KnownAction]) -> Precedent {
+        // An element that gives no key cannot be sent, so there is nothing to ask a person.
+        let gives_key = self.item.is_some_and(|item| agree(self.id_fields, item, item).is_some());
         let holder = |likenesses| self.find(known, likenesses).find(|action| action.holds_key());
         match (holder(&[Likeness::Same, Likeness::SameByOurKey]), holder(&[Likeness::Unclear])) {
             (Some(_), _) => Precedent::Served,
-            (None, Some(action)) => Precedent::Unclear(action.id().clone()),
-            (None, None) => Precedent::None,
+            (None, Some(action)) if gives_key => Precedent::Unclear(action.id().clone()),
+            (None, _) => Precedent::None,
         }
     }
 

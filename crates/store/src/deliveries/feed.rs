@@ -55,6 +55,9 @@ pub enum FeedError {
 struct Head {
     shard: usize,
     entries: u64,
+    /// When its last entry expires.
+    #[serde(default)]
+    kept_until: Timestamp,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,6 +75,9 @@ impl DeliveryStore {
         let shard = usize::from(hash.as_ref()[0]) % SHARDS;
         let head = self.store.get::<Head>(&head_key(shard)).await?;
         let number = head.as_ref().map_or(0, |head| head.entries) + 1;
+        // Entries expire in their order, even after the retention is shortened: a gap would stop every reader.
+        let retained = self.clock.now() + self.config.retention.records;
+        let expires = head.as_ref().map_or(retained, |head| retained.max(head.kept_until));
         let public = EventRecord {
             status: None,
             document: None,
@@ -82,13 +88,8 @@ impl DeliveryStore {
 
         let mut commit = Commit::default();
         commit.delete(record.key(), &record.revision);
-        commit.put(&Head { shard, entries: number }, head.as_ref().map(|head| &head.revision))?;
-        commit.overwrite(&Entry {
-            shard,
-            number,
-            expires: self.clock.now() + self.config.retention.records,
-            record: public,
-        })?;
+        commit.put(&Head { shard, entries: number, kept_until: expires }, head.as_ref().map(|head| &head.revision))?;
+        commit.overwrite(&Entry { shard, number, expires, record: public })?;
         self.store.commit(commit).await
     }
 

@@ -3,7 +3,7 @@
 use equitri_protocol::TaskKey;
 use serde::{Deserialize, Serialize};
 
-use super::{DeliveryStore, digest};
+use super::{DeliveryRecord, DeliveryStore, digest};
 use crate::{Commit, Key, Record, StoreError};
 
 /// A key that a task can use at a target.
@@ -24,15 +24,16 @@ impl DeliveryStore {
     /// Two tasks can spell the same key, as `a-b` with `c` and `a` with `b-c` do, or one id on two links; and so can
     /// two lines of a task. A target would take them for one, so all but the first get a suffix.
     ///
-    /// `in_use` are the keys of the task's other actions.
+    /// `others` are the task's other actions at the target.
     pub async fn key_slot(
         &self,
-        target: &str,
-        task: &TaskKey,
-        test: bool,
+        action: &DeliveryRecord,
         wanted: &str,
-        in_use: &[&str],
+        others: &[DeliveryRecord],
     ) -> Result<KeySlot, StoreError> {
+        let (target, task, test) = (&action.target, &action.task, action.event.is_test());
+        let holders = others.iter().filter(|other| other.delivery.holds_key() && other.event.is_test() == test);
+        let in_use: Vec<_> = holders.filter_map(|holder| holder.key.as_deref()).collect();
         let mut key = wanted.to_owned();
         loop {
             let slot = |name: &str| digest(&format!("{name}/{test}/{key}"));

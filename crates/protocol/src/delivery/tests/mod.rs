@@ -68,6 +68,9 @@ impl Run {
 fn ids_sort_in_order_within_their_sequence() {
     let (first, second) = (id("t", 9), id("t", 16));
     assert!(first < second && first.sequence() == second.sequence());
+    let at = EventPosition { record: 1, event: 2, element: 249, time: Timestamp::from_millis(3) };
+    let task = TaskKey { link: "l".parse().unwrap(), org_id: "o".parse().unwrap(), task_id: "t".parse().unwrap() };
+    assert_eq!(DeliveryId::new(&task, "orders", at).element(), 249);
     assert_eq!(first.group(), DeliveryId::group_of("t"));
     assert_eq!(DeliveryId::parse(first.as_str()), Some(first));
     assert_eq!(DeliveryId::parse(&format!("dlv_{}", "é".repeat(20))), None);
