@@ -102,6 +102,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
+        if status == 429 == self.server.peer_status:
+            self.send_header("Retry-After", "14400")
         self.end_headers()
         self.wfile.write(content)
 

@@ -81,6 +81,19 @@ def test_a_link_is_paused_and_resumed(console, dev, outside):
     dev.wait_for_operation(write, "confirmed")
 
 
+def test_a_wait_that_the_peer_asked_for_can_be_ended(console, dev, outside):
+    outside.announce("WO-1")
+    outside.announce("WO-2")
+    outside.peer_status = 429
+    dev.write("WO-1", {"status": "PLANNED"})
+    until("the wait", lambda: dev.get("/v1/links")["items"][0]["notBefore"])
+    outside.peer_status = None
+    write = dev.write("WO-2", {"status": "PLANNED"})
+    console.sign_in()
+    console.button("Resume: network").click()
+    dev.wait_for_operation(write, "confirmed")
+
+
 def test_a_failing_link_shows_its_cause(console, dev):
     dev.create("SUB-1", {"status": "NEW"}, link="subcontractor")
     failure = until("the link to fail", lambda: dev.get("/v1/links")["items"][1]["failure"])

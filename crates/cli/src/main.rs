@@ -26,7 +26,7 @@ enum Command {
     Init(init::Options),
     /// Try each secret, schema, token, peer and target of a configuration, without changing anything
     Doctor(doctor::Options),
-    /// Play the master against any Equitri follower, and say which rules it keeps
+    /// Say which rules an Equitri follower keeps, or which habits a master has
     Check(check::Options),
     /// Work with a configuration file
     #[command(subcommand)]

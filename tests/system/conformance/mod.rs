@@ -1,6 +1,8 @@
-//! `equitri check`, against our follower and against faulty ones.
+//! `equitri check`, against our follower and faulty ones, and against masters with habits.
 
 mod faulty;
 mod follower;
+mod habits;
+mod master;
 mod ours;
 mod run;

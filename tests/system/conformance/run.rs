@@ -49,16 +49,33 @@ impl Relay {
         Self { mock, check }
     }
 
-    /// It watches for one second, and looks for files from the root of the repository.
     pub async fn check(&self, follower: &str, arguments: &[&str]) -> Run {
-        let (dir, mut command) = (tempfile::tempdir().unwrap(), equitri());
+        let dir = tempfile::tempdir().unwrap();
+        let junit = dir.path().join("junit.xml");
+        self.run(dir, &[&[follower, "--junit", junit.to_str().unwrap()], arguments].concat(), "the master listens on")
+            .await
+    }
+
+    pub async fn check_master(&self, master: &str, arguments: &[&str]) -> Report {
+        let arguments = [&[master, "--master"], arguments].concat();
+        self.run(tempfile::tempdir().unwrap(), &arguments, "the follower listens on").await.report().await
+    }
+
+    /// Passes all on to `url` from now on.
+    pub fn lead_to(&self, url: String) {
+        self.check.send_replace(url);
+    }
+
+    /// It watches for one second, and looks for files from the root of the repository.
+    async fn run(&self, dir: TempDir, arguments: &[&str], greeting: &str) -> Run {
+        let mut command = equitri();
         command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
         command.envs([("EQUITRI_CHECK_TOKEN", MASTERS_TOKEN), ("EQUITRI_CHECK_FOLLOWER_TOKEN", FOLLOWERS_TOKEN)]);
-        command.args(["check", follower, "--listen", "127.0.0.1:0", "--watch", "1"]).args(arguments);
-        command.arg("--junit").arg(dir.path().join("junit.xml"));
+        command.args(["check", "--listen", "127.0.0.1:0", "--watch", "1"]).args(arguments);
+        self.lead_to(String::new());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut run = Run { progress: BufReader::new(child.stderr.take().unwrap()).lines(), child, dir };
-        self.check.send_replace(run.last_word_of("the master listens on").await);
+        self.lead_to(run.last_word_of(greeting).await);
         run
     }
 }
@@ -75,7 +92,7 @@ impl Run {
             progress += &(line + "\n");
         }
         let output = self.child.wait_with_output().await.unwrap();
-        let xml = std::fs::read_to_string(self.dir.path().join("junit.xml")).unwrap();
+        let xml = std::fs::read_to_string(self.dir.path().join("junit.xml")).unwrap_or_default();
         Report { code: output.status.code().unwrap(), text: String::from_utf8(output.stdout).unwrap(), progress, xml }
     }
 

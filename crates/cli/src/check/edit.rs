@@ -5,7 +5,7 @@ use std::time::Duration;
 use equitri_protocol::{Count, MIN_INDICATION_GAP};
 use serde_json::Value;
 
-use super::master::{Master, Shown};
+use super::checker::{Checker, Shown};
 use super::rules::{Breach, Rule};
 use super::task::{TEST, Task};
 
@@ -16,12 +16,12 @@ pub(super) const RULES: [Rule; 4] =
 const WAITS_FOR_EDIT: u32 = 10;
 const WAITS_FOR_REPEAT: u32 = 4;
 
-pub(super) async fn by_the_user(master: &Master) -> Result<(), Breach> {
-    let task = Task::new(master);
+pub(super) async fn by_the_user(checker: &Checker) -> Result<(), Breach> {
+    let task = Task::new(checker);
     task.converse(Count::FIRST, &task.sample).await?;
     eprintln!("edit this task in the follower now, as by adding a comment: {}/{}", task.key.org_id, task.key.task_id);
     let heard = async |what, waits: u32, index: usize| {
-        task.expect(what, master.wait * waits, |task| task.indications.get(index).copied()).await
+        task.expect(what, checker.wait * waits, |task| task.indications.get(index).copied()).await
     };
     let unannounced = |cause| Breach(Rule::AnnouncesEdit, cause);
 
@@ -30,18 +30,18 @@ pub(super) async fn by_the_user(master: &Master) -> Result<(), Breach> {
     if announced == Count::FIRST || shown < announced {
         return Err(unannounced(format!("it edited version 1, announced {announced} and shows {shown}")));
     }
-    master.results.kept(Rule::AnnouncesEdit);
+    checker.results.kept(Rule::AnnouncesEdit);
 
     // Its answer is the follower's to choose.
-    master.peers.sync(&master.links.usual, &task.key, Count::FIRST, None, TEST).await.ok();
+    checker.peers.sync(&checker.links.usual, &task.key, Count::FIRST, None, TEST).await.ok();
     let repeat = heard("second INDICATION", WAITS_FOR_REPEAT, 1).await;
     if let Ok((_, second)) = repeat {
-        master.results.judge(Rule::SpacesIndications, far_enough(second - first));
+        checker.results.judge(Rule::SpacesIndications, far_enough(second - first));
     }
-    master.results.judge(Rule::RepeatsIndication, repeat.map(drop));
+    checker.results.judge(Rule::RepeatsIndication, repeat.map(drop));
 
     let (count, copy) = task.copy().await.map_err(unannounced)?;
-    master.results.judge(Rule::TakesSync, take(&task, count, copy).await);
+    checker.results.judge(Rule::TakesSync, take(&task, count, copy).await);
     // Its read-back must find the master still there.
     task.watch().await;
     Ok(())
@@ -49,7 +49,7 @@ pub(super) async fn by_the_user(master: &Master) -> Result<(), Breach> {
 
 /// An INDICATION that nobody asked for is an echo, or an edit by the follower's own system.
 pub(super) async fn answer_unasked(task: &Task<'_>) {
-    let results = &task.master.results;
+    let results = &task.checker.results;
     let (announced, taken) = task.heard(|task| (task.indications.last().map(|(count, _)| *count), task.edit_taken));
     let Some(announced) = announced.filter(|_| !taken) else { return results.kept(Rule::NeverEchoes) };
     let Ok((count, copy)) = task.copy().await else { return };
@@ -62,9 +62,9 @@ pub(super) async fn answer_unasked(task: &Task<'_>) {
 }
 
 async fn take(task: &Task<'_>, count: Count, copy: Value) -> Result<(), String> {
-    let master = task.master;
-    master.change(&task.key, |task| (task.shown, task.edit_taken) = (Shown::Version(count, copy), true));
-    master.peers.sync(&master.links.usual, &task.key, count, None, TEST).await.map_err(|failure| failure.cause)
+    let checker = task.checker;
+    checker.change(&task.key, |task| (task.shown, task.edit_taken) = (Shown::Version(count, copy), true));
+    checker.peers.sync(&checker.links.usual, &task.key, count, None, TEST).await.map_err(|failure| failure.cause)
 }
 
 fn far_enough(gap: Duration) -> Result<(), String> {

@@ -1,10 +1,9 @@
-//! The link on which the check is the master.
+//! The link on which the check calls the peer.
 
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use equitri_config::{Config, Link, Outbound, SecretRef};
-use equitri_protocol::Role;
 
 use super::Options;
 
@@ -23,8 +22,7 @@ pub(super) struct Links {
 
 impl Links {
     pub fn new(options: &Options) -> anyhow::Result<Self> {
-        let token =
-            secret(OUR_TOKEN).with_context(|| format!("set {OUR_TOKEN} to a token that the follower accepts"))?;
+        let token = secret(OUR_TOKEN).with_context(|| format!("set {OUR_TOKEN} to a token that the peer accepts"))?;
         let wrong = SecretRef::Plain(uuid::Uuid::new_v4().to_string().into());
         let mut links = Self {
             usual: link(options, &token)?,
@@ -56,11 +54,10 @@ fn link(options: &Options, token: &SecretRef) -> anyhow::Result<Link> {
     let Some((file, name)) = options.config.as_ref().zip(options.link.as_ref()) else { return Ok(link) };
     let model = Config::load(file)?.links.remove(name);
     let model = model.with_context(|| format!("{} has no link {name}", file.display()))?;
-    Ok(match model.policy.role {
-        Role::Follower => Link { wire: model.wire.mirrored(), policy: model.policy, ..link },
-        Role::Master => {
-            Link { wire: model.wire, policy: model.policy, system_id: model.system_id, org_id: model.org_id, ..link }
-        }
+    Ok(if model.policy.role == options.role() {
+        Link { wire: model.wire, policy: model.policy, system_id: model.system_id, org_id: model.org_id, ..link }
+    } else {
+        Link { wire: model.wire.mirrored(), policy: model.policy, ..link }
     })
 }
 

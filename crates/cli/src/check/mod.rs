@@ -1,8 +1,10 @@
-//! `equitri check`: plays the master against any follower, and says which rules it keeps.
+//! `equitri check`: plays the master against any follower, and says which rules it keeps. With `--master` it plays
+//! the follower, and says which [`habits`] the master has.
 
+mod checker;
 mod edit;
+mod habits;
 mod link;
-mod master;
 mod report;
 mod rules;
 mod sample;
@@ -17,29 +19,32 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Context;
-use equitri_protocol::Id;
+use equitri_protocol::{Id, Role};
 use tokio::net::TcpListener;
 use url::Url;
 
 use crate::terminal::{print, printable};
-use master::Master;
+use checker::Checker;
 use rules::RuleResult;
 
 const EXIT_NOT_CHECKED: u8 = 2;
 
 const AFTER_HELP: &str = "\
 Environment:
-  EQUITRI_CHECK_TOKEN           The token that the follower accepts (required)
+  EQUITRI_CHECK_TOKEN           The token that the peer accepts (required)
   EQUITRI_CHECK_FOLLOWER_TOKEN  The token that the follower must present [default: any]
 
-Exits with 0 if no rule is broken, 1 if one is, and 2 if the check could not be made.";
+Exits with 0 if no rule is broken, 1 if one is, and 2 if the check could not be made. A habit breaks no rule.";
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Options {
-    /// The follower's base, such as https://connector.example/equitri/gridsz
+    /// The peer's base, such as https://connector.example/equitri/gridsz
     url: Url,
-    /// Where the follower calls its master
+    /// The peer is a master: report its habits, and the `compare` settings that fit them
+    #[arg(long, conflicts_with_all = ["edit", "junit"])]
+    master: bool,
+    /// Where the peer calls the check
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8081")]
     listen: String,
     /// A configuration from which to take the paths, fields and headers of --link
@@ -48,7 +53,7 @@ pub struct Options {
     /// A link in --config: the follower's own, or its master's
     #[arg(long, value_name = "NAME", requires = "config")]
     link: Option<Id>,
-    /// A task that fits the follower's schema, as JSON; {taskId} in it stands for the id
+    /// A task that fits the peer's schema, as JSON; {taskId} in it stands for the id
     #[arg(long, value_name = "FILE")]
     task: Option<PathBuf>,
     /// The organisation of the test tasks
@@ -68,18 +73,33 @@ pub struct Options {
     junit: Option<PathBuf>,
 }
 
+impl Options {
+    /// The role that the check plays.
+    fn role(&self) -> Role {
+        if self.master { Role::Follower } else { Role::Master }
+    }
+}
+
 pub async fn run(options: Options) -> ExitCode {
-    check_and_report(&options).await.unwrap_or_else(|error| {
+    let outcome = if options.master { report_habits(&options).await } else { report_rules(&options).await };
+    outcome.unwrap_or_else(|error| {
         format!("error: {error:#}").lines().for_each(|line| eprintln!("{}", printable(line)));
         EXIT_NOT_CHECKED.into()
     })
 }
 
-async fn check_and_report(options: &Options) -> anyhow::Result<ExitCode> {
+async fn report_habits(options: &Options) -> anyhow::Result<ExitCode> {
+    let checker = start(options).await?;
+    let habits = habits::observe(&checker, options.task.is_none()).await?;
+    print(habits.report(options.link.as_ref().map_or("NAME", Id::as_str)))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn report_rules(options: &Options) -> anyhow::Result<ExitCode> {
     // It is emptied first, so that an earlier run's result cannot pass for this one's.
     let create = |path: &PathBuf| File::create(path).with_context(|| format!("{} cannot be written", path.display()));
     let junit = options.junit.as_ref().map(create).transpose()?;
-    let outcome = check(options).await;
+    let outcome = check_rules(options).await;
     if let Some(mut file) = junit {
         let xml = outcome.as_deref().map_or_else(report::junit_of_error, report::junit);
         file.write_all(xml.as_bytes()).context("the JUnit file cannot be written")?;
@@ -90,12 +110,18 @@ async fn check_and_report(options: &Options) -> anyhow::Result<ExitCode> {
     Ok(if broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-async fn check(options: &Options) -> anyhow::Result<Vec<(&'static str, RuleResult)>> {
-    let master = Arc::new(Master::new(options)?);
+async fn check_rules(options: &Options) -> anyhow::Result<Vec<(&'static str, RuleResult)>> {
+    let checker = start(options).await?;
+    scenarios::play(&checker, options.edit).await?;
+    Ok(checker.results.all())
+}
+
+async fn start(options: &Options) -> anyhow::Result<Arc<Checker>> {
+    let checker = Arc::new(Checker::new(options)?);
     let taken = || format!("cannot listen on {}: choose another with --listen", options.listen);
     let listener = TcpListener::bind(&options.listen).await.with_context(taken)?;
-    eprintln!("the master listens on http://{}", listener.local_addr()?);
-    tokio::spawn(server::serve(listener, master.clone()));
-    scenarios::play(&master, options.edit).await?;
-    Ok(master.results.all())
+    let role = if options.master { "follower" } else { "master" };
+    eprintln!("the {role} listens on http://{}", listener.local_addr()?);
+    tokio::spawn(server::serve(listener, checker.clone()));
+    Ok(checker)
 }

@@ -59,7 +59,7 @@ fn attribute(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-fn shown(text: &str) -> String {
+pub(super) fn shown(text: &str) -> String {
     let cut = text.char_indices().nth(MAX_CAUSE_CHARS).map(|(end, _)| format!("{}…", &text[..end]));
     printable(cut.as_deref().unwrap_or(text))
 }

@@ -43,17 +43,23 @@ impl Sample {
         task
     }
 
-    /// The new comment is like the last one, if there is one, so that it fits the follower's schema.
-    pub fn with_comment(&self, task: &Value, now: Timestamp) -> Value {
+    pub fn with_comment(&self, task: &Value, comment: Value) -> Value {
         let (mut task, set) = (task.clone(), &self.shape.comments);
         let mut comments = set.path.get(&task).and_then(Value::as_array).cloned().unwrap_or_default();
-        let mut comment = comments.last().cloned().unwrap_or_else(|| json!({"text": "A test: do no work."}));
-        let id = set.id.get(&comment).and_then(another).unwrap_or_else(|| "check".into());
-        set.id.set(&mut comment, id);
-        set.created.iter().for_each(|place| place.set(&mut comment, now.to_string().into()));
         comments.push(comment);
         set.path.set(&mut task, comments.into());
         task
+    }
+
+    /// It is like the last one in `task`, if there is one, so that it fits the peer's schema.
+    pub fn new_comment(&self, task: &Value, now: Timestamp) -> Value {
+        let set = &self.shape.comments;
+        let last = set.path.get(task).and_then(|comments| comments.as_array()?.last().cloned());
+        let mut comment = last.unwrap_or_else(|| json!({"text": "A test: do no work."}));
+        let id = set.id.get(&comment).and_then(another).unwrap_or_else(|| "check".into());
+        set.id.set(&mut comment, id);
+        set.created.iter().for_each(|place| place.set(&mut comment, now.to_string().into()));
+        comment
     }
 
     /// `None` if the task has nothing there.

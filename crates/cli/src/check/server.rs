@@ -1,4 +1,4 @@
-//! The master's side of the follower's FETCH, SYNC and INDICATION.
+//! The check's side of the peer's FETCH, SYNC and INDICATION.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,44 +13,44 @@ use equitri_http::{Problem, read_body};
 use equitri_protocol::{Document, TaskKey};
 use tokio::net::TcpListener;
 
-use super::master::{Master, Shown, TaskState};
+use super::checker::{Checker, Shown, TaskState};
 use super::rules::Rule;
 
 const MAX_INDICATIONS_KEPT: usize = 100;
 
-pub(super) async fn serve(listener: TcpListener, master: Arc<Master>) {
-    axum::serve(listener, Router::new().fallback(receive).with_state(master)).await.ok();
+pub(super) async fn serve(listener: TcpListener, checker: Arc<Checker>) {
+    axum::serve(listener, Router::new().fallback(receive).with_state(checker)).await.ok();
 }
 
-async fn receive(State(master): State<Arc<Master>>, request: Request) -> Result<Response, Problem> {
+async fn receive(State(checker): State<Arc<Checker>>, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
     let body = read_body(body, MAX_MESSAGE_BYTES).await?;
-    let (message, key, answer) = answer(&master, &head.method, head.uri.path(), &body).inspect_err(|error| {
+    let (message, key, answer) = answer(&checker, &head.method, head.uri.path(), &body).inspect_err(|error| {
         let stray = format!("{} {}, which is no message: {error}", head.method, head.uri.path());
-        master.state.send_modify(|state| state.stray = Some(stray));
+        checker.state.send_modify(|state| state.stray = Some(stray));
     })?;
     // Nothing is said or judged about another task: it may be a real one, or that of an earlier run.
     let answer = answer.ok_or_else(Problem::unknown_task)?;
-    judge_headers(&master, message, &key, &head.headers).await;
+    judge_headers(&checker, message, &key, &head.headers).await;
     Ok(answer)
 }
 
 fn answer(
-    master: &Master,
+    checker: &Checker,
     method: &Method,
     path: &str,
     body: &[u8],
 ) -> Result<(Message, TaskKey, Option<Response>), WireError> {
-    let link = &master.links.usual;
+    let link = &checker.links.usual;
     match *method {
         Method::GET => {
             let key = link.read_fetch(path)?;
-            let answer = master.change(&key, |task| show(master, &key, task));
+            let answer = checker.change(&key, |task| show(checker, &key, task));
             Ok((Message::Fetch, key, answer))
         }
         Method::PUT => {
             let sync = link.read_sync(path, body)?;
-            let answer = master.change(&sync.key, |task| {
+            let answer = checker.change(&sync.key, |task| {
                 task.syncs += 1;
                 task.first_sync.get_or_insert_with(|| sync.clone());
                 task.sync_failure.unwrap_or(StatusCode::NO_CONTENT).into_response()
@@ -59,7 +59,7 @@ fn answer(
         }
         Method::POST => {
             let indication = link.read_indication(path, body)?;
-            let answer = master.change(&indication.key, |task| {
+            let answer = checker.change(&indication.key, |task| {
                 task.indications.push((indication.count, Instant::now()));
                 task.indications.truncate(MAX_INDICATIONS_KEPT);
                 StatusCode::ACCEPTED.into_response()
@@ -70,11 +70,11 @@ fn answer(
     }
 }
 
-fn show(master: &Master, key: &TaskKey, task: &mut TaskState) -> Response {
+fn show(checker: &Checker, key: &TaskKey, task: &mut TaskState) -> Response {
     task.fetched = true;
     match &task.shown {
         Shown::Version(count, version) => match Document::new(version.clone()) {
-            Ok(it) => Json(master.links.usual.task_body(key, &it, *count, master.clock.now())).into_response(),
+            Ok(it) => Json(checker.links.usual.task_body(key, &it, *count, checker.clock.now())).into_response(),
             Err(error) => Problem::from(WireError::from(error)).into_response(),
         },
         Shown::BrokenJson => ([(CONTENT_TYPE, "application/json")], r#"{"status": "NE"#).into_response(),
@@ -83,19 +83,19 @@ fn show(master: &Master, key: &TaskKey, task: &mut TaskState) -> Response {
 }
 
 /// A message with a wrong token is still served, so that the other rules can be seen. Its task's id is random.
-async fn judge_headers(master: &Master, message: Message, key: &TaskKey, headers: &HeaderMap) {
-    let (link, names) = (&master.links.usual, &master.links.usual.wire.headers);
+async fn judge_headers(checker: &Checker, message: Message, key: &TaskKey, headers: &HeaderMap) {
+    let (link, names) = (&checker.links.usual, &checker.links.usual.wire.headers);
     let token = match () {
         () if !headers.contains_key(&names.token) => Err(format!("its {message} has no {} header", names.token)),
         () if link.accept.tokens.is_empty() => Ok(()),
-        () => master.auth.peer(link, headers, None).await.map_err(|error| format!("in its {message}, {error}")),
+        () => checker.auth.peer(link, headers, None).await.map_err(|error| format!("in its {message}, {error}")),
     };
-    master.results.judge(Rule::PresentsToken, token);
+    checker.results.judge(Rule::PresentsToken, token);
 
     // Once the follower has announced an edit, a FETCH may follow from that, and not from our test.
-    if master.state.borrow().tasks[key].indications.is_empty() {
+    if checker.state.borrow().tasks[key].indications.is_empty() {
         let marked = names.mark_test(headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())));
         let missing = || format!("its {message} lacks {}: TRUE", names.test);
-        master.results.judge(Rule::CarriesTestHeader, marked.then_some(()).ok_or_else(missing));
+        checker.results.judge(Rule::CarriesTestHeader, marked.then_some(()).ok_or_else(missing));
     }
 }

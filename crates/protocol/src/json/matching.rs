@@ -11,6 +11,13 @@ use crate::{Compare, Pointer, SetShape};
 /// A master often replaces this field of a member with the name of our API user.
 const AUTHOR: &str = "author";
 
+impl SetShape {
+    /// Whether a master may overwrite this field of a member, which is then still ours.
+    pub fn is_stamp(&self, field: &Pointer) -> bool {
+        Some(field) == self.created.as_ref() || field.keys() == [AUTHOR]
+    }
+}
+
 /// One set of the peer's copy, matched one to one with members of ours.
 pub(crate) struct Matching<'m, 'a> {
     set: &'a SetShape,
@@ -87,7 +94,7 @@ impl<'m, 'a: 'm> Matching<'m, 'a> {
     fn substance(&self, member: &Value, times: Times) -> Vec<Pointer> {
         let (mut fields, mut to_visit) = (Vec::new(), vec![(Pointer::default(), member)]);
         while let Some((path, value)) = to_visit.pop() {
-            if path == self.set.id || Some(&path) == self.set.created.as_ref() || path.keys() == [AUTHOR] {
+            if path == self.set.id || self.set.is_stamp(&path) {
                 continue;
             }
             if let Some(members) = value.as_object() {

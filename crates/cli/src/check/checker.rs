@@ -15,7 +15,7 @@ use super::link::Links;
 use super::rules::RuleResults;
 use super::sample::Sample;
 
-pub(super) struct Master {
+pub(super) struct Checker {
     pub links: Links,
     pub peers: Peers,
     pub auth: Auth,
@@ -47,7 +47,7 @@ pub(super) struct TaskState {
     pub fetched: bool,
     pub first_sync: Option<SyncMessage>,
     pub syncs: usize,
-    /// The follower's first few, and when they came.
+    /// The peer's first few, and when they came.
     pub indications: Vec<(Count, Instant)>,
     pub edit_taken: bool,
 }
@@ -61,7 +61,7 @@ pub(super) enum Shown {
     Outage,
 }
 
-impl Master {
+impl Checker {
     pub fn new(options: &Options) -> anyhow::Result<Self> {
         let (links, clock) = (Links::new(options)?, Clock::default());
         let secrets = Secrets::new(clock.clone());
