@@ -76,7 +76,12 @@ fn read(file: &Path, link: &Link) -> anyhow::Result<Value> {
     std::fs::File::open(file)?.take(MAX_SAMPLE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() <= MAX_SAMPLE_BYTES, "it is larger than {MAX_SAMPLE_BYTES} bytes");
     let task = parse_json(&bytes).and_then(Document::new).map_err(|error| anyhow!("it {error}"))?;
-    Ok(link.bare(task.value().clone())?)
+    let (mut task, own_id) = (link.bare(task.value().clone())?, link.task_id_place());
+    // The file is often a copy of a real task, and a peer refuses a task that names itself as another.
+    if own_id.get(&task).is_some_and(|id| !id.is_null()) {
+        own_id.set(&mut task, TASK_ID.into());
+    }
+    Ok(task)
 }
 
 fn made_up(shape: &Shape, org_id: &Id) -> Value {

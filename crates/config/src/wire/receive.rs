@@ -63,11 +63,15 @@ impl Link {
         Ok((body.count()?, Document::new(self.bare(body.value)?)?))
     }
 
-    /// Fails if a fetched task says that it is another, as a cache or a wrong route can make it. It names itself at
-    /// the place at which an INDICATION names it. `held` is our copy: an id that we hold already is just a field.
+    /// Where a task names itself, if it does: the place at which an INDICATION names it.
+    pub fn task_id_place(&self) -> Pointer {
+        self.wire.indication.place(Field::TaskId).cloned().unwrap_or_else(|| Pointer::new(["taskId"]))
+    }
+
+    /// Fails if a fetched task says that it is another, as a cache or a wrong route can make it. `held` is our copy:
+    /// an id that we hold already is just a field.
     pub fn check_task_id(&self, key: &TaskKey, fetched: &Document, held: Option<&Document>) -> Result<(), WireError> {
-        let usual = Pointer::new(["taskId"]);
-        let place = self.wire.indication.place(Field::TaskId).unwrap_or(&usual);
+        let place = self.task_id_place();
         let (named, ours) = (place.get(fetched.value()), key.task_id.as_str());
         let is_another = match named {
             Some(Value::String(id)) => !id.trim().is_empty() && !id.trim().eq_ignore_ascii_case(ours),
