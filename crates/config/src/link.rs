@@ -9,8 +9,8 @@ use crate::read::{Entry, SECOND};
 use crate::{ConfigError, Inbound, Outbound, Schema, SchemaMode, Wire, policy};
 
 const KEYS: &[&str] = &[
-    "formerly",
     "url",
+    "formerly",
     "system_id",
     "org_id",
     "timeout",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use equitri_config::{Access, Config, Outbound, SchemaMode, SecretRef};
-use equitri_protocol::{Policy, Retry, RetryMode, Role};
+use equitri_protocol::{Compare, Policy, Retry, RetryMode, Role};
 
 use crate::{LINK, link_with, repository};
 
@@ -29,6 +29,9 @@ final_statuses = ["DONE"]
 transitions = { NEW = ["DONE"], DONE = [] }
 required = { DONE = ["/report/id"] }
 read_back = false
+read_back_patience = "5m"
+fetch_before_offer = true
+compare = { unordered = ["/tags"] }
 skip_refused_counts = true
 refetch_after = "12h"
 loop_limit = 1_000
@@ -66,6 +69,9 @@ fn every_setting_takes_effect() {
         transitions: [("NEW".into(), vec!["DONE".into()]), ("DONE".into(), vec![])].into(),
         required: [("DONE".into(), vec!["/report/id".parse().unwrap()])].into(),
         read_back: false,
+        read_back_patience: Duration::from_secs(300),
+        fetch_before_offer: true,
+        compare: Compare { unordered: vec!["/tags".parse().unwrap()], ..Compare::default() },
         skip_refused_counts: true,
         refetch_after: Duration::from_secs(12 * 3600),
         loop_limit: 1000,
