@@ -89,8 +89,12 @@ def test_a_wait_that_the_peer_asked_for_can_be_ended(console, dev, outside):
     until("the wait", lambda: dev.get("/v1/links")["items"][0]["notBefore"])
     outside.peer_status = None
     write = dev.write("WO-2", {"status": "PLANNED"})
-    console.sign_in()
+    console.sign_in(task_address("WO-2"))
+    expect(console.panel("Status")).to_contain_text("Why it waits: The peer has asked us to wait")
+    expect(console.panel("Status")).to_contain_text(re.compile("Next callin [34] h"))
+    console.link("Attention").click()
     console.button("Resume: network").click()
+    expect(console.outcome).to_have_text("network is resumed.")
     dev.wait_for_operation(write, "confirmed")
 
 

@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import troubles
+from dev import until
 from playwright.sync_api import expect
 
 MANY = int(os.environ.get("CONSOLE_TASKS", 1100))
@@ -140,6 +141,18 @@ def test_the_caption_says_in_which_order_the_tasks_are(console, dev, outside):
         console.open(f"tasks{query}")
         expect(console.page.get_by_text(caption)).to_be_visible()
         expect(task_ids(console)).to_have_text(order)
+
+
+def test_the_caption_says_in_which_order_the_deliveries_are(console, dev, outside):
+    first = troubles.rejected_notice(dev, outside, "WO-1")
+    troubles.rejected_notice(dev, outside, "WO-2")
+    dev.call("POST", f"/v1/deliveries/{first['id']}/retry")
+    until("the retry to fail", lambda: dev.get(f"/v1/deliveries/{first['id']}")["needsPerson"])
+    console.sign_in("deliveries?state=rejected")
+    expect(console.page.get_by_text("The latest to be created comes first.")).to_be_visible()
+    expect(task_ids(console)).to_have_text(["WO-2", "WO-1"])
+    console.page.get_by_label("Task", exact=True).fill("WO-1")
+    expect(console.page.get_by_text("By target, and for each")).to_be_visible()
 
 
 def test_back_returns_to_the_same_place_in_a_long_list(console, dev):

@@ -61,7 +61,7 @@ def a_crowded_day(dev, outside):
     dev.call("POST", "/v1/links/subcontractor/pause")
     document = {"taskType": "CIVIL_WORKS", "status": "NEW"}
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda number: dev.create(f"SUB-{number}", document, "subcontractor"), range(1000)))
+        list(pool.map(lambda number: dev.create(f"DIG-{number}", document, "subcontractor"), range(1000)))
 
     outside.failures["orders", LONG_ID] = 500, {"error": word}
     outside.failures["planning", LONG_ID] = 422, {"error": words}
@@ -70,6 +70,7 @@ def a_crowded_day(dev, outside):
     outside.refusals[LONG_ID] = {"reason": word, "clarification": words}
     dev.wait_for_operation(dev.write(LONG_ID, {word: word, "note": words}), "rejected")
     dev.wait_for_delivery(LONG_ID, "planning", "rejected")
+    assert any("was rejected: 0123" in it["message"] for it in dev.status(LONG_ID)["attention"])
     troubles.halted(dev, outside, "WO-20388")
     return dev.wait_for_delivery(LONG_ID, "work-orders", "unknown")
 

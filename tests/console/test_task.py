@@ -184,3 +184,17 @@ def test_a_confirmed_write_shows_how_the_master_spells_it(console, dev, outside)
     expect(console.panel("Operations")).to_contain_text(
         'form of its own:Path/plannedWe wrote"2027-03-14T09:00:00+01:00"The master has"2027-03-14T08:00:00Z"'
     )
+
+
+def test_no_base_is_guessed_for_an_entry_that_names_none(console, outside):
+    def as_format_1(route):
+        page = route.fetch().json()
+        route.fulfill(json=page | {"items": [it | {"previousVersion": None, "creates": False} for it in page["items"]]})
+
+    outside.announce("WO-1", crew="north")
+    outside.announce("WO-1", crew="south")
+    console.page.route("**/history?*", as_format_1)
+    console.sign_in(task_address("WO-1"))
+    expect(console.panel("Difference")).to_contain_text("The history does not say what this version was made from.")
+    compare(console, "Version 1", "Version 2")
+    expect(changes(console)).to_have_text(['/crew changed"north""south"'])

@@ -4,9 +4,10 @@ import { ApiError, get, post } from "../api.js";
 import { command, effectOf } from "../parts/command.js";
 import { el } from "../parts/dom.js";
 import { moment } from "../parts/time.js";
-import { counted, facts, muted, words } from "../parts/widgets.js";
+import { facts, muted, words } from "../parts/widgets.js";
 
 const FINDINGS = { completed: "It happened", pending: "It did not happen", skipped: "Skip it" };
+const RISK = " An action that did happen, and is sent again, happens twice.";
 const RETRIES = { retry: "As it was", retry_latest: "From the task as it is now" };
 
 /** The target certainly did not act on these, or does not mind a repeat. */
@@ -58,7 +59,7 @@ function resolve(delivery) {
         return effect && [choice(label, effect, { name: "state", value, onchange }), takesReference && reference];
       };
       return [
-        el("p", {}, "Look in the target first. The connector takes your word."),
+        el("p", {}, "Look in the target first. The connector takes your word.", current.kind === "action" && RISK),
         facts({ Task: `${current.orgId} / ${current.taskId}`, Key: current.key, Event: current.event }),
         el("p", {}, sends(current)),
         Object.entries(FINDINGS).map(finding),
@@ -109,8 +110,9 @@ function movedOn(current) {
 
 function sends({ attempts, attemptCount, lastCause }) {
   if (attemptCount === 0) return "It has not been sent.";
-  const last = attempts.length > 0 ? `, last on ${moment(attempts.at(-1).at)}` : "";
-  return `It was sent ${counted(attemptCount, "time", "times")}${last}.${lastCause ? ` Last failure: ${lastCause}` : ""}`;
+  const last = attempts.length > 0 ? `, most recently on ${moment(attempts.at(-1).at)}` : "";
+  const cause = lastCause ? ` Last failure: ${lastCause}` : "";
+  return `It was sent ${attemptCount === 1 ? "once" : `${attemptCount} times`}${last}.${cause}`;
 }
 
 function choice(label, effect, attributes) {

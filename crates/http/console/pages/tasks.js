@@ -4,7 +4,7 @@ import { el, fill } from "../parts/dom.js";
 import { choiceField, filters, inputField, nameField } from "../parts/filters.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
 import { relative } from "../parts/time.js";
-import { badge, counted, empty, heading, muted, obstacle, table, taskLink } from "../parts/widgets.js";
+import { badge, bounded, counted, empty, heading, muted, obstacle, table, taskLink } from "../parts/widgets.js";
 import { session } from "../session.js";
 
 const STATES = ["in_sync", "sending", "receiving", "halted"];
@@ -17,10 +17,10 @@ const ATTENTION = [
 
 const COLUMNS = {
   Task: taskLink,
-  Organisation: (task) => task.orgId,
+  Organisation: (task) => bounded(task.orgId),
   Link: (task) => task.link,
-  Type: (task) => task.taskType,
-  Status: (task) => task.status,
+  Type: (task) => bounded(task.taskType),
+  Status: (task) => bounded(task.status),
   Version: (task) => task.updateCount,
   State: (task) => [
     badge(task.state),

@@ -61,7 +61,7 @@ function health(kind, columns, none) {
 
 function trouble({ failure, failingSince, stranded }) {
   return [
-    failure && el("p", {}, failure, " ", muted("first failed ", relative(failingSince))),
+    failure && [el("p", {}, failure), el("p.muted", {}, "First failed ", relative(failingSince))],
     stranded && el("p", {}, stranded),
   ];
 }

@@ -45,8 +45,13 @@ export function reason(label, text) {
   return text && el("p.reason", {}, el("strong", {}, `${label}: `), text);
 }
 
+/** A short text from outside, in a table. One that is not short wraps, and does not push the other columns away. */
+export function bounded(text) {
+  return text && el("span.bounded", {}, text);
+}
+
 export function taskLink(task) {
-  return [el("a.id", { href: taskAddress(task) }, task.taskId), task.test && badge("test")];
+  return [el("a.id.bounded", { href: taskAddress(task) }, task.taskId), task.test && badge("test")];
 }
 
 /** A mark on a task that waits because of its link. */

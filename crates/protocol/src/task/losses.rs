@@ -9,6 +9,8 @@ use crate::{AttentionCode, OperationId, Outcome, Pointer};
 
 const MAX_LOSSES: usize = 100;
 const MAX_PATHS_NAMED: usize = 5;
+/// A long path must leave room for the peer's reason.
+const MAX_PATH_CHARS: usize = 40;
 // With these two, the latest loss and the names of the others fit in one attention's message.
 const MAX_ACCOUNT_CHARS: usize = 340;
 const MAX_OTHERS_NAMED: usize = 3;
@@ -114,7 +116,7 @@ impl Loss {
 }
 
 fn list<'a>(paths: impl Iterator<Item = &'a Pointer>) -> String {
-    let mut texts: Vec<_> = paths.take(MAX_PATHS_NAMED).map(Pointer::to_string).collect();
+    let mut texts: Vec<_> = paths.take(MAX_PATHS_NAMED).map(|path| clip(&path.to_string(), MAX_PATH_CHARS)).collect();
     texts.dedup();
     texts.join(", ")
 }

@@ -90,7 +90,7 @@ impl Task {
                 "This clears the entry, and mends nothing. It returns with the next INDICATION, unless a SYNC comes first."
             }
             AttentionCode::DeliveryFailed => {
-                "This clears the entry, and mends nothing. The deliveries stay as they are, and their target counts them."
+                "This clears the entry, and mends nothing. The deliveries stay as they are."
             }
             _ => "This clears the entry, and mends nothing. The task's history keeps it.",
         })
