@@ -53,12 +53,12 @@ impl Consequences {
         let mut history = NameHistory::default();
         history.enrol(&old.all().map(str::to_owned).collect::<Vec<_>>());
         for gone in history.gone(new) {
-            let held = match gone.heirs.join(", ") {
+            let blocked = match gone.heirs.join(", ") {
                 heirs if heirs.is_empty() || !made_actions(&gone.name) => String::new(),
                 heirs => format!(", and so do the actions of {heirs}"),
             };
             let mend = format!("list it in `formerly` of its successor, or in retired.{section}");
-            self.waits(format!("{section}.{}", gone.name), &format!("is gone, so its work waits{held}: {mend}"));
+            self.waits(format!("{section}.{}", gone.name), &format!("is gone, so its work waits{blocked}: {mend}"));
         }
         for name in old.all() {
             let setting = format!("{section}.{name}");

@@ -15,7 +15,7 @@ pub(super) type Namesakes = [Stored<DeliveryRecord>];
 
 impl Deliverer {
     /// Whether a name has gone that this one's link, or `target`, may have had. It then waits, overdue, as if paused.
-    pub(super) async fn is_held(
+    pub(super) async fn is_blocked(
         &self,
         task: &TaskKey,
         target: &str,
@@ -24,7 +24,7 @@ impl Deliverer {
         let actions: Vec<_> = namesakes.iter().map(|it| &it.value).filter(|it| it.key.is_some()).collect();
         let gone = self.deliveries.gone(&self.deliveries.enrol(&actions).await?, &actions).await?;
         let config = &self.connector.config;
-        Ok(gone.hold(config.link_names.shown(task.link.as_str()), config.deliveries.names.shown(target)).is_some())
+        Ok(gone.block(config.link_names.shown(task.link.as_str()), config.deliveries.names.shown(target)).is_some())
     }
 
     /// A delivery to the bus has no `materials`.
@@ -53,7 +53,7 @@ impl Deliverer {
             return Ok(true);
         };
         let mut namesakes = self.deliveries.namesakes(&record.task).await?;
-        if self.is_held(&record.task, before.name.as_str(), &namesakes).await? {
+        if self.is_blocked(&record.task, before.name.as_str(), &namesakes).await? {
             return Ok(false);
         }
         let find = |namesakes: &Namesakes| {

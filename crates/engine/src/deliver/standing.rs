@@ -43,13 +43,13 @@ impl<'a> Standing<'a> {
         }
         let target = config.deliveries.names.shown(&record.target);
         let health = self.healths.iter().find(|(name, _)| name == target).map(|(_, health)| health);
-        let (code, message) = match (health, delivery.awaited(), self.hold_of(record)) {
+        let (code, message) = match (health, delivery.awaited(), self.block_of(record)) {
             (None, ..) => ("target_gone", format!("It waits, since the configuration has no target {target}.")),
             (Some(health), ..) if health.is_paused() => {
                 ("target_paused", format!("It waits, since {target} is paused."))
             }
             (_, Some(other), _) => ("earlier_delivery", format!("It waits until {other} has finished.")),
-            (.., Some(hold)) => ("name_unaccounted", hold),
+            (.., Some(block)) => ("name_unaccounted", block),
             _ if ahead => ("clock_behind", "The clock has gone back, so it waits longer by as much.".to_owned()),
             (Some(health), ..) if !health.is_open() => {
                 ("target_held", format!("It waits, since {target} is failing and gets only one probe at a time."))
@@ -63,11 +63,11 @@ impl<'a> Standing<'a> {
         Some(Wait { code, message })
     }
 
-    fn hold_of(&self, record: &DeliveryRecord) -> Option<String> {
+    fn block_of(&self, record: &DeliveryRecord) -> Option<String> {
         let config = &self.connector.config;
         let target = config.deliveries.target(&record.target)?;
         let sought = target.after.as_ref().filter(|_| record.delivery.is_seeking());
         let action = sought.or(record.key.as_ref().map(|_| &target.name))?;
-        self.gone.hold(config.link_names.shown(record.task.link.as_str()), action.as_str())
+        self.gone.block(config.link_names.shown(record.task.link.as_str()), action.as_str())
     }
 }

@@ -102,7 +102,7 @@ impl Deliverer {
             return Ok(Progress::Idle);
         }
         let namesakes = if stored.key.is_some() { self.deliveries.namesakes(&stored.task).await? } else { Vec::new() };
-        if stored.key.is_some() && self.is_held(&stored.task, &stored.target, &namesakes).await? {
+        if stored.key.is_some() && self.is_blocked(&stored.task, &stored.target, &namesakes).await? {
             return Ok(Progress::Idle);
         }
         let materials = if stored.target == BUS { None } else { Some(self.materials(&stored).await?) };

@@ -145,7 +145,7 @@ async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNam
         tasks::last_change(store, &names)
     )?;
     let makes_actions = connector.config.deliveries.targets.values().any(|target| target.action.is_some());
-    let hold = gone.hold_of_link(link.name.as_str()).filter(|_| makes_actions);
+    let block = gone.block_of_link(link.name.as_str()).filter(|_| makes_actions);
     let ahead = last_change.is_some_and(|time| is_ahead(time, connector.clock.now()));
     let record = access.record();
     let (failing_since, failure) = record.failing.clone().unzip();
@@ -155,11 +155,11 @@ async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNam
         role: link.policy.role,
         health: match () {
             () if record.paused => "paused",
-            () if hold.is_some() => "blocked",
+            () if block.is_some() => "blocked",
             () if failure.is_some() => "failing",
             () => "ok",
         },
-        stranded: hold.or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
+        stranded: block.or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
         paused: record.paused,
         failing_since: failing_since.map(text),
         failure,

@@ -164,21 +164,21 @@ async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Tar
     let text = |time: Timestamp| time.to_string();
     let left = gone.targets.iter().find(|gone| gone.name == name).map(|gone| gone.explain("target"));
     let was_action = left.is_some() && deliveries.register().await?.was_action(name);
-    let hold = hold(connector, name, gone);
+    let block = block(connector, name, gone);
     Ok(Target {
         name: name.to_owned(),
         kind: if was_action { Kind::Action } else { deliveries.kind_of(name) },
         health: match () {
             () if left.is_some() => "gone",
             () if health.is_paused() => "paused",
-            () if hold.is_some() => "blocked",
+            () if block.is_some() => "blocked",
             () if health.held_since().is_some() => "held",
             () if health.failure().is_some() => "failing",
             () => "ok",
         },
         failing_since: health.failure().map(|(since, _)| text(since)),
         failure: health.failure().map(|(_, cause)| cause.to_owned()),
-        stranded: left.or(hold).or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
+        stranded: left.or(block).or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
         effect: None,
         paused: health.is_paused(),
         held_since: health.held_since().map(text),
@@ -193,8 +193,8 @@ async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Tar
 }
 
 /// Why the target's actions wait: all of them, or those of one link.
-fn hold(connector: &Connector, name: &str, gone: &GoneNames) -> Option<String> {
+fn block(connector: &Connector, name: &str, gone: &GoneNames) -> Option<String> {
     let links = &connector.config.deliveries.target(name).filter(|target| target.action.is_some())?.subscription.links;
     let mut served = connector.config.link_names.in_use.keys().filter(|link| links.is_empty() || links.contains(link));
-    gone.hold_of_target(name).or_else(|| served.find_map(|link| gone.hold_of_link(link)))
+    gone.block_of_target(name).or_else(|| served.find_map(|link| gone.block_of_link(link)))
 }

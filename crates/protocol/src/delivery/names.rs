@@ -86,16 +86,16 @@ impl NameHistory {
 
 impl GoneNames {
     /// Why the actions of a task on this link, at this target, must wait. Both are names in use.
-    pub fn hold(&self, link: &str, target: &str) -> Option<String> {
-        self.hold_of_link(link).or_else(|| self.hold_of_target(target))
+    pub fn block(&self, link: &str, target: &str) -> Option<String> {
+        self.block_of_link(link).or_else(|| self.block_of_target(target))
     }
 
-    pub fn hold_of_link(&self, link: &str) -> Option<String> {
-        hold(&self.links, "link", link)
+    pub fn block_of_link(&self, link: &str) -> Option<String> {
+        block(&self.links, "link", link)
     }
 
-    pub fn hold_of_target(&self, target: &str) -> Option<String> {
-        hold(&self.targets, "target", target)
+    pub fn block_of_target(&self, target: &str) -> Option<String> {
+        block(&self.targets, "target", target)
     }
 }
 
@@ -110,7 +110,7 @@ impl GoneName {
     }
 }
 
-fn hold(gone: &[GoneName], kind: &str, current: &str) -> Option<String> {
+fn block(gone: &[GoneName], kind: &str, current: &str) -> Option<String> {
     let gone = gone.iter().find(|gone| gone.heirs.iter().any(|heir| heir == current))?;
     Some(format!(
         "The actions of the {kind} {current} wait, since they could repeat earlier ones. {}",

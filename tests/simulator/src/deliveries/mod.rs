@@ -60,7 +60,7 @@ pub enum Sabotage {
     /// Send an action without looking for another that was made under an old name.
     NoRivals,
     /// Send actions although a name has gone.
-    NoHold,
+    NoBlock,
 }
 
 /// Plays the run that `seed` stands for. The error says which promise was broken.
@@ -317,7 +317,7 @@ mod tests {
             (Sabotage::TrustAny404, "2 orders"),
             (Sabotage::NoAddress, "2 orders"),
             (Sabotage::NoRivals, "2 orders"),
-            (Sabotage::NoHold, "2 orders"),
+            (Sabotage::NoBlock, "2 orders"),
         ] {
             let caught = |seed| run_with(seed, Some(sabotage)).is_err_and(|broken| broken.contains(symptom));
             assert!((0..1000).any(caught), "{sabotage:?} went unnoticed");

@@ -138,7 +138,7 @@ impl Stage {
                 return Some(Self::Store(item, signs_up.then(|| Box::new(other))));
             }
             Step::Seek => {
-                (!world.holds(setup, item.event.task, setup.name)).then_some(())?;
+                (!world.blocks(setup, item.event.task, setup.name)).then_some(())?;
                 match world.action_to_follow(setup, &item.event) {
                     Some(action) => delivery.after(Some(action)),
                     None => delivery.lacks_action(true, now),
@@ -155,7 +155,7 @@ impl Stage {
         let (now, name, mut rival) = (world.clock(), item.made_with.name, None);
         if item.target == Target::Orders {
             let target_is_gone = world.renamed == Renamed::Target && !setup.knows(name);
-            (!target_is_gone && !world.holds(setup, item.event.task, name)).then_some(())?;
+            (!target_is_gone && !world.blocks(setup, item.event.task, name)).then_some(())?;
             let mut actions = world.table.actions(item.event.task);
             actions.retain(|other| setup.naming.shown(other.made_with.name) == setup.naming.shown(name));
             let known: Vec<_> = actions.iter().map(Item::as_action).collect();
@@ -179,12 +179,12 @@ impl Stage {
 
 impl World {
     /// Notes the names in use and those of the task's actions. Whether what runs under `name` must then wait.
-    fn holds(&mut self, setup: &Setup, task: usize, name: &str) -> bool {
+    fn blocks(&mut self, setup: &Setup, task: usize, name: &str) -> bool {
         self.table.names.enrol(setup.naming.in_use.keys());
         for action in self.table.actions(task) {
             self.table.names.enrol([&action.made_with.name.to_owned()]);
         }
         let gone = GoneNames { targets: self.table.names.gone(&setup.naming), ..GoneNames::default() };
-        gone.hold_of_target(setup.naming.shown(name)).is_some() && self.sabotage != Some(Sabotage::NoHold)
+        gone.block_of_target(setup.naming.shown(name)).is_some() && self.sabotage != Some(Sabotage::NoBlock)
     }
 }
