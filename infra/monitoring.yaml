@@ -177,6 +177,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  MessageFailedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-message-failed
+      AlarmDescription: A message from one of the backend's webhooks could not be applied.
+      Namespace: Equitri
+      MetricName: MessagesFailed
+      Dimensions: [{Name: Stack, Value: !Ref Stack}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   TargetDownAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -317,7 +333,7 @@ Resources:
             "${LoopAlarm.Arn}", "${TestMismatchAlarm.Arn}", "${InvalidTaskAlarm.Arn}", "${CopyInDoubtAlarm.Arn}",
             "${FetchFailingAlarm.Arn}", "${UnansweredAlarm.Arn}", "${OurTokenRefusedAlarm.Arn}",
             "${CallerRefusedAlarm.Arn}", "${UnknownOutcomeAlarm.Arn}", "${DeliveryFailedAlarm.Arn}",
-            "${TargetDownAlarm.Arn}", "${WorkStrandedAlarm.Arn}",
+            "${TargetDownAlarm.Arn}", "${WorkStrandedAlarm.Arn}", "${MessageFailedAlarm.Arn}",
             "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
             "${NotifyBehindAlarm.Arn}", "${DeliverBehindAlarm.Arn}",
             "${ServerErrorsAlarm.Arn}", "${ScheduleStoppedAlarm.Arn}"]}},
@@ -351,6 +367,11 @@ Resources:
             "metrics": [
               [{"expression": "SEARCH('{Equitri,Stack,Target} MetricName=\"TargetHeld\" Stack=\"${Stack}\"', 'Maximum')",
                 "label": "${!PROP('Dim.Target')}", "id": "e1"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Is a source failing? Failed messages", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+            "metrics": [
+              [{"expression": "SEARCH('{Equitri,Stack,Source} MetricName=\"MessagesFailed\" Stack=\"${Stack}\"', 'Sum')",
+                "label": "${!PROP('Dim.Source')}", "id": "e1"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Is work stranded? Names that are gone", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [["Equitri", "WorkStranded", "Stack", "${Stack}"]]}},
@@ -395,6 +416,11 @@ Resources:
               ["Equitri", "DeliveriesCompleted", "Stack", "${Stack}"],
               ["Equitri", "DeliveriesFailed", "Stack", "${Stack}"],
               ["Equitri", "UnknownOutcomes", "Stack", "${Stack}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Messages from sources", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+            "metrics": [
+              [{"expression": "SEARCH('{Equitri,Stack,Source} MetricName=\"MessagesReceived\" Stack=\"${Stack}\"', 'Sum')",
+                "label": "${!PROP('Dim.Source')}", "id": "e1"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Requests", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [

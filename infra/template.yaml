@@ -224,7 +224,7 @@ Resources:
   Deliver:
     Type: AWS::Serverless::Function
     Properties:
-      Description: Sends callbacks, notices, actions and bus events
+      Description: Sends callbacks, notices, actions and bus events, and applies the sources' messages
       CodeUri: ../target/zips/deliver.zip
       Environment:
         Variables:

@@ -1,8 +1,11 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
-from deployment import BUS, SECRETS, Deployment
+from deployment import BUS, ROOT, SECRETS, Deployment
 from emulator import Emulator
 from outside import Outside
 
@@ -36,10 +39,25 @@ def bus_queue(emulator):
 
 
 @pytest.fixture(scope="session")
-def stack(emulator, outside, bus_queue):
+def erp(outside):
+    """The URL of the example's ERP. It posts to `outside`, since the stack has no address yet."""
+    settings = {
+        "PORT": "0",
+        "ERP_CLIENT_SECRET": SECRETS["equitri/erp-client-secret"],
+        "WEBHOOK_SECRET": SECRETS["equitri/erp-webhook"],
+        "WEBHOOK_URL": f"{outside.url}/webhook",
+    }
+    command = [sys.executable, ROOT / "examples/erp/erp.py"]
+    with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True) as process:
+        yield process.stdout.readline().split()[-1]
+        process.terminate()
+
+
+@pytest.fixture(scope="session")
+def stack(emulator, outside, erp, bus_queue):
     for name, value in SECRETS.items():
         emulator.client("secretsmanager").create_secret(Name=name, SecretString=value)
-    deployment = Deployment(emulator, outside.url)
+    deployment = Deployment(emulator, outside.url, erp)
     deployment.build("--debug")
     deployment.deploy()
     return deployment

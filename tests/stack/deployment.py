@@ -19,6 +19,8 @@ SECRETS = {
     "equitri/our-token": "token-of-ours-0123456789",
     "equitri/client-secret": "a+b/c=d%e:f-0123456789",
     "equitri/signing": "whsec_c3RhY2stdGVzdC1zaWduaW5nLXNlY3JldC0wMTIz",
+    "equitri/erp-client-secret": "secret-at-the-erp-0123456789",
+    "equitri/erp-webhook": "signs-the-webhooks-0123456789",
     "payroll/token": "outside-the-prefix-0123456789",
 }
 
@@ -34,15 +36,23 @@ class Answer:
         return json.loads(self.body)
 
 
+def erp_settings(erp_url):
+    """The maps, templates, targets and source of examples/erp, with their secrets in Secrets Manager."""
+    text = (ROOT / "examples/erp/equitri.toml").read_text().split("# All below")[0]
+    text = text.replace("env:ERP_CLIENT_SECRET", "secretsmanager:equitri/erp-client-secret")
+    text = text.replace("env:WEBHOOK_SECRET", "secretsmanager:equitri/erp-webhook")
+    return text.replace("http://127.0.0.1:8082", erp_url)
+
+
 class Deployment:
-    def __init__(self, emulator, outside_url):
+    def __init__(self, emulator, outside_url, erp_url):
         self.emulator = emulator
         self.aws = emulator.client
         # A copy of the tree, so that the test leaves the developer's own zips alone.
         self.tree = emulator.directory / "equitri"
         shutil.copytree(ROOT / "infra", self.tree / "infra")
         self.config = shutil.copytree(Path(__file__).parent / "config", self.tree / "config") / "equitri.toml"
-        self.config.write_text(self.config.read_text().replace("OUTSIDE", outside_url))
+        self.config.write_text(self.config.read_text().replace("OUTSIDE", outside_url) + erp_settings(erp_url))
 
     def build(self, how):
         command = [sys.executable, ROOT / "infra/build.py", how, self.config.parent, "--out", self.tree / "target/zips"]

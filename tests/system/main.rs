@@ -13,5 +13,6 @@ mod openapi;
 mod operate;
 mod peers;
 mod soak;
+mod sources;
 mod stored;
 mod sync;

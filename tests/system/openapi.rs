@@ -19,7 +19,8 @@ async fn every_described_route_is_served_and_needs_a_key() {
     let description = stranger.get("/v1/openapi.json").await.ok();
     let paths = description["paths"].as_object().unwrap();
     assert!(paths.len() > 10);
-    for (path, methods) in paths {
+    // A source's webhook proves itself in its own way.
+    for (path, methods) in paths.iter().filter(|(path, _)| *path != "/v1/sources/{name}") {
         for method in methods.as_object().unwrap().keys() {
             let (method, path) = (method.to_uppercase().parse().unwrap(), path.replace(['{', '}'], ""));
             assert_eq!(stranger.send(method, &path, &[], "").await.problem(), (401, "unauthenticated"), "{path}");

@@ -7,6 +7,7 @@ mod dev;
 mod doctor;
 mod init;
 mod operate;
+mod template;
 mod terminal;
 
 use std::io::Write;
@@ -31,6 +32,9 @@ enum Command {
     /// Work with a configuration file
     #[command(subcommand)]
     Config(config::Command),
+    /// Try a configuration's templates
+    #[command(subcommand)]
+    Template(template::Command),
     #[command(flatten)]
     Operate(operate::Command),
     /// Print a shell's completions for these commands
@@ -46,6 +50,7 @@ async fn main() -> ExitCode {
         Command::Doctor(options) => doctor::run(options).await,
         Command::Check(options) => return check::run(options).await,
         Command::Config(command) => config::run(command),
+        Command::Template(command) => template::run(command),
         Command::Operate(command) => operate::run(command).await,
         Command::Completions { shell } => completions(shell),
     };

@@ -16,6 +16,7 @@ mod read;
 mod retention;
 mod schema;
 mod secret;
+pub mod source;
 mod wire;
 
 use std::collections::BTreeMap;
@@ -35,7 +36,7 @@ pub use schema::{Schema, SchemaMode, SchemaViolation};
 pub use secret::SecretRef;
 pub use wire::{Headers, Indication, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, SyncMessage, Wire, WireError};
 
-use read::Source;
+use read::ConfigText;
 
 /// One installation's settings.
 #[derive(Debug)]
@@ -45,6 +46,7 @@ pub struct Config {
     pub links: BTreeMap<Id, Link>,
     pub link_names: Naming,
     pub deliveries: delivery::Deliveries,
+    pub sources: BTreeMap<Id, source::Source>,
     pub retention: Retention,
 }
 
@@ -55,12 +57,12 @@ impl Config {
         let text = read::text_file(path).map_err(|error| {
             Place::file(&file).error(format!("cannot be read: {error}"), "name a TOML file that is saved as UTF-8")
         })?;
-        Self::read(&Source::new(&file, &text, path.parent().unwrap_or(Path::new(""))))
+        Self::read(&ConfigText::new(&file, &text, path.parent().unwrap_or(Path::new(""))))
     }
 
     /// Files that `text` names are looked for in `dir`.
     pub fn parse(text: &str, dir: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        Self::read(&Source::new("equitri.toml", text, dir.as_ref()))
+        Self::read(&ConfigText::new("equitri.toml", text, dir.as_ref()))
     }
 
     /// The link that has this name, or had it.
@@ -77,17 +79,26 @@ impl Config {
     /// Reads and compiles all that loading left for later. It reads no secret and calls no one.
     pub fn verify(&self) -> Result<(), ConfigError> {
         self.links.values().filter_map(|link| link.schema.as_ref()).try_for_each(Schema::verify)?;
-        self.deliveries.verify()
+        self.verify_templates()
     }
 
-    fn read(source: &Source) -> Result<Self, ConfigError> {
+    /// Compiles the templates and the expressions, of targets and of sources.
+    pub fn verify_templates(&self) -> Result<(), ConfigError> {
+        self.sources.values().try_for_each(|source| source.verify(&self.deliveries.templates))?;
+        self.deliveries.verify(&Vec::from_iter(self.sources.values().map(|source| source.template.as_str())))
+    }
+
+    fn read(source: &ConfigText) -> Result<Self, ConfigError> {
         let document = source.parse()?;
-        let root =
-            source.root(&document).table(&[&["api", "links", "retention", "retired"], delivery::SECTIONS].concat())?;
+        let root = source
+            .root(&document)
+            .table(&[&["api", "links", "retention", "retired", "sources"], delivery::SECTIONS].concat())?;
         let keys = root.table("api", &["keys"])?.named("keys", |_, entry| entry.read())?;
         let links = root.named("links", Link::read)?;
-        let deliveries = delivery::Deliveries::read(&root, &links.keys().map(Id::as_str).collect::<Vec<_>>())?;
+        let names: Vec<_> = links.keys().map(Id::as_str).collect();
+        let deliveries = delivery::Deliveries::read(&root, &names)?;
+        let sources = root.named("sources", |name, entry| source::Source::read(name, entry, &names, &deliveries))?;
         let link_names = naming::read(&root, "links", &[])?;
-        Ok(Self { keys, links, link_names, deliveries, retention: root.get("retention")?.unwrap_or_default() })
+        Ok(Self { keys, links, link_names, deliveries, sources, retention: root.get("retention")?.unwrap_or_default() })
     }
 }

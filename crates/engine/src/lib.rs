@@ -6,6 +6,7 @@
 //! | We FETCH, store the version and SYNC | [`merge`] |
 //! | We send an INDICATION | [`notify`] |
 //! | The backend writes | [`write`](mod@write) |
+//! | A webhook of the backend's comes | [`source`] |
 //! | An event goes to the backend | [`Deliverer`] |
 //! | A minute passes | [`schedule`] |
 
@@ -18,6 +19,7 @@ pub mod notify;
 mod peer_access;
 pub mod receive;
 pub mod schedule;
+pub mod source;
 mod task;
 pub mod write;
 

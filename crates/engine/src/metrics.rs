@@ -35,6 +35,10 @@ pub enum Metric {
     UnknownOutcomes,
     /// Attempts that a target failed.
     TargetFailures,
+    /// Messages that sources have taken.
+    MessagesReceived,
+    /// Messages that could not be applied, and wait for a person.
+    MessagesFailed,
     /// Each minute: 1 while a target is held, else 0.
     TargetHeld,
     /// Each minute: the names of links and targets that have work stored, and have left the configuration unexplained.
@@ -63,6 +67,7 @@ impl Metric {
                 Some("Link")
             }
             Self::TargetFailures | Self::TargetHeld => Some("Target"),
+            Self::MessagesReceived | Self::MessagesFailed => Some("Source"),
             _ => None,
         }
     }
@@ -83,7 +88,7 @@ impl Metrics {
         Self { stack: Some(stack) }
     }
 
-    /// Counts one. `subject` is the link or target concerned, or empty if there is none.
+    /// Counts one. `subject` is the link, target or source concerned, or empty if there is none.
     pub fn count(&self, metric: Metric, subject: &str) {
         self.record(metric, subject, 1);
     }

@@ -2,9 +2,9 @@
 //! what is overdue, which mends every lost wake-up and every crash.
 
 use equitri_config::Link;
-use equitri_store::StoreError;
 use equitri_store::tasks::LinkBacklog;
 use equitri_store::wakeup::{DuePartition, HORIZON, PARTITION_SHARE};
+use equitri_store::{StoreError, sources};
 use futures::future::join_all;
 
 use crate::metrics::Metric;
@@ -46,6 +46,7 @@ pub async fn shares(connector: &Connector) -> Result<Vec<(DuePartition, usize)>,
     shares.extend(
         connector.deliveries().due_partitions().await?.into_iter().map(|partition| (partition, PARTITION_SHARE)),
     );
+    shares.extend(connector.config.sources.keys().map(|name| (sources::due_partition(name), PARTITION_SHARE)));
     Ok(shares)
 }
 

@@ -6,6 +6,7 @@ import { deliveriesPage } from "./pages/deliveries.js";
 import { deliveryPage } from "./pages/delivery.js";
 import { overviewPage } from "./pages/overview.js";
 import { signInPage } from "./pages/sign-in.js";
+import { messagePage, messagesPage, sourcesPage } from "./pages/sources.js";
 import { taskPage } from "./pages/task.js";
 import { tasksPage } from "./pages/tasks.js";
 import { el, fill } from "./parts/dom.js";
@@ -15,7 +16,7 @@ import { badge, empty, heading } from "./parts/widgets.js";
 import { resume, session, signOut, suspend } from "./session.js";
 import { beginVisit, endVisit } from "./visit.js";
 
-const SECTIONS = { "": "Attention", tasks: "Tasks", deliveries: "Deliveries" };
+const SECTIONS = { "": "Attention", tasks: "Tasks", deliveries: "Deliveries", sources: "Sources" };
 
 // By section and the number of ids that follow it.
 const PAGES = new Map([
@@ -24,6 +25,9 @@ const PAGES = new Map([
   ["tasks/3", taskPage],
   ["deliveries/0", deliveriesPage],
   ["deliveries/1", deliveryPage],
+  ["sources/0", sourcesPage],
+  ["sources/1", messagesPage],
+  ["sources/2", messagePage],
 ]);
 
 function showPage() {
@@ -50,7 +54,7 @@ function show(content, section) {
   endVisit();
   if (!session.key) clearOutcome();
   nav.hidden = !session.key;
-  fill(nav, Object.entries(SECTIONS).map(link));
+  fill(nav, Object.entries(SECTIONS).filter(([name]) => name !== "sources" || session.sources.length > 0).map(link));
   fill(document.getElementById("session"), session.key && sessionControls(session.key));
   fill(document.getElementById("stale"));
   document.querySelector("dialog")?.close();

@@ -6,15 +6,15 @@ const LEVELS = ["read", "write", "operate"];
 // Two stages of one gateway share an origin, and with it their storage.
 const STORED_AS = `equitri key for ${location.pathname}`;
 
-/** `links` and `targets` are as they were at sign-in: good for names and roles, not for health. */
-export const session = { key: null, links: [], targets: [] };
+/** `links`, `targets` and `sources` are as they were at sign-in: good for names and roles, not for health. */
+export const session = { key: null, links: [], targets: [], sources: [] };
 
 export async function signIn(secret) {
   if (!/^[ -~]+$/.test(secret)) throw new ApiError("That is no key: a key has only visible ASCII characters.");
   useSecret(secret);
   const key = await get(["key"]);
-  const [links, targets] = await Promise.all([getAll(["links"]), getAll(["targets"])]);
-  Object.assign(session, { key, links, targets });
+  const [links, targets, sources] = await Promise.all(["links", "targets", "sources"].map((kind) => getAll([kind])));
+  Object.assign(session, { key, links, targets, sources });
   sessionStorage.setItem(STORED_AS, secret);
 }
 
@@ -27,7 +27,7 @@ export async function resume() {
 /** Forgets the key until `resume` finds it again. */
 export function suspend() {
   useSecret("");
-  Object.assign(session, { key: null, links: [], targets: [] });
+  Object.assign(session, { key: null, links: [], targets: [], sources: [] });
 }
 
 export function signOut() {

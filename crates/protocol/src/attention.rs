@@ -32,6 +32,7 @@ pub enum AttentionCode {
     DeliveryFailed,
     Unverified,
     PeerBehind,
+    SourceFailed,
 }
 
 impl Attention {
@@ -60,6 +61,7 @@ impl AttentionCode {
             Self::Unanswered => "Three INDICATIONs have had no SYNC.",
             Self::FetchFailing => "Three FETCHes in a row have failed.",
             Self::DeliveryFailed => "Something did not reach the backend, or nobody knows whether it did.",
+            Self::SourceFailed => "A message from the backend could not be applied.",
             Self::Unverified => "The master accepted an offer but did not show it, so the SYNC alone confirmed it.",
             Self::PeerBehind => "The master's count has gone back, as after a restore. Nothing is offered meanwhile.",
         }
@@ -84,6 +86,7 @@ impl AttentionCode {
                  announced."
             }
             Self::DeliveryFailed => "Read the delivery's attempts, mend the receiver, then retry or resolve it.",
+            Self::SourceFailed => "Mend the configuration or the backend's record, then retry or ignore the message.",
             Self::Unverified => {
                 "Check in the peer's system that the write is there, and write again if it is not. Refresh fetches \
                  the task again. If the peer is often this slow, raise the link's read_back_patience."

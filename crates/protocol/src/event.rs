@@ -10,8 +10,14 @@ use crate::{AttentionCode, Count, Difference, Document, OperationId, Outcome, Po
 pub enum Event<D = Document> {
     TaskCreated(PeerChange<D>),
     TaskUpdated(PeerChange<D>),
+    /// The backend may hold something that the task does not. Its document includes the writes that are still pending.
+    TaskReverted(PeerChange<D>),
     OperationEnded(Ending),
-    TaskAttention { code: AttentionCode, message: String, test: bool },
+    TaskAttention {
+        code: AttentionCode,
+        message: String,
+        test: bool,
+    },
 }
 
 /// A version with changes that came from the peer.
@@ -47,6 +53,7 @@ impl<D> Event<D> {
         match self {
             Self::TaskCreated(_) => "task.created",
             Self::TaskUpdated(_) => "task.updated",
+            Self::TaskReverted(_) => "task.reverted",
             Self::OperationEnded(_) => "operation.ended",
             Self::TaskAttention { .. } => "task.attention",
         }
@@ -54,14 +61,16 @@ impl<D> Event<D> {
 
     pub fn document(&self) -> Option<&D> {
         match self {
-            Self::TaskCreated(change) | Self::TaskUpdated(change) => Some(&change.document),
+            Self::TaskCreated(change) | Self::TaskUpdated(change) | Self::TaskReverted(change) => {
+                Some(&change.document)
+            }
             Self::OperationEnded(_) | Self::TaskAttention { .. } => None,
         }
     }
 
     pub fn is_test(&self) -> bool {
         match self {
-            Self::TaskCreated(change) | Self::TaskUpdated(change) => change.test,
+            Self::TaskCreated(change) | Self::TaskUpdated(change) | Self::TaskReverted(change) => change.test,
             Self::OperationEnded(Ending { test, .. }) | Self::TaskAttention { test, .. } => *test,
         }
     }
@@ -75,6 +84,7 @@ impl Event {
         Ok(match self {
             Self::TaskCreated(change) => Event::TaskCreated(map_change(change)?),
             Self::TaskUpdated(change) => Event::TaskUpdated(map_change(change)?),
+            Self::TaskReverted(change) => Event::TaskReverted(map_change(change)?),
             Self::OperationEnded(ending) => Event::OperationEnded(ending),
             Self::TaskAttention { code, message, test } => Event::TaskAttention { code, message, test },
         })

@@ -11,6 +11,7 @@ mod operation;
 mod policy;
 mod retry;
 mod retry_after;
+pub mod source;
 mod task;
 mod time;
 

@@ -6,6 +6,7 @@
 pub mod deliveries;
 pub mod idempotency;
 pub mod links;
+pub mod sources;
 mod table;
 pub mod tasks;
 pub mod wakeup;

@@ -1,4 +1,4 @@
-//! Callbacks, notices, actions and bus events.
+//! Callbacks, notices, actions and bus events; and the sources' messages.
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), equitri_aws::Error> {

@@ -5,22 +5,22 @@ use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum, value_parser};
-use equitri_simulator::deliveries;
 use equitri_simulator::sync::{self, Follower, Masters, Tally};
+use equitri_simulator::{deliveries, sources};
 
-/// Simulates the sync and the deliveries under faults. It exits with 1 if a run breaks a promise.
+/// Simulates the sync, the deliveries and the sources under faults. It exits with 1 if a run breaks a promise.
 #[derive(Parser)]
 struct Arguments {
-    /// How many seeds to play [default: 1000000 of the sync, 100000 of the deliveries]
+    /// How many seeds to play [default: 1000000 of the sync, 100000 of each of the others]
     #[arg(long, value_parser = value_parser!(u64).range(1..))]
     runs: Option<u64>,
     /// The first of those seeds
     #[arg(long, default_value_t = 0)]
     from: u64,
-    /// Replay this seed alone, and print each step of its sync
+    /// Replay this seed alone, and print each step of its sync, or with --only sources of that
     #[arg(long, conflicts_with_all = ["runs", "from"])]
     seed: Option<u64>,
-    /// Leave the other simulation out
+    /// Leave the other simulations out
     #[arg(long)]
     only: Option<Simulation>,
     /// Who follows in the sync
@@ -35,20 +35,30 @@ struct Arguments {
 enum Simulation {
     Sync,
     Deliveries,
+    Sources,
 }
 
 fn main() -> ExitCode {
     let Arguments { runs, from, seed, only, follower, masters } = Arguments::parse();
     let seeds = |usual| seed.map_or(from..=from.saturating_add(runs.unwrap_or(usual) - 1), |seed| seed..=seed);
     let mut failed = 0;
-    if only != Some(Simulation::Deliveries) {
+    let plays = |simulation| only.is_none_or(|only| only == simulation);
+    if plays(Simulation::Sync) {
         failed += seed.map_or_else(
             || play_sync(seeds(1_000_000), follower, masters),
             |seed| replay_sync(seed, follower, masters),
         );
     }
-    if only != Some(Simulation::Sync) {
-        failed += play_deliveries(seeds(100_000));
+    if plays(Simulation::Deliveries) {
+        failed += play("Deliveries", seeds(100_000).map(deliveries::run));
+    }
+    if let Some(seed) = seed.filter(|_| only == Some(Simulation::Sources)) {
+        write!(std::io::stdout(), "{}", sources::replay(seed).0).ok();
+    }
+    if plays(Simulation::Sources) {
+        let mut unseen = 0;
+        failed += play("Sources", seeds(100_000).map(|seed| sources::run(seed).map(|edits| unseen += edits)));
+        println!("Sources: {unseen} edits back to an earlier value were overwritten, and looked like echoes");
     }
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -71,14 +81,14 @@ fn play_sync(seeds: RangeInclusive<u64>, follower: Follower, masters: Masters) -
     tally.failed
 }
 
-fn play_deliveries(seeds: RangeInclusive<u64>) -> u64 {
+fn play(simulation: &str, results: impl Iterator<Item = Result<(), impl std::fmt::Display>>) -> u64 {
     let (mut runs, mut failed) = (0, 0);
-    for result in seeds.map(deliveries::run) {
+    for result in results {
         runs += 1;
         failed += u64::from(result.inspect_err(|broken| println!("{broken}")).is_err());
-        show_progress("deliveries", runs, failed);
+        show_progress(&simulation.to_lowercase(), runs, failed);
     }
-    println!("Deliveries: {runs} runs, {failed} with a violation");
+    println!("{simulation}: {runs} runs, {failed} with a violation");
     failed
 }
 

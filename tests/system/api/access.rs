@@ -8,6 +8,8 @@ async fn each_level_of_key_can_do_what_it_should_and_no_more() {
         for method in methods.as_object().unwrap().keys() {
             let needed = match method.as_str() {
                 "get" => 0,
+                // No API key opens it.
+                "post" if path == "/v1/sources/{name}" => continue,
                 "post" if !path.ends_with("/cancel") => 2,
                 _ => 1,
             };

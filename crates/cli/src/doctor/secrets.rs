@@ -1,6 +1,7 @@
 //! Whether each secret can be read, and is fit for its use.
 
-use equitri_config::delivery::signing_key;
+use equitri_config::delivery::{TargetAuth, signing_key};
+use equitri_config::source::Verification;
 use equitri_config::{Config, Outbound, SecretRef};
 use equitri_wire::{Clock, Secrets};
 use futures::future::join_all;
@@ -90,15 +91,31 @@ fn all(config: &Config) -> Vec<Named<'_>> {
         for (index, token) in link.accept.tokens.iter().enumerate() {
             add(format!("links.{name}.accept_tokens[{index}]"), token, Purpose::Accepted);
         }
-        match &link.auth {
-            Outbound::Token(token) => add(format!("links.{name}.auth.token"), token, Purpose::Presented),
-            Outbound::OAuth2(oauth) => {
-                add(format!("links.{name}.auth.oauth2.client_id"), &oauth.client_id, Purpose::Presented);
-                add(format!("links.{name}.auth.oauth2.client_secret"), &oauth.client_secret, Purpose::Presented);
-            }
+        for (key, secret) in presented(&link.auth) {
+            add(format!("links.{name}.auth.{key}"), secret, Purpose::Presented);
+        }
+    }
+    for (name, source) in &config.sources {
+        let signs = matches!(source.verify, Verification::StandardWebhooks(_));
+        for (index, secret) in source.verify.secrets().iter().enumerate() {
+            add(
+                format!("sources.{name}.verify[{index}]"),
+                secret,
+                if signs { Purpose::Signing } else { Purpose::Accepted },
+            );
         }
     }
     for (name, target) in &config.deliveries.targets {
+        let auth = match &target.auth {
+            Some(TargetAuth::Bearer(auth)) => presented(auth),
+            Some(TargetAuth::Basic { username, password }) => {
+                vec![("basic.username", username), ("basic.password", password)]
+            }
+            None => Vec::new(),
+        };
+        for (key, secret) in auth {
+            add(format!("targets.{name}.auth.{key}"), secret, Purpose::Presented);
+        }
         for (header, value) in &target.headers {
             add(format!("targets.{name}.headers.{header}"), value, Purpose::Presented);
         }
@@ -110,4 +127,13 @@ fn all(config: &Config) -> Vec<Named<'_>> {
         add(format!("callbacks.secrets[{index}]"), secret, Purpose::Signing);
     }
     all
+}
+
+fn presented(auth: &Outbound) -> Vec<(&'static str, &SecretRef)> {
+    match auth {
+        Outbound::Token(token) => vec![("token", token)],
+        Outbound::OAuth2(oauth) => {
+            vec![("oauth2.client_id", &oauth.client_id), ("oauth2.client_secret", &oauth.client_secret)]
+        }
+    }
 }

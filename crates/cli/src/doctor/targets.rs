@@ -13,7 +13,7 @@ use url::Url;
 use super::{Diagnosis, Finding, unknown_task};
 
 pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> {
-    let templates = config.deliveries.verify().err();
+    let templates = config.verify_templates().err();
     let templates = templates.map(|error| Diagnosis::failed(error.problem, error.mend).about(error.place.key));
     let targets = join_all(config.deliveries.targets.values().map(|it| examine_target(config, it, secrets))).await;
     templates.into_iter().chain(targets.into_iter().flatten()).collect()
@@ -58,7 +58,7 @@ async fn look_up(
             format!("{answered}, but {remark}"),
             "correct lookup_found or lookup_url; it must answer 404 with no web page, or 200 with JSON",
         ),
-        (_, 401 | 403, _) => Diagnosis::failed(answered, "give the target's credentials under headers"),
+        (_, 401 | 403, _) => Diagnosis::failed(answered, "give the target's credentials under auth or headers"),
         (Verdict::Unavailable, ..) => Diagnosis::failed(answered, "try again later, or look at the target's log"),
         _ => Diagnosis::failed(answered, "correct lookup_url; it must answer 404, or 200 with no results"),
     })
@@ -74,7 +74,13 @@ fn made_up_url(config: &Config, target: &Target, pattern: &Pattern) -> Result<Ur
     let task = unknown_task(config.links.keys().next().unwrap_or(&target.name), None);
     let (id, mut item, mut made) = (task.task_id.as_str(), Value::Null, Vec::new());
     loop {
-        match pattern.to_url(Fill { task: &task, item: Some(&item), key: Some(id), reference: Some(id) }) {
+        match pattern.to_url(Fill {
+            task: &task,
+            document: Some(&item),
+            item: Some(&item),
+            key: Some(id),
+            reference: Some(id),
+        }) {
             Err(PatternError::Missing(field)) if !made.contains(&field) => {
                 Pointer::new(field.split('.').skip(1)).set(&mut item, id.into());
                 made.push(field);

@@ -7,6 +7,7 @@ mod health;
 mod layout;
 mod operations;
 mod report;
+mod sources;
 mod task_arguments;
 mod tasks;
 
@@ -32,6 +33,8 @@ pub enum Command {
     Links(Group<health::Links>),
     /// Show the health of the targets, and pause, resume or retry one
     Targets(Group<health::Targets>),
+    /// Show the health of the sources, list their messages, and retry those that failed
+    Sources(Group<sources::Command>),
 }
 
 // Without a command, it lists.
@@ -62,6 +65,7 @@ pub async fn run(command: Command) -> Result<()> {
         }
         Command::Links(group) => group.run(|_| Some(health::Links::List), health::links).await,
         Command::Targets(group) => group.run(|_| Some(health::Targets::List), health::targets).await,
+        Command::Sources(group) => group.run(|_| Some(sources::Command::List), sources::run).await,
     }
 }
 

@@ -85,6 +85,9 @@ struct Filters {
     /// A part of orgId/taskId, in any letter case
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
+    /// The whole reference of a completed action, such as an order's number
+    #[arg(long)]
+    reference: Option<String>,
 }
 
 const COLUMNS: &[Field] = &[
@@ -198,6 +201,7 @@ fn next_step(task: &Value, code: &str) -> String {
         "unanswered" => format!("tasks resend {name}"),
         "fetch_failing" | "unverified" => format!("tasks refresh {name}"),
         "delivery_failed" => format!("deliveries list --task-id={}", shell_word(&text(&task["taskId"]))),
+        "source_failed" => "sources".to_owned(),
         _ => format!("tasks history {name}"),
     }
 }

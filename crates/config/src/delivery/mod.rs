@@ -1,7 +1,11 @@
-//! What goes to the backend: `[targets]`, `[callbacks]`, `[bus]`, `[templates]` and `[variables]`.
+//! What goes to the backend: `[targets]`, `[callbacks]`, `[bus]`, `[templates]`, `[maps]` and `[variables]`.
 
 mod answer;
 mod callbacks;
+mod expression;
+mod filters;
+mod maps;
+mod patch;
 mod pattern;
 mod request;
 mod success;
@@ -18,10 +22,17 @@ use equitri_protocol::delivery::{Naming, Rules};
 
 pub use answer::{Lookup, ReferenceAt, ReferencePattern};
 pub use callbacks::Callbacks;
+pub use expression::{Context, Expression};
+pub use filters::Translator;
+pub use patch::Patch;
 pub use pattern::{Fill, Pattern, PatternError};
+pub(crate) use request::is_header_name;
+pub(crate) use request::signing_secret;
 pub use request::{check_header, signing_key};
 pub use success::SuccessWhen;
-pub use target::{Action, Target};
+pub(crate) use target::one_of;
+pub use target::{Action, Target, TargetAuth};
+pub(crate) use template::MESSAGE_NAMES;
 pub use template::{TemplateError, Templates};
 
 use crate::read::{DAY, Entry, FromEntry, SECOND, Table};
@@ -31,9 +42,9 @@ use crate::{ConfigError, naming};
 pub const CALLBACKS: &str = "callbacks";
 /// The name under which the bus is listed beside the targets.
 pub const BUS: &str = "bus";
-pub(crate) const SECTIONS: &[&str] = &["targets", CALLBACKS, BUS, "templates", "variables"];
+pub(crate) const SECTIONS: &[&str] = &["targets", CALLBACKS, BUS, "templates", "variables", "maps"];
 
-const EVENT_TYPES: [&str; 4] = ["task.created", "task.updated", "operation.ended", "task.attention"];
+const EVENT_TYPES: [&str; 5] = ["task.created", "task.updated", "operation.ended", "task.attention", "task.reverted"];
 
 #[derive(Debug)]
 pub struct Deliveries {
@@ -59,10 +70,18 @@ impl Deliveries {
         self.targets.get(self.names.current(name)?)
     }
 
-    /// Compiles the templates and the expressions.
-    pub fn verify(&self) -> Result<(), ConfigError> {
+    /// Compiles the templates and the expressions. `patches` are the templates that sources name.
+    pub(crate) fn verify(&self, patches: &[&str]) -> Result<(), ConfigError> {
         self.targets.values().filter_map(|target| target.success_when.as_ref()).try_for_each(SuccessWhen::verify)?;
-        self.templates.verify()
+        for when in self.targets.values().filter_map(|target| target.when.as_ref()) {
+            when.verify(&self.templates, template::NAMES)?;
+        }
+        let is_sent = |name: &str| self.targets.values().any(|target| target.template.as_deref() == Some(name));
+        self.templates.verify(|name| match (is_sent(name), patches.contains(&name)) {
+            (true, false) => template::NAMES.to_vec(),
+            (false, true) => MESSAGE_NAMES.to_vec(),
+            _ => [template::NAMES, MESSAGE_NAMES].concat(),
+        })
     }
 
     pub fn rules(&self, name: &str) -> Option<&Rules> {

@@ -20,6 +20,8 @@ pub struct Pattern(Vec<Part>);
 #[derive(Clone, Copy, Debug)]
 pub struct Fill<'a> {
     pub task: &'a TaskKey,
+    /// The task's content, for `{task.FIELD}`.
+    pub document: Option<&'a Value>,
     pub item: Option<&'a Value>,
     pub key: Option<&'a str>,
     pub reference: Option<&'a str>,
@@ -184,11 +186,12 @@ impl Scope {
     fn check(self, name: &str, entry: &Entry) -> Result<(), ConfigError> {
         let (allowed, mend) = match name {
             "link" | "orgId" | "taskId" => return Ok(()),
+            _ if name.starts_with("task.") && !name.contains(':') && !name.ends_with('.') => return Ok(()),
             "key" => (self.key, "{key} is for the URLs of a target that has a key".to_owned()),
             "reference" => (self.reference, "{reference} is for the URLs of a target that has `after`".to_owned()),
             _ if name == "item" || name.starts_with("item.") => (self.item, "{item} needs for_each".to_owned()),
             _ if name.contains(':') => (false, "after a colon, write odata, soql or jql".to_owned()),
-            _ => (false, suggest(name, &["link", "orgId", "taskId", "key", "reference", "item"])),
+            _ => (false, suggest(name, &["link", "orgId", "taskId", "key", "reference", "item", "task.FIELD"])),
         };
         if allowed { Ok(()) } else { Err(entry.error("has a placeholder that is not known here", mend)) }
     }
@@ -204,7 +207,8 @@ impl Fill<'_> {
             "key" => self.key.ok_or_else(missing)?,
             "reference" => self.reference.ok_or_else(missing)?,
             _ => {
-                let field = self.item.and_then(|item| Pointer::new(name.split('.').skip(1)).get(item));
+                let whole = if name.starts_with("task.") { self.document } else { self.item };
+                let field = whole.and_then(|whole| Pointer::new(name.split('.').skip(1)).get(whole));
                 let text = match field.filter(|field| !field.is_null()).ok_or_else(missing)? {
                     Value::String(text) => text.trim(),
                     Value::Number(number) => number.as_str(),

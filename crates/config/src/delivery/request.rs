@@ -41,7 +41,7 @@ pub fn signing_key(secret: &str) -> Option<Vec<u8>> {
     key.ok().filter(|key| !key.is_empty())
 }
 
-pub(super) fn is_header_name(name: &str) -> bool {
+pub(crate) fn is_header_name(name: &str) -> bool {
     (1..=128).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
@@ -56,11 +56,14 @@ pub(super) fn headers(section: &Table) -> Result<Vec<(String, SecretRef)>, Confi
 }
 
 pub(super) fn signing_secrets(section: &Table) -> Result<Vec<SecretRef>, ConfigError> {
-    let secret = |entry: &Entry| match entry.read()? {
+    section.get_with("secrets", Entry::items)?.iter().flatten().map(signing_secret).collect()
+}
+
+pub(crate) fn signing_secret(entry: &Entry) -> Result<SecretRef, ConfigError> {
+    match entry.read()? {
         SecretRef::Plain(value) if signing_key(value.expose_secret()).is_none() => {
             Err(entry.error("is not a signing secret", "write whsec_ and then the output of: openssl rand -base64 32"))
         }
         secret => Ok(secret),
-    };
-    section.get_with("secrets", Entry::items)?.iter().flatten().map(secret).collect()
+    }
 }

@@ -9,11 +9,11 @@ use secrecy::ExposeSecret;
 
 use super::pattern::Scope;
 use super::{
-    BUS, CALLBACKS, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen, Templates, event_types, request,
-    rules, some_items,
+    BUS, CALLBACKS, Expression, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen, Templates, event_types,
+    request, rules, some_items,
 };
-use crate::read::{DAY, Entry, SECOND, Table, suggest};
-use crate::{ConfigError, SecretRef};
+use crate::read::{DAY, Entry, FromEntry, SECOND, Table, suggest};
+use crate::{ConfigError, Outbound, SecretRef};
 
 const KEYS: &[&str] = &[
     "events",
@@ -32,6 +32,9 @@ const KEYS: &[&str] = &[
     "key",
     "formerly",
     "success_when",
+    "when",
+    "auth",
+    "rate_limit",
 ];
 const ACTION_KEYS: &[&str] = &[
     "on_unknown",
@@ -50,6 +53,8 @@ const METHODS: [&str; 4] = ["POST", "PUT", "PATCH", "DELETE"];
 pub struct Target {
     pub name: Id,
     pub subscription: Subscription,
+    /// What must also hold of an event.
+    pub when: Option<Expression>,
     /// The action that must have completed first.
     pub after: Option<Id>,
     pub url: Pattern,
@@ -57,12 +62,22 @@ pub struct Target {
     pub test_url: Option<Pattern>,
     pub method: &'static str,
     pub headers: Vec<(String, SecretRef)>,
+    pub auth: Option<TargetAuth>,
+    /// Calls in a second. Default: no limit.
+    pub rate_limit: Option<u32>,
     /// Each one signs. Without any, requests are not signed.
     pub secrets: Vec<SecretRef>,
     pub template: Option<String>,
     pub success_when: Option<SuccessWhen>,
     pub rules: Rules,
     pub action: Option<Action>,
+}
+
+/// What a call to a target has in `Authorization`.
+#[derive(Debug)]
+pub enum TargetAuth {
+    Bearer(Outbound),
+    Basic { username: SecretRef, password: SecretRef },
 }
 
 #[derive(Debug)]
@@ -85,6 +100,12 @@ impl Target {
         plain.filter(|(name, _)| name != "authorization").collect()
     }
 
+    /// Whether its key or one of its URLs has `{task.FIELD}`.
+    pub fn has_task_fields(&self) -> bool {
+        let action = self.action.iter().flat_map(|it| it.lookup.iter().map(|lookup| &lookup.url).chain([&it.key]));
+        action.chain(&self.test_url).chain([&self.url]).any(|pattern| pattern.has("task"))
+    }
+
     pub(super) fn read(name: &Id, entry: &Entry, links: &[&str], templates: &Templates) -> Result<Self, ConfigError> {
         if [CALLBACKS, BUS].contains(&name.as_str()) {
             return Err(entry.error("has a name that is reserved", "give this target another name"));
@@ -97,7 +118,10 @@ impl Target {
         let list = |key, read: &dyn Fn(&Entry) -> Result<String, ConfigError>| {
             table.get_with(key, some_items)?.iter().flatten().map(read).collect::<Result<_, ConfigError>>()
         };
-        let mut rules = rules(&table)?;
+        let (mut rules, headers) = (rules(&table)?, request::headers(&table)?);
+        if has("auth") && headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
+            return Err(table.error("auth", "sets Authorization, and so does `headers`", "keep one of the two"));
+        }
         Ok(Self {
             name: name.clone(),
             subscription: Subscription {
@@ -115,12 +139,33 @@ impl Target {
             url: url("url")?.ok_or_else(|| missing("url", r#""https://erp.example/orders""#))?,
             test_url: url("test_url")?,
             method: table.get_with("method", |entry| entry.choice(&METHODS.map(|it| (it, it))))?.unwrap_or("POST"),
-            headers: request::headers(&table)?,
+            headers,
+            when: table.get("when")?,
+            auth: table.get("auth")?,
+            rate_limit: table.get_with("rate_limit", |entry| entry.integer(1..=1000))?,
             secrets: request::signing_secrets(&table)?,
             template: table.get_with("template", |entry| one_of(entry, &templates.names(), "templates"))?,
             success_when: table.get("success_when")?,
             action: Action::read(&table, scope, &mut rules)?,
             rules,
+        })
+    }
+}
+
+impl FromEntry for TargetAuth {
+    fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
+        let table = entry.table(&["token", "oauth2", "basic"])?;
+        if entry.members()?.len() != 1 {
+            return Err(entry.error("must have one of token, oauth2 and basic", r#"write { token = "env:NAME" }"#));
+        }
+        if table.entry("basic").is_none() {
+            return entry.read().map(Self::Bearer);
+        }
+        let basic = table.table("basic", &["username", "password"])?;
+        let username: String = basic.require("username", r#""the name of the account""#)?;
+        Ok(Self::Basic {
+            username: SecretRef::parse(&username).unwrap_or_else(|| SecretRef::Plain(username.into())),
+            password: basic.require("password", r#""env:NAME""#)?,
         })
     }
 }
@@ -164,7 +209,7 @@ fn on_unknown(table: &Table) -> Result<OnUnknown, ConfigError> {
 }
 
 /// The name of something that stands under `[section]`.
-fn one_of(entry: &Entry, names: &[&str], section: &str) -> Result<String, ConfigError> {
+pub(crate) fn one_of(entry: &Entry, names: &[&str], section: &str) -> Result<String, ConfigError> {
     let name: String = entry.read()?;
     if names.contains(&name.as_str()) {
         return Ok(name);

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, ErrorKind, Output, UndefinedBehavior};
+use regex_lite::Regex;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::template_value;
+use super::{Context, Translator, template_value};
 use crate::read::{Entry, Table, suggest};
 use crate::{ConfigError, Place};
 
@@ -17,8 +18,11 @@ const MAX_BODY_BYTES: usize = 2 * equitri_protocol::MAX_DOCUMENT_BYTES;
 /// Stands around each value until we know whether it fell inside quotes. JSON holds no raw NUL.
 const MARK: char = '\0';
 
-/// The names that a template can use.
-const NAMES: &[&str] = &[
+/// The names that a source's template and expressions can use.
+pub(crate) const MESSAGE_NAMES: &[&str] = &["body", "headers", "variables"];
+
+/// The names that a delivery's template can use.
+pub(super) const NAMES: &[&str] = &[
     "id",
     "type",
     "timestamp",
@@ -52,6 +56,7 @@ const NAMES: &[&str] = &[
 pub struct Templates {
     sources: BTreeMap<String, (String, Place)>,
     variables: Map<String, Value>,
+    pub(super) translator: Translator,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -64,6 +69,8 @@ pub enum TemplateError {
     TooLarge,
     #[error("does not give JSON: {0}")]
     NotJson(#[from] serde_json::Error),
+    #[error("gives a patch that {0}")]
+    NotAPatch(#[from] equitri_protocol::DocumentError),
 }
 
 impl Templates {
@@ -78,8 +85,21 @@ impl Templates {
         Ok(body)
     }
 
-    pub fn verify(&self) -> Result<(), ConfigError> {
-        self.sources.iter().try_for_each(|(name, (source, place))| self.verify_one(name, source, place))
+    /// `names` says for each template which names it may use.
+    pub(crate) fn verify(&self, names: impl Fn(&str) -> Vec<&'static str>) -> Result<(), ConfigError> {
+        self.sources.iter().try_for_each(|(name, (source, place))| self.verify_one(name, source, place, &names(name)))
+    }
+
+    /// These values, and the `variables`.
+    pub fn context(&self, mut values: Map<String, Value>) -> Context {
+        values.insert("variables".to_owned(), self.variables.clone().into());
+        Context(template_value::wrap(values.into()))
+    }
+
+    pub(super) fn environment<'a>(&self) -> Environment<'a> {
+        let mut environment = environment();
+        self.translator.fresh().add_to(&mut environment);
+        environment
     }
 
     /// All that the template's output depends on, apart from the event.
@@ -96,24 +116,33 @@ impl Templates {
         Ok(Self {
             sources: sources.into_iter().map(|(name, source)| (name.to_string(), source)).collect(),
             variables: variables.collect::<Result<_, ConfigError>>()?,
+            translator: Translator::new(root.named("maps", |_, entry| entry.read())?),
         })
     }
 
-    fn expand(&self, name: &str, mut values: Map<String, Value>) -> Result<String, TemplateError> {
+    fn expand(&self, name: &str, values: Map<String, Value>) -> Result<String, TemplateError> {
+        self.expand_in(&self.environment(), name, &self.context(values))
+    }
+
+    pub(super) fn expand_in<'a>(
+        &'a self,
+        environment: &Environment<'a>,
+        name: &'a str,
+        context: &Context,
+    ) -> Result<String, TemplateError> {
         let (source, _) = self.sources.get(name).ok_or(TemplateError::Unknown)?;
-        values.insert("variables".to_owned(), self.variables.clone().into());
-        let (environment, mut output) = (environment(), Bounded(Vec::new()));
+        let mut output = Bounded(Vec::new());
         let template = environment.template_from_named_str(name, source)?;
-        match template.render_captured_to(template_value::wrap(values.into()), &mut output) {
+        match template.render_captured_to(&context.0, &mut output) {
             Err(error) if error.kind() == ErrorKind::WriteFailure => Err(TemplateError::TooLarge),
             Err(error) => Err(error.into()),
             Ok(_) => Ok(place_values(&String::from_utf8_lossy(&output.0))),
         }
     }
 
-    fn verify_one(&self, name: &str, source: &str, place: &Place) -> Result<(), ConfigError> {
+    fn verify_one(&self, name: &str, source: &str, place: &Place, names: &[&str]) -> Result<(), ConfigError> {
         let broken = |error: TemplateError| place.error(error, "correct the template: it is Jinja that gives JSON");
-        let environment = environment();
+        let environment = self.environment();
         let template = environment.template_from_named_str(name, source).map_err(|error| broken(error.into()))?;
         let variables: Vec<_> = self.variables.keys().map(String::as_str).collect();
         for path in template.undeclared_variables(true).iter().collect::<std::collections::BTreeSet<_>>() {
@@ -121,11 +150,16 @@ impl Templates {
                 ["variables", variable, ..] if !variables.contains(&variable) => {
                     return Err(place.error(format!("uses the unknown `{path}`"), "add it under [variables]"));
                 }
-                [root, ..] if !NAMES.contains(&root) && environment.globals().all(|(global, _)| global != root) => {
-                    return Err(place.error(format!("uses the unknown `{root}`"), suggest(root, NAMES)));
+                [root, ..] if !names.contains(&root) && environment.globals().all(|(global, _)| global != root) => {
+                    return Err(place.error(format!("uses the unknown `{root}`"), suggest(root, names)));
                 }
                 _ => {}
             }
+        }
+        let tags = Regex::new(r"(?s)\{#.*?#\}|(\{\{.*?\}\}|\{%.*?%\})");
+        for code in tags.iter().flat_map(|tags| tags.captures_iter(source)).filter_map(|tag| tag.get(1)) {
+            let checked = self.translator.check(code.as_str(), &environment);
+            checked.map_err(|cause| place.error(format!("fails: {cause}"), "correct the filter, or add its map"))?;
         }
         // A trial with an empty task. A template may rightly fail on that, or give nothing for it.
         use ErrorKind::{OutOfFuel, UnknownFilter, UnknownFunction, UnknownTest};
@@ -148,13 +182,19 @@ pub(super) fn environment<'a>() -> Environment<'a> {
     for filter in ["tojson", "safe", "escape", "e"] {
         environment.add_filter(filter, |value: minijinja::Value| value);
     }
-    environment.set_formatter(|output, _, value| {
-        Ok(match value.as_str().filter(|_| value.is_safe()) {
-            Some(block) => output.write_str(block),
-            None => write!(output, "{MARK}{}{MARK}", template_value::unwrap(value)?),
-        }?)
-    });
+    environment.set_formatter(|output, _, value| write_value(output, value, template_value::unwrap));
     environment
+}
+
+pub(super) fn write_value(
+    output: &mut Output,
+    value: &minijinja::Value,
+    as_json: fn(&minijinja::Value) -> Result<Value, minijinja::Error>,
+) -> Result<(), minijinja::Error> {
+    Ok(match value.as_str().filter(|_| value.is_safe()) {
+        Some(block) => output.write_str(block),
+        None => write!(output, "{MARK}{}{MARK}", as_json(value)?),
+    }?)
 }
 
 /// Takes the marks away, and turns each value that stands within quotes into text.

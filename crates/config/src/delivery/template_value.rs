@@ -25,6 +25,11 @@ pub(super) fn unwrap(value: &Value) -> Result<Json, Error> {
     }
 }
 
+/// Whether it is a part of the input, and not something that the template has put together.
+pub(super) fn is_whole(value: &Value) -> bool {
+    value.downcast_object_ref::<Node>().is_some()
+}
+
 #[derive(Debug)]
 struct Node {
     root: Arc<Json>,

@@ -78,7 +78,7 @@ fn values_stay_within_their_segment_of_a_url() {
     let deliveries = load(&text).unwrap();
     let action = deliveries.targets["orders"].action.as_ref().unwrap();
     let task = TaskKey { link: "l".parse().unwrap(), org_id: "Zoë +".parse().unwrap(), task_id: "t".parse().unwrap() };
-    let fill = Fill { task: &task, item: None, key: None, reference: None };
+    let fill = Fill { task: &task, document: None, item: None, key: None, reference: None };
     let key = |item: Value| action.key.to_key(Fill { item: Some(&item), ..fill });
     assert_eq!(key(json!({"line": {"id": 7}})).unwrap(), "Zoë +-7");
     assert_eq!(key(json!({})), Err(PatternError::Missing("item.line.id".into())));
@@ -95,7 +95,13 @@ fn a_value_stays_text_between_the_quotes_of_a_query() {
     let query = |pattern: &str| {
         let deliveries = load(&ACTION.replace("key={key}", pattern)).unwrap();
         let lookup = deliveries.targets["orders"].action.as_ref().unwrap().lookup.as_ref().unwrap();
-        let url = lookup.url.to_url(Fill { task: &task, item: None, key: Some(r#"'t "Z\"#), reference: None })?;
+        let url = lookup.url.to_url(Fill {
+            task: &task,
+            document: None,
+            item: None,
+            key: Some(r#"'t "Z\"#),
+            reference: None,
+        })?;
         Ok(url.query_pairs().next().unwrap().1.into_owned())
     };
     assert_eq!(query("q=key eq '{key:odata}'").unwrap(), r#"key eq '''t "Z\'"#);

@@ -6,14 +6,14 @@ use std::path::Path;
 
 use toml::de::DeValue;
 
-use super::{Source, Table, suggest};
+use super::{ConfigText, Table, suggest};
 use crate::{ConfigError, Place};
 
 /// A value, and where it stands.
 #[derive(Clone)]
 pub(crate) struct Entry<'a> {
     pub place: Place,
-    source: &'a Source<'a>,
+    source: &'a ConfigText<'a>,
     value: &'a DeValue<'a>,
 }
 
@@ -23,7 +23,7 @@ pub(crate) trait FromEntry: Sized {
 }
 
 impl<'a> Entry<'a> {
-    pub(super) fn new(source: &'a Source<'a>, place: Place, value: &'a DeValue<'a>) -> Self {
+    pub(super) fn new(source: &'a ConfigText<'a>, place: Place, value: &'a DeValue<'a>) -> Self {
         Self { place, source, value }
     }
 

@@ -23,14 +23,14 @@ use crate::{ConfigError, Place};
 const MAX_FILE_BYTES: u64 = 8 * 1024 * 1024;
 
 /// A configuration's text.
-pub(crate) struct Source<'a> {
+pub(crate) struct ConfigText<'a> {
     file: Arc<str>,
     text: &'a str,
     dir: &'a Path,
     line_ends: Vec<usize>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> ConfigText<'a> {
     pub fn new(file: &str, text: &'a str, dir: &'a Path) -> Self {
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
         Self { file: file.into(), text, dir, line_ends }

@@ -5,6 +5,7 @@ mod openapi;
 mod properties;
 mod schemas;
 mod settings;
+mod sources;
 mod wire;
 
 use std::path::{Path, PathBuf};

@@ -2,12 +2,12 @@
 
 use equitri_config::delivery::{Action, Fill, PatternError, Target};
 use equitri_protocol::delivery::{Facts, KnownAction, Purpose};
-use equitri_protocol::{Event, TaskKey};
+use equitri_protocol::{Document, Event, TaskKey};
 use equitri_store::deliveries::DeliveryRecord;
 use equitri_store::tasks::TaskRecord;
 use equitri_store::{StoreError, Stored};
 
-use super::request::{Materials, Request};
+use super::request::{Materials, Request, is_wanted};
 use crate::Deliverer;
 
 /// The deliveries of a task, and of its namesakes on other links.
@@ -76,9 +76,17 @@ impl Deliverer {
     async fn was_meant(&self, action: &Target, record: &DeliveryRecord) -> Result<bool, StoreError> {
         let task = self.connector.store.get::<TaskRecord>(&TaskRecord::key_of(&record.task)).await?;
         let status = match &record.event {
-            Event::TaskCreated(change) | Event::TaskUpdated(change) => change.status.as_deref(),
+            Event::TaskCreated(change) | Event::TaskUpdated(change) | Event::TaskReverted(change) => {
+                change.status.as_deref()
+            }
             _ => task.as_ref().and_then(|it| it.task.summary().status.as_deref()),
         };
+        if let Some(document) = record.event.document().or(record.document.as_ref()).filter(|_| action.when.is_some()) {
+            let document = self.connector.store.document(&record.task, document).await?;
+            if is_wanted(&self.connector.config.deliveries.templates, action, record, Some(&document)) == Ok(false) {
+                return Ok(false);
+            }
+        }
         let link = self.connector.config.link_names.shown(record.task.link.as_str());
         let made_by_backend = task.as_ref().is_some_and(|it| it.made_by_backend);
         Ok(action.subscription.was_meant_for(link, status, record.event.is_test(), made_by_backend))
@@ -100,6 +108,17 @@ pub(super) fn purpose_at<'a>(target: &'a Target, record: &'a DeliveryRecord) -> 
 }
 
 /// The key that the pattern spells for the record's task and element.
-pub(super) fn wanted_key(action: &Action, record: &DeliveryRecord) -> Result<String, PatternError> {
-    action.key.to_key(Fill { task: &record.named_task(), item: record.item.as_ref(), key: None, reference: None })
+pub(super) fn wanted_key(
+    action: &Action,
+    record: &DeliveryRecord,
+    task: Option<&Document>,
+) -> Result<String, PatternError> {
+    let document = task.map(Document::value);
+    action.key.to_key(Fill {
+        task: &record.named_task(),
+        document,
+        item: record.item.as_ref(),
+        key: None,
+        reference: None,
+    })
 }

@@ -6,11 +6,11 @@ use equitri_protocol::delivery::{Call, CallPermit, CallResult, Stakes};
 use equitri_protocol::{Timestamp, retry_after};
 use equitri_store::deliveries::Kind;
 use equitri_wire::target::{
-    Exchange, Guard, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, sign, signing_keys,
-    target_headers,
+    Answer, Exchange, Guard, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, sign,
+    signing_keys, target_headers,
 };
 use reqwest::Method;
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::request::{Materials, Request};
@@ -45,21 +45,18 @@ impl Deliverer {
             (None, None) if permit.call == Call::Lookup => return Err(not_sent("its target has no lookup_url")),
             _ => materials.request.as_ref().map_err(not_sent)?,
         };
-        let own_headers = self.own_headers(materials).await?;
-        let reads_body = stakes != Stakes::Notice || materials.target.is_some_and(|it| it.success_when.is_some());
-        let exchange = Exchange {
-            method: Method::from_bytes(request.method.as_bytes()).map_err(not_sent)?,
-            url: request.url.clone(),
-            headers: self.headers(materials, request, &own_headers).await?,
-            body: request.body.clone(),
-            guard: materials
-                .target
-                .is_none()
-                .then(|| Guard { allowed: self.connector.config.deliveries.callbacks.addresses.clone() }),
-            timeout: allowance.time_left(self.connector.clock.now())?,
-            limit: if reads_body { MAX_RESULT_BYTES } else { MAX_OTHER_BYTES },
-        };
-        let answer = exchange.run().await?;
+        let mut own_headers = self.own_headers(materials).await?;
+        let mut shown = self.authorization(materials, allowance, None).await?;
+        own_headers.extend(shown.clone().map(|value| (AUTHORIZATION.to_string(), value)));
+        let mut answer = self.exchange(materials, request, &own_headers, allowance).await?;
+        // A 401 says that nothing was done, so even an action can be sent once more.
+        if answer.status == 401
+            && let Some(refused) = shown.take()
+            && let Some(fresh) = self.authorization(materials, allowance, Some(&refused)).await?
+        {
+            own_headers.push((AUTHORIZATION.to_string(), fresh));
+            answer = self.exchange(materials, request, &own_headers, allowance).await?;
+        }
 
         let (proof, reference) = match action.zip(lookup) {
             Some((action, lookup)) => answer.to_lookup(action, lookup),
@@ -84,6 +81,41 @@ impl Deliverer {
             .get(RETRY_AFTER)
             .and_then(|value| retry_after(value.to_str().ok()?, self.connector.clock.now()));
         Ok(CallResult { verdict: proof.verdict, status: Some(answer.status), detail, reference, retry_after: asked })
+    }
+
+    async fn exchange(
+        &self,
+        materials: &Materials<'_>,
+        request: &Request,
+        own_headers: &[(String, SecretString)],
+        allowance: Allowance,
+    ) -> Result<Answer, CallResult> {
+        let reads_body =
+            materials.stakes() != Stakes::Notice || materials.target.is_some_and(|it| it.success_when.is_some());
+        let exchange = Exchange {
+            method: Method::from_bytes(request.method.as_bytes()).map_err(not_sent)?,
+            url: request.url.clone(),
+            headers: self.headers(materials, request, own_headers).await?,
+            body: request.body.clone(),
+            guard: materials
+                .target
+                .is_none()
+                .then(|| Guard { allowed: self.connector.config.deliveries.callbacks.addresses.clone() }),
+            timeout: allowance.time_left(self.connector.clock.now())?,
+            limit: if reads_body { MAX_RESULT_BYTES } else { MAX_OTHER_BYTES },
+        };
+        exchange.run().await
+    }
+
+    async fn authorization(
+        &self,
+        materials: &Materials<'_>,
+        allowance: Allowance,
+        refused: Option<&SecretString>,
+    ) -> Result<Option<SecretString>, CallResult> {
+        let Some(target) = materials.target.filter(|target| target.auth.is_some()) else { return Ok(None) };
+        let time_left = allowance.time_left(self.connector.clock.now())?;
+        self.connector.target_credentials.authorization(target, refused, time_left).await
     }
 
     /// The headers that the user asked for.

@@ -98,13 +98,20 @@ impl Deliverer {
             record.item = Some(item.ok_or(CannotRebuild("the task no longer has its element"))?);
         }
         match &mut record.event {
-            Event::TaskCreated(change) | Event::TaskUpdated(change) => {
+            Event::TaskCreated(change) | Event::TaskUpdated(change) | Event::TaskReverted(change) => {
                 change.count = task.count().unwrap_or(change.count);
                 (change.document, change.status) = (view, task.summary().status.clone());
             }
             _ => record.document = Some(view),
         }
-        if record.defect.take().is_some() { self.give_key(target, record).await.map(Some) } else { Ok(None) }
+        // A notice whose `when` has failed lacks nothing: the operator's word takes the place of that test.
+        let lacks_something =
+            target.action.is_some() || (target.subscription.for_each.is_some() && record.item.is_none());
+        if record.defect.take().is_some() && lacks_something {
+            self.give_key(target, record).await.map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     fn same_element(&self, target: &Target, record: &DeliveryRecord, task: &Value) -> Option<Value> {
@@ -121,9 +128,13 @@ impl Deliverer {
 
     /// If a later event has made the element's action meanwhile, this one yields to that when its turn comes.
     async fn give_key(&self, target: &Target, record: &mut DeliveryRecord) -> Result<KeySlot, DeliveryRefusal> {
-        let action = target.action.as_ref().filter(|_| record.item.is_some());
+        let action = target.action.as_ref().filter(|_| record.item.is_some() || target.subscription.for_each.is_none());
         let action = action.ok_or(CannotRebuild("its event had no array of elements: mend the task, and skip this"))?;
-        let wanted = wanted_key(action, record).map_err(|_| CannotRebuild("its element still gives no key"))?;
+        let task = match record.event.document().or(record.document.as_ref()) {
+            Some(reference) => Some(self.connector.store.document(&record.task, reference).await?),
+            None => None,
+        };
+        let wanted = wanted_key(action, record, task.as_ref()).map_err(|_| CannotRebuild("it still gives no key"))?;
         let others = self.deliveries.actions(&record.task, &record.target).await?;
         let slot = self.deliveries.key_slot(record, &wanted, &others).await?;
         (record.key, record.id_fields) = (Some(slot.key.clone()), action.id_fields.clone());

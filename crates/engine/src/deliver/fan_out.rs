@@ -5,11 +5,12 @@
 
 use equitri_config::delivery::{Action, BUS, CALLBACKS, Target};
 use equitri_protocol::delivery::{Delivery, DeliveryId, EventPosition};
-use equitri_protocol::{Event, TaskKey};
+use equitri_protocol::{Document, Event, TaskKey};
 use equitri_store::deliveries::{DeliveryRecord, EventRecord, KeySlot, Kind};
 use equitri_store::{Commit, DocumentRef, Key, Race, Record, StoreError};
 
 use super::actions::{purpose_at, wanted_key};
+use super::request::is_wanted;
 use crate::{Deliverer, logs};
 
 /// One event of a record.
@@ -65,7 +66,7 @@ impl Deliverer {
         let (kind, subscription) = (self.deliveries.kind_of(target.name.as_str()), &target.subscription);
         let draft = |element| self.draft(cause, target.name.as_str(), kind, element);
         let document = match cause.event.document().or(cause.record.document.as_ref()) {
-            Some(reference) if subscription.for_each.is_some() => {
+            Some(reference) if subscription.for_each.is_some() || target.when.is_some() || target.has_task_fields() => {
                 Some(self.connector.store.document(&cause.record.task, reference).await?)
             }
             _ => None,
@@ -82,6 +83,14 @@ impl Deliverer {
         for (element, item) in (0..).zip(items) {
             let mut record = draft(element);
             record.item = item;
+            match is_wanted(&self.connector.config.deliveries.templates, target, &record, document.as_ref()) {
+                Ok(true) => {}
+                Ok(false) => continue,
+                Err(defect) => {
+                    self.create_defective(record, defect).await?;
+                    continue;
+                }
+            }
             record.after = before.and_then(|before| purpose_at(before, &record).action_to_follow(&followed)).cloned();
             let known: Vec<_> = actions.iter().filter_map(DeliveryRecord::as_action).collect();
             let (id, purpose, now) = (record.id().clone(), purpose_at(target, &record), self.connector.clock.now());
@@ -89,7 +98,7 @@ impl Deliverer {
             record.delivery = delivery;
             match target.action.as_ref().filter(|_| !record.delivery.is_finished()) {
                 Some(action) => {
-                    let made = self.create_action(action, record, &actions).await?;
+                    let made = self.create_action(action, record, document.as_ref(), &actions).await?;
                     actions.extend(made);
                 }
                 None => drop(self.create_in_turn(&mut record, None).await?),
@@ -110,9 +119,10 @@ impl Deliverer {
         &self,
         action: &Action,
         mut record: DeliveryRecord,
+        document: Option<&Document>,
         earlier: &[DeliveryRecord],
     ) -> Result<Option<DeliveryRecord>, StoreError> {
-        let wanted = match wanted_key(action, &record) {
+        let wanted = match wanted_key(action, &record, document) {
             Ok(key) => key,
             Err(error) => {
                 return self.create_defective(record, format!("its key cannot be made: {error}")).await.map(|()| None);
@@ -181,7 +191,9 @@ impl Deliverer {
 impl Cause<'_> {
     fn concerns(&self, target: &Target, link: &str) -> bool {
         let status = match self.event {
-            Event::TaskCreated(change) | Event::TaskUpdated(change) => change.status.as_deref(),
+            Event::TaskCreated(change) | Event::TaskUpdated(change) | Event::TaskReverted(change) => {
+                change.status.as_deref()
+            }
             _ => self.record.status.as_deref(),
         };
         target.subscription.wants(self.event.name(), link, status)

@@ -14,10 +14,11 @@ mod work;
 use std::sync::Arc;
 
 use equitri_store::deliveries::{DeliveryStore, Errand};
+use equitri_store::sources::SourceErrand;
 use equitri_store::{Key, StoreError};
 use equitri_wire::target::bus::Client;
 
-use crate::Connector;
+use crate::{Connector, source};
 
 pub use commands::{DeliveryCommand, DeliveryRefusal};
 pub use effects::Prospects;
@@ -44,6 +45,9 @@ impl Deliverer {
 
     /// A target's failure is no failure of the wake-up: the delivery's own retries deal with it, and no queue does.
     pub async fn handle(&self, wake_up: &Key) -> Result<(), StoreError> {
+        if let Some(errand) = SourceErrand::of(wake_up) {
+            return Box::pin(source::handle(&self.connector, errand, wake_up)).await;
+        }
         match Errand::of(wake_up) {
             Some(Errand::FanOut) => self.fan_out(wake_up).await,
             Some(Errand::Deliver(id)) => self.deliver(&id, false).await.map(drop),

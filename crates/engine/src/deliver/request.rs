@@ -1,6 +1,6 @@
 //! The URL and the body of a delivery: the same for every attempt, while the configuration is.
 
-use equitri_config::delivery::{Fill, Pattern, Target};
+use equitri_config::delivery::{Fill, Pattern, Target, Templates};
 use equitri_protocol::delivery::Address;
 use equitri_protocol::{Document, Event, OperationState, TaskKey};
 use equitri_store::StoreError;
@@ -20,6 +20,8 @@ pub(super) struct Request {
 pub(super) struct Materials<'a> {
     pub record: &'a DeliveryRecord,
     task: TaskKey,
+    /// The task at the event, if the request needs it.
+    document: Option<Document>,
     /// None for a callback.
     pub target: Option<&'a Target>,
     /// That of the action which it follows.
@@ -35,7 +37,8 @@ impl Deliverer {
             Some(callback) => callback.template.as_deref(),
             None => target.and_then(|target| target.template.as_deref()),
         };
-        let document = match record.event.document().or(template.and(record.document.as_ref())) {
+        let reads_task = template.is_some() || target.is_some_and(Target::has_task_fields);
+        let document = match record.event.document().or(record.document.as_ref().filter(|_| reads_task)) {
             Some(reference) => Some(self.connector.store.document(&record.task, reference).await?),
             None => None,
         };
@@ -45,8 +48,14 @@ impl Deliverer {
             }
             None => None,
         };
-        let mut materials =
-            Materials { record, task: record.named_task(), target, reference, request: Err(String::new()) };
+        let mut materials = Materials {
+            record,
+            task: record.named_task(),
+            document: document.clone(),
+            target,
+            reference,
+            request: Err(String::new()),
+        };
         materials.request = self.request(&materials, template, document);
         Ok(materials)
     }
@@ -102,6 +111,7 @@ impl Materials<'_> {
         let record = self.record;
         Fill {
             task: &self.task,
+            document: self.document.as_ref().map(Document::value),
             item: record.item.as_ref(),
             key: record.key.as_deref(),
             reference: self.reference.as_deref(),
@@ -128,6 +138,20 @@ fn digest(head: &str, body: &[u8]) -> u64 {
     digest.update(head.as_bytes());
     digest.update(body);
     digest.finish().as_ref().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
+}
+
+/// Whether the target's `when` holds for the record's event, with the task as `document`.
+pub(super) fn is_wanted(
+    templates: &Templates,
+    target: &Target,
+    record: &DeliveryRecord,
+    document: Option<&Document>,
+) -> Result<bool, String> {
+    let Some(when) = &target.when else { return Ok(true) };
+    let mut values =
+        template_values(record, Payload::new(&record.named_task(), record.at, &record.event), document.cloned());
+    values.extend(record.item.clone().map(|item| ("item".to_owned(), item)));
+    when.holds(templates, &templates.context(values))
 }
 
 /// The fields of the default body's `data`, and what that leaves out to stay small.

@@ -105,6 +105,9 @@ impl Deliverer {
         if stored.key.is_some() && self.is_blocked(&stored.task, &stored.target, &namesakes).await? {
             return Ok(Progress::Idle);
         }
+        if !self.deliveries.take_turn(&stored).await? {
+            return Ok(Progress::Idle);
+        }
         let materials = if stored.target == BUS { None } else { Some(self.materials(&stored).await?) };
         let facts = Facts { probe, ..self.facts(&stored, materials.as_ref(), &namesakes).await? };
 

@@ -48,6 +48,7 @@ fn message_metric(entry: &Entry) -> Option<Metric> {
 fn event_metric(event: &Event) -> Option<Metric> {
     match event {
         Event::TaskCreated(_) | Event::TaskUpdated(_) => Some(Metric::VersionsStored),
+        Event::TaskReverted(_) => None,
         Event::OperationEnded(ending) => match ending.outcome.state {
             OperationState::Confirmed => Some(Metric::OperationsConfirmed),
             OperationState::Rejected => Some(Metric::OperationsRejected),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use equitri_protocol::{Contents, Document, Event, OperationId, Postscript, Timestamp};
 use equitri_store::deliveries::{Callback, EventRecord};
+use equitri_store::sources::NewsRecord;
 use equitri_store::tasks::{LogRecord, OperationRecord, PendingRecord, TaskRecord};
 use equitri_store::{Commit, DocumentRef, Record, Revision, StoreError, Stored};
 
@@ -62,11 +63,15 @@ impl OpenTask<'_> {
         self.record_postscripts(&decision.effects.postscripts, &mut commit).await?;
         if !events.is_empty() {
             let stored = |event: &Event| event.clone().map_document(|d| documents.refer(&self.record, &d, &mut commit));
-            let events = events.iter().map(stored).collect::<Result<_, _>>()?;
+            let events: Vec<_> = events.iter().map(stored).collect::<Result<_, _>>()?;
             record.events += 1;
             let (status, document) = (record.task.summary().status.clone(), record.view.clone());
             let (task, seq) = (key.clone(), record.events);
             let correlation_id = report::correlation_id(&decision.effects).map(str::to_owned);
+            let news: Vec<_> = events.iter().filter(|event| event.document().is_some()).cloned().collect();
+            if !news.is_empty() && !self.connector.config.sources.is_empty() {
+                commit.overwrite(&NewsRecord { task: key.clone(), seq, at: now, events: news, expires })?;
+            }
             commit.overwrite(&EventRecord {
                 task,
                 seq,

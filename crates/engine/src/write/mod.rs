@@ -6,7 +6,7 @@ mod preconditions;
 mod refusal;
 
 use equitri_config::{Link, SchemaMode};
-use equitri_protocol::{Contents, Count, Decider, Dependency, OperationId, Outcome, TaskKey, Timestamp, Write};
+use equitri_protocol::{Contents, Count, Decider, Dependency, Draft, OperationId, Outcome, TaskKey, Timestamp, Write};
 use equitri_store::deliveries::Callback;
 use equitri_store::tasks::OperationRecord;
 use equitri_store::{Commit, Race};
@@ -100,6 +100,23 @@ impl WriteRequest<'_> {
         count: Count,
         now: Timestamp,
     ) -> Result<(), WriteRefusal> {
+        let draft = self.draft(decider, contents, count, now)?;
+        // The record of an operation can lag behind the end that its task knows of.
+        if let Some(earlier) = &mut write.depends_on {
+            earlier.state = contents.pending.outcome(&earlier.id).map_or(earlier.state, |outcome| outcome.state);
+        }
+        decider.write(contents, draft, write);
+        Ok(())
+    }
+
+    /// Makes the checks that every write has to pass. `count` is that of the version which it would make.
+    pub(crate) fn draft(
+        &self,
+        decider: &mut Decider,
+        contents: &Contents,
+        count: Count,
+        now: Timestamp,
+    ) -> Result<Draft, WriteRefusal> {
         let (wanted, omitted) = self.edit.apply(contents.view.as_ref(), &self.link.policy.shape)?;
         let wanted = self.link.bare(wanted).map_err(WriteRefusal::Layout)?;
         let draft = decider.draft(contents, wanted, omitted)?;
@@ -111,12 +128,7 @@ impl WriteRequest<'_> {
                 SchemaMode::Warn => decider.breaks_schema(&violation.to_string()),
             }
         }
-        // The record of an operation can lag behind the end that its task knows of.
-        if let Some(earlier) = &mut write.depends_on {
-            earlier.state = contents.pending.outcome(&earlier.id).map_or(earlier.state, |outcome| outcome.state);
-        }
-        decider.write(contents, draft, write);
-        Ok(())
+        Ok(draft)
     }
 
     async fn dependency(&self, connector: &Connector, task: &TaskKey) -> Result<Option<Dependency>, WriteRefusal> {
@@ -131,7 +143,7 @@ impl WriteRequest<'_> {
         }
     }
 
-    fn begin(&self, id: &OperationId, task: &OpenTask, now: Timestamp) -> OperationRecord {
+    pub(crate) fn begin(&self, id: &OperationId, task: &OpenTask, now: Timestamp) -> OperationRecord {
         OperationRecord {
             id: id.clone(),
             task: task.record().key.clone(),

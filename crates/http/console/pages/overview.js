@@ -1,7 +1,7 @@
-// The first page: what needs a person, and then the health of links and targets.
+// The first page: what needs a person, and then the health of links, targets and sources.
 
 import { el } from "../parts/dom.js";
-import { linkHealth, targetHealth } from "../parts/health.js";
+import { linkHealth, sourceHealth, targetHealth } from "../parts/health.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
 import { empty, heading, muted, panel } from "../parts/widgets.js";
 import { may, session } from "../session.js";
@@ -22,5 +22,6 @@ export function overviewPage(_, query) {
     el("section.panel", { "aria-label": "Needs attention" }, list),
     panel("Links", linkHealth()),
     panel("Targets", targetHealth()),
+    session.sources.length > 0 && panel("Sources", sourceHealth()),
   ];
 }

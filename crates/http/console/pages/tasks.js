@@ -11,7 +11,7 @@ const STATES = ["in_sync", "sending", "receiving", "halted"];
 const ATTENTION = [
   ["true", "needs a person"],
   ["false", "needs nobody"],
-  ...["invalid_task", "refused", "overruled", "loop_limit"],
+  ...["invalid_task", "refused", "overruled", "loop_limit", "source_failed"],
   ...["test_mismatch", "unanswered", "fetch_failing", "unverified", "peer_behind", "delivery_failed"],
 ];
 
@@ -37,6 +37,7 @@ export function tasksPage(_, query) {
     nameField("Link", "link", session.links),
     choiceField("State", "state", STATES),
     choiceField("Attention", "attention", ATTENTION),
+    inputField("Reference", { name: "reference", placeholder: "An order's whole number" }),
     inputField("Changed since (UTC)", { name: "changedSince", type: "date" }),
   ];
   const form = filters("tasks", query, fields, () => {

@@ -6,8 +6,10 @@ import { words } from "./widgets.js";
 
 const TYPING_PAUSE_MS = 300;
 
-/** Starts with the values of `query`. The form's `values()` gives those that are in force. */
-export function filters(section, query, fields, onChange) {
+/** `page` is the list's section, or an array of that and its ids. Starts with the values of `query`.
+ * The form's `values()` gives those that are in force. */
+export function filters(page, query, fields, onChange) {
+  const [section, ...ids] = [page].flat();
   let timer;
   const form = el("form.filters", { role: "search", onsubmit: apply, oninput: applySoon }, fields);
   const read = () => Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()]));
@@ -24,7 +26,7 @@ export function filters(section, query, fields, onChange) {
     clearTimeout(timer);
     if (!form.isConnected) return;
     values = read();
-    history.replaceState(history.state, "", address(section, [], values));
+    history.replaceState(history.state, "", address(section, ids, values));
     document.querySelector(".ignored")?.remove();
     onChange();
   }

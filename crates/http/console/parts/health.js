@@ -1,4 +1,4 @@
-// The health of links and of targets, and pausing them.
+// The health of links, targets and sources, and pausing them.
 
 import { address } from "../address.js";
 import { getAll, post } from "../api.js";
@@ -53,6 +53,26 @@ export function targetHealth() {
     ],
   };
   return health("targets", columns, "The configuration has no targets, so nothing is sent to the backend.");
+}
+
+export function sourceHealth() {
+  const list = (source, state) => address("sources", [source.name], { state });
+  const columns = {
+    Source: (source) => el("a.id", { href: list(source) }, source.name),
+    Health: (source) => badge(source.health),
+    Backlog: (source) => amount(source.backlog),
+    "Last message": (source) => relative(source.lastMessageAt),
+    Attention: (source) => needing(source.failed, list(source, "failed"), "failed", "failed"),
+    Actions: ({ name, failed }) => failed > 0 && command({
+      label: "Retry all",
+      subject: `the messages of ${name}`,
+      async run() {
+        const { retried, more } = await post(["sources", name, "retry"]);
+        return `Retried ${counted(retried, "message", "messages")}.${more ? " There are more: do this again." : ""}`;
+      },
+    }),
+  };
+  return health("sources", columns, "The configuration has no sources.");
 }
 
 function health(kind, columns, none) {

@@ -15,6 +15,7 @@ const REMEDIES = new Map([
   ["unverified", [refresh]],
   ["peer_behind", [refresh, resend]],
   ["delivery_failed", [openDeliveries]],
+  ["source_failed", [openSources]],
 ]);
 
 /** Whether one of the task's cards has the button for this command. */
@@ -43,6 +44,10 @@ function remedyButtons(task, { code }) {
 
 function openDeliveries({ taskId }) {
   return linkButton(address("deliveries", [], { taskId }), "Open deliveries", taskId);
+}
+
+function openSources({ taskId }) {
+  return linkButton(address("sources"), "Open sources", taskId);
 }
 
 function card(task, attention, subject, buttons) {

@@ -9,6 +9,7 @@ mod openapi;
 mod operations;
 mod outlook;
 mod request;
+mod sources;
 mod targets;
 mod tasks;
 mod write;
@@ -62,6 +63,13 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(targets::pause))
         .routes(routes!(targets::resume))
         .routes(routes!(targets::retry))
+        .routes(routes!(sources::list))
+        .routes(routes!(sources::webhook::receive))
+        .routes(routes!(sources::messages::list))
+        .routes(routes!(sources::messages::one))
+        .routes(routes!(sources::messages::retry))
+        .routes(routes!(sources::messages::ignore))
+        .routes(routes!(sources::retry))
         .routes(routes!(events::feed))
         .routes(routes!(access::key))
 }

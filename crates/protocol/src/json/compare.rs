@@ -84,6 +84,25 @@ impl Compare {
     }
 }
 
+impl Meaning<'_> {
+    /// One text for each meaning. Digests of it are stored, so it must not change.
+    pub fn spelled(&self) -> String {
+        match self {
+            Self::Nothing => "null".to_owned(),
+            Self::Flag(flag) => flag.to_string(),
+            Self::Number(number) => number.clone(),
+            Self::Instant(millis) => format!("@{millis}"),
+            Self::LocalTime(millis) => format!("~{millis}"),
+            Self::Text(text) => format!("{}:{text}", text.len()),
+            Self::List(items) => format!("[{}]", items.iter().map(|item| item.spelled() + ",").collect::<String>()),
+            Self::Object(members) => {
+                let member = |(key, value): &(&str, Self)| format!("{}:{key}{},", key.len(), value.spelled());
+                format!("{{{}}}", members.iter().map(member).collect::<String>())
+            }
+        }
+    }
+}
+
 impl<'a> Sameness<'a> {
     pub fn same(&self, ours: Option<&Value>, theirs: Option<&Value>) -> bool {
         let length = |value: Option<&Value>| value.and_then(Value::as_array).map(Vec::len);

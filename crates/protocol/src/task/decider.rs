@@ -1,5 +1,6 @@
 //! One decision about a task, and what follows from it.
 
+use super::reversal::Reversal;
 use super::{Contents, Task};
 use crate::history::clip;
 use crate::json::equality::same_or_both_missing;
@@ -16,6 +17,8 @@ pub struct Decider<'a> {
     pub(super) schema: Option<SchemaCheck<'a>>,
     /// This decision has read a current copy of the master.
     pub(super) has_masters_copy: bool,
+    /// What the backend has to be set right about.
+    pub(super) reversal: Option<Reversal>,
 }
 
 /// Says how a document, sent under a count, would break the link's schema.
@@ -32,7 +35,7 @@ pub struct Effects {
 
 impl<'a> Decider<'a> {
     pub fn new(task: &'a mut Task, policy: &'a Policy, now: Timestamp) -> Self {
-        Self { task, policy, now, effects: Effects::default(), schema: None, has_masters_copy: false }
+        Self { task, policy, now, effects: Effects::default(), schema: None, has_masters_copy: false, reversal: None }
     }
 
     /// Has each offer checked, since the base and the schema can both change after a write was accepted.
@@ -58,6 +61,7 @@ impl<'a> Decider<'a> {
         }
         self.task.finished = self.policy.check_not_final(contents.base_value()).is_err();
         self.publish_endings(contents);
+        self.publish_reversal(contents);
     }
 
     /// Raises `delivery_failed` with a message, or clears it.

@@ -15,6 +15,9 @@ const MAX_ENDING_BYTES_AT_ONCE: usize = 512 * 1024;
 
 impl Decider<'_> {
     pub(super) fn end(&mut self, contents: &mut Contents, operation: &Operation, outcome: Outcome) {
+        if outcome.state != OperationState::Confirmed && !operation.reported {
+            self.revert(operation.paths.iter().cloned(), operation.test);
+        }
         match outcome.state {
             OperationState::Confirmed if operation.reported => return,
             _ if operation.reported => return self.report_additions(contents, operation, outcome),

@@ -14,6 +14,7 @@ mod master;
 mod operator;
 mod outbound;
 mod outlook;
+mod reversal;
 mod schedule;
 #[cfg(test)]
 mod tests;

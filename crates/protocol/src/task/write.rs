@@ -13,7 +13,7 @@ use crate::json::equality::{canonical, same};
 use crate::json::sets::SetKind;
 use crate::operation::Operation;
 use crate::{AttentionCode, Pointer, Role, SetShape, Trace};
-use crate::{Breach, Count, Document, DocumentError, EntryKind, OperationId, OperationState, Outcome};
+use crate::{Breach, Count, Document, DocumentError, Entry, EntryKind, OperationId, OperationState, Outcome};
 
 pub const MAX_PENDING_OPERATIONS: usize = 1000;
 const MAX_PENDING_BYTES: usize = 6 * 1024 * 1024;
@@ -119,36 +119,46 @@ impl Decider<'_> {
 
     /// The draft must be of these contents.
     pub fn write(&mut self, contents: &mut Contents, draft: Draft, write: Write) {
-        let Write { id, actor, test, depends_on } = write;
-        let trace = Trace { test, correlation_id: Some(id.to_string()), ..Trace::default() };
-        let version = (self.task.role() == Role::Master).then(|| Count::after(self.task.count));
-        let awaited = depends_on.filter(|earlier| earlier.state != OperationState::Confirmed);
+        let awaited = write.depends_on.clone().filter(|earlier| earlier.state != OperationState::Confirmed);
         let at_once = match &awaited {
             Some(Dependency { id, state }) if *state != OperationState::Pending => {
                 Some(Outcome::cancelled(format!("it depends on {id}, which was {}", state.as_str())))
             }
             _ => draft.changes_nothing().then(|| Outcome::confirmed(true)),
         };
-        let entry = self.log(EntryKind::Written).by(actor).message(None, &trace);
-        entry.operation = Some(id.clone());
         if let Some(outcome) = at_once {
-            self.report(contents, &id, test, outcome);
-            return self.settle(contents);
+            self.log_write(&write);
+            self.report(contents, &write.id, write.test, outcome);
+        } else {
+            let operation = self.begin(contents, draft, write, awaited.map(|earlier| earlier.id));
+            contents.pending.operations.push(operation);
         }
+        self.settle(contents);
+    }
 
-        let Draft { document, changes, bytes } = draft;
-        entry.version(version, &document, contents.view.as_ref());
-        let creates = contents.view.is_none();
-        self.note_update(contents, test, &format!("the backend, in the write {id}"));
-        match version {
-            Some(count) => self.author(contents, count, document, trace),
-            None => self.show(contents, Some(document)),
+    /// Shows the draft, and makes the operation that carries it to the peer.
+    pub(super) fn begin(
+        &mut self,
+        contents: &mut Contents,
+        draft: Draft,
+        write: Write,
+        depends_on: Option<OperationId>,
+    ) -> Operation {
+        let version = (self.task.role() == Role::Master).then(|| Count::after(self.task.count));
+        let (entry, creates) = (self.log_write(&write), contents.view.is_none());
+        let (Write { id, test, .. }, Draft { document, changes, bytes }) = (write, draft);
+        if bytes > 0 {
+            let trace = entry.version(version, &document, contents.view.as_ref()).trace.clone();
+            self.note_update(contents, test, &format!("the backend, in the write {id}"));
+            match version {
+                Some(count) => self.author(contents, count, document, trace),
+                None => self.show(contents, Some(document)),
+            }
         }
         let paths = changes.iter().take(MAX_PATHS_REMEMBERED).map(|c| c.path(&self.policy.shape).clone()).collect();
-        let (serial, depends_on) = (self.next_serial(), awaited.map(|earlier| earlier.id));
-        let operation = Operation {
+        Operation {
             id,
-            serial,
+            serial: self.next_serial(),
             changes,
             bytes,
             paths,
@@ -162,9 +172,14 @@ impl Decider<'_> {
             version,
             adjustments: Vec::new(),
             doubt: None,
-        };
-        contents.pending.operations.push(operation);
-        self.settle(contents);
+        }
+    }
+
+    fn log_write(&mut self, write: &Write) -> &mut Entry {
+        let trace = Trace { test: write.test, correlation_id: Some(write.id.to_string()), ..Trace::default() };
+        let entry = self.log(EntryKind::Written).by(write.actor).message(None, &trace);
+        entry.operation = Some(write.id.clone());
+        entry
     }
 }
 

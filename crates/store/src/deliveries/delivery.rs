@@ -6,8 +6,12 @@ use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
 use super::list::{DeliveryPartition, listed_in};
-use super::{Callback, DeliveryStore, targets};
-use crate::{Commit, DocumentRef, Due, IndexPlace, Key, Order, Race, Record, Revision, StoreError, Stored};
+use super::{Callback, DeliveryStore, digest, targets};
+use crate::{
+    Commit, DocumentRef, Due, Index, IndexPlace, IndexRange, Key, Order, Race, Record, Revision, StoreError, Stored,
+};
+
+const MAX_WITH_ONE_REFERENCE: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -117,7 +121,12 @@ impl Record for DeliveryRecord {
     }
 
     fn open(&self) -> Option<IndexPlace> {
-        Some(IndexPlace { partition: DeliveryPartition::of(&self.delivery)?.of_target(&self.target), at: self.at })
+        // A completed action has no other use for this index, so it is found there by its reference.
+        let partition = match DeliveryPartition::of(&self.delivery) {
+            Some(partition) => partition.of_target(&self.target),
+            None => with_reference(self.delivery.reference().filter(|_| self.kind == Kind::Action)?),
+        };
+        Some(IndexPlace { partition, at: self.at })
     }
 
     fn expires(&self) -> Option<Timestamp> {
@@ -162,6 +171,13 @@ impl DeliveryStore {
         }
         let records = try_join_all(reads).await?.into_iter().flatten();
         Ok(records.map(|record| record.value).filter(|record| record.key.is_some()).collect())
+    }
+
+    /// The completed actions that have this reference, at any target. One may show a moment after it has completed.
+    pub async fn actions_with(&self, reference: &str) -> Result<Vec<DeliveryRecord>, StoreError> {
+        let (partitions, all) = ([with_reference(reference)], IndexRange::default());
+        let page = self.store.page::<DeliveryRecord>(Index::Open, &partitions, &all, MAX_WITH_ONE_REFERENCE).await?;
+        Ok(page.items.into_iter().map(|it| it.value).filter(|it| it.delivery.reference() == Some(reference)).collect())
     }
 
     /// Every delivery of the tasks with this `orgId` and `taskId`, whatever their link and target are called.
@@ -237,6 +253,10 @@ impl DeliveryStore {
         let stuck = records.filter(|record| record.task == *task && record.delivery.calls_for_attention());
         Ok(stuck.min_by_key(|record| !record.delivery.needs_person()))
     }
+}
+
+fn with_reference(reference: &str) -> String {
+    format!("reference/{}", digest(reference))
 }
 
 fn key_of(id: &DeliveryId) -> Key {

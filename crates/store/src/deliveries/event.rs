@@ -54,7 +54,7 @@ impl Payload {
     pub fn new(task: &TaskKey, at: Timestamp, event: &Event<DocumentRef>) -> Self {
         let subject = json!({"link": task.link, "orgId": task.org_id, "taskId": task.task_id, "test": event.is_test()});
         let details = match event {
-            Event::TaskCreated(change) | Event::TaskUpdated(change) => json!({
+            Event::TaskCreated(change) | Event::TaskUpdated(change) | Event::TaskReverted(change) => json!({
                 "updateCount": change.count,
                 "status": change.status,
                 "previousStatus": change.previous_status,

@@ -7,6 +7,7 @@
 //! | the group of a delivery's id | that id | a delivery |
 //! | `key/{digest}` | `action` | the task that a key belongs to |
 //! | `target/{name}` | `health` | whether a target is paused or held |
+//! | `target/{name}` | `pace` | the next free turn under its rate limit |
 //! | `names` | `register` | the names that links and targets have had |
 
 mod callback;
@@ -16,6 +17,7 @@ mod feed;
 mod keys;
 mod list;
 mod names;
+mod pace;
 mod targets;
 
 pub use callback::Callback;
@@ -71,6 +73,6 @@ impl Errand {
 }
 
 /// 128 bits of a text's SHA-256, in hexadecimal.
-fn digest(text: &str) -> String {
+pub(crate) fn digest(text: &str) -> String {
     hex::encode(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..16])
 }

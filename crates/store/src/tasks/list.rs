@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use equitri_protocol::{AttentionCode, Id, State, Timestamp};
+use equitri_protocol::{AttentionCode, Id, State, TaskKey, Timestamp};
 
 use super::{TaskPartition, TaskRecord};
 use crate::{Cursor, Index, IndexEntry, IndexRange, Order, Page, Record, Store, StoreError};
@@ -56,6 +56,23 @@ impl TaskFilter {
             }
         }
         Ok(Page { items, next })
+    }
+
+    /// Those of these tasks that pass the filter, by their last change.
+    pub async fn among(&self, store: &Store, tasks: &[TaskKey], order: Order) -> Result<Page<TaskRecord>, StoreError> {
+        let search = self.search.as_deref().unwrap_or_default().to_lowercase();
+        let is_sought = |task: &&TaskKey| {
+            self.links.contains(&task.link)
+                && format!("{}/{}", task.org_id, task.task_id).to_lowercase().contains(&search)
+        };
+        let keys: Vec<_> = tasks.iter().filter(is_sought).map(TaskRecord::key_of).collect();
+        let mut items = store.get_many::<TaskRecord>(&keys).await?;
+        items.retain(|record| self.admits(record));
+        items.sort_by_key(|record| record.task.summary().changed_at);
+        if order == Order::NewestFirst {
+            items.reverse();
+        }
+        Ok(Page { items, next: None })
     }
 
     /// The entries that are worth reading, and where the search for them stopped if it did not reach the end.

@@ -1,6 +1,7 @@
-//! Who is calling: a backend with an API key, or a link's peer.
+//! Who is calling: a backend with an API key, one of its webhooks, or a link's peer.
 
 mod jwt;
+mod webhook;
 
 use std::net::IpAddr;
 

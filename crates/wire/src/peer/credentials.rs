@@ -9,12 +9,25 @@ use crate::cache::{Slots, Trust};
 use crate::client::Http;
 use crate::{Clock, Secrets};
 
-pub(super) struct Credentials {
+pub(crate) struct Credentials {
     http: Http,
     secrets: Secrets,
     clock: Clock,
-    /// By link.
+    /// By holder.
     grants: Slots<Option<Grant>>,
+}
+
+/// A link or a target, with what its calls show.
+#[derive(Clone, Copy)]
+pub(crate) struct Holder<'a> {
+    pub name: &'a str,
+    pub auth: &'a Outbound,
+}
+
+impl<'a> From<&'a Link> for Holder<'a> {
+    fn from(link: &'a Link) -> Self {
+        Self { name: link.name.as_str(), auth: &link.auth }
+    }
 }
 
 impl Credentials {
@@ -22,27 +35,31 @@ impl Credentials {
         Self { http, secrets, clock, grants: Slots::default() }
     }
 
-    pub async fn token(&self, link: &Link) -> Result<SecretString, PeerFailure> {
-        match &link.auth {
+    pub async fn token(&self, holder: Holder<'_>) -> Result<SecretString, PeerFailure> {
+        match holder.auth {
             Outbound::Token(secret) => Ok(self.secrets.get(secret).await?),
-            Outbound::OAuth2(settings) => self.granted(link, settings, None).await,
+            Outbound::OAuth2(settings) => self.granted(holder, settings, None).await,
         }
     }
 
     /// A token to try in place of one that the peer refused, if there is one.
-    pub async fn replace(&self, link: &Link, refused: &SecretString) -> Result<Option<SecretString>, PeerFailure> {
-        match &link.auth {
+    pub async fn replace(
+        &self,
+        holder: Holder<'_>,
+        refused: &SecretString,
+    ) -> Result<Option<SecretString>, PeerFailure> {
+        match holder.auth {
             Outbound::Token(secret) => Ok(self.secrets.reread(secret).await.ok().filter(|new| !same(new, refused))),
-            Outbound::OAuth2(settings) => self.granted(link, settings, Some(refused)).await.map(Some),
+            Outbound::OAuth2(settings) => self.granted(holder, settings, Some(refused)).await.map(Some),
         }
     }
 
     /// Sees to it that the next call carries a fresh token, if there is one to be had.
-    pub async fn forget(&self, link: &Link, refused: &SecretString) {
-        match &link.auth {
+    pub async fn forget(&self, holder: Holder<'_>, refused: &SecretString) {
+        match holder.auth {
             Outbound::Token(secret) => drop(self.secrets.reread(secret).await),
             Outbound::OAuth2(_) => {
-                self.grants.lock(link.name.as_str()).await.take_if(|grant| same(&grant.token, refused));
+                self.grants.lock(holder.name).await.take_if(|grant| same(&grant.token, refused));
             }
         }
     }
@@ -50,11 +67,11 @@ impl Credentials {
     /// Calls that need a new token at the same time share one request for it.
     async fn granted(
         &self,
-        link: &Link,
+        holder: Holder<'_>,
         settings: &OAuth2,
         refused: Option<&SecretString>,
     ) -> Result<SecretString, PeerFailure> {
-        let mut held = self.grants.lock(link.name.as_str()).await;
+        let mut held = self.grants.lock(holder.name).await;
         held.take_if(|grant| grant.renew <= self.clock.now() || refused.is_some_and(|token| same(token, &grant.token)));
         match &*held {
             Some(grant) => Ok(grant.token.clone()),

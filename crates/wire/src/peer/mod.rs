@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use crate::client::{Http, describe, read_body};
 use crate::{Clock, Secrets};
-use credentials::Credentials;
+pub(crate) use credentials::{Credentials, Holder};
 
 /// Each method is one attempt, and ends within the link's `timeout`. The only repeat is after a 401,
 /// once, with a new token.
@@ -84,7 +84,7 @@ impl Peers {
 
     /// Gets the token that a call would carry, and does not call the peer.
     pub async fn try_token(&self, link: &Link) -> Result<(), PeerFailure> {
-        in_time(link, self.credentials.token(link)).await.map(drop)
+        in_time(link, self.credentials.token(link.into())).await.map(drop)
     }
 
     /// Sends a message whose answer has nothing to read.
@@ -93,17 +93,17 @@ impl Peers {
     }
 
     async fn call(&self, call: &Call<'_>) -> Result<Response, PeerFailure> {
-        let mut token = self.credentials.token(call.link).await?;
+        let mut token = self.credentials.token(call.link.into()).await?;
         let mut response = self.send(call, &token).await?;
         if response.status() == StatusCode::UNAUTHORIZED
-            && let Some(fresh) = self.credentials.replace(call.link, &token).await?
+            && let Some(fresh) = self.credentials.replace(call.link.into(), &token).await?
         {
             response = self.send(call, &fresh).await?;
             token = fresh;
         }
         // Some peers answer 403 for a stale token. Most mean the task or our address, so the call is not repeated now.
         if response.status() == StatusCode::FORBIDDEN {
-            self.credentials.forget(call.link, &token).await;
+            self.credentials.forget(call.link.into(), &token).await;
         }
         Ok(response)
     }

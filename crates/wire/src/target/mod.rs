@@ -2,6 +2,7 @@
 
 mod answer;
 pub mod bus;
+mod credentials;
 mod exchange;
 mod guard;
 mod headers;
@@ -9,6 +10,7 @@ mod signature;
 pub mod trial;
 
 pub use answer::excerpt;
+pub use credentials::TargetCredentials;
 pub use exchange::{Answer, Exchange, MAX_OTHER_BYTES, MAX_RESULT_BYTES, not_sent, not_yet};
 pub use guard::Guard;
 pub use headers::{header_map, signing_keys, target_headers};

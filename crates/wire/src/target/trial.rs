@@ -8,8 +8,8 @@ use reqwest::{Method, Url};
 use secrecy::ExposeSecret;
 
 use super::exchange::Exchange;
-use super::{MAX_RESULT_BYTES, header_map, signature, signing_keys, target_headers};
-use crate::Secrets;
+use super::{MAX_RESULT_BYTES, TargetCredentials, header_map, signature, signing_keys, target_headers};
+use crate::{Clock, Secrets};
 
 /// A `HEAD` request to the root of the URL's host. The path is left out, since some receivers act on any method.
 pub async fn reach(target: &Target, mut url: Url) -> Result<(), CallResult> {
@@ -26,7 +26,11 @@ pub async fn look_up(
     secrets: &Secrets,
     now: Timestamp,
 ) -> Result<(u16, Proof), CallResult> {
-    let (own, keys) = (target_headers(target, secrets).await?, signing_keys(&target.secrets, secrets).await?);
+    let (mut own, keys) = (target_headers(target, secrets).await?, signing_keys(&target.secrets, secrets).await?);
+    let credentials = TargetCredentials::new(secrets.clone(), Clock::default());
+    own.extend(
+        credentials.authorization(target, None, target.rules.timeout).await?.map(|it| ("authorization".to_owned(), it)),
+    );
     let (id, timestamp) = (format!("trial_{}", now.millis()), now.seconds().to_string());
     let signature = signature::sign(&keys, &id, &timestamp, &[]);
     let ours = [("accept", "application/json"), ("webhook-id", &id), ("webhook-timestamp", &timestamp)];

@@ -54,6 +54,7 @@ impl Ours {
                     operation.state = ending.outcome.state;
                     self.reports.push(Report::Ended(operation.number, ending.outcome));
                 }
+                Event::TaskReverted(_) => {}
                 Event::TaskAttention { message, .. } => self.reports.push(Report::Attention(message)),
             }
         }

@@ -57,7 +57,7 @@ pub struct TaskStatus {
 #[derive(Serialize, ToSchema)]
 pub struct Attention {
     /// `invalid_task`, `refused`, `overruled`, `loop_limit`, `test_mismatch`, `unanswered`, `fetch_failing`,
-    /// `unverified`, `peer_behind` or `delivery_failed`.
+    /// `unverified`, `peer_behind`, `delivery_failed` or `source_failed`.
     code: &'static str,
     /// What happened in this case.
     message: String,
@@ -86,6 +86,8 @@ pub struct Filters {
     changed_since: Option<String>,
     /// A part of `orgId/taskId`, in any letter case.
     search: Option<String>,
+    /// The whole reference of a completed action. The tasks that have it come in one page.
+    reference: Option<String>,
     /// 100 by default, and never more than 500.
     #[serde(default)]
     #[param(value_type = Option<u32>, minimum = 1)]
@@ -131,8 +133,14 @@ pub async fn list(
     let attention = query.attention.as_deref().map(attention_filter).transpose()?;
     let changed_since = query.changed_since.as_deref().map(time).transpose()?;
     let filter = TaskFilter { links, state: query.state, attention, changed_since, search: query.search };
-    let page =
-        filter.page(&connector.store, query.order.into(), cursor(query.cursor.as_deref())?, query.limit.get()).await?;
+    let (order, cursor) = (query.order.into(), cursor(query.cursor.as_deref())?);
+    let page = match &query.reference {
+        Some(reference) => {
+            let actions = connector.deliveries().actions_with(reference.trim()).await?;
+            filter.among(&connector.store, &Vec::from_iter(actions.into_iter().map(|it| it.task)), order).await?
+        }
+        None => filter.page(&connector.store, order, cursor, query.limit.get()).await?,
+    };
     let obstacles = obstacles(&connector, page.items.iter().map(|task| task.key.link.as_str()).collect()).await?;
     let status =
         |task: &TaskRecord| TaskStatus::new(task, obstacles.get(task.key.link.as_str()).copied(), &connector.config);

@@ -1,0 +1,187 @@
+//! Listing a source's messages, and what an operator does to one.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use equitri_config::Config;
+use equitri_engine::Connector;
+use equitri_engine::source::{MessageCommand, MessageRefusal, command};
+use equitri_protocol::parse_json;
+use equitri_protocol::source::MessageState;
+use equitri_store::IndexRange;
+use equitri_store::sources::{MessageId, MessageRecord};
+use equitri_wire::Caller;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use super::known;
+use crate::api::access::{Operator, Reader};
+use crate::api::list::{Direction, Limit, List, cursor};
+use crate::api::request::{InPath, InQuery};
+use crate::{Problem, Shared};
+
+/// Each is read with its body.
+const MAX_LISTED: usize = 100;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Message {
+    id: String,
+    source: String,
+    /// `pending`; `applied`, if it has become an operation; `ignored`, if it had nothing to write; or `failed`.
+    state: &'static str,
+    /// Why it waits, was ignored or has failed, or why its operation was overruled at once.
+    cause: Option<String>,
+    /// The id of its operation.
+    operation: Option<String>,
+    /// With the next two: its task, once that has been found.
+    link: Option<String>,
+    org_id: Option<String>,
+    task_id: Option<String>,
+    #[schema(format = DateTime)]
+    received_at: String,
+    /// When it came into its state.
+    #[schema(format = DateTime)]
+    changed_at: String,
+    /// As the source's template sees it. A list leaves it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<Value>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct MessagePath {
+    /// The source's name.
+    name: String,
+    id: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// `pending`, `applied`, `ignored` or `failed`.
+    #[param(value_type = Option<String>)]
+    state: Option<MessageState>,
+    /// 100 by default, and never more.
+    #[serde(default)]
+    #[param(value_type = Option<u32>, minimum = 1)]
+    limit: Limit,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+    /// Which come first.
+    #[serde(default)]
+    #[param(inline)]
+    order: Direction,
+}
+
+/// List a source's messages
+#[utoipa::path(
+    get, path = "/v1/sources/{name}/messages", operation_id = "listMessages", params(("name" = String, Path), Filter),
+    responses((status = 200, description = "By the time at which they came", body = List<Message>)),
+)]
+pub async fn list(
+    _: Reader,
+    State(connector): Shared,
+    InPath(name): InPath<String>,
+    InQuery(query): InQuery<Filter>,
+) -> Result<Json<List<Message>>, Problem> {
+    let (name, limit) = (&known(&connector, &name)?.name, query.limit.get().min(MAX_LISTED));
+    let range =
+        IndexRange { order: query.order.into(), cursor: cursor(query.cursor.as_deref())?, ..IndexRange::default() };
+    let page = MessageRecord::page(&connector.store, name, query.state, &range, limit).await?;
+    Ok(Json(List::new(page.items.iter().map(|message| Message::new(message, &connector.config)), page.next)))
+}
+
+/// Read a message, with its body
+#[utoipa::path(
+    get, path = "/v1/sources/{name}/messages/{id}", operation_id = "getMessage", params(MessagePath),
+    responses((status = 200, description = "The message", body = Message)),
+)]
+pub async fn one(
+    _: Reader,
+    State(connector): Shared,
+    InPath(path): InPath<MessagePath>,
+) -> Result<Json<Message>, Problem> {
+    let key = MessageRecord::key_of(&known(&connector, &path.name)?.name, &path.id()?);
+    let message = connector.store.get::<MessageRecord>(&key).await?.ok_or(MessageRefusal::Missing)?;
+    Ok(Json(Message { body: parse_json(message.body.as_bytes()).ok(), ..Message::new(&message, &connector.config) }))
+}
+
+/// Apply a failed message again
+///
+/// It is read with the configuration as it is now, and changes nothing that a later message has shown. 409 unless it
+/// has failed. Needs `operate`.
+#[utoipa::path(
+    post, path = "/v1/sources/{name}/messages/{id}/retry", operation_id = "retryMessage", params(MessagePath),
+    responses((status = 200, description = "The message", body = Message)),
+)]
+pub async fn retry(
+    Operator(caller): Operator,
+    State(connector): Shared,
+    InPath(path): InPath<MessagePath>,
+) -> Result<Json<Message>, Problem> {
+    carry_out(&connector, &path, MessageCommand::Retry, &caller).await
+}
+
+/// Give a failed message up
+///
+/// 409 unless it has failed. Needs `operate`.
+#[utoipa::path(
+    post, path = "/v1/sources/{name}/messages/{id}/ignore", operation_id = "ignoreMessage", params(MessagePath),
+    responses((status = 200, description = "The message", body = Message)),
+)]
+pub async fn ignore(
+    Operator(caller): Operator,
+    State(connector): Shared,
+    InPath(path): InPath<MessagePath>,
+) -> Result<Json<Message>, Problem> {
+    carry_out(&connector, &path, MessageCommand::Ignore, &caller).await
+}
+
+async fn carry_out(
+    connector: &Connector,
+    path: &MessagePath,
+    what: MessageCommand,
+    caller: &Caller,
+) -> Result<Json<Message>, Problem> {
+    let message =
+        command(connector, (&known(connector, &path.name)?.name, &path.id()?), what, caller.name.as_str()).await?;
+    Ok(Json(Message::new(&message, &connector.config)))
+}
+
+impl MessagePath {
+    fn id(&self) -> Result<MessageId, MessageRefusal> {
+        MessageId::parse(&self.id).ok_or(MessageRefusal::Missing)
+    }
+}
+
+impl Message {
+    fn new(record: &MessageRecord, config: &Config) -> Self {
+        let (task, progress) = (record.task.as_ref().map(|task| config.shown(task)), &record.progress);
+        Self {
+            id: record.id.to_string(),
+            source: record.source.to_string(),
+            state: progress.state.as_str(),
+            cause: progress.cause.clone(),
+            operation: progress.operation.as_ref().map(ToString::to_string),
+            link: task.as_ref().map(|task| task.link.to_string()),
+            org_id: task.as_ref().map(|task| task.org_id.to_string()),
+            task_id: task.as_ref().map(|task| task.task_id.to_string()),
+            received_at: record.received.to_string(),
+            changed_at: progress.since.to_string(),
+            body: None,
+        }
+    }
+}
+
+impl From<MessageRefusal> for Problem {
+    fn from(refusal: MessageRefusal) -> Self {
+        match refusal {
+            MessageRefusal::Missing => Self::not_found("unknown_message", refusal),
+            MessageRefusal::NotFailed(_) => Self::new(StatusCode::CONFLICT, "message_not_failed", refusal),
+            MessageRefusal::Store(error) => error.into(),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A target's `auth`. Its tokens are got and kept as a link's are.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use equitri_config::delivery::{Target, TargetAuth};
+use equitri_protocol::delivery::CallResult;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::not_yet;
+use crate::cache::Trust;
+use crate::client::Http;
+use crate::peer::{Credentials, Holder};
+use crate::{Clock, PeerFailure, Secrets};
+
+const BEARER: &str = "Bearer ";
+
+pub struct TargetCredentials {
+    tokens: Credentials,
+    secrets: Secrets,
+}
+
+impl TargetCredentials {
+    pub fn new(secrets: Secrets, clock: Clock) -> Self {
+        Self { tokens: Credentials::new(Http::default(), secrets.clone(), clock), secrets }
+    }
+
+    /// The value of `Authorization`. With one that was `refused`: another to try, if there is one.
+    /// The error is that of a call which was not made.
+    pub async fn authorization(
+        &self,
+        target: &Target,
+        refused: Option<&SecretString>,
+        timeout: Duration,
+    ) -> Result<Option<SecretString>, CallResult> {
+        let value = tokio::time::timeout(timeout, self.value(target, refused.map(ExposeSecret::expose_secret))).await;
+        Ok(value.map_err(|_| not_yet("no token came in time"))?.map_err(not_yet)?.map(Into::into))
+    }
+
+    async fn value(&self, target: &Target, refused: Option<&str>) -> Result<Option<String>, PeerFailure> {
+        match &target.auth {
+            None => Ok(None),
+            Some(TargetAuth::Bearer(auth)) => {
+                let holder = Holder { name: target.name.as_str(), auth };
+                let token = match refused.and_then(|value| value.strip_prefix(BEARER)) {
+                    Some(token) => self.tokens.replace(holder, &token.into()).await?,
+                    None => Some(self.tokens.token(holder).await?),
+                };
+                Ok(token.map(|token| format!("{BEARER}{}", token.expose_secret())))
+            }
+            Some(TargetAuth::Basic { username, password }) => {
+                let trust = if refused.is_some() { Trust::Doubted } else { Trust::Usual };
+                let (username, password) =
+                    (self.secrets.resolve(username, trust).await?, self.secrets.resolve(password, trust).await?);
+                let pair = STANDARD.encode(format!("{}:{}", username.expose_secret(), password.expose_secret()));
+                Ok(Some(format!("Basic {pair}")).filter(|value| Some(value.as_str()) != refused))
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! What becomes of a message.
+
+use equitri_server::Table;
+use equitri_wire::Clock;
+use reqwest::Method;
+use serde_json::json;
+
+use super::{ERP, OURS, Site, THEIRS};
+use crate::harness::App;
+
+#[tokio::test]
+async fn a_message_becomes_one_write_and_what_it_lacks_is_left_alone() {
+    let site = Site::with_order("id = 'body.event'\nwhen = \"body.kind != 'invoice'\"").await;
+    let message = site.hook(json!({"event": 1, "state": "scheduled"})).await;
+    assert_eq!(site.outcome(&message).await["state"], "confirmed");
+    assert_eq!(site.task(THEIRS).await, json!({"status": "PLANNED", "window": "early"}));
+    assert!(site.list(&format!("/v1/tasks/{OURS}/history")).await.iter().any(|entry| entry["actor"] == "source:erp"));
+
+    assert_eq!(site.hook(json!({"event": 1, "state": "Open"})).await["id"], message["id"]);
+    assert_eq!(site.hook(json!({"event": 2, "kind": "invoice", "state": "Open"})).await["state"], "ignored");
+    site.hook(json!({"event": 3, "window": null})).await;
+    assert_eq!(site.task(THEIRS).await, json!({"status": "PLANNED"}));
+    assert_eq!(site.list("/v1/sources/erp/messages").await.len(), 3);
+    assert_eq!(site.list("/v1/tasks?reference=WO-1").await[0]["link"], "contractor");
+    assert!(site.list("/v1/tasks?reference=WO-2").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_whole_record_or_a_late_echo_sets_back_nothing_of_the_peer() {
+    let site = Site::with_order("").await;
+    site.peer_changes(json!({"window": "noon"})).await;
+    site.peer_changes(json!({"window": "late"})).await;
+    site.erp.take();
+    site.hook(json!({"state": "Scheduled", "window": "early"})).await;
+    for window in ["noon", "late"] {
+        assert_eq!(site.hook(json!({"state": "Scheduled", "window": window})).await["state"], "ignored");
+    }
+    site.advance(1000).await;
+    assert_eq!(site.task(THEIRS).await, json!({"status": "PLANNED", "window": "late"}));
+    assert!(site.erp.take().is_empty() && site.attention(OURS).await.is_empty());
+
+    // Its echo has come, so the same value is now the backend's own choice.
+    site.hook(json!({"state": "Scheduled", "window": "noon"})).await;
+    assert_eq!(site.task(THEIRS).await["window"], "noon");
+}
+
+#[tokio::test]
+async fn where_both_sides_changed_a_value_the_peer_wins_and_the_backend_is_set_right() {
+    let site = Site::with_order("").await;
+    site.post("/v1/targets/updates/pause", "").await.ok();
+    site.peer_changes(json!({"window": "noon"})).await;
+    let outcome = site.outcome(&site.hook(json!({"window": "late", "noteId": 7, "note": "Moved"})).await).await;
+    assert_eq!(outcome["state"], "overruled");
+    assert_eq!(outcome["differences"], json!([{"path": "/window", "ours": "late", "theirs": "noon"}]));
+    assert_eq!(
+        site.task(THEIRS).await,
+        json!({"status": "NEW", "window": "noon", "comments": [{"id": 7, "text": "Moved"}]})
+    );
+    assert_eq!(site.attention(OURS).await, ["overruled"]);
+
+    site.post("/v1/targets/updates/resume", "").await.ok();
+    site.advance(30).await;
+    let last = site.erp.take().pop().unwrap().json();
+    assert_eq!((&last["type"], &last["data"]["changed"]), (&json!("task.reverted"), &json!(["/window"])));
+    assert_eq!(last["data"]["task"]["window"], "noon");
+}
+
+#[tokio::test]
+async fn a_value_that_was_taken_for_an_echo_and_stays_is_reported() {
+    let site = Site::with_order("").await;
+    site.peer_changes(json!({"window": "noon"})).await;
+    assert_eq!(site.hook(json!({"window": "early"})).await["state"], "ignored");
+    site.advance(1000).await;
+    let operations = site.list(&format!("/v1/tasks/{OURS}/operations")).await;
+    assert_eq!(operations.len(), 1);
+    assert_eq!(operations[0]["differences"], json!([{"path": "/window", "ours": "early", "theirs": "noon"}]));
+}
+
+#[tokio::test]
+async fn an_older_message_is_passed_over_but_for_its_comment() {
+    let site = Site::with_order("order = 'body.at'").await;
+    site.hook(json!({"at": "2026-03-04T10:00:00Z", "window": "late"})).await;
+    assert_eq!(site.hook(json!({"at": "2026-03-04T10:30:00+01:00", "window": "noon"})).await["state"], "ignored");
+    site.hook(json!({"at": "2026-03-04T08:00:00Z", "window": "dawn", "note": "Called"})).await;
+    assert_eq!(site.task(THEIRS).await, json!({"status": "NEW", "window": "late", "comments": [{"text": "Called"}]}));
+    assert_eq!(site.hook(json!({"at": "4 March", "window": "dusk"})).await["state"], "failed");
+}
+
+#[tokio::test]
+async fn messages_that_come_too_early_wait_in_order_and_fail_in_the_end() {
+    let site = Site::start(ERP).await;
+    let first = site.hook(json!({"window": "noon"})).await;
+    assert_eq!(first["state"], "pending");
+    let form = [("content-type", "application/x-www-form-urlencoded")];
+    let post = async |body| site.with_key("hook").send(Method::POST, "/v1/sources/erp", &form, body).await.operation();
+    post("order=WO-1&window=tea+time").await;
+    let stray = post("order=WO-9&window=never").await;
+    site.arrives().await;
+    site.advance(1000).await;
+    assert_eq!(site.message(first["id"].as_str().unwrap()).await["state"], "applied");
+    assert_eq!(site.task(THEIRS).await["window"], "tea time");
+    assert_eq!(site.message(&stray).await["cause"], "no action of orders has the reference WO-9");
+    assert_eq!(site.list("/v1/sources").await[0]["failed"], 1);
+
+    let ignore = format!("/v1/sources/erp/messages/{stray}/ignore");
+    assert_eq!(site.with_key("writer").post(&ignore, "").await.status, 403);
+    assert_eq!(site.post(&ignore, "").await.ok()["state"], "ignored");
+    assert_eq!(site.post(&ignore, "").await.problem(), (409, "message_not_failed"));
+}
+
+#[tokio::test]
+async fn a_word_that_the_map_lacks_fails_the_message_until_the_map_is_mended() {
+    let (table, erp) = (Table::in_memory().await.unwrap(), Site::erp().await);
+    let site = Site { app: App::on(table.url(), Clock::default(), &Site::config(ERP, &erp)).await, erp };
+    site.arrives().await;
+    let failed = site.hook(json!({"state": "Waiting", "window": "noon"})).await;
+    assert!(failed["cause"].as_str().unwrap().contains(r#"lacks the word "Waiting""#), "{failed}");
+    assert_eq!(site.attention(OURS).await, ["source_failed"]);
+    site.hook(json!({"window": "late"})).await;
+
+    let (clock, Site { app, erp }) = (site.clock.clone(), site);
+    drop(app);
+    let mended = Site::config(&ERP.replace("[maps.status]", "[maps.status]\nON_HOLD = 'Waiting'"), &erp);
+    let site = Site { app: App::on(table.url(), clock, &mended).await, erp };
+    assert_eq!(site.post("/v1/sources/erp/retry", "").await.ok(), json!({"retried": 1, "more": false}));
+    site.advance(30).await;
+    assert_eq!(site.task(THEIRS).await, json!({"status": "ON_HOLD", "window": "late"}));
+    assert!(site.attention(OURS).await.is_empty());
+}
+
+#[tokio::test]
+async fn the_same_message_at_once_is_stored_once() {
+    let by_ids = r#"task = { link = "contractor", org_id = "'ORG'", task_id = "headers['x-task']" }"#;
+    let config = ERP.replace(r#"task = { target = "orders", reference = "body.order" }"#, by_ids);
+    let site = Site::start(&format!("{config}id = 'body.event'")).await;
+    site.arrives().await;
+    let (hook, body) = (site.with_key("hook"), json!({"event": "e1", "note": "Called"}));
+    let posts = (0..6).map(|_| hook.send(Method::POST, "/v1/sources/erp", &[("X-Task", "T1")], &body));
+    let ids: std::collections::BTreeSet<_> =
+        futures::future::join_all(posts).await.iter().map(|it| it.operation()).collect();
+    site.advance(30).await;
+    assert_eq!(ids.len(), 1);
+    assert_eq!(site.task(THEIRS).await["comments"], json!([{"text": "Called"}]));
+}
