@@ -101,3 +101,23 @@ fn a_status_that_is_set_back_waits_for_its_own_offer_as_the_earlier_one_may_yet_
         assert_eq!(us.ending(&back), ending);
     }
 }
+
+/// The trace in docs/sync.md, "Why a write can lose to nothing".
+#[test]
+fn a_merge_that_drops_a_change_and_a_master_that_undoes_it_look_the_same_on_the_wire() {
+    let transcript = |crossed: bool| {
+        let (mut us, mut hub) = (follower(), master());
+        us.write(json!({"crew": "A", "comments": comments(&[1])}));
+        let (number, offer) = us.offer();
+        hub.hear(number);
+        if crossed {
+            hub.write(json!({"note": "gate code 12"}));
+        }
+        let sync = hub.fetch(version(number, offer)).unwrap();
+        if !crossed {
+            hub.write(json!({"note": "gate code 12", "crew": "none"}));
+        }
+        (sync, hub.serve(), hub.indicate())
+    };
+    assert_eq!(transcript(true), transcript(false));
+}
