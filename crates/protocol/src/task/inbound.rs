@@ -232,11 +232,14 @@ impl Decider<'_> {
             // Waiting for a copy that the peer does not show would hold back our writes for ever.
             self.set_unverified(false);
         }
-        if claim.owes_sync {
+        let was_invalid = self.task.count.is_some()
+            && self.task.is_about_a_failed_fetch(AttentionCode::InvalidTask)
+            && self.task.attention.iter().any(|attention| attention.code == AttentionCode::InvalidTask);
+        if claim.owes_sync || was_invalid {
             // There is no copy now, so what is left to report is that the FETCH fails.
             self.clear(AttentionCode::InvalidTask);
         }
-        let expected = claim.owes_sync || self.task.fetch.as_ref().is_some_and(|fetch| fetch.adopt);
+        let expected = claim.owes_sync || was_invalid || self.task.fetch.as_ref().is_some_and(|fetch| fetch.adopt);
         if expected { Err(Miss::Failed(cause)) } else { Ok(()) }
     }
 

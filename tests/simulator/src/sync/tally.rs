@@ -34,7 +34,7 @@ pub struct Writes {
     pub overruled_but_taken: u64,
     /// It was reported as failed, the master took a value of it unseen, and a later offer replaced that.
     pub replaced_after_failing: u64,
-    /// It made a task that the master had just made too, and a value of the master was put down as an adjustment.
+    /// It was to make a task that the master had already, and a value of the master was put down as an adjustment.
     pub yielded: u64,
 }
 
@@ -92,7 +92,7 @@ impl fmt::Display for Tally {
                 ("overruled, but the master never touched its paths", writes.overruled_needlessly),
                 ("overruled, but the master took some of it afterwards", writes.overruled_but_taken),
                 ("reported as failed, taken unseen, and replaced by a later offer", writes.replaced_after_failing),
-                ("made a task that the master had made too, whose value stood as an adjustment", writes.yielded),
+                ("a creation that met a task of the master, whose value stood as an adjustment", writes.yielded),
             ] {
                 writeln!(f, "  {name}: {}", share(part, writes.all))?;
             }

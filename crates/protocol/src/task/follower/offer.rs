@@ -118,6 +118,19 @@ impl Decider<'_> {
         }
         Some((offer, document))
     }
+
+    /// A master that has gone back will use the counts of our earlier offers again, for other versions.
+    pub(super) fn forget_fetched_offers(&mut self, contents: &mut Contents) {
+        contents.pending.fetched_paths = None;
+        contents
+            .pending
+            .operations
+            .iter_mut()
+            .for_each(|operation| (operation.fetched_in, operation.doubt) = (None, None));
+        if let Some(follower) = self.task.follower_mut() {
+            follower.refused = None;
+        }
+    }
 }
 
 /// How many of the first operations can go together.

@@ -45,6 +45,9 @@ impl Decider<'_> {
         let (policy, ended) = (self.policy, self.end_offer(contents));
         let (count, theirs) = theirs.unzip();
         let master = theirs.as_ref().map_or(&*EMPTY_OBJECT, Document::value);
+        if count < self.task.count {
+            self.forget_fetched_offers(contents);
+        }
         let operations = std::mem::take(&mut contents.pending.operations);
         let fetched = contents.pending.fetched_paths.as_ref().filter(|fetched| count > Some(fetched.count));
         let rebase = Rebase {

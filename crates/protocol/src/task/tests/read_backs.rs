@@ -109,3 +109,11 @@ fn an_outdated_copy_gets_no_sync() {
     seconds_until_end(&mut us, &write, &gone());
     assert_eq!(us.busy().unwrap().work, Work::Fetch, "the INDICATION is still owed its FETCH");
 }
+
+#[test]
+fn a_404_after_an_invalid_copy_leaves_no_stale_attention_and_the_task_is_read_again() {
+    let mut us = follower();
+    us.fetch(Fetched::Invalid("not JSON".into()));
+    us.fetch(gone());
+    assert_eq!((us.attention(), us.busy().unwrap().work), (vec![], Work::Fetch));
+}

@@ -130,3 +130,17 @@ fn without_read_backs_a_replica_may_be_behind_for_a_few_fetches() {
     }
     assert_eq!(us.attention(), ["peer_behind"]);
 }
+
+#[test]
+fn an_offer_from_before_the_restore_does_not_hide_that_the_master_undoes_a_later_one() {
+    let mut us = follower();
+    us.write(json!({"note": "refused"}));
+    us.be_refused();
+    us.decide(|decider, _| decider.refresh("kim")).unwrap();
+    us.fetch(version(2, restored()));
+    let write = us.write(json!({"crew": "A"}));
+    us.offer();
+    us.sync(3);
+    us.fetch(version(4, restored()));
+    assert_eq!(us.ending(&write), "overruled");
+}

@@ -30,9 +30,11 @@ pub struct Edits {
     /// Writes of the follower whose value was replaced for no reason, and how.
     overwritten: Vec<(usize, String)>,
     members: Members,
-    /// The master's backend made the task itself.
-    made_by_master: bool,
+    /// The write from which the master made its task.
+    made_by: Option<usize>,
     master_count: u32,
+    /// The count that the master had before it was restored.
+    lost_count: Option<u32>,
     /// Each value that the master's backend has given a field or replaced there, and a version that had it.
     master_edits: Vec<(u32, usize, Value)>,
     /// Each value that a field of the master has had, whoever wrote it.
@@ -52,7 +54,7 @@ struct Operation {
     /// A SYNC with a reason has come in since it was written.
     refused: bool,
     creates: bool,
-    /// It made a task that the master had made too, and the master's status or other value was put down as an adjustment.
+    /// It was to make a task that the master had already, and the master's status or other value was put down as an adjustment.
     yielded: bool,
 }
 
@@ -84,8 +86,9 @@ impl Edits {
             overwritten: Vec::new(),
             habits,
             members: Members::default(),
-            made_by_master: false,
+            made_by: None,
             master_count: 0,
+            lost_count: None,
             master_edits: Vec::new(),
             master_values: task.map(fields).unwrap_or_default().map(|value| vec![value]),
         }
@@ -103,7 +106,9 @@ impl Edits {
         self.members.written(write.number, &write.task);
         let (depends_on, count, state) = (write.depends_on, party.count(), OperationState::Pending);
         let creates = self.seen[side as usize].is_none();
-        self.made_by_master |= creates && side == Side::Master;
+        if creates && side == Side::Master {
+            self.made_by = Some(write.number);
+        }
         let (contested, refused, yielded) = Default::default();
         self.operations.push(Operation {
             side,
@@ -133,9 +138,11 @@ impl Edits {
             self.members.void(write);
         }
         self.changes.iter_mut().for_each(|change| change.spent = true);
+        self.lost_count = Some(self.master_count);
         (self.authors, self.master_count) = (Default::default(), master.count());
-        self.master_edits.clear();
         self.seen[Side::Master as usize] = master.task().map(fields);
+        let values = master.task().map(fields).into_iter().flatten().enumerate();
+        self.master_edits = values.map(|(field, value)| (master.count(), field, value)).collect();
     }
 
     pub fn refusal_arrived(&mut self) {
@@ -234,8 +241,13 @@ impl Edits {
             taken_late: false,
             spent: false,
         });
-        let base = self.operations[write].count;
-        if self.master_edits.iter().any(|edit| edit.0 > base && edit.1 == field && edit.2 == *value) {
+        // To a follower that holds the copy from before a restore, every version since is a later one.
+        let base = Some(self.operations[write].count).filter(|base| Some(*base) != self.lost_count);
+        if self
+            .master_edits
+            .iter()
+            .any(|edit| Some(edit.0) > base && edit.1 == field && self.is_held_as(field, value, &edit.2))
+        {
             self.master_holds(field, value);
         }
         self.master_holds(field, &theirs);
@@ -251,13 +263,16 @@ impl Edits {
         self.master_holds(field, value);
     }
 
+    /// Whether the master's value is ours, or the status to which it moves ours.
+    fn is_held_as(&self, field: usize, ours: &Value, theirs: &Value) -> bool {
+        ours == theirs || (self.habits.reacts && field == STATUS && *ours == ADVANCE.0 && *theirs == ADVANCE.1)
+    }
+
     fn master_holds(&mut self, field: usize, value: &Value) {
         if !self.master_values[field].contains(value) {
             self.master_values[field].push(value.clone());
         }
-        let advanced =
-            |ours: &Value| self.habits.reacts && field == STATUS && *ours == ADVANCE.0 && *value == ADVANCE.1;
-        let last = self.changes.iter().rposition(|it| it.field == field && (it.value == *value || advanced(&it.value)));
+        let last = self.changes.iter().rposition(|it| it.field == field && self.is_held_as(field, &it.value, value));
         let settled = self.changes.iter_mut().take(last.map_or(0, |last| last + 1));
         settled.filter(|change| change.field == field).for_each(|change| change.held = true);
     }
@@ -273,6 +288,11 @@ impl Edits {
             if side == Side::Master {
                 self.master_took(index, &old[index], &new[index]);
             }
+        }
+        if side == Side::Master && before.is_none() {
+            // Only if the follower has tried no other creation is it certain which one the master took.
+            let mut creations = (0..self.operations.len()).filter(|write| self.operations[*write].creates);
+            self.made_by = creations.next().filter(|_| creations.next().is_none());
         }
         if side == Side::Master {
             self.replaced_by_follower = Some(before);
@@ -344,15 +364,15 @@ impl Edits {
         }
     }
 
-    /// A limit of the protocol, which is counted. If both sides make one task at once, the master's own status looks
+    /// A limit of the protocol, which is counted. If a creation meets a task that the master has already, the master's own status looks
     /// just like its moving our new task on, and so does its value in a field that we left null.
     fn yielded<'a>(&mut self, write: usize, outcome: &'a Outcome) -> Vec<&'a [String]> {
         let unheld = self.changes.iter().filter(|change| change.write == write && !change.held);
         let open: Vec<_> = unheld.filter(|change| change.field == STATUS || change.value.is_null()).collect();
         let adjusted = outcome.adjustments.iter().map(|adjustment| adjustment.path.keys());
-        let both_made_it = self.operations[write].creates && self.made_by_master;
+        let met_a_task = self.operations[write].creates && self.made_by != Some(write);
         let yielded: Vec<_> =
-            adjusted.filter(|path| both_made_it && open.iter().any(|it| covers(path, it.field))).collect();
+            adjusted.filter(|path| met_a_task && open.iter().any(|it| covers(path, it.field))).collect();
         self.operations[write].yielded = !yielded.is_empty();
         yielded
     }
