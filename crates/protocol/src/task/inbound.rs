@@ -221,7 +221,7 @@ impl Decider<'_> {
         if self.awaits_accepted_copy() {
             return Err(Miss::Outdated(cause));
         }
-        let offer_waits = self.look_due().is_some_and(|due| due <= claim.began);
+        let offer_waits = self.look_due().is_some_and(|due| due <= claim.began) || self.resend_waits_for_look();
         if offer_waits && contents.base.is_some() {
             return Err(Miss::Failed(cause));
         }

@@ -50,7 +50,7 @@ impl Decider<'_> {
     pub fn resend(&mut self, actor: &str) -> Result<&'static str, CommandError> {
         let effect = self.task.resend_effect()?;
         self.insist();
-        if self.task.fetch.is_some() {
+        if self.task.fetch.is_some() || self.looks_before_offer() {
             // An INDICATION may be waiting for it.
             self.want_fetch();
         }

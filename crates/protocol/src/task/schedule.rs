@@ -136,7 +136,8 @@ impl Decider<'_> {
         let fetch =
             task.fetch.as_ref().map(|fetch| fetch.due).or_else(|| self.look_due()).or_else(|| self.refetch_due());
         // The peer's INDICATION must have its FETCH and its SYNC before we send one.
-        let open = task.conversation.as_ref().filter(|_| task.inbound.is_none() && !task.peer_is_behind());
+        let open = task.conversation.as_ref().filter(|_| task.inbound.is_none());
+        let open = open.filter(|_| !task.peer_is_behind() && !self.resend_waits_for_look());
         // A task that is halted only for its next offer still owes the repeats of what it has announced.
         let open = open.filter(|open| !self.at_loop_limit(task.count.max(Some(open.count))));
         let announce = open.map(|conversation| Next {

@@ -185,7 +185,7 @@ impl<'a> Rebase<'_, 'a> {
         let path = change.path(&self.policy.shape);
         let (sameness, ours, theirs) = (self.policy.compare.at(path), change.value(), path.get(self.theirs));
         let is_same = sameness.same(ours, theirs) || self.has_advanced(change, operation, index);
-        let is_adjusted = is_same || (progress.created && operation.creates && self.is_left_open(change));
+        let is_adjusted = is_same || (progress.created && operation.creates);
         if matches!(change, Change::MakeObject(_)) || same_or_both_missing(ours, theirs) {
             return change.edit_unordered(&mut progress.expected);
         }

@@ -18,6 +18,13 @@ impl Decider<'_> {
         self.doubt_until().is_some() || (self.looks_before_offer() && !has_just_looked)
     }
 
+    /// Whether an INDICATION of the base, as `resend` makes one, waits for its look. A master that has gone back would
+    /// take the base just as it would take an offer.
+    pub(in crate::task) fn resend_waits_for_look(&self) -> bool {
+        let is_new = self.task.conversation.as_ref().is_some_and(|open| !open.announced);
+        self.looks_before_offer() && is_new && self.task.offer().is_none() && self.task.fetch.is_some()
+    }
+
     /// Starts or ends the wait for additions that the master has fetched and does not show.
     pub(super) fn note_doubts(&mut self, contents: &Contents) {
         let in_doubt = contents.pending.operations.iter().any(|operation| operation.doubt.is_some());
@@ -51,7 +58,7 @@ impl Decider<'_> {
     }
 
     /// A task that we are creating has no copy to look at.
-    fn looks_before_offer(&self) -> bool {
-        self.policy.fetch_before_offer && self.task.count.is_some()
+    pub(in crate::task) fn looks_before_offer(&self) -> bool {
+        self.policy.fetch_before_offer && self.task.follower().is_some() && self.task.count.is_some()
     }
 }

@@ -175,3 +175,34 @@ fn a_comment_that_outlives_its_overruled_write_ends_visibly() {
         assert_eq!((us.events.iter().filter(told).count(), us.view()["comments"].clone()), (1, json!([])));
     }
 }
+
+#[test]
+fn no_offer_repeats_a_comment_while_the_master_has_yet_to_sync_the_one_that_had_it() {
+    let (mut us, _) = fetched_comment();
+    us.receive(5, task(json!({"note": "theirs"})));
+    for _ in 0..4 {
+        assert_eq!(us.offer(), (5, task(json!({"note": "theirs"}))));
+    }
+}
+
+#[test]
+fn a_refusal_settles_the_doubt_only_if_the_master_has_made_no_version_since() {
+    for (number, waits) in [(5, false), (6, true)] {
+        let mut us = follower();
+        us.write(json!({"note": "first"}));
+        us.write(json!({"comments": comments(&[1])}));
+        us.write(json!({"crew": "refused"}));
+        us.deliver();
+        us.offer();
+        us.refuse(6);
+        us.fetch(version(number, task(json!({"note": "first"}))));
+        assert_eq!(us.busy().unwrap().work == Work::Fetch, waits);
+    }
+}
+
+#[test]
+fn a_comment_stays_in_doubt_when_an_unanswered_offer_is_made_anew_under_its_count() {
+    let (mut us, _) = fetched_comment();
+    us.receive(4, task(json!({"note": "without a new count"})));
+    assert_eq!(us.serve().unwrap().0, 4);
+}

@@ -221,3 +221,28 @@ fn tasks_created_on_both_sides_at_once_are_merged() {
     converse(&mut us, &mut hub);
     assert_eq!((hub.view(), us.ending(&write)), (task(json!({"date": "May", "port": 3})), "confirmed"));
 }
+
+#[test]
+fn no_offer_is_made_while_a_later_version_of_the_master_is_waiting_to_be_fetched() {
+    for (announced, served) in [(3, 5), (4, 5), (5, 4), (6, 4)] {
+        let mut us = follower();
+        us.hear(announced);
+        us.write(json!({"crew": "A"}));
+        assert_eq!(us.serve().unwrap().0, served);
+    }
+}
+
+#[test]
+fn an_offer_s_conversation_is_known_by_its_first_operation() {
+    let mut us = follower();
+    let write = us.write(json!({"crew": "A"}));
+    assert_eq!(us.claim(Work::Indicate).trace.correlation_id, Some(write.to_string()));
+}
+
+#[test]
+fn a_sync_for_an_earlier_count_does_not_end_a_conversation_that_has_no_offer() {
+    let mut us = follower();
+    us.decide(|decider, _| decider.resend("kim")).unwrap();
+    us.sync(3);
+    assert_eq!(us.indicate(), 4);
+}

@@ -114,3 +114,62 @@ fn a_master_s_copy_cannot_be_refreshed_nor_its_write_cancelled() {
     assert_eq!(us.decide(|decider, _| decider.refresh("ops")), Err(CommandError::Master));
     assert_eq!(us.decide(|decider, contents| decider.cancel(contents, &write, "ops")), Err(CommandError::Master));
 }
+
+#[test]
+fn a_sync_that_has_nothing_to_confirm_leaves_no_work() {
+    let mut us = master();
+    us.sync(4);
+    assert_eq!(us.task.next(), None);
+}
+
+#[test]
+fn a_dismissed_objection_returns_only_for_another_version_or_another_reason() {
+    for (number, reason, attention) in [(5, "E42", vec![]), (6, "E42", vec!["refused"]), (5, "E7", vec!["refused"])] {
+        let mut us = master();
+        let writes = [us.write(json!({"crew": "A"})), us.write(json!({"crew": "B"}))];
+        us.refuse(5);
+        us.decide(|decider, contents| decider.dismiss(contents, AttentionCode::Refused, None, "kim")).unwrap();
+        assert_eq!(us.outcome(&writes[0]).clarification.as_deref(), Some("no such crew"));
+        let refusal = Refusal::new(Some(reason), Some("no such crew"));
+        us.decide(|decider, _| decider.sync(count(number), refusal, &Trace::default()));
+        assert_eq!(us.attention(), attention);
+    }
+}
+
+#[test]
+fn only_a_current_copy_with_another_status_is_refused_for_reopening_a_final_task() {
+    for (number, status, refused) in [(5, "NEW", true), (4, "NEW", false), (5, "DELIVERED", false)] {
+        let mut us = master().holding(5, task(json!({"status": "DELIVERED"})));
+        assert_eq!(us.receive(number, task(json!({"status": status}))).unwrap().refusal.is_some(), refused);
+    }
+}
+
+#[test]
+fn a_copy_with_the_current_count_is_only_merged_even_if_no_write_is_pending() {
+    let mut us = master().holding(5, task(json!({"status": "PLANNED"})));
+    us.receive(5, task(json!({"status": "ON_HOLD", "crew": "A"})));
+    assert_eq!((us.serve(), us.busy()), (Some((5, task(json!({"status": "PLANNED"})))), None));
+}
+
+#[test]
+fn a_version_of_ours_is_announced_again_only_to_a_follower_that_shows_something_else() {
+    for (crew, announced) in [("A", false), ("other", true)] {
+        let mut us = master();
+        us.write(json!({"crew": "A"}));
+        us.offer();
+        us.sync(5);
+        us.settle();
+        us.receive(5, task(json!({"crew": crew})));
+        assert_eq!(us.busy().is_some(), announced);
+    }
+}
+
+#[test]
+fn a_copy_that_brings_nothing_does_not_start_an_open_conversation_anew() {
+    let mut us = master();
+    us.write(json!({"crew": "A"}));
+    us.offer();
+    let repeat = us.busy();
+    us.receive(4, task(json!({})));
+    assert_eq!(us.busy(), repeat);
+}

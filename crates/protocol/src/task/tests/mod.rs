@@ -179,9 +179,13 @@ impl Party {
     }
 
     fn settle(&mut self) {
-        while self.task.due(self.now) == Some(Work::Settle) {
+        for _ in 0..100 {
+            if self.task.due(self.now) != Some(Work::Settle) {
+                return;
+            }
             self.decide(|decider, contents| decider.settle(contents));
         }
+        panic!("the task never settles");
     }
 
     /// The next call, unless it is the FETCH of a quiet task.

@@ -144,3 +144,33 @@ fn an_offer_from_before_the_restore_does_not_hide_that_the_master_undoes_a_later
     us.fetch(version(4, restored()));
     assert_eq!(us.ending(&write), "overruled");
 }
+
+#[test]
+fn with_that_setting_a_resend_looks_first_too() {
+    for (number, attention) in [(3, vec!["peer_behind"]), (4, vec![])] {
+        let mut us = follower();
+        us.policy.fetch_before_offer = true;
+        us.decide(|decider, _| decider.resend("kim")).unwrap();
+        for answer in [failure(), gone(), version(number, task(json!({})))] {
+            us.fetch(answer);
+        }
+        assert_eq!((us.busy().unwrap().work == Work::Indicate, us.attention()), (number == 4, attention));
+    }
+}
+
+#[test]
+fn a_failing_look_holds_back_only_the_first_indication_of_a_resend() {
+    let mut us = follower();
+    us.policy.fetch_before_offer = true;
+    us.decide(|decider, _| decider.resend("kim")).unwrap();
+    us.fetch(us.base());
+    us.indicate();
+    us.decide(|decider, _| decider.resend("kim")).unwrap();
+    us.fetch(failure());
+    assert_eq!(us.indicate(), 4);
+
+    let mut hub = master();
+    hub.policy.fetch_before_offer = true;
+    hub.decide(|decider, _| decider.resend("kim")).unwrap();
+    assert_eq!(hub.indicate(), 4, "a master has no look to wait for");
+}

@@ -255,3 +255,37 @@ fn from_the_second_loss_at_one_path_the_remedy_names_a_setting() {
     assert!(!remedy_after(json!({"tags": [2, 1]}), json!({"tags": [1, 2]})).contains("compare:"));
     assert!(remedy_after(json!({"tags": [4, 3]}), json!({"tags": [3, 4]})).ends_with(r#"unordered = ["/tags"]"#));
 }
+
+#[test]
+fn a_value_that_a_later_write_of_the_same_offer_replaced_is_no_adjustment() {
+    let mut us = Party::new(policy());
+    let writes =
+        [us.write(task(json!({"note": null}))), us.write(json!({"crew": "A"})), us.write(json!({"crew": "B"}))];
+    us.indicate();
+    us.receive(1, task(json!({"crew": "B", "note": null})));
+    assert_eq!(
+        writes.map(|write| (us.ending(&write), us.adjustments(&write))),
+        [(); 3].map(|()| ("confirmed", json!([])))
+    );
+}
+
+#[test]
+fn an_empty_object_that_the_master_fills_is_its_change_and_no_adjustment() {
+    let mut us = comparing(Compare { master_owned: paths(&["/site"]), ..Compare::default() }, json!({}));
+    let write = us.write(json!({"site": {}}));
+    us.deliver_as(task(json!({"site": {"x": 1}})));
+    assert_eq!(
+        (us.ending(&write), us.adjustments(&write), changed(&us)),
+        ("confirmed", json!([]), json!([["/site/x"]]))
+    );
+}
+
+#[test]
+fn a_change_does_not_replace_a_list_or_a_text_that_the_master_has_put_in_its_way() {
+    for theirs in [json!([1]), json!("text")] {
+        let mut us = follower();
+        let write = us.write(json!({"site": {"x": 1}}));
+        us.receive(6, task(json!({"site": theirs})));
+        assert_eq!(us.ending(&write), "overruled");
+    }
+}
