@@ -81,14 +81,15 @@ pub(crate) struct Operation {
     /// It was in a refused offer with others, so it gets an offer of its own.
     pub alone: bool,
     /// How many accepted offers did not bring it about.
-    pub misses: u32,
+    #[serde(rename = "misses")]
+    pub accepted_offers: u32,
     /// The count of the first offer in which the peer fetched it.
     pub fetched_in: Option<Count>,
     /// It has been reported as overruled, and stays only to carry its comments and attachments.
     pub reported: bool,
     /// On a master: the version that it made.
     pub version: Option<Count>,
-    /// Those of the changes that the master already holds.
+    /// The values that have taken so far, and that the master holds in another form.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub adjustments: Vec<Difference>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

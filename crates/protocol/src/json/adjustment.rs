@@ -38,9 +38,13 @@ impl Sameness<'_> {
 
 impl Difference {
     /// The line under `compare` with which this difference would have been none.
-    pub(crate) fn fitting_setting(&self, status: &Pointer) -> String {
-        let is_index = |key: &str| key == "-" || key.parse::<usize>().is_ok();
-        let path = Pointer::new(self.path.keys().iter().map(|key| if is_index(key) { EACH_ELEMENT } else { key }));
+    pub(crate) fn fitting_setting(&self, status: &Pointer, theirs: &Value) -> String {
+        let mut place = theirs;
+        let path = Pointer::new(self.path.keys().iter().map(|key| {
+            let is_element = place.is_array();
+            place = if is_element { &place[key.parse().unwrap_or(usize::MAX)] } else { &place[key] };
+            if is_element { EACH_ELEMENT } else { key }
+        }));
         let quoted = |path: &Pointer| Value::from(path.to_string());
         let fits = |compare: Compare| compare.same(&path, Some(&self.ours), Some(&self.theirs));
         if path == *status && self.ours.is_string() && self.theirs.is_string() {
@@ -76,10 +80,14 @@ mod tests {
             ("/lines", json!([{"id": 1}]), json!([{"id": 1, "price": 5}]), r#"master_owned = ["/lines/*/price"]"#),
             ("/lines", json!([{"id": 1}]), json!([{"id": 1}, {"id": 2}]), r#"keyed = { "/lines" = "/id" }"#),
             ("/lines/3/price", json!(4), json!(5), r#"master_owned = ["/lines/*/price"]"#),
+            ("/floors/1", json!(4), json!(5), r#"master_owned = ["/floors/1"]"#),
             ("/crew", json!("a"), json!("A"), r#"master_owned = ["/crew"]"#),
         ] {
             let difference = Difference::abridged(path.parse().unwrap(), &ours, &theirs);
-            assert_eq!(difference.fitting_setting(&Pointer::new(["status"])), setting);
+            assert_eq!(
+                difference.fitting_setting(&Pointer::new(["status"]), &json!({"lines": [], "floors": {}})),
+                setting
+            );
         }
     }
 }

@@ -10,6 +10,8 @@ use crate::{Compare, Pointer, SetShape};
 
 /// A master often replaces this field of a member with the name of our API user.
 const AUTHOR: &str = "author";
+/// A time is a stamp in a field whose name has one of these. Elsewhere it is content, as when a comment is just a date.
+const STAMP_WORDS: [&str; 5] = ["creat", "modif", "upload", "time", "date"];
 
 impl SetShape {
     /// Whether a master may overwrite this field of a member, which is then still ours.
@@ -64,7 +66,7 @@ impl<'m, 'a: 'm> Matching<'m, 'a> {
     pub fn by_id(&mut self, member: &Value) -> Found<'a> {
         let Some(found) = self.theirs.find(member) else { return Found::Missing };
         let holds = |field: &Pointer| self.sameness.clone().at(field).same(field.get(member), field.get(found));
-        if !self.substance(member, Times::AreStamps).iter().all(holds) {
+        if !self.substance(member).iter().all(holds) {
             return Found::IdTaken(found);
         }
         self.matched.insert(found);
@@ -73,8 +75,7 @@ impl<'m, 'a: 'm> Matching<'m, 'a> {
 
     /// The first gained member that holds the fields of ours, apart from its id and stamps.
     pub fn by_content(&mut self, member: &'m Value) -> Option<&'a Value> {
-        let fields = [Times::AreStamps, Times::AreContent].map(|times| self.substance(member, times));
-        let fields = fields.into_iter().find(|fields| !fields.is_empty())?;
+        let fields = Some(self.substance(member)).filter(|fields| !fields.is_empty())?;
         let content = |member| fields.iter().map(|at| self.sameness.clone().at(at).meaning(at.get(member))).collect();
         let index = self.by_content.entry(fields.clone()).or_insert_with(|| {
             let mut index = HashMap::<Vec<_>, VecDeque<_>>::new();
@@ -91,7 +92,7 @@ impl<'m, 'a: 'm> Matching<'m, 'a> {
     }
 
     /// The fields in which a member says something, apart from its id and what a master stamps on it.
-    fn substance(&self, member: &Value, times: Times) -> Vec<Pointer> {
+    fn substance(&self, member: &Value) -> Vec<Pointer> {
         let (mut fields, mut to_visit) = (Vec::new(), vec![(Pointer::default(), member)]);
         while let Some((path, value)) = to_visit.pop() {
             if path == self.set.id || self.set.is_stamp(&path) {
@@ -103,7 +104,7 @@ impl<'m, 'a: 'm> Matching<'m, 'a> {
             }
             match self.sameness.clone().at(&path).meaning(Some(value)) {
                 Meaning::Nothing => {}
-                Meaning::Instant(_) | Meaning::LocalTime(_) if times == Times::AreStamps => {}
+                Meaning::Instant(_) | Meaning::LocalTime(_) if is_named_like_a_stamp(&path) => {}
                 _ => fields.push(path),
             }
         }
@@ -111,11 +112,8 @@ impl<'m, 'a: 'm> Matching<'m, 'a> {
     }
 }
 
-/// A time in a member is most likely a stamp, unless the member says nothing else.
-#[derive(Clone, Copy, PartialEq)]
-enum Times {
-    AreStamps,
-    AreContent,
+fn is_named_like_a_stamp(field: &Pointer) -> bool {
+    field.keys().last().is_some_and(|name| STAMP_WORDS.iter().any(|word| name.to_lowercase().contains(word)))
 }
 
 #[cfg(test)]
@@ -135,6 +133,17 @@ mod tests {
         assert_eq!(matching.by_id(&json!({"text": "no id"})), Found::Held(&theirs[1]));
         assert_eq!(matching.by_id(&json!({"id": 1, "text": "spliced"})), Found::IdTaken(&theirs[0]));
         assert_eq!(matching.by_id(&json!({"id": 2, "text": "dug"})), Found::Missing);
+    }
+
+    #[test]
+    fn a_time_is_a_stamp_only_in_a_field_that_is_named_like_one() {
+        let task = json!({"comments": [{"id": 1, "kind": "note", "text": "Dog", "updatedAt": "2026-03-05"}]});
+        let (set, compare) = (Shape::default().comments, Compare::default());
+        let just_a_date = json!({"id": 1, "kind": "note", "text": "2026-03-04"});
+        let stamped = json!({"text": "Dog", "updatedAt": "2026-03-04"});
+        let mut matching = Matching::new(&set, &compare, &Value::Null, &task);
+        assert_eq!(matching.by_id(&just_a_date), Found::IdTaken(&task["comments"][0]));
+        assert_eq!([&just_a_date, &stamped].map(|ours| matching.by_content(ours).is_some()), [false, true]);
     }
 
     #[test]

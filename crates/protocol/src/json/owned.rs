@@ -1,5 +1,7 @@
 //! Keeps the values that the master owns out of the way of ours.
 
+use std::collections::{HashMap, HashSet, VecDeque};
+
 use serde_json::Value;
 
 use super::compare::{EACH_ELEMENT, Sameness};
@@ -41,8 +43,13 @@ impl Sameness<'_> {
         match (before, theirs, ours) {
             (Value::Array(before), Value::Array(theirs), Value::Array(ours)) => {
                 let each = self.element();
-                for ((before, theirs), ours) in before.iter().zip(theirs).zip(ours) {
-                    each.carry_owned(before, theirs, ours);
+                for (origin, ours) in each.origins(before, ours).into_iter().zip(ours) {
+                    let versions = origin.and_then(|index| before.get(index).zip(theirs.get(index)));
+                    if let Some((before, theirs)) =
+                        versions.filter(|(before, theirs)| each.same(Some(before), Some(theirs)))
+                    {
+                        each.carry_owned(before, theirs, ours);
+                    }
                 }
             }
             (Value::Object(before), Value::Object(theirs), Value::Object(ours)) => {
@@ -57,5 +64,23 @@ impl Sameness<'_> {
             }
             _ => {}
         }
+    }
+
+    /// For each element of ours, the index of the one in `before` that it stands for. That is one which says the same,
+    /// or else the one in its place, provided that no removal can have moved it there.
+    fn origins(&self, before: &[Value], ours: &[Value]) -> Vec<Option<usize>> {
+        let is_unmoved =
+            |index: usize| index < ours.len().min(before.len()) && self.same(before.get(index), ours.get(index));
+        let mut moved = HashMap::<_, VecDeque<_>>::new();
+        for index in (0..before.len()).filter(|index| !is_unmoved(*index)) {
+            moved.entry(self.meaning(before.get(index))).or_default().push_back(index);
+        }
+        let origin = |index| {
+            if is_unmoved(index) { Some(index) } else { moved.get_mut(&self.meaning(ours.get(index)))?.pop_front() }
+        };
+        let unchanged: Vec<_> = (0..ours.len()).map(origin).collect();
+        let taken: HashSet<_> = unchanged.iter().flatten().collect();
+        let in_place = |index| (ours.len() >= before.len() && !taken.contains(&index)).then_some(index);
+        unchanged.iter().enumerate().map(|(index, origin)| origin.or_else(|| in_place(index))).collect()
     }
 }

@@ -60,7 +60,7 @@ impl Decider<'_> {
         let serial = self.want_fetch();
         let task = &mut *self.task;
         if let Some(offer) = task.offer_mut().filter(|offer| !offer.fetched && count >= offer.count) {
-            offer.crossed = true;
+            offer.is_too_late = true;
         }
         // Only the highest count matters, but what follows from a test is a test.
         let mut inbound = Inbound { count, serial, trace: trace.follow() };

@@ -67,7 +67,7 @@ impl Decider<'_> {
             let is_set = path == shape.comments.path || path == shape.attachments.path;
             !is_set && earlier.clone().flat_map(|loss| &loss.paths).any(|lost| lost.overlaps(&path))
         })?;
-        let (path, setting) = (&again.path, again.fitting_setting(&shape.status));
+        let (path, setting) = (&again.path, again.fitting_setting(&shape.status, contents.base_value()));
         Some(format!(
             "Writes to {path} keep losing. If that is the master's habit, add under the link's compare: {setting}"
         ))

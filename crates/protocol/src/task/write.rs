@@ -166,7 +166,7 @@ impl Decider<'_> {
             creates,
             depends_on,
             alone: false,
-            misses: 0,
+            accepted_offers: 0,
             fetched_in: None,
             reported: false,
             version,

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::evidence::{Finding, Gap, Rebase};
+use super::evidence::{Comparison, Finding, Gap};
 use crate::json::change::Change;
 use crate::json::equality::same;
 use crate::json::matching::{Found, Matching};
@@ -37,7 +37,7 @@ pub(super) struct SetAdditions<'o, 'a> {
     unexplained: Option<&'a Value>,
 }
 
-impl<'a> Rebase<'_, 'a> {
+impl<'a> Comparison<'_, 'a> {
     /// `None` if no operation adds to that set.
     pub fn find_additions<'o>(&self, kind: SetKind, operations: &'o [Operation]) -> Option<SetAdditions<'o, 'a>> {
         let changes = operations.iter().enumerate().flat_map(|(index, it)| it.changes.iter().map(move |c| (index, c)));

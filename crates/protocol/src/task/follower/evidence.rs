@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Offer;
-use super::fate::{Evidence, Fate, Shown, Threat, Uptake};
+use super::fate::{Evidence, Fate, Shown, Threat, Undoing};
 use crate::json::change::Change;
 use crate::json::equality::same_or_both_missing;
 use crate::json::pointer::{ElementStep, step};
@@ -13,7 +13,7 @@ use crate::operation::Operation;
 use crate::{Count, Difference, Pointer, Policy};
 
 /// A new version of the master, with all that it is held against.
-pub(super) struct Rebase<'b, 'a> {
+pub(super) struct Comparison<'b, 'a> {
     pub policy: &'a Policy,
     pub base: &'b Value,
     pub theirs: &'a Value,
@@ -59,7 +59,7 @@ struct Progress {
     created: bool,
 }
 
-impl<'a> Rebase<'_, 'a> {
+impl<'a> Comparison<'_, 'a> {
     /// Judges all changes but additions. It gives a finding for each operation, and the base with the changes that
     /// are done: whatever else the master's version holds is its own work.
     pub fn judge_edits(&self, operations: &[Operation]) -> (Vec<Finding<'a>>, Value) {
@@ -78,7 +78,7 @@ impl<'a> Rebase<'_, 'a> {
                 let path = change.path(shape);
                 let evidence = Evidence {
                     shown: self.shown(change, operation, index, &progress),
-                    uptake: self.uptake(path, operation, &progress),
+                    undoing: self.undoing(path, operation, &progress),
                     threat: self.threat(path, index, &progress),
                 };
                 match evidence.fate() {
@@ -125,12 +125,12 @@ impl<'a> Rebase<'_, 'a> {
         }
     }
 
-    fn uptake(&self, path: &Pointer, operation: &Operation, progress: &Progress) -> Uptake {
+    fn undoing(&self, path: &Pointer, operation: &Operation, progress: &Progress) -> Undoing {
         let fetched = self.may_be_merged(path, progress)
             || self.fetched_paths.is_some_and(|paths| path.overlapping(paths).next().is_some());
         // If the master holds an earlier change to this path, it can only have undone this one by fetching it too.
         let could_undo = self.moved_on_from(operation) || self.untouched(path, self.base);
-        if fetched && could_undo { Uptake::Possible } else { Uptake::Impossible }
+        if fetched && could_undo { Undoing::Possible } else { Undoing::Impossible }
     }
 
     fn threat(&self, path: &Pointer, index: usize, progress: &Progress) -> Threat {
@@ -166,7 +166,7 @@ impl<'a> Rebase<'_, 'a> {
             self.policy.compare.same(path, change.value(), path.get(self.theirs))
         };
         first.creates
-            && self.offer_of(0).is_some_and(|(offer, _)| offer.fetched && !offer.crossed)
+            && self.offer_of(0).is_some_and(|(offer, _)| offer.fetched && !offer.is_too_late)
             && first.edits().all(|change| self.is_left_open(change) || is_held(change))
     }
 
@@ -193,7 +193,7 @@ impl<'a> Rebase<'_, 'a> {
             let [ours, theirs] = [ours, theirs].map(|value| value.unwrap_or_default());
             sameness.adjustments(&path.located(self.theirs), ours, theirs, &mut finding.adjustments);
         }
-        // Our later changes may replace the master's form of this one, but not a value that the master has chosen.
+        // Later writes may replace a respelling of ours, but not an owned value that the master set without our offer.
         let is_chosen = sameness.is_owned() && !self.offer_of(index).is_some_and(|(offer, _)| offer.is_accepted());
         if !is_same || is_chosen {
             return change.edit_unordered(&mut progress.expected);
@@ -256,7 +256,7 @@ impl<'a> Rebase<'_, 'a> {
             (before, theirs, depth) = (before.and_then(|it| step(it, key)), step(around, key), depth + 1);
         }
         let sameness = self.policy.compare.at(&Pointer::new(&path.keys()[..depth]));
-        // A value that the master owns is touched if it has changed. A value around one is not.
+        // If the master owns the path itself, any change there counts. Fields that it owns inside the path do not.
         if sameness.is_owned() { sameness.minding_owned() } else { sameness }.same(before, theirs)
     }
 }

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Evidence {
     pub shown: Shown,
-    pub uptake: Uptake,
+    pub undoing: Undoing,
     pub threat: Threat,
 }
 
@@ -23,7 +23,7 @@ pub(super) enum Shown {
 
 /// Whether the master can have taken the change, and then made a version without it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Uptake {
+pub(super) enum Undoing {
     Impossible,
     Possible,
 }
@@ -50,17 +50,17 @@ pub(super) enum Fate {
 
 impl Evidence {
     pub fn fate(self) -> Fate {
-        match (self.shown, self.uptake, self.threat) {
+        match (self.shown, self.undoing, self.threat) {
             // Rule 3a: the master holds it.
-            (Shown::Ours, _, Threat::None) | (Shown::OursAndOld, Uptake::Possible, Threat::None) => Fate::Done,
+            (Shown::Ours, _, Threat::None) | (Shown::OursAndOld, Undoing::Possible, Threat::None) => Fate::Done,
             // Rule 3b: the master changed that path.
             (Shown::Other, _, _) => Fate::Loses,
             // Rule 3c: the path is as before, and the master cannot have set it back.
-            (Shown::Old | Shown::OursAndOld, Uptake::Impossible, _) => Fate::Stays,
+            (Shown::Old | Shown::OursAndOld, Undoing::Impossible, _) => Fate::Stays,
             // Rule 3d: the master holds it, but an earlier change of ours could still undo it.
             (Shown::Ours | Shown::OursAndOld, _, Threat::EarlierWrite | Threat::LateMerge) => Fate::Stays,
             // Rule 4: the master may have taken it and undone it.
-            (Shown::Old, Uptake::Possible, _) => Fate::Loses,
+            (Shown::Old, Undoing::Possible, _) => Fate::Loses,
         }
     }
 }
@@ -69,42 +69,44 @@ impl Evidence {
 mod tests {
     use super::*;
 
-    const ANY_UPTAKE: &[Uptake] = &[Uptake::Impossible, Uptake::Possible];
+    const ANY_UNDOING: &[Undoing] = &[Undoing::Impossible, Undoing::Possible];
     const ANY_THREAT: &[Threat] = &[Threat::None, Threat::EarlierWrite, Threat::LateMerge];
 
     #[track_caller]
-    fn row(shown: Shown, uptakes: &[Uptake], threats: &[Threat], fate: Fate) {
-        for (&uptake, &threat) in uptakes.iter().flat_map(|uptake| threats.iter().map(move |threat| (uptake, threat))) {
-            let evidence = Evidence { shown, uptake, threat };
+    fn row(shown: Shown, undoings: &[Undoing], threats: &[Threat], fate: Fate) {
+        for (&undoing, &threat) in
+            undoings.iter().flat_map(|undoing| threats.iter().map(move |threat| (undoing, threat)))
+        {
+            let evidence = Evidence { shown, undoing, threat };
             assert_eq!(evidence.fate(), fate, "{evidence:?}");
         }
     }
 
     #[test]
     fn a_change_that_the_master_holds_is_done() {
-        row(Shown::Ours, ANY_UPTAKE, &[Threat::None], Fate::Done);
-        row(Shown::OursAndOld, &[Uptake::Possible], &[Threat::None], Fate::Done);
+        row(Shown::Ours, ANY_UNDOING, &[Threat::None], Fate::Done);
+        row(Shown::OursAndOld, &[Undoing::Possible], &[Threat::None], Fate::Done);
     }
 
     #[test]
     fn a_value_of_the_master_wins() {
-        row(Shown::Other, ANY_UPTAKE, ANY_THREAT, Fate::Loses);
+        row(Shown::Other, ANY_UNDOING, ANY_THREAT, Fate::Loses);
     }
 
     #[test]
     fn a_change_that_cannot_have_been_taken_is_offered_again() {
-        row(Shown::Old, &[Uptake::Impossible], ANY_THREAT, Fate::Stays);
-        row(Shown::OursAndOld, &[Uptake::Impossible], ANY_THREAT, Fate::Stays);
+        row(Shown::Old, &[Undoing::Impossible], ANY_THREAT, Fate::Stays);
+        row(Shown::OursAndOld, &[Undoing::Impossible], ANY_THREAT, Fate::Stays);
     }
 
     #[test]
     fn a_change_waits_while_an_earlier_one_could_undo_it() {
-        row(Shown::Ours, ANY_UPTAKE, &ANY_THREAT[1..], Fate::Stays);
-        row(Shown::OursAndOld, ANY_UPTAKE, &ANY_THREAT[1..], Fate::Stays);
+        row(Shown::Ours, ANY_UNDOING, &ANY_THREAT[1..], Fate::Stays);
+        row(Shown::OursAndOld, ANY_UNDOING, &ANY_THREAT[1..], Fate::Stays);
     }
 
     #[test]
     fn a_change_that_may_have_been_undone_is_not_made_again() {
-        row(Shown::Old, &[Uptake::Possible], ANY_THREAT, Fate::Loses);
+        row(Shown::Old, &[Undoing::Possible], ANY_THREAT, Fate::Loses);
     }
 }

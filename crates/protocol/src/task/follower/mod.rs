@@ -44,7 +44,8 @@ pub(super) struct Offer {
     pub trace: Trace,
     pub fetched: bool,
     /// The peer announced this count or a higher one before it fetched the offer, so it can only merge it.
-    pub crossed: bool,
+    #[serde(rename = "crossed")]
+    pub is_too_late: bool,
     pub answer: Option<Answer>,
 }
 

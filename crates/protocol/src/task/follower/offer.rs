@@ -47,7 +47,7 @@ impl Decider<'_> {
         let skips = count > Count::after(self.task.count);
         self.announce(count, trace.clone()).look_first = skips;
         if let Some(follower) = self.task.follower_mut() {
-            follower.offer = Some(Offer { count, operations, trace, fetched: false, crossed: false, answer: None });
+            follower.offer = Some(Offer { count, operations, trace, fetched: false, is_too_late: false, answer: None });
         }
         contents.offer = Some(document);
     }
@@ -110,7 +110,8 @@ impl Decider<'_> {
                 operation.doubt = operation.adds_members().then_some(Doubt::NotYetShown);
             }
         }
-        if offer.fetched && !offer.crossed {
+        // Rule 4: the master may take and then undo what it has fetched, unless it could only merge this offer.
+        if offer.fetched && !offer.is_too_late {
             let changes = diff(contents.base_value(), document.value(), &self.policy.shape, &self.policy.compare);
             let paths = changes.iter().filter_map(Change::edit).map(|(path, _)| path.clone());
             let fresh = FetchedPaths { count: offer.count, paths: Default::default() };

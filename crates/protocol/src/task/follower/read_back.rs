@@ -10,7 +10,7 @@ use crate::{AttentionCode, Contents, Count, Decider, Retry, RetryMode};
 /// A replica is usually seconds behind, so these tries come sooner than those after a failure.
 const READ_AGAIN: Retry =
     Retry { mode: RetryMode::Exponential, interval: Duration::from_secs(1), max: Duration::from_secs(60) };
-/// However long the tries have taken, as on a paused link, fewer than these do not use up our patience.
+/// Even the shortest patience allows this many tries.
 const MIN_READ_BACKS: u32 = 3;
 
 impl Decider<'_> {
@@ -56,7 +56,9 @@ impl Decider<'_> {
         };
         let unshown = answer.unshown.get_or_insert(Unshown { since: now, read_backs: 0 });
         unshown.read_backs = unshown.read_backs.saturating_add(1);
-        if unshown.read_backs < MIN_READ_BACKS || now.since(unshown.since) < self.policy.read_back_patience {
+        // Time in which we did not read, as on a paused link, does not count.
+        let waited = now.since(unshown.since).min((1..unshown.read_backs).map(|tries| READ_AGAIN.wait(tries)).sum());
+        if unshown.read_backs < MIN_READ_BACKS || waited < self.policy.read_back_patience {
             return Some(READ_AGAIN.wait(unshown.read_backs));
         }
         if accepted {

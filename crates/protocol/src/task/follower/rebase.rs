@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Offer;
 use super::additions::{SetAdditions, Situation};
-use super::evidence::{Finding, Gap, Rebase};
+use super::evidence::{Comparison, Finding, Gap};
 use crate::json::change::{Change, EMPTY_OBJECT};
 use crate::json::diff::changed_paths;
 use crate::json::equality::same;
@@ -16,7 +16,7 @@ use crate::operation::{Operation, excerpt};
 use crate::{Contents, Count, Decider, Difference, Document, EntryKind, OperationId, OperationState, Outcome, Pointer};
 
 /// After this many accepted offers that did not bring an operation about, it is given up.
-const MAX_MISSES: u32 = 3;
+const MAX_ACCEPTED_OFFERS: u32 = 3;
 
 /// How we know the master's version.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,8 +49,9 @@ impl Decider<'_> {
             self.forget_fetched_offers(contents);
         }
         let operations = std::mem::take(&mut contents.pending.operations);
+        // Rule 4: the master can only have undone an offer in a later version than the offer.
         let fetched = contents.pending.fetched_paths.as_ref().filter(|fetched| count > Some(fetched.count));
-        let rebase = Rebase {
+        let comparison = Comparison {
             policy,
             base: contents.base_value(),
             theirs: master,
@@ -58,18 +59,18 @@ impl Decider<'_> {
             offer: ended.as_ref().map(|(offer, document)| (offer, document.value())),
             fetched_paths: fetched.map(|fetched| &fetched.paths),
         };
-        let offer = rebase.offer.map(|(offer, _)| offer);
+        let offer = comparison.offer.map(|(offer, _)| offer);
 
-        let (mut findings, expected) = rebase.judge_edits(&operations);
+        let (mut findings, expected) = comparison.judge_edits(&operations);
         let sets: Vec<_> =
-            SetKind::BOTH.into_iter().filter_map(|kind| rebase.find_additions(kind, &operations)).collect();
+            SetKind::BOTH.into_iter().filter_map(|kind| comparison.find_additions(kind, &operations)).collect();
         let changed = self.masters_changes(expected, &sets, &findings, master);
         let situation = Situation {
-            crossed: !changed.is_empty() || offer.is_some_and(|offer| offer.crossed || count > Some(offer.count)),
+            crossed: !changed.is_empty() || offer.is_some_and(|offer| offer.is_too_late || count > Some(offer.count)),
             announced: self.task.inbound.as_ref().is_some_and(|inbound| Some(inbound.count) == count),
             settled: source != Source::Fetch,
         };
-        let doubts = rebase.judge_additions(&sets, &operations, situation, &mut findings);
+        let doubts = comparison.judge_additions(&sets, &operations, situation, &mut findings);
         self.remember_renamed(contents, &sets);
         contents.pending.fetched_paths.take_if(|fetched| count >= Some(fetched.count));
         if let Some((count, theirs)) = count.zip(theirs.as_ref()) {
@@ -148,7 +149,7 @@ impl Decider<'_> {
         let refusal = offer.and_then(|offer| offer.answer.as_ref()?.refusal.as_ref());
         operation.changes = left;
         operation.adjustments.extend(adjustments);
-        operation.misses += u32::from(offer.is_some_and(Offer::is_accepted));
+        operation.accepted_offers += u32::from(offer.is_some_and(Offer::is_accepted));
         // Rule 8: nothing says which operation of several was refused, so each gets an offer of its own.
         operation.alone |= refusal.is_some();
 
@@ -161,7 +162,7 @@ impl Decider<'_> {
             } else if let Some(reason) = &conclusions.closed {
                 // Rule 5: a final status allows no further change.
                 (OperationState::Overruled, Some(reason.clone()), None)
-            } else if operation.misses >= MAX_MISSES {
+            } else if operation.accepted_offers >= MAX_ACCEPTED_OFFERS {
                 // Rule 3c: the master keeps leaving it out.
                 (
                     OperationState::Overruled,
@@ -169,7 +170,7 @@ impl Decider<'_> {
                     None,
                 )
             } else if let Some(reason) = lost {
-                // Rule 5: an operation is one intent, so what did not lose is withheld too. Only additions go on.
+                // Rule 5: an operation is one intent, so what did not lose is withheld too. Rule 6: additions go on.
                 gaps.retain(|gap| !gap.goes_on);
                 let differences = conclusions.differences(&operation.id, gaps);
                 let outcome = Outcome {

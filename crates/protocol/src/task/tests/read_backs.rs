@@ -63,9 +63,11 @@ fn only_after_the_patience_does_the_sync_decide_and_a_person_is_called() {
 
 #[test]
 fn a_patience_of_seconds_still_allows_three_read_backs() {
-    let (mut us, write) = accepted();
-    us.policy.read_back_patience = Duration::from_secs(1);
-    assert_eq!(seconds_until_end(&mut us, &write, &gone()), 1 + 2);
+    for seconds in [1, 3] {
+        let (mut us, write) = accepted();
+        us.policy.read_back_patience = Duration::from_secs(seconds);
+        assert_eq!(seconds_until_end(&mut us, &write, &gone()), 1 + 2);
+    }
 }
 
 #[test]
@@ -116,4 +118,21 @@ fn a_404_after_an_invalid_copy_leaves_no_stale_attention_and_the_task_is_read_ag
     us.fetch(Fetched::Invalid("not JSON".into()));
     us.fetch(gone());
     assert_eq!((us.attention(), us.busy().unwrap().work), (vec![], Work::Fetch));
+}
+
+#[test]
+fn neither_a_pause_nor_a_burst_of_indications_uses_up_the_patience() {
+    let (mut us, write) = accepted();
+    for _ in 0..5 {
+        us.fetch(gone());
+        us.now = us.now + HOUR;
+    }
+    assert_eq!(us.ending(&write), "pending");
+
+    let (mut us, write) = accepted();
+    for _ in 0..50 {
+        us.hear(5);
+        us.fetch(gone());
+    }
+    assert_eq!(us.ending(&write), "pending");
 }

@@ -41,7 +41,10 @@ fn the_same_clock_time_in_another_zone_overrules() {
     let mut us = follower();
     let write = us.write(json!({"planned": "2026-03-04T09:00:00+01:00"}));
     us.deliver_as(task(json!({"planned": "2026-03-04T09:00:00Z"})));
-    assert_eq!(us.ending(&write), "overruled");
+    assert_eq!(
+        (us.ending(&write), us.outcome(&write).reason.unwrap().as_str()),
+        ("overruled", "the master's version won")
+    );
 }
 
 #[test]
@@ -287,5 +290,21 @@ fn a_change_does_not_replace_a_list_or_a_text_that_the_master_has_put_in_its_way
         let write = us.write(json!({"site": {"x": 1}}));
         us.receive(6, task(json!({"site": theirs})));
         assert_eq!(us.ending(&write), "overruled");
+    }
+}
+
+#[test]
+fn a_price_follows_its_line_when_we_remove_or_insert_another() {
+    let line = |id, price| json!({"id": id, "price": price});
+    for (ours, offered) in [
+        (json!([line(2, 5)]), json!([line(2, 5)])),
+        (json!([line(3, 5)]), json!([line(3, 5)])),
+        (json!([line(0, 5), line(1, 5), line(2, 5)]), json!([line(0, 5), line(1, 6), line(2, 5)])),
+    ] {
+        let compare = Compare { master_owned: paths(&["/lines/*/price"]), ..Compare::default() };
+        let mut us = comparing(compare, json!({"lines": [line(1, 5), line(2, 5)]}));
+        us.write(json!({"lines": ours}));
+        us.receive(5, task(json!({"lines": [line(1, 6), line(2, 5)]})));
+        assert_eq!(us.offer().1["lines"], offered);
     }
 }

@@ -82,3 +82,16 @@ fn large_endings_are_spread_over_several_decisions() {
     us.settle();
     assert_eq!(ended(&us), 5);
 }
+
+#[test]
+fn an_offer_without_writes_is_made_and_kept_although_the_base_breaks_the_schema() {
+    let mut us = Party::new(policy()).holding(4, json!({"legacy": 1}));
+    let write = us.write(json!({"crew": "A"}));
+    us.be_ignored();
+    us.forbidden = Some("legacy");
+    us.decide(|decider, contents| decider.cancel(contents, &write, "kim")).unwrap();
+    us.indicate();
+    let offers = us.logged(EntryKind::Offered);
+    us.fetch(us.base());
+    assert_eq!((us.offer(), us.logged(EntryKind::Offered)), ((5, json!({"legacy": 1})), offers));
+}
