@@ -108,7 +108,7 @@ impl<'a> Comparison<'_, 'a> {
         const REWRITTEN: &str = "the master shows a comment or attachment that may be ours in other words";
         let Situation { crossed, announced, settled } = situation;
         let accepted = self.offer_of(index).is_some_and(|(offer, _)| offer.is_accepted());
-        let refused = self.offer_of(index).is_some_and(|(offer, _)| offer.answer.is_some()) && !accepted;
+        let refused = self.offer_of(index).is_some_and(|(offer, _)| offer.is_refused());
         let its_own = announced && self.count == operation.fetched_in;
         let rewritten = operation.doubt == Some(Doubt::MaybeRewritten)
             || (unexplained && self.may_hold(operation) && (accepted || !its_own));

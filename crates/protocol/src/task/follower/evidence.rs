@@ -102,8 +102,10 @@ impl<'a> Comparison<'_, 'a> {
         let path = change.path(&self.policy.shape);
         let (sameness, theirs) = (self.policy.compare.at(path), path.get(self.theirs));
         // Only an offer that the master accepted can have been respelled. Any other must be there to the letter.
+        // That a refused offer agrees with the old value proves nothing: a replica may not show a merge yet.
         let as_offered = self.offer_of(index).is_some_and(|(offer, document)| {
-            same_or_both_missing(path.get(document), theirs)
+            (same_or_both_missing(path.get(document), theirs)
+                && !(offer.is_refused() && self.untouched(path, self.base)))
                 || (offer.is_accepted() && sameness.same(path.get(document), theirs))
         });
         let made = matches!(change, Change::MakeObject(_)) && theirs.is_some_and(Value::is_object);

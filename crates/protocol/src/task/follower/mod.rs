@@ -74,6 +74,10 @@ pub(super) struct Behind {
 }
 
 impl Offer {
+    fn is_refused(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| answer.refusal.is_some())
+    }
+
     fn is_accepted(&self) -> bool {
         self.answer.as_ref().is_some_and(|answer| answer.refusal.is_none())
     }

@@ -95,7 +95,7 @@ impl Decider<'_> {
     pub(in crate::task) fn end_offer(&mut self, contents: &mut Contents) -> Option<(Offer, Document)> {
         let follower = self.task.follower_mut()?;
         let (offer, document) = follower.offer.take().zip(contents.offer.take())?;
-        if offer.answer.as_ref().is_some_and(|answer| answer.refusal.is_some()) {
+        if offer.is_refused() {
             follower.refused = follower.refused.max(Some(offer.count));
         }
         // A master that has fetched the offer without our INDICATION still has to say when it is done with it.

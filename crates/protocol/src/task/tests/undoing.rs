@@ -121,3 +121,16 @@ fn a_merge_that_drops_a_change_and_a_master_that_undoes_it_look_the_same_on_the_
     };
     assert_eq!(transcript(true), transcript(false));
 }
+
+#[test]
+fn a_refused_offer_does_not_confirm_a_write_that_only_sets_an_overruled_one_back() {
+    let mut us = follower();
+    us.write(json!({"status": "PLANNED", "note": "ours"}));
+    us.offer();
+    let writes = [us.write(json!({"crew": "refused"})), us.write(json!({"status": "NEW"}))];
+    us.sync(5);
+    // The master has merged the status without raising its count, and its replica does not show that yet.
+    us.fetch(version(5, task(json!({"note": "theirs"}))));
+    us.be_refused();
+    assert_eq!(writes.map(|write| us.ending(&write)), ["pending"; 2]);
+}
