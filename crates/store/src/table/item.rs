@@ -23,7 +23,7 @@ use flate2::write::DeflateEncoder;
 use super::{Key, StoreError};
 
 /// The version of the stored format that this release writes, and the newest that it reads.
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 
 pub(super) type Attributes = HashMap<String, AttributeValue>;
 
