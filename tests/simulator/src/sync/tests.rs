@@ -21,9 +21,10 @@ fn seeds_that_once_failed_pass() {
     for seed in [321_026, 375_981, 526_734, 642_202, 645_325, 851_073, 960_952, 1_635_158, 1_659_114] {
         assert_eq!(run(seed, Follower::Ours, Masters::Tidy).violations, [], "seed {seed}");
     }
-    for seed in
-        [71_192, 110_808, 202_650, 263_362, 421_257, 5_143_062, 5_264_246, 5_497_049, 5_922_141, 7_741_924, 9_168_002]
-    {
+    for seed in [
+        71_192, 110_808, 202_650, 263_362, 421_257, 5_143_062, 5_264_246, 5_497_049, 5_922_141, 7_741_924, 9_168_002,
+        11_671_852,
+    ] {
         assert_eq!(run(seed, Follower::Ours, Masters::Any).violations, [], "seed {seed}");
     }
 }

@@ -312,6 +312,10 @@ impl Edits {
 
     fn master_took(&mut self, field: usize, old: &Value, new: &Value) {
         let meant = |it: &Change| it.field == field && !it.spent && it.value == *new && it.replaces.contains(old);
+        // A status that the master took after its write was overruled may be replaced by any offer, which is counted.
+        // That offer need not carry the write that happens to ask for the same step, so that write is still to come.
+        let replaces_late_merge = self.authors[field]
+            .is_some_and(|write| self.changes.iter().any(|it| it.write == write && it.field == field && it.taken_late));
         let reason = self.changes.iter().position(meant);
         let detail = || format!("{} goes from {old} to {new}, which no write asked for or not again", name(field));
         match (reason, self.authors[field]) {
@@ -319,7 +323,8 @@ impl Edits {
                 (self.authors[field], self.changes[index].taken) = (Some(self.changes[index].write), true);
                 self.changes[index].taken_late =
                     self.operations[self.changes[index].write].state == OperationState::Overruled;
-                self.changes[..=index].iter_mut().filter(|it| it.field == field).for_each(|it| it.spent = true);
+                let spent = self.changes[..=index].iter_mut().filter(|it| it.field == field && !replaces_late_merge);
+                spent.for_each(|it| it.spent = true);
             }
             (None, Some(write)) => self.overwritten.push((write, detail())),
             (None, None) => self.violation(Kind::MasterEditLost, detail()),
