@@ -1,6 +1,7 @@
 """docs/tutorial.md works as it is written."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def test_the_tutorial(program, tmp_path):
     clone = tmp_path / "equitri"
-    clone.mkdir()
-    (clone / "examples").symlink_to(ROOT / "examples")
+    shutil.copytree(ROOT / "examples", clone / "examples")
     page = (ROOT / "docs/tutorial.md").read_text()
     ran = follow(page, clone, f"{program.parent}:{os.environ['PATH']}")
     assert ran == page.count("```sh") - 1, "only the installation is skipped"

@@ -2,7 +2,8 @@
 
 A `text` block right after one is what it must print. There, `…` stands for anything and all white space is alike.
 A comment on the line before a block can say `<!-- test: skip -->`, or `<!-- test: repeat -->` for a block that only
-reads, and that a reader would try again if it came too soon. Ports from 8080 to 8089 are replaced by free ones.
+reads, and that a reader would try again if it came too soon. Ports from 8080 to 8089 are replaced by free ones,
+in the page and in each TOML file under the starting directory.
 """
 
 import os
@@ -40,7 +41,7 @@ class StepFailed(Exception):
 
 def follow(page: str, directory: Path, path: str, patience: float = PATIENCE_SECONDS) -> int:
     """Starts in `directory`, with `path` as the PATH. Returns the number of blocks that it ran."""
-    steps = [Step(*found) for found in STEP.findall(with_free_ports(page)) if found[0] != "skip"]
+    steps = [Step(*found) for found in STEP.findall(move_to_free_ports(page, directory)) if found[0] != "skip"]
     with Shell(directory, path, patience) as shell:
         for step in steps:
             deadline = time.monotonic() + (patience if step.mark == "repeat" else 0)
@@ -54,10 +55,17 @@ def follow(page: str, directory: Path, path: str, patience: float = PATIENCE_SEC
     return len(steps)
 
 
-def with_free_ports(page: str) -> str:
+def move_to_free_ports(page: str, directory: Path) -> str:
     with ExitStack() as held:
         free = {port: held.enter_context(socket.create_server(("127.0.0.1", 0))) for port in set(PORT.findall(page))}
-        return PORT.sub(lambda port: str(free[port[0]].getsockname()[1]), page)
+        numbers = {port: str(server.getsockname()[1]) for port, server in free.items()}
+
+    def move(text: str) -> str:
+        return PORT.sub(lambda port: numbers.get(port[0], port[0]), text)
+
+    for settings in directory.rglob("*.toml"):
+        settings.write_text(move(settings.read_text()))
+    return move(page)
 
 
 class Shell:
