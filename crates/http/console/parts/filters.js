@@ -11,10 +11,15 @@ const TYPING_PAUSE_MS = 300;
 export function filters(page, query, fields, onChange) {
   const [section, ...ids] = [page].flat();
   let timer;
-  const form = el("form.filters", { role: "search", onsubmit: apply, oninput: applySoon }, fields);
+  const form = el("form.filters", { role: "search", onsubmit: apply, oninput: applySoon, onkeydown }, fields);
   const read = () => Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()]));
   for (const field of form.elements) field.value = query.take(field.name, (value) => accepts(field, value));
   let values = read();
+
+  // A browser does not submit a form that has two text fields and no button.
+  function onkeydown(event) {
+    if (event.key === "Enter" && event.target.tagName === "INPUT" && !event.isComposing) apply(event);
+  }
 
   function applySoon({ target }) {
     clearTimeout(timer);
