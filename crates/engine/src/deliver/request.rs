@@ -51,7 +51,8 @@ impl Deliverer {
         let mut materials = Materials {
             record,
             task: record.named_task(),
-            document: document.clone(),
+            // A batch makes its calls side by side, so a parsed task is kept past the request only if it is needed.
+            document: document.clone().filter(|_| target.is_some_and(Target::has_task_fields)),
             target,
             reference,
             request: Err(String::new()),
