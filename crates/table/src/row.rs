@@ -1,0 +1,66 @@
+//! Rows, and the keys by which they are found.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Place;
+
+/// Rows with the same `pk` form a partition, within which they are sorted by the bytes of `sk`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key {
+    pub pk: String,
+    pub sk: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Row {
+    pub key: Key,
+    /// The version of the stored format that it was written in.
+    pub format: u64,
+    /// Up to 390 KB.
+    pub body: Vec<u8>,
+    /// In place of a body: how many other rows hold it.
+    pub parts: u32,
+    /// The random id of the write that made it, on which the next write can depend.
+    pub revision: Option<String>,
+    /// In epoch seconds: when it may be removed.
+    pub expires: Option<u64>,
+    /// In epoch seconds: when it was written. Only a row without a revision has this.
+    pub written: Option<u64>,
+    /// At most one in each index.
+    pub places: Vec<Place>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    OldestFirst,
+    NewestFirst,
+}
+
+/// The rows of one partition whose sort keys start with a prefix.
+#[derive(Clone, Debug, Default)]
+pub struct KeyRange {
+    pub pk: String,
+    /// Empty for the whole partition.
+    pub prefix: String,
+    /// The range begins past this sort key, in its order. It must start with the prefix.
+    pub after: Option<String>,
+    pub order: Order,
+    pub limit: usize,
+    /// The rows come with their keys, and all else as its default.
+    pub keys_only: bool,
+}
+
+impl Key {
+    pub fn new(pk: impl Into<String>, sk: impl Into<String>) -> Self {
+        Self { pk: pk.into(), sk: sk.into() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.pk, self.sk)
+    }
+}
