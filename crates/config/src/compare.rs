@@ -1,9 +1,10 @@
-//! `[links.NAME.compare]`: how the link's master stores what it takes.
+//! `[links.NAME.compare]`: how the master alters the versions that it stores, so that comparing can allow for it.
 
 use equitri_protocol::{Compare, Pointer, Shape};
 
+use crate::ConfigError;
+use crate::fields::protocol_fields;
 use crate::read::{Entry, Table};
-use crate::{ConfigError, policy};
 
 const KEYS: &[&str] = &["master_owned", "fetch_only", "keyed", "unordered", "advances"];
 
@@ -35,7 +36,7 @@ fn check(path: Pointer, entry: &Entry, shape: &Shape) -> Result<Pointer, ConfigE
     if path.keys().iter().any(|key| key.contains("[*]") || key.contains("[]")) {
         return Err(entry.error("is not a JSON Pointer", r#"write /* for each element: "/lines/*/price""#));
     }
-    match policy::places(shape).into_iter().find(|(_, place)| path.covers(place)) {
+    match protocol_fields(shape).into_iter().find(|(_, place)| path.covers(place)) {
         Some(("status", _)) => Err(entry.error("takes in the status", "list the master's own steps under `advances`")),
         Some((field, _)) => {
             let mend = r#"remove it; a stamp on each comment is written as "/comments/*/stamp""#;

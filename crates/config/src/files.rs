@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use bytesize::{ByteSize, MB};
-use equitri_protocol::files::{Carrier, FileRef, FileRules, MAX_FILES};
-use equitri_protocol::{Id, Pointer, Role, SetShape, TaskKey};
-use percent_encoding::{percent_decode_str, utf8_percent_encode};
-use serde_json::Value;
+use equitri_protocol::files::{Carrier, FileRules, MAX_FILES};
+use equitri_protocol::{Pointer, SetShape};
 use url::Url;
 
+use crate::fields::refuse_overlap;
 use crate::read::{Entry, SECOND, Table};
-use crate::wire::ESCAPED;
-use crate::{ConfigError, Downloads, Link, policy};
+use crate::{ConfigError, Downloads};
 
 const KEYS: &[&str] = &[
     "mode",
@@ -86,7 +84,7 @@ impl Files {
         };
         let fields = [("name", &rules.name), ("content_type", &rules.content_type), ("size", &rules.size)];
         let fields = fields.into_iter().filter_map(|(key, place)| Some((key, place.as_ref()?)));
-        policy::keep_apart(
+        refuse_overlap(
             &table,
             &Vec::from_iter(fields.chain([("the id", &rules.set.id), (key, rules.carrier.place())])),
         )?;
@@ -101,48 +99,6 @@ impl Files {
             our_url: table.get("our_url")?,
             downloads: Downloads::read(&table)?,
         })
-    }
-}
-
-impl Link {
-    /// Where the peer downloads a file of ours, from the connector's root.
-    pub fn file_path(&self, task: &TaskKey, file: &FileRef) -> String {
-        let [org_id, task_id] = [&task.org_id, &task.task_id].map(|id| utf8_percent_encode(id.as_str(), ESCAPED));
-        format!("/equitri/{}/files/{}/{org_id}/{task_id}/{}", self.name, self.side(), file.to_segment())
-    }
-
-    /// Reads what follows the link's name in such a path. `None` if it is another path, or the link serves no files.
-    pub fn read_file_path(&self, path: &str) -> Option<(TaskKey, FileRef)> {
-        self.files.as_ref().filter(|files| !files.rules.carrier.is_inline())?;
-        let ["", "files", side, org_id, task_id, file] = path.split('/').collect::<Vec<_>>()[..] else { return None };
-        (side == self.side()).then_some(())?;
-        let id = |text| percent_decode_str(text).decode_utf8().ok()?.parse::<Id>().ok();
-        Some((
-            TaskKey { link: self.name.clone(), org_id: id(org_id)?, task_id: id(task_id)? },
-            FileRef::from_segment(file)?,
-        ))
-    }
-
-    /// Turns the addresses of our own files in the peer's copy back into references, so that we download none of them.
-    pub(crate) fn recognise_our_files(&self, task: &mut Value) {
-        let Some(files) = self.files.as_ref().filter(|files| !files.rules.carrier.is_inline()) else { return };
-        files.rules.rewrite(task, |url| {
-            let (_, path) = self.names().find_map(|name| url.rsplit_once(&format!("/equitri/{name}/")))?;
-            let (_, file) = self.read_file_path(&format!("/{path}"))?;
-            Some(file.to_string())
-        });
-    }
-
-    /// It tells our paths from those of a peer that is another connector, and has a link of the same name.
-    fn side(&self) -> &'static str {
-        if self.policy.role == Role::Master { "master" } else { "follower" }
-    }
-
-    /// For a schema, a reference becomes a value of the kind that the peer would get in its place.
-    pub(crate) fn stand_in_for_files(&self, task: &mut Value) {
-        let Some(files) = &self.files else { return };
-        let value = if files.rules.carrier.is_inline() { "ZmlsZQ==" } else { "https://connector.example/file" };
-        files.rules.rewrite(task, |text| text.parse::<FileRef>().ok().map(|_| value.to_owned()));
     }
 }
 

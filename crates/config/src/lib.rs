@@ -9,6 +9,7 @@ mod compare;
 mod consequences;
 pub mod delivery;
 mod error;
+mod fields;
 mod files;
 mod hosts;
 mod index;
@@ -35,15 +36,15 @@ pub use consequences::Consequence;
 pub use error::{ConfigError, Place};
 pub use files::{Files, LARGEST_FILE, Resend};
 pub use hosts::Downloads;
-pub use link::Link;
+pub use link::{Indication, Link, SyncMessage};
 pub use read::is_loopback;
 pub use retention::Retention;
 pub use schema::{Schema, SchemaMode, SchemaViolation};
 pub use secret::SecretRef;
 pub use tls::{CertificateFile, Identity, Tls, read_certificates};
-pub use wire::{Headers, Indication, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, SyncMessage, Wire, WireError};
+pub use wire::{Headers, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, Wire, WireError};
 
-use read::ConfigText;
+use read::{ConfigText, Entry};
 
 /// One installation's settings.
 #[derive(Debug)]
@@ -112,8 +113,7 @@ impl Config {
 
     fn read(source: &ConfigText) -> Result<Self, ConfigError> {
         let document = source.parse()?;
-        let root = source
-            .root(&document)
+        let root = Entry::root(source, &document)
             .table(&[&["api", "links", "retention", "retired", "sources"], delivery::SECTIONS].concat())?;
         let links = root.named("links", Link::read)?;
         let names: Vec<_> = links.keys().map(Id::as_str).collect();

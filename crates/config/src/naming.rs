@@ -4,8 +4,12 @@ use equitri_protocol::Id;
 use equitri_protocol::delivery::Naming;
 
 use crate::ConfigError;
-use crate::delivery::{BUS, CALLBACKS};
 use crate::read::{Entry, Table};
+
+/// The name under which callbacks are listed beside the targets.
+pub const CALLBACKS: &str = "callbacks";
+/// The name under which the bus is listed beside the targets.
+pub const BUS: &str = "bus";
 
 /// A task is looked for under each name of its link, in one call.
 const MAX_FORMER_NAMES: usize = 20;
@@ -22,7 +26,7 @@ pub(crate) fn read(root: &Table, section: &str, built_in: &[&str]) -> Result<Nam
             return Err(formerly.error("is too long", format!("list up to {MAX_FORMER_NAMES} names")));
         }
         for item in &items {
-            let former = unused(item, &naming)?;
+            let former = read_unused_name(item, &naming)?;
             if section == "targets" && [BUS, CALLBACKS].contains(&former.as_str()) {
                 return Err(item.error("is a name that is reserved", "remove it"));
             }
@@ -32,12 +36,12 @@ pub(crate) fn read(root: &Table, section: &str, built_in: &[&str]) -> Result<Nam
     for item in
         root.table("retired", &["links", "targets", "sources"])?.get_with(section, Entry::items)?.iter().flatten()
     {
-        naming.retired.insert(unused(item, &naming)?);
+        naming.retired.insert(read_unused_name(item, &naming)?);
     }
     Ok(naming)
 }
 
-fn unused(entry: &Entry, naming: &Naming) -> Result<String, ConfigError> {
+fn read_unused_name(entry: &Entry, naming: &Naming) -> Result<String, ConfigError> {
     let name = entry.read::<Id>()?.to_string();
     match naming.current(&name) {
         Some(current) if current == name => Err(entry.error("is a name that is in use", "remove it here")),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use equitri_protocol::{Count, MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Pointer, Policy, Role, SetShape, Shape};
+use equitri_protocol::{Count, MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Policy, Role};
 
 use crate::ConfigError;
 use crate::read::{DAY, Entry, FromEntry, MINUTE, SECOND, Table};
@@ -51,65 +51,8 @@ pub(crate) fn read(link: &Table, lease: Duration) -> Result<Policy, ConfigError>
     Ok(policy)
 }
 
-/// The places in a task that the protocol reads, by their keys under `fields`.
-pub(crate) fn places(shape: &Shape) -> [(&'static str, &Pointer); 5] {
-    [
-        ("status", &shape.status),
-        ("task_type", &shape.task_type),
-        ("connection", &shape.connection),
-        ("comments", &shape.comments.path),
-        ("attachments", &shape.attachments.path),
-    ]
-}
-
-/// Refuses two fields of one body of which one is, or holds, the other.
-pub(crate) fn keep_apart(table: &Table, fields: &[(&str, &Pointer)]) -> Result<(), ConfigError> {
-    for (index, (first, place)) in fields.iter().enumerate() {
-        if let Some((second, _)) = fields[index + 1..].iter().find(|(_, other)| other.overlaps(place)) {
-            let written = if table.entry(second).is_some() { second } else { first };
-            return Err(table.error(written, format!("{first} and {second} overlap"), "give each a place of its own"));
-        }
-    }
-    Ok(())
-}
-
 impl FromEntry for Role {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
         entry.choice(&[("follower", Self::Follower), ("master", Self::Master)])
-    }
-}
-
-impl FromEntry for Shape {
-    fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&[
-            "status",
-            "task_type",
-            "connection",
-            "comments",
-            "comment_id",
-            "comment_created",
-            "attachments",
-            "attachment_id",
-        ])?;
-        let default = Self::default();
-        let shape = Self {
-            status: table.get("status")?.unwrap_or(default.status),
-            task_type: table.get("task_type")?.unwrap_or(default.task_type),
-            connection: table.get("connection")?.unwrap_or(default.connection),
-            comments: SetShape {
-                path: table.get("comments")?.unwrap_or(default.comments.path),
-                id: table.get("comment_id")?.unwrap_or(default.comments.id),
-                created: table.get("comment_created")?.or(default.comments.created),
-                carrier: None,
-            },
-            attachments: SetShape {
-                path: table.get("attachments")?.unwrap_or(default.attachments.path),
-                id: table.get("attachment_id")?.unwrap_or(default.attachments.id),
-                created: None,
-                carrier: None,
-            },
-        };
-        keep_apart(&table, &places(&shape))?;
-        Ok(shape)
     }
 }

@@ -6,7 +6,8 @@ use equitri_protocol::delivery::Rules;
 use ipnet::IpNet;
 use url::{Host, Url};
 
-use super::{CALLBACKS, request, rules};
+use super::{request, rules};
+use crate::naming::CALLBACKS;
 use crate::read::{Entry, Table};
 use crate::{ConfigError, SecretRef, Tls};
 
@@ -72,7 +73,7 @@ impl Callbacks {
             require_https,
             secrets: request::signing_secrets(&table)?,
             tls: table.get("tls")?,
-            rules: rules(&table)?,
+            rules: rules::read(&table)?,
         })
     }
 }

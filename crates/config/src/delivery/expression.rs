@@ -3,7 +3,7 @@
 use minijinja::ErrorKind;
 use serde_json::{Map, Value};
 
-use super::{Templates, template_value};
+use super::{Context, Templates, template_value};
 use crate::read::{Entry, FromEntry, suggest};
 use crate::{ConfigError, Place};
 
@@ -12,10 +12,6 @@ pub struct Expression {
     code: String,
     place: Place,
 }
-
-/// What the names in an expression or a template stand for.
-#[derive(Clone)]
-pub struct Context(pub(super) minijinja::Value);
 
 impl Expression {
     /// Null if it names something that is missing. The error is a sentence that names the setting.

@@ -1,6 +1,6 @@
 //! A target's `file`: its requests carry the file of an `attachment.added`.
 
-use super::FILE_EVENT;
+use super::events::FILE_EVENT;
 use crate::ConfigError;
 use crate::read::Table;
 

@@ -2,6 +2,7 @@
 
 mod answer;
 mod callbacks;
+mod events;
 mod expression;
 mod file_body;
 mod filters;
@@ -9,6 +10,7 @@ mod maps;
 mod patch;
 mod pattern;
 mod request;
+mod rules;
 mod success;
 mod target;
 mod template;
@@ -23,32 +25,25 @@ use equitri_protocol::delivery::{Naming, Rules};
 
 pub use answer::{Lookup, ReferenceAt, ReferencePattern};
 pub use callbacks::Callbacks;
-pub use expression::{Context, Expression};
+pub use expression::Expression;
 pub use file_body::FileBody;
 pub use filters::Translator;
 pub use patch::Patch;
 pub use pattern::{Fill, Pattern, PatternError};
-pub(crate) use request::is_header_name;
-pub(crate) use request::signing_secret;
 pub use request::{check_header, signing_key};
+pub(crate) use request::{is_header_name, signing_secret};
 pub use success::SuccessWhen;
 pub(crate) use target::one_of;
 pub use target::{Action, Target, TargetAuth};
 pub(crate) use template::MESSAGE_NAMES;
-pub use template::{TemplateError, Templates};
+pub use template::{Context, TemplateError, Templates};
 
-use crate::read::{DAY, Entry, FromEntry, SECOND, Table};
+pub use crate::naming::{BUS, CALLBACKS};
+use crate::read::{Entry, FromEntry, Table};
 use crate::{ConfigError, naming};
 
-/// The name under which callbacks are listed beside the targets.
-pub const CALLBACKS: &str = "callbacks";
-/// The name under which the bus is listed beside the targets.
-pub const BUS: &str = "bus";
 pub(crate) const SECTIONS: &[&str] = &["targets", CALLBACKS, BUS, "templates", "variables", "maps"];
 
-const EVENT_TYPES: [&str; 6] =
-    ["task.created", "task.updated", "operation.ended", "task.attention", "task.reverted", FILE_EVENT];
-const FILE_EVENT: &str = "attachment.added";
 /// A rule on the bus may match all that we send, so a type that is added later has to be asked for.
 const BUS_EVENTS: [&str; 4] = ["task.created", "task.updated", "task.attention", "operation.ended"];
 
@@ -148,30 +143,8 @@ impl FromEntry for Bus {
         let table = entry.table(&["name", "events", "retry", "timeout"])?;
         Ok(Self {
             name: table.require("name", r#""the name of an EventBridge bus""#)?,
-            events: table.get_with("events", event_types)?.unwrap_or(BUS_EVENTS.to_vec()),
-            rules: rules(&table)?,
+            events: table.get_with("events", events::event_types)?.unwrap_or(BUS_EVENTS.to_vec()),
+            rules: rules::read(&table)?,
         })
     }
-}
-
-fn event_types(entry: &Entry) -> Result<Vec<&'static str>, ConfigError> {
-    some_items(entry)?.iter().map(|item| item.choice(&EVENT_TYPES.map(|name| (name, name)))).collect()
-}
-
-/// A list that selects: an empty one would silently select nothing.
-fn some_items<'a>(entry: &Entry<'a>) -> Result<Vec<Entry<'a>>, ConfigError> {
-    let items = Some(entry.items()?).filter(|items| !items.is_empty());
-    items.ok_or_else(|| entry.error("is empty, so nothing would be delivered", "list at least one"))
-}
-
-/// `retry` and `timeout`, which every kind of delivery has.
-fn rules(section: &Table) -> Result<Rules, ConfigError> {
-    let (default, retry) = (Rules::default(), section.table("retry", &["mode", "interval", "max", "attempts"])?);
-    Ok(Rules {
-        retry: retry.retry(default.retry, SECOND..=7 * DAY)?,
-        attempts: retry.get_with("attempts", |entry| entry.integer(1..=10_000))?.unwrap_or(default.attempts),
-        // With its margins, a lease is then a minute at most.
-        timeout: section.duration("timeout", SECOND..=50 * SECOND)?.unwrap_or(default.timeout),
-        ..default
-    })
 }

@@ -7,11 +7,12 @@ use equitri_protocol::delivery::{OnUnknown, Rules, Subscription};
 use equitri_protocol::{Id, Pointer};
 use secrecy::ExposeSecret;
 
+use super::events::{FILE_EVENT, event_types, non_empty_items};
 use super::pattern::Scope;
 use super::{
-    BUS, CALLBACKS, Expression, FILE_EVENT, FileBody, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen,
-    Templates, event_types, request, rules, some_items,
+    Expression, FileBody, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen, Templates, request, rules,
 };
+use crate::naming::{BUS, CALLBACKS};
 use crate::read::{DAY, Entry, FromEntry, SECOND, Table, suggest};
 use crate::{ConfigError, Outbound, SecretRef, Tls};
 
@@ -126,9 +127,9 @@ impl Target {
         let scope = Scope { item: has("for_each") || events == [FILE_EVENT], key: has("key"), reference: has("after") };
         let url = |key| table.get_with(key, |entry| Pattern::url(entry, scope));
         let list = |key, read: &dyn Fn(&Entry) -> Result<String, ConfigError>| {
-            table.get_with(key, some_items)?.iter().flatten().map(read).collect::<Result<_, ConfigError>>()
+            table.get_with(key, non_empty_items)?.iter().flatten().map(read).collect::<Result<_, ConfigError>>()
         };
-        let (mut rules, headers) = (rules(&table)?, request::headers(&table)?);
+        let (mut rules, headers) = (rules::read(&table)?, request::headers(&table)?);
         if has("auth") && headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
             return Err(table.error("auth", "sets Authorization, and so does `headers`", "keep one of the two"));
         }

@@ -8,7 +8,7 @@ use regex_lite::Regex;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::{Context, Translator, template_value};
+use super::{Translator, template_value};
 use crate::read::{Entry, Table, suggest};
 use crate::{ConfigError, Place};
 
@@ -59,6 +59,10 @@ pub struct Templates {
     variables: Map<String, Value>,
     pub(super) translator: Translator,
 }
+
+/// What the names in an expression or a template stand for.
+#[derive(Clone)]
+pub struct Context(pub(super) minijinja::Value);
 
 #[derive(Debug, thiserror::Error)]
 pub enum TemplateError {

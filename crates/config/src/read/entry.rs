@@ -6,7 +6,7 @@ use std::path::Path;
 
 use toml::de::DeValue;
 
-use super::{ConfigText, Table, suggest};
+use super::{ConfigText, suggest};
 use crate::{ConfigError, Place};
 
 /// A value, and where it stands.
@@ -23,8 +23,8 @@ pub(crate) trait FromEntry: Sized {
 }
 
 impl<'a> Entry<'a> {
-    pub(super) fn new(source: &'a ConfigText<'a>, place: Place, value: &'a DeValue<'a>) -> Self {
-        Self { place, source, value }
+    pub fn root(source: &'a ConfigText<'a>, document: &'a DeValue<'a>) -> Self {
+        Self { place: Place::file(&source.file), source, value: document }
     }
 
     pub fn read<T: FromEntry>(&self) -> Result<T, ConfigError> {
@@ -96,15 +96,6 @@ impl<'a> Entry<'a> {
             (text, self.inner(self.key_of(text), name.span().start, value.get_ref()))
         });
         Ok(entries.collect())
-    }
-
-    /// A table that has no keys but the `known` ones.
-    pub fn table(&self, known: &[&str]) -> Result<Table<'a>, ConfigError> {
-        let members = self.members()?;
-        match members.iter().find(|(name, _)| !known.contains(name)) {
-            Some((name, entry)) => Err(entry.error("is an unknown key", suggest(name, known))),
-            None => Ok(Table::new(self.place.clone(), members)),
-        }
     }
 
     fn key_of(&self, name: &str) -> String {

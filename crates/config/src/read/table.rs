@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use equitri_protocol::{Id, Retry};
 
-use super::{Entry, FromEntry};
+use super::{Entry, FromEntry, suggest};
 use crate::{ConfigError, Place};
 
 const MAX_NAME_CHARS: usize = 64;
@@ -17,11 +17,18 @@ pub(crate) struct Table<'a> {
     members: Vec<(&'a str, Entry<'a>)>,
 }
 
-impl<'a> Table<'a> {
-    pub(super) fn new(place: Place, members: Vec<(&'a str, Entry<'a>)>) -> Self {
-        Self { place, members }
+impl<'a> Entry<'a> {
+    /// A table that has no keys but the `known` ones.
+    pub fn table(&self, known: &[&str]) -> Result<Table<'a>, ConfigError> {
+        let members = self.members()?;
+        match members.iter().find(|(name, _)| !known.contains(name)) {
+            Some((name, entry)) => Err(entry.error("is an unknown key", suggest(name, known))),
+            None => Ok(Table { place: self.place.clone(), members }),
+        }
     }
+}
 
+impl<'a> Table<'a> {
     pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
         self.members.iter().find(|(name, _)| *name == key).map(|(_, entry)| entry)
     }
@@ -51,7 +58,7 @@ impl<'a> Table<'a> {
     /// An inner table. One that is missing is empty.
     pub fn table(&self, key: &str, known: &[&str]) -> Result<Self, ConfigError> {
         let table = self.get_with(key, |entry| entry.table(known))?;
-        Ok(table.unwrap_or_else(|| Self::new(self.place_of(key), Vec::new())))
+        Ok(table.unwrap_or_else(|| Self { place: self.place_of(key), members: Vec::new() }))
     }
 
     /// Sections that the user names, such as `[links.NAME]`. Names end up in paths, keys and metrics.

@@ -1,6 +1,7 @@
 //! Turns a schema file, and the local files that it refers to, into a validator.
 
 use std::error::Error;
+use std::path::PathBuf;
 
 use equitri_protocol::Role;
 use jsonschema::{Draft, Retrieve, Uri, Validator};
@@ -8,16 +9,25 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use serde_json::{Value, json};
 use url::Url;
 
-use super::openapi::{self, Dialect};
-use super::{Schema, file};
-use crate::ConfigError;
+use super::dialect::Dialect;
+use super::{file, openapi};
 use crate::read::suggest;
+use crate::{ConfigError, Place};
 
 /// What a URL may hold as it is, but the stricter syntax of a `$ref` may not.
 const NOT_IN_A_URI: &AsciiSet = &CONTROLS.add(b'{').add(b'}').add(b'[').add(b']').add(b'|').add(b'^');
 
+/// The file that a `schema` setting names, and the part of it.
+#[derive(Debug)]
+pub(super) struct SchemaLocation {
+    pub place: Place,
+    pub file: PathBuf,
+    /// What follows the `#`.
+    pub fragment: String,
+}
+
 /// The validator for the tasks that `author` sends.
-pub(super) fn compile(schema: &Schema, author: Role) -> Result<Validator, ConfigError> {
+pub(super) fn compile(schema: &SchemaLocation, author: Role) -> Result<Validator, ConfigError> {
     let unreadable = |cause: String| {
         schema
             .place
@@ -51,7 +61,12 @@ pub(super) fn compile(schema: &Schema, author: Role) -> Result<Validator, Config
 }
 
 /// An OpenAPI file as a whole is a schema that accepts everything, so the fragment must pick one.
-fn check_pointer(schema: &Schema, pointer: &str, document: &Value, dialect: Dialect) -> Result<(), ConfigError> {
+fn check_pointer(
+    schema: &SchemaLocation,
+    pointer: &str,
+    document: &Value,
+    dialect: Dialect,
+) -> Result<(), ConfigError> {
     let is_schema = document.pointer(pointer).is_some_and(Value::is_object)
         && (dialect == Dialect::JsonSchema
             || pointer.starts_with("/components/schemas/")

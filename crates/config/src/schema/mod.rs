@@ -1,19 +1,20 @@
 //! The schema that a link's tasks must fit: part of an OpenAPI file, or a JSON Schema.
 
 mod compile;
+mod dialect;
 mod file;
 mod openapi;
 
-use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use equitri_protocol::{Count, Document, Role, TaskKey, Timestamp};
+use equitri_protocol::Role;
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
+use crate::ConfigError;
 use crate::read::{Entry, FromEntry};
-use crate::{ConfigError, Link, Place};
+use compile::SchemaLocation;
 
 /// A violation is stored with its task. Keys in it come from the document, and have no limit of their own.
 const MAX_TEXT_CHARS: usize = 300;
@@ -23,10 +24,7 @@ const MAX_EXPLAINED_VALUES: usize = 50_000;
 /// Read and compiled on first use, which most cold starts never reach.
 #[derive(Debug)]
 pub struct Schema {
-    place: Place,
-    file: PathBuf,
-    /// What follows the `#`.
-    fragment: String,
+    location: SchemaLocation,
     /// For the master's versions. `readOnly` and `writeOnly` make the two differ.
     of_master: OnceLock<Result<Validator, ConfigError>>,
     of_follower: OnceLock<Result<Validator, ConfigError>>,
@@ -53,52 +51,6 @@ pub struct SchemaViolation {
     pub detail: String,
 }
 
-impl Link {
-    /// Checks a version that the peer has sent. A link without a schema takes any.
-    pub fn check_schema(
-        &self,
-        key: &TaskKey,
-        document: &Document,
-        count: Count,
-        now: Timestamp,
-    ) -> Result<(), SchemaViolation> {
-        let peer = if self.policy.role == Role::Master { Role::Follower } else { Role::Master };
-        self.check_version(peer, key, document, count, now)
-    }
-
-    /// As [`Self::check_schema`], for a version that we would send.
-    pub fn check_our_version(
-        &self,
-        key: &TaskKey,
-        document: &Document,
-        count: Count,
-        now: Timestamp,
-    ) -> Result<(), SchemaViolation> {
-        self.check_version(self.policy.role, key, document, count, now)
-    }
-
-    /// The schema sees the task in the form that it has on the wire.
-    fn check_version(
-        &self,
-        author: Role,
-        key: &TaskKey,
-        document: &Document,
-        count: Count,
-        now: Timestamp,
-    ) -> Result<(), SchemaViolation> {
-        let Some(schema) = &self.schema else { return Ok(()) };
-        let unusable = |error: &ConfigError| SchemaViolation::of_whole(format!("the link's schema {}", error.problem));
-        let validator = schema.validator(author).map_err(unusable)?;
-        let mut task = self.task_body(key, document, count, now);
-        self.stand_in_for_files(&mut task);
-        if values_in(&task) <= MAX_EXPLAINED_VALUES {
-            return validator.validate(&task).map_err(|error| SchemaViolation::new(&error));
-        }
-        let detail = format!("the place is not looked for in a task of more than {MAX_EXPLAINED_VALUES} values");
-        if validator.is_valid(&task) { Ok(()) } else { Err(SchemaViolation::of_whole(detail)) }
-    }
-}
-
 impl Schema {
     pub fn verify(&self) -> Result<(), ConfigError> {
         [Role::Master, Role::Follower]
@@ -106,9 +58,20 @@ impl Schema {
             .try_for_each(|author| self.validator(author).map(drop).map_err(Clone::clone))
     }
 
+    /// Checks a task that `author` sends, in the form that it has on the wire.
+    pub(crate) fn check(&self, author: Role, task: &Value) -> Result<(), SchemaViolation> {
+        let unusable = |error: &ConfigError| SchemaViolation::of_whole(format!("the link's schema {}", error.problem));
+        let validator = self.validator(author).map_err(unusable)?;
+        if values_in(task) <= MAX_EXPLAINED_VALUES {
+            return validator.validate(task).map_err(|error| SchemaViolation::new(&error));
+        }
+        let detail = format!("the place is not looked for in a task of more than {MAX_EXPLAINED_VALUES} values");
+        if validator.is_valid(task) { Ok(()) } else { Err(SchemaViolation::of_whole(detail)) }
+    }
+
     fn validator(&self, author: Role) -> Result<&Validator, &ConfigError> {
         let validator = if author == Role::Master { &self.of_master } else { &self.of_follower };
-        validator.get_or_init(|| compile::compile(self, author)).as_ref()
+        validator.get_or_init(|| compile::compile(&self.location, author)).as_ref()
     }
 }
 
@@ -136,14 +99,9 @@ impl FromEntry for Schema {
             let mend = r#"save the schema beside this file, and write "peer.yaml#/components/schemas/Task""#;
             return Err(entry.error("does not name a local file", mend));
         }
-        let (place, file) = (entry.place.clone(), entry.dir().join(file));
-        Ok(Self {
-            place,
-            file,
-            fragment: fragment.to_owned(),
-            of_master: OnceLock::new(),
-            of_follower: OnceLock::new(),
-        })
+        let file = entry.dir().join(file);
+        let location = SchemaLocation { place: entry.place.clone(), file, fragment: fragment.to_owned() };
+        Ok(Self { location, of_master: OnceLock::new(), of_follower: OnceLock::new() })
     }
 }
 

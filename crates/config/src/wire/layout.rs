@@ -3,11 +3,12 @@
 use equitri_protocol::{Pointer, Shape};
 
 use super::Message;
+use crate::ConfigError;
+use crate::fields::{protocol_fields, refuse_overlap};
 use crate::read::{Entry, Table};
-use crate::{ConfigError, policy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Field {
+pub(crate) enum Field {
     OrgId,
     SenderOrgId,
     SystemId,
@@ -22,7 +23,7 @@ pub(super) enum Field {
 const ENVELOPE: &[Field] = &[Field::SenderOrgId, Field::SystemId, Field::UpdateCount, Field::Created];
 
 #[derive(Clone, Debug)]
-pub(super) struct Layout(Vec<(Field, Pointer)>);
+pub(crate) struct Layout(Vec<(Field, Pointer)>);
 
 impl Field {
     pub fn key(self) -> &'static str {
@@ -77,9 +78,9 @@ impl Layout {
         }
         let mut named: Vec<_> = places.iter().map(|(field, place)| (field.key(), place)).collect();
         if message == Message::Fetch {
-            named.extend(policy::places(shape));
+            named.extend(protocol_fields(shape));
         }
-        policy::keep_apart(if wire.entry(key).is_some() { &own } else { &envelope }, &named)?;
+        refuse_overlap(if wire.entry(key).is_some() { &own } else { &envelope }, &named)?;
         Ok(Self(places))
     }
 

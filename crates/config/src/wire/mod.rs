@@ -1,22 +1,21 @@
 //! `[links.NAME.wire]`: every path, field and header name of the three messages, in both directions.
 
+mod error;
 mod headers;
 mod layout;
+mod message;
 mod path;
-mod receive;
-mod send;
-
-use std::fmt;
 
 use equitri_protocol::{MAX_DOCUMENT_BYTES, Shape};
 
+pub use error::WireError;
 pub use headers::Headers;
-pub(crate) use path::ESCAPED;
-pub use receive::{Indication, SyncMessage, WireError};
+pub(crate) use layout::{Field, Layout};
+pub use message::Message;
+pub(crate) use path::{ESCAPED, PathIds};
 
 use crate::ConfigError;
 use crate::read::Table;
-use layout::{Field, Layout};
 use path::Paths;
 
 /// The largest body of an INDICATION or a SYNC.
@@ -24,23 +23,16 @@ pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 /// The largest answer to a FETCH: the largest document, and room for its envelope.
 pub const MAX_TASK_BYTES: usize = MAX_DOCUMENT_BYTES + 16 * 1024;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Message {
-    Indication,
-    Fetch,
-    Sync,
-}
-
 #[derive(Clone, Debug)]
 pub struct Wire {
     pub headers: Headers,
     /// Under the link's `url`.
-    peer_paths: Paths,
+    pub(crate) peer_paths: Paths,
     /// Under `/equitri/{link}`.
-    our_paths: Paths,
-    indication: Layout,
-    task: Layout,
-    sync: Layout,
+    pub(crate) our_paths: Paths,
+    pub(crate) indication: Layout,
+    pub(crate) task: Layout,
+    pub(crate) sync: Layout,
 }
 
 impl Wire {
@@ -73,15 +65,5 @@ impl Wire {
             return Err(link.error("org_id", "would never be sent, since no message names its sender", mend));
         }
         Ok(wire)
-    }
-}
-
-impl fmt::Display for Message {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Indication => "INDICATION",
-            Self::Fetch => "FETCH",
-            Self::Sync => "SYNC",
-        })
     }
 }

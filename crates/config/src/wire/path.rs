@@ -12,21 +12,21 @@ use crate::read::{Entry, FromEntry, Table};
 pub(crate) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Clone, Debug)]
-pub(super) struct Paths {
+pub(crate) struct Paths {
     pub indication: PathPattern,
     fetch: PathPattern,
     sync: PathPattern,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct PathPattern {
+pub(crate) struct PathPattern {
     segments: Vec<Segment>,
     trailing_slash: bool,
 }
 
 /// The ids that a request's path held.
 #[derive(Default)]
-pub(super) struct PathIds {
+pub(crate) struct PathIds {
     pub org_id: Option<Id>,
     pub task_id: Option<Id>,
 }

@@ -8,8 +8,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
-use super::Dialect;
 use super::keywords::{self, Holds};
+use crate::schema::dialect::Dialect;
 use crate::schema::file;
 
 pub(super) struct Files {

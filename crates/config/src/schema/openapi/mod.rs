@@ -15,6 +15,7 @@ use equitri_protocol::Role;
 use serde_json::{Map, Value, json};
 use url::Url;
 
+use super::dialect::Dialect;
 use discriminator::Discriminator;
 use family::Families;
 use files::Node;
@@ -22,14 +23,6 @@ use keywords::Holds;
 
 /// One schema is translated once for each [`Use`] of it, so a small file could otherwise fill the memory.
 const MAX_DEFINITIONS: usize = 100_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Dialect {
-    /// Swagger 2.0 or OpenAPI 3.0, in which a `$ref` hides the keywords beside it.
-    BeforeOpenApi31,
-    OpenApi31,
-    JsonSchema,
-}
 
 /// The properties that need not be there, although a `required` may list them. `None` under `if` and `not`, where
 /// `required` is a question and must stay as it is written.
@@ -52,20 +45,6 @@ struct Translation {
     /// The name of each use under `$defs`.
     names: HashMap<Use, String>,
     untranslated: Vec<Use>,
-}
-
-impl Dialect {
-    pub fn of(document: &Value) -> Result<Self, &'static str> {
-        // YAML reads an unquoted 3.0 as a number.
-        let version = |key| document.get(key).map(|version| version.to_string().replace('"', ""));
-        match (version("openapi"), version("swagger")) {
-            (Some(version), _) if version.starts_with("3.0") => Ok(Self::BeforeOpenApi31),
-            (Some(version), _) if version.starts_with("3.") => Ok(Self::OpenApi31),
-            (None, Some(version)) if version.starts_with('2') => Ok(Self::BeforeOpenApi31),
-            (None, None) if document.get("swaggerVersion").is_none() => Ok(Self::JsonSchema),
-            _ => Err("is in a version of OpenAPI that is not supported"),
-        }
-    }
 }
 
 /// The JSON Schema for the tasks that `author` sends, from the schema at `pointer` in the file at `url`.

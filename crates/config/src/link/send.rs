@@ -4,12 +4,11 @@ use equitri_protocol::{Count, Document, Refusal, TaskKey, Timestamp};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::Message;
-use super::layout::{Field, Layout};
-use crate::Link;
+use super::Link;
+use crate::wire::{Field, Layout, Message};
 
 impl Link {
-    /// Where the peer takes `message`.
+    /// The peer's URL for `message` about this task.
     pub fn url_for(&self, message: Message, key: &TaskKey) -> Url {
         let mut url = self.url.clone();
         let path = self.wire.peer_paths.of(message).fill(key);
@@ -18,11 +17,11 @@ impl Link {
     }
 
     pub fn indication_body(&self, key: &TaskKey, count: Count, now: Timestamp) -> Value {
-        self.stamp(json!({}), &self.wire.indication, key, count, now)
+        self.with_fields(json!({}), &self.wire.indication, key, count, now)
     }
 
     pub fn sync_body(&self, key: &TaskKey, count: Count, refusal: Option<&Refusal>, now: Timestamp) -> Value {
-        let mut body = self.stamp(json!({}), &self.wire.sync, key, count, now);
+        let mut body = self.with_fields(json!({}), &self.wire.sync, key, count, now);
         let (reason, clarification) = refusal.map(|it| (it.reason.as_str(), it.clarification.as_deref())).unzip();
         for (field, text) in [(Field::Reason, reason), (Field::Clarification, clarification.flatten())] {
             if let Some((place, text)) = self.wire.sync.place(field).zip(text) {
@@ -34,10 +33,11 @@ impl Link {
 
     /// The answer to a FETCH: the document in its envelope.
     pub fn task_body(&self, key: &TaskKey, document: &Document, count: Count, now: Timestamp) -> Value {
-        self.stamp(document.to_value(), &self.wire.task, key, count, now)
+        self.with_fields(document.to_value(), &self.wire.task, key, count, now)
     }
 
-    fn stamp(&self, mut body: Value, layout: &Layout, key: &TaskKey, count: Count, now: Timestamp) -> Value {
+    /// Writes the protocol's fields into `body`, each at the place that `layout` gives it.
+    fn with_fields(&self, mut body: Value, layout: &Layout, key: &TaskKey, count: Count, now: Timestamp) -> Value {
         for (field, place) in layout.places() {
             let value = match field {
                 Field::OrgId => key.org_id.as_str().into(),

@@ -1,14 +1,10 @@
 //! The messages that we receive. A `path` here is what follows `/equitri/{link}`.
 
-use std::fmt::Display;
-
-use equitri_protocol::{Count, Document, DocumentError, Id, MAX_DOCUMENT_BYTES, Pointer, Refusal, TaskKey, parse_json};
+use equitri_protocol::{Count, Document, DocumentError, Id, Pointer, Refusal, TaskKey, parse_json};
 use serde_json::{Map, Value};
 
-use super::layout::{Field, Layout};
-use super::path::PathIds;
-use super::{MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message};
-use crate::Link;
+use super::Link;
+use crate::wire::{Field, Layout, MAX_MESSAGE_BYTES, MAX_TASK_BYTES, Message, PathIds, WireError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Indication {
@@ -23,20 +19,6 @@ pub struct SyncMessage {
     pub key: TaskKey,
     pub count: Count,
     pub refusal: Option<Refusal>,
-}
-
-/// Why a message cannot be read. It quotes nothing from a document.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum WireError {
-    /// 404.
-    #[error("the link has no such path for this method")]
-    NoSuchPath,
-    /// 413.
-    #[error("the body is larger than {limit} bytes")]
-    TooLarge { limit: usize },
-    /// 400.
-    #[error("{field} {cause}")]
-    Invalid { field: String, cause: String },
 }
 
 impl Link {
@@ -65,13 +47,13 @@ impl Link {
         Ok((count, Document::new(task)?))
     }
 
-    /// Where a task names itself, if it does: the place at which an INDICATION names it.
+    /// Where a task holds its own id, if it has one. It is the place of the id in an INDICATION.
     pub fn task_id_place(&self) -> Pointer {
         self.wire.indication.place(Field::TaskId).cloned().unwrap_or_else(|| Pointer::new(["taskId"]))
     }
 
-    /// Fails if a fetched task says that it is another, as a cache or a wrong route can make it. `held` is our copy:
-    /// an id that we hold already is just a field.
+    /// Fails if a fetched task has another task's id, which a cache or a wrong route can cause. `held` is our copy.
+    /// If that has the same value there, the field is not the task's id, and the check passes.
     pub fn check_task_id(&self, key: &TaskKey, fetched: &Document, held: Option<&Document>) -> Result<(), WireError> {
         let place = self.task_id_place();
         let (named, ours) = (place.get(fetched.value()), key.task_id.as_str());
@@ -122,21 +104,6 @@ impl Link {
     }
 }
 
-impl WireError {
-    pub(super) fn field(field: impl Display, cause: impl Display) -> Self {
-        Self::Invalid { field: field.to_string(), cause: cause.to_string() }
-    }
-}
-
-impl From<DocumentError> for WireError {
-    fn from(error: DocumentError) -> Self {
-        match error {
-            DocumentError::TooLarge => Self::TooLarge { limit: MAX_DOCUMENT_BYTES },
-            error => Self::field("the body", error),
-        }
-    }
-}
-
 /// A JSON object, and where to find things in it.
 struct Body<'a> {
     value: Value,
@@ -178,7 +145,7 @@ impl<'a> Body<'a> {
         self.required(field)?.map(parse).transpose()
     }
 
-    /// A number is taken for a code, so that no refusal is lost to its type.
+    /// Also accepts a number, since some peers give the reason for a refusal as a numeric code.
     fn text(&self, field: Field) -> Result<Option<&str>, WireError> {
         match self.get(field) {
             None => Ok(None),

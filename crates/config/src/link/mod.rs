@@ -1,10 +1,17 @@
 //! `[links.NAME]`: one peer, and one of its APIs.
 
+mod file_urls;
+mod receive;
+mod send;
+mod validate;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use equitri_protocol::{Id, Pointer, Policy};
 use url::Url;
+
+pub use receive::{Indication, SyncMessage};
 
 use crate::read::{Entry, SECOND};
 use crate::{ConfigError, Files, Inbound, Outbound, Schema, SchemaMode, Tls, Wire, index, policy};

@@ -1,0 +1,63 @@
+//! `[links.NAME.fields]`: where a task keeps the fields that the protocol reads.
+
+use equitri_protocol::{Pointer, SetShape, Shape};
+
+use crate::ConfigError;
+use crate::read::{Entry, FromEntry, Table};
+
+/// The places in a task that the protocol reads, by their keys under `fields`.
+pub(crate) fn protocol_fields(shape: &Shape) -> [(&'static str, &Pointer); 5] {
+    [
+        ("status", &shape.status),
+        ("task_type", &shape.task_type),
+        ("connection", &shape.connection),
+        ("comments", &shape.comments.path),
+        ("attachments", &shape.attachments.path),
+    ]
+}
+
+/// Fails if two fields of one body have the same place, or if one lies inside the other.
+pub(crate) fn refuse_overlap(table: &Table, fields: &[(&str, &Pointer)]) -> Result<(), ConfigError> {
+    for (index, (first, place)) in fields.iter().enumerate() {
+        if let Some((second, _)) = fields[index + 1..].iter().find(|(_, other)| other.overlaps(place)) {
+            let written = if table.entry(second).is_some() { second } else { first };
+            return Err(table.error(written, format!("{first} and {second} overlap"), "give each a place of its own"));
+        }
+    }
+    Ok(())
+}
+
+impl FromEntry for Shape {
+    fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
+        let table = entry.table(&[
+            "status",
+            "task_type",
+            "connection",
+            "comments",
+            "comment_id",
+            "comment_created",
+            "attachments",
+            "attachment_id",
+        ])?;
+        let default = Self::default();
+        let shape = Self {
+            status: table.get("status")?.unwrap_or(default.status),
+            task_type: table.get("task_type")?.unwrap_or(default.task_type),
+            connection: table.get("connection")?.unwrap_or(default.connection),
+            comments: SetShape {
+                path: table.get("comments")?.unwrap_or(default.comments.path),
+                id: table.get("comment_id")?.unwrap_or(default.comments.id),
+                created: table.get("comment_created")?.or(default.comments.created),
+                carrier: None,
+            },
+            attachments: SetShape {
+                path: table.get("attachments")?.unwrap_or(default.attachments.path),
+                id: table.get("attachment_id")?.unwrap_or(default.attachments.id),
+                created: None,
+                carrier: None,
+            },
+        };
+        refuse_overlap(&table, &protocol_fields(&shape))?;
+        Ok(shape)
+    }
+}
