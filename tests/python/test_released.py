@@ -1,4 +1,7 @@
-"""A program that was written against a release keeps working. tests/fixtures/released has a record of each."""
+"""A program that was written against a release keeps working, unless CHANGELOG.md names the break.
+
+tests/fixtures/released has a record of each release.
+"""
 
 import json
 import shutil
@@ -6,23 +9,36 @@ from pathlib import Path
 
 import jsonpatch
 import pytest
-from released import record, settings
+from released import changelog, record, settings
 from released.compare import breaks
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASES = ROOT / "tests/fixtures/released"
 FIRST = RELEASES / "24a6dd6"
+NAMES = sorted(path.name for path in RELEASES.iterdir())
+CHANGELOG = (ROOT / "CHANGELOG.md").read_text()
 
 
-@pytest.mark.parametrize("release", sorted(path.name for path in RELEASES.iterdir()))
-def test_nothing_that_was_released_is_removed_or_narrowed(release, program):
-    found = breaks(record.load(RELEASES / release), record.current(ROOT, program))
-    assert not found, "\n".join(found)
+def unnamed_breaks(release: Path, current: record.Surface, text: str) -> list[str]:
+    return changelog.unnamed(breaks(record.load(release), current), changelog.since(text, release.name))
 
 
-@pytest.mark.parametrize("sample", sorted(str(path.relative_to(RELEASES)) for path in RELEASES.glob("*/*.toml")))
-def test_a_released_configuration_is_accepted(sample, program):
-    assert settings.refusal(program, RELEASES / sample) == ""
+def refusals(release: Path, program: Path, text: str, scratch: Path) -> str:
+    samples = changelog.upgraded_samples(release, text, scratch)
+    assert samples
+    return "".join(settings.refusal(program, sample) for sample in samples)
+
+
+@pytest.mark.parametrize("release", NAMES)
+def test_nothing_that_was_released_is_removed_or_narrowed_unless_the_changelog_names_it(release, program):
+    found = unnamed_breaks(RELEASES / release, record.current(ROOT, program), CHANGELOG)
+    lines = "".join(f"\n- Breaks: `{it}`" for it in found)
+    assert not found, f"Mend each break, or put its line in CHANGELOG.md with the step that a user takes:{lines}"
+
+
+@pytest.mark.parametrize("release", NAMES)
+def test_a_released_configuration_is_accepted_after_the_changelogs_edits(release, program, tmp_path):
+    assert refusals(RELEASES / release, program, CHANGELOG, tmp_path) == ""
 
 
 # The rest shows that these two can fail, on copies of the first record.
@@ -144,3 +160,100 @@ def test_a_release_is_told_which_keys_its_samples_lack(program):
     missing = set(settings.keys_without_sample(program, [FIRST / "fewest-keys.toml"]))
     assert {"links.*.rate_limit", "links.*.auth.oauth2.scope", "retention.records", "templates"} <= missing
     assert not {"links.*.url", "links.*.auth.oauth2", "bus.name"} & missing
+
+
+# The changelog excuses what it names, and nothing else.
+
+URL_IS_GONE = "template output Url: is gone"
+NAMED = f"- Breaks: `{URL_IS_GONE}`"
+RENAMED_KEY = '```diff\n [retention]\n-kept = "30d"\n+records = "30d"\n```'
+
+
+def changelog_with(entry: str, under: str = "Unreleased") -> str:
+    """The changelog of a project whose second release is the first record."""
+    headings = ["# Changelog", "## Unreleased", "## later", f"## {FIRST.name}", "## earlier"]
+    return "".join(f"{it}\n\n{entry if it.endswith(under) else ''}\n\n" for it in headings)
+
+
+def without_output_url() -> record.Surface:
+    return remove("/template/Outputs/Url")(record.load(FIRST))
+
+
+def old_release(directory: Path, settings_of_retention: str) -> Path:
+    """A record whose sample has settings that today's program refuses."""
+    release = directory / "released" / FIRST.name
+    release.mkdir(parents=True)
+    (release / "sample.toml").write_text((FIRST / "fewest-keys.toml").read_text() + settings_of_retention)
+    return release
+
+
+@pytest.mark.parametrize("under", ["Unreleased", "later"])
+def test_a_break_that_a_later_release_names_passes(under):
+    assert unnamed_breaks(FIRST, without_output_url(), changelog_with(NAMED, under)) == []
+
+
+@pytest.mark.parametrize("under", [FIRST.name, "earlier", "Changelog"])
+def test_a_name_outside_the_later_releases_excuses_nothing(under):
+    assert unnamed_breaks(FIRST, without_output_url(), changelog_with(NAMED, under)) == [URL_IS_GONE]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "",
+        f"It is not true that the {URL_IS_GONE}, or `{URL_IS_GONE}`.",
+        "- Breaks: `Url`",
+        "- Breaks: `is gone`",
+        "- Breaks: `template output Url`",
+        "- Breaks: `template output Url: may now be missing`",
+        f"- Breaks: `{URL_IS_GONE} for good`",
+    ],
+)
+def test_only_the_whole_name_excuses_a_break(entry):
+    assert unnamed_breaks(FIRST, without_output_url(), changelog_with(entry)) == [URL_IS_GONE]
+
+
+def test_a_named_break_excuses_no_other():
+    current = remove(f"{PARAMETERS}/EventBus")(without_output_url())
+    assert unnamed_breaks(FIRST, current, changelog_with(NAMED)) == ["template parameter EventBus: is gone"]
+
+
+def test_a_release_needs_its_heading():
+    with pytest.raises(LookupError, match=f"## {FIRST.name}"):
+        unnamed_breaks(FIRST, without_output_url(), f"## Unreleased\n\n{NAMED}\n")
+
+
+@pytest.mark.parametrize("under", ["Unreleased", "later"])
+def test_a_configuration_passes_with_the_edit_that_a_later_release_shows(under, program, tmp_path):
+    release = old_release(tmp_path, 'kept = "30d"\n')
+    assert refusals(release, program, changelog_with(RENAMED_KEY, under), tmp_path) == ""
+
+
+@pytest.mark.parametrize(
+    ("entry", "under"),
+    [
+        ("Rename `retention.kept` to `records`.", "Unreleased"),
+        ("```diff\n-kept\n+records\n```", "Unreleased"),
+        (RENAMED_KEY.replace("[retention]", "[bus]"), "Unreleased"),
+        (RENAMED_KEY, FIRST.name),
+        (RENAMED_KEY, "earlier"),
+    ],
+)
+def test_a_configuration_fails_without_that_edit(entry, under, program, tmp_path):
+    release = old_release(tmp_path, 'kept = "30d"\n')
+    assert "retention.kept" in refusals(release, program, changelog_with(entry, under), tmp_path)
+
+
+def test_an_edit_excuses_no_other_key(program, tmp_path):
+    release = old_release(tmp_path, 'kept = "30d"\nwithdrawn = "30d"\n')
+    assert "retention.withdrawn" in refusals(release, program, changelog_with(RENAMED_KEY), tmp_path)
+
+
+def test_the_edits_of_several_releases_are_made_oldest_first():
+    text = "## third\n```diff\n-b = 1\n+c = 1\n```\n## second\n```diff\n-a = 1\n+b = 1\n```\n## first\n"
+    assert changelog.upgraded("a = 1\naa = 1\n", changelog.since(text, "first")) == "c = 1\naa = 1\n"
+
+
+def test_an_edit_must_say_where_it_goes():
+    with pytest.raises(ValueError, match="where it goes"):
+        changelog.upgraded("a = 1\n", ["```diff\n+b = 1\n```"])

@@ -2,9 +2,10 @@
 
 import argparse
 import sys
+import tempfile
 from pathlib import Path
 
-from released import record, settings
+from released import changelog, record, settings
 
 ROOT = Path(__file__).resolve().parents[3]
 RELEASES = ROOT / "tests/fixtures/released"
@@ -18,10 +19,20 @@ def main() -> None:
     directory = RELEASES / arguments.name
     if record.load(directory):
         sys.exit(f"{directory} is recorded already, and a record never changes.")
-    if missing := settings.keys_without_sample(arguments.program, sorted(RELEASES.glob("*/*.toml"))):
-        sys.exit(f"First write a .toml file in {directory} that sets these keys:\n" + "\n".join(missing))
     directory.mkdir(exist_ok=True)
+    if missing := keys_without_sample(arguments.program):
+        sys.exit(f"First write a .toml file in {directory} that sets these keys:\n" + "\n".join(missing))
     record.save(record.current(ROOT, arguments.program), directory)
+
+
+def keys_without_sample(program: Path) -> list[str]:
+    """The samples of earlier releases count too, once they have had the changelog's edits."""
+    text = (ROOT / "CHANGELOG.md").read_text()
+    samples = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for release in RELEASES.iterdir():
+            samples += changelog.upgraded_samples(release, text, Path(scratch))
+        return settings.keys_without_sample(program, samples)
 
 
 main()
