@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use equitri_config::Config;
 use equitri_engine::Connector;
-use equitri_server::{Server, Table};
+use equitri_server::{Folder, Server, Setup, Table, client_for};
 use equitri_wire::Clock;
 
 use super::{Api, KEYS, PATIENCE, listen};
@@ -30,11 +30,18 @@ impl App {
 
     /// On a table of the caller's: one that outlives the connector, or has something before it that injects faults.
     pub async fn on(table_url: &str, clock: Clock, config: &str) -> Self {
+        Self::launch(table_url, None, clock, config).await
+    }
+
+    /// On a table of the caller's, with the bytes of files in `dir/files` and not in memory.
+    pub async fn with_files(table_url: &str, dir: &Path, clock: Clock, config: &str) -> Self {
+        Self::launch(table_url, Some(Folder::open(dir).await.unwrap()), clock, config).await
+    }
+
+    async fn launch(table_url: &str, folder: Option<Folder>, clock: Clock, config: &str) -> Self {
         let (listener, url) = listen().await;
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-        let config = Config::parse(&format!("{}\n{KEYS}", config.replace("{SELF}", &url)), root);
-        let config = config.unwrap_or_else(|error| panic!("{error}"));
-        let server = Server::start(config, listener, table_url, clock.clone()).await.unwrap();
+        let setup = Setup::new(parse_config(config, &url), listener, client_for(table_url), clock.clone());
+        let server = Setup { folder, ..setup }.start().await.unwrap();
         Self { clock, api: Api::new(&url, "operator"), server, _table: None }
     }
 
@@ -57,6 +64,12 @@ impl App {
     pub async fn settle(&self) {
         self.advance(600).await;
     }
+}
+
+pub(super) fn parse_config(config: &str, own_url: &str) -> Config {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let config = Config::parse(&format!("{}\n{KEYS}", config.replace("{SELF}", own_url)), root);
+    config.unwrap_or_else(|error| panic!("{error}"))
 }
 
 impl Deref for App {

@@ -7,6 +7,7 @@ mod faulty_table;
 mod mock;
 mod peer;
 mod program;
+mod resting;
 mod served;
 
 pub use api::{Answer, Api};
@@ -16,6 +17,7 @@ pub use faulty_table::{Call, Fault, FaultyTable};
 pub use mock::{Mock, Received, Reply};
 pub use peer::{Peer, TASK};
 pub use program::{Dev, equitri, isolated};
+pub use resting::Resting;
 pub use served::Served;
 
 use std::time::Duration;
