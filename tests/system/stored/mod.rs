@@ -1,30 +1,35 @@
 //! What a release has stored opens, whole, in every later one.
 //!
-//! `tests/fixtures/format-N` has a table as the first release of that format left it, and what its API said of it.
-//! A fixture never changes. A new format gets its own from [`record`].
+//! `tests/fixtures/format-N` and `format-N-full` each have a table as a release of that format left it, and what its
+//! API said of it. A fixture never changes. A new format gets its own from [`record`].
 
+mod fixture;
+mod folder;
+mod outside;
 mod record;
 pub mod table;
 mod tokens;
+mod unfinished;
 
-use std::path::PathBuf;
-
-use equitri_protocol::{Pending, Timestamp};
+use equitri_protocol::Pending;
+use equitri_protocol::delivery::Health;
 use equitri_server::Table;
 use equitri_store::FORMAT;
-use equitri_store::deliveries::{DeliveryRecord, EventRecord};
+use equitri_store::deliveries::{DeliveryRecord, EventRecord, NameRegister};
+use equitri_store::erasure::Erasure;
 use equitri_store::files::InventoryRecord;
 use equitri_store::jobs::JobRecord;
 use equitri_store::links::LinkRecord;
-use equitri_store::sources::{MessageRecord, MirrorRecord};
-use equitri_store::tasks::{OperationRecord, TaskRecord};
+use equitri_store::sources::{FailedMessages, FirstSeen, MessageRecord, MirrorRecord, NewsRecord, PlaceInLine};
+use equitri_store::tasks::{IndexPlan, LogRecord, OperationRecord, TaskRecord};
 use equitri_wire::Clock;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::harness::{Answer, App, JOINED, Mock, Reply};
+use crate::harness::{Answer, Api, App, JOINED, Mock, Reply};
+use fixture::{Fixture, Opened};
 
 /// Nothing expires while the fixtures are in use.
 const SETTINGS: &str = r#"
@@ -58,6 +63,7 @@ PLANNED = "Scheduled"
 
 [templates]
 from-erp = '{"status": {{ body.state | to_peer("status") }}}'
+from-planning = '{"status": {{ body.state | to_peer("status") }}, "window": {{ body.window }}}'
 
 [sources.erp]
 verify = { token = "plain:hook" }
@@ -65,35 +71,15 @@ task = { target = "orders", reference = "body.order" }
 template = "from-erp"
 "#;
 
-/// What the release that stored the items said of them.
-#[derive(Serialize, Deserialize)]
-struct Account {
-    at: Timestamp,
-    /// By path.
-    answers: Map<String, Value>,
-    /// The operation that [`keyed_write`] began.
-    keyed: String,
-    /// The operations that were pending.
-    pending: Vec<String>,
-    /// The end of the feed, before one last event that had not been fanned out.
-    feed_cursor: String,
-}
-
-struct Opened {
-    app: App,
-    erp: Mock,
-    account: Account,
-    _table: Table,
-}
-
 #[tokio::test]
 async fn the_api_still_says_all_that_it_said() {
-    for format in 1..=FORMAT {
-        let opened = Opened::from(format).await;
-        let (app, account) = (&opened.app, &opened.account);
-        for (path, then) in &account.answers {
-            let now = app.get(path).await.ok();
-            assert!(holds(&now, then), "format {format}, {path}:\nthen {then}\nnow {now}");
+    for fixture in Fixture::all() {
+        let resting = Opened::resting(fixture).await;
+        assert_same_answers(&resting.app, &resting.account.answers, &fixture.to_string()).await;
+        let Opened { app, account, .. } = &Opened::from(fixture).await;
+        // All the work of a thin fixture is paused, so its answers also hold once the workers have started.
+        if !fixture.is_full {
+            assert_same_answers(app, &account.answers, &fixture.to_string()).await;
         }
         assert_eq!(app.get("/v1/tasks/contractor/ORG/ODD").await.text, record::ODD_JSON);
         assert_eq!(app.task("contractor/ORG/LARGE").await, record::large_task());
@@ -104,14 +90,15 @@ async fn the_api_still_says_all_that_it_said() {
         let other = app.send(Method::PATCH, "/v1/tasks/contractor/ORG/WAITING", &headers, "{}").await;
         assert_eq!(other.problem(), (422, "idempotency_key_reused"));
         let late = app.get(&format!("/v1/events?after={}", account.feed_cursor)).await.ok();
-        assert_eq!(late["items"].as_array().unwrap().len(), 1, "{late}");
+        let of_contractor = late["items"].as_array().unwrap().iter().filter(|it| it["data"]["link"] == "contractor");
+        assert_eq!(of_contractor.count(), 1, "{late}");
     }
 }
 
 #[tokio::test]
 async fn unfinished_work_goes_on_and_no_order_is_made_again() {
-    for format in 1..=FORMAT {
-        let opened = Opened::from(format).await;
+    for fixture in Fixture::all() {
+        let opened = Opened::from(fixture).await;
         let (app, erp) = (&opened.app, &opened.erp);
         for paused in ["links/hub", "links/contractor", "targets/notices"] {
             app.post(&format!("/v1/{paused}/resume"), "").await.ok();
@@ -119,7 +106,7 @@ async fn unfinished_work_goes_on_and_no_order_is_made_again() {
         app.settle().await;
 
         for id in &opened.account.pending {
-            assert_eq!(app.operation(id).await["state"], "confirmed", "format {format}");
+            assert_eq!(app.operation(id).await["state"], "confirmed", "{fixture}");
         }
         for id in record::TASKS {
             assert_eq!(app.task(&format!("hub/ORG/{id}")).await, app.task(&format!("contractor/ORG/{id}")).await);
@@ -134,9 +121,10 @@ async fn unfinished_work_goes_on_and_no_order_is_made_again() {
 
 #[tokio::test]
 async fn old_tasks_are_found_adopted_and_erased_with_no_step_by_hand() {
-    for format in 1..=FORMAT {
-        let indexed = |erp: &Mock| format!("{}\n[links.contractor.index]\nstate = '/status'", config(erp));
-        let Opened { app, erp, _table: stored, .. } = &Opened::with(format, indexed).await;
+    for fixture in Fixture::all() {
+        let indexed = |config| format!("{config}\n[links.contractor.index]\nstate = '/status'");
+        let opened = Opened::with(fixture, indexed).await;
+        let Opened { app, erp, .. } = &opened;
         let all = app.list("/v1/tasks?link=contractor").await;
         let new = all.iter().filter(|task| task["status"] == "NEW").count();
         for query in ["status=new", "where=state:NEW"] {
@@ -149,7 +137,7 @@ async fn old_tasks_are_found_adopted_and_erased_with_no_step_by_hand() {
         let order = orders.iter().find(|order| order["reference"].is_string()).unwrap();
         let (id, reference) = (order["taskId"].as_str().unwrap(), order["reference"].as_str().unwrap());
         let found = app.list(&format!("/v1/tasks?reference={reference}")).await;
-        assert!(found.iter().any(|task| task["taskId"] == id), "format {format}");
+        assert!(found.iter().any(|task| task["taskId"] == id), "{fixture}");
         for (given, state) in [(reference, "completed"), ("ANOTHER", "failed")] {
             let file = format!("link,orgId,taskId,reference\ncontractor,ORG,{id},{given}");
             let job = app.post("/v1/targets/orders/adopt", file).await.ok();
@@ -162,9 +150,8 @@ async fn old_tasks_are_found_adopted_and_erased_with_no_step_by_hand() {
             assert_eq!(app.send(Method::DELETE, &format!("{path}?force=true"), &[], "").await.status, 204);
         }
         app.settle().await;
-        let bodies: Vec<_> = table::scan(stored.url()).await.iter().filter_map(table::body).collect();
-        let text = String::from_utf8_lossy(&bodies.concat()).into_owned();
-        assert!(!text.contains("Zoë") && !text.contains("\"NEW\""), "format {format}: {text}");
+        let text = opened.stored_text().await;
+        assert!(!text.contains("Zoë") && !text.contains("\"NEW\""), "{fixture}: {text}");
         assert!(erp.received().iter().all(|request| request.path != "/orders"));
     }
 }
@@ -172,12 +159,12 @@ async fn old_tasks_are_found_adopted_and_erased_with_no_step_by_hand() {
 /// Format 1 did not store the names in use, so only a task's own action can show that one has gone.
 #[tokio::test]
 async fn a_target_that_is_renamed_with_the_upgrade_makes_no_order_again() {
-    let renamed = |erp: &Mock| {
-        config(erp)
+    let renamed = |config: String| {
+        config
             .replace("[targets.orders]\nevents = [\"task.created\"]", "[targets.work]\nevents = ['task.updated']")
             .replace("target = \"orders\"", "target = 'work'")
     };
-    let Opened { app, erp, .. } = &Opened::with(1, renamed).await;
+    let Opened { app, erp, .. } = &Opened::with(Fixture::FIRST, renamed).await;
     for link in ["hub", "contractor"] {
         app.post(&format!("/v1/links/{link}/resume"), "").await.ok();
     }
@@ -193,11 +180,10 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
     fn rewritten<T: Serialize + DeserializeOwned>(stored: &Value) -> Value {
         json!(serde_json::from_str::<T>(&stored.to_string()).unwrap())
     }
-    for format in 1..=FORMAT {
+    for fixture in Fixture::all() {
         let mut kinds = std::collections::BTreeSet::new();
-        for (sk, mut stored) in table::bodies(&fixture(format).join("items.jsonl")) {
-            let kind = sk.split(['/', '_']).next().unwrap().to_owned();
-            if format == 1 && kind == "task" {
+        for (kind, mut stored) in table::bodies(&fixture.dir().join("items.jsonl")) {
+            if fixture.format == 1 && kind == "task" {
                 drop_the_other_role(&mut stored["task"]);
             }
             let (again, stored) = match kind.as_str() {
@@ -209,14 +195,28 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
                 "link" => (rewritten::<LinkRecord>(&stored), &stored),
                 "files" => (rewritten::<InventoryRecord>(&stored), &stored),
                 "job" => (rewritten::<JobRecord>(&stored), &stored),
+                "message" if stored.get("body").is_none() => (rewritten::<FirstSeen>(&stored), &stored),
                 "message" => (rewritten::<MessageRecord>(&stored), &stored),
                 "mirror" => (rewritten::<MirrorRecord>(&stored), &stored),
+                "turn" => (rewritten::<PlaceInLine>(&stored), &stored),
+                "failed-messages" => (rewritten::<FailedMessages>(&stored), &stored),
+                "news" => (rewritten::<NewsRecord>(&stored), &stored),
+                "log" => (rewritten::<LogRecord>(&stored), &stored),
+                "erasure" => (rewritten::<Erasure>(&stored), &stored),
+                "plan" => (rewritten::<IndexPlan>(&stored), &stored),
+                "register" => (rewritten::<NameRegister>(&stored), &stored),
+                "health" => (rewritten::<Health>(&stored["health"]), &stored["health"]),
                 _ => continue,
             };
-            assert!(holds(&again, stored), "format {format}, {sk}:\nstored {stored}\nrewritten {again}");
+            assert!(holds(&again, stored), "{fixture}, {kind}:\nstored {stored}\nrewritten {again}");
             kinds.insert(kind);
         }
-        assert_eq!(kinds.len(), if format == 1 { 7 } else { 11 }, "{kinds:?}");
+        let expected = match fixture {
+            Fixture { is_full: true, .. } => 19,
+            Fixture { format: 1, .. } => 9,
+            _ => 17,
+        };
+        assert_eq!(kinds.len(), expected, "{fixture}: {kinds:?}");
     }
 }
 
@@ -240,38 +240,33 @@ async fn an_item_of_a_later_format_is_refused_and_left_as_it_is() {
     assert_eq!(table::scan(table.url()).await, [item]);
 }
 
-impl Opened {
-    async fn from(format: u64) -> Self {
-        Self::with(format, config).await
-    }
-
-    async fn with(format: u64, config: impl Fn(&Mock) -> String) -> Self {
-        let (table, erp, dir) = (Table::in_memory().await.unwrap(), Mock::start().await, fixture(format));
-        erp.answer(|_| Reply::status(200));
-        for item in table::items(&dir.join("items.jsonl")) {
-            table::put(table.url(), &item).await;
-        }
-        let account: Account = serde_json::from_slice(&std::fs::read(dir.join("account.json")).unwrap()).unwrap();
-        let clock = Clock::default();
-        clock.skip(account.at.since(clock.now()));
-        let app = App::on(table.url(), clock, &config(&erp)).await;
-        app.advance(1).await;
-        Self { app, erp, account, _table: table }
-    }
-}
-
-fn fixture(format: u64) -> PathBuf {
-    format!("{}/../../tests/fixtures/format-{format}", env!("CARGO_MANIFEST_DIR")).into()
-}
-
 fn config(erp: &Mock) -> String {
     format!("{JOINED}{SETTINGS}").replace("{ERP}", &erp.url)
 }
 
-async fn keyed_write(app: &App) -> Answer {
+async fn keyed_write(app: &Api) -> Answer {
     let comment = json!({"comments": [{"id": "c1", "created": "2026-03-01T10:00:00Z", "text": "Zoë 🚧"}]});
     let headers = [("If-Match", "*"), ("Idempotency-Key", "first-comment")];
     app.send(Method::PATCH, "/v1/tasks/contractor/ORG/WAITING", &headers, comment).await
+}
+
+/// Asks for each path below `/v1/`. A page's cursor is left out, since [`tokens`] tests those.
+async fn answers_to(api: &Api, paths: Vec<String>) -> Map<String, Value> {
+    let mut answers = Map::new();
+    for path in paths.into_iter().map(|path| format!("/v1/{path}")) {
+        let mut answer = api.get(&path).await.ok();
+        answer.as_object_mut().unwrap().shift_remove("next");
+        answers.insert(path, answer);
+    }
+    answers
+}
+
+async fn assert_same_answers(api: &Api, answers: &Map<String, Value>, fixture: &str) {
+    assert!(!answers.is_empty());
+    for (path, then) in answers {
+        let now = api.get(path).await.ok();
+        assert!(holds(&now, then), "{fixture}, {path}:\nthen {then}\nnow {now}");
+    }
 }
 
 /// Whether `now` has all that `then` had. It may have gained members and elements.

@@ -1,8 +1,17 @@
 //! Makes the fixture of a new format: `cargo test --workspace --test system stored::record -- --ignored`
 
 use std::fs;
+use std::time::Duration;
 
+use super::fixture::{Account, copy_files};
+use super::outside::{Knowledge, Outside};
 use super::*;
+use crate::harness::Resting;
+
+/// A test can only move its clock ahead. A recording that lies in the future is therefore always opened at its own time.
+const AHEAD: Duration = Duration::from_secs(50 * 365 * 24 * 3600);
+/// After this time every lease and every backoff has run out, so the answers no longer depend on the second.
+const DOWNTIME: Duration = Duration::from_secs(600);
 
 pub const TASKS: [&str; 5] = ["ODD", "LARGE", "LOST", "CROSSED", "WAITING"];
 pub const ODD_JSON: &str =
@@ -16,10 +25,16 @@ pub fn large_task() -> Value {
 #[tokio::test]
 #[ignore = "it writes a fixture, once for each format"]
 async fn the_current_format() {
-    let dir = fixture(FORMAT);
+    let dir = Fixture::CURRENT.dir();
     assert!(!dir.exists(), "a fixture never changes: raise FORMAT if what is stored has");
     let (table, erp) = (Table::in_memory().await.unwrap(), Mock::start().await);
-    let app = App::on(table.url(), Clock::default(), &config(&erp)).await;
+    let outside = Outside::start(Knowledge::default()).await;
+    let config = unfinished::config(&config(&erp), &outside);
+    let files = tempfile::tempdir().unwrap();
+    let clock = Clock::default();
+    clock.skip(AHEAD);
+    let first_config = unfinished::record::first_config(&config);
+    let app = App::with_files(table.url(), files.path(), clock.clone(), &first_config).await;
     erp.answer(|request| match request.header("idempotency-key") {
         Some("LOST") => Reply::status(500),
         key => Reply::json(201, json!({"id": format!("WO-{}", key.unwrap_or_default())})),
@@ -27,23 +42,29 @@ async fn the_current_format() {
 
     let keyed = finish_some_work(&app).await;
     use_the_rest(&app).await;
+    unfinished::record::prepare(&app, &outside).await;
     let pending = leave_some_unfinished(&app).await;
     // This numbers every event, which settles their order across tasks.
     let feed_cursor = app.get("/v1/events").await.ok()["next"].as_str().unwrap().to_owned();
-    let mut answers = Map::new();
-    for path in paths() {
-        let mut answer = app.get(&path).await.ok();
-        answer.as_object_mut().unwrap().shift_remove("next");
-        answers.insert(path, answer);
-    }
-
+    let mut answers = answers_to(&app, vec!["events?limit=1".to_owned()]).await;
     // This write ends at once, and its event has yet to get a number in the feed.
     app.patch("contractor/ORG/LARGE", "{}").await;
-    let account = Account { at: app.clock.now(), answers, keyed, pending, feed_cursor };
+    unfinished::record::interrupt(&app, &outside).await;
+    drop(app);
+
+    let faults = table::hiding_erasures(table.url()).await;
+    let resting = Resting::with_files(&faults.url, files.path(), clock.clone(), &config).await;
+    unfinished::record::leave_untouched(&resting, &outside).await;
+    faults.inject(|_| None);
+    clock.skip(DOWNTIME);
+    answers.extend(answers_to(&resting, [paths(), unfinished::record::paths()].concat()).await);
+
+    let account = Account { at: clock.now(), answers, keyed, pending, feed_cursor, outside: outside.knowledge() };
     let items: String = table::scan(table.url()).await.iter().map(|item| item.to_string() + "\n").collect();
     fs::create_dir_all(&dir).unwrap();
     fs::write(dir.join("items.jsonl"), items).unwrap();
     fs::write(dir.join("account.json"), json!(account).to_string() + "\n").unwrap();
+    copy_files(files.path(), &dir);
     tokens::record().await;
 }
 
@@ -51,6 +72,8 @@ async fn the_current_format() {
 async fn finish_some_work(app: &App) -> String {
     app.post("/v1/targets/notices/pause", "").await.ok();
     app.create("hub/ORG/ODD", ODD_JSON).await;
+    // The feed's first event is in the account, and must not be that of the large task.
+    app.advance(1).await;
     app.create("hub/ORG/LARGE", large_task()).await;
     for id in ["LOST", "CROSSED", "WAITING"] {
         app.create(&format!("hub/ORG/{id}"), json!({"status": "NEW", "taskType": "INSTALL", "DHid": id})).await;
@@ -104,7 +127,7 @@ async fn links(app: &App, verb: &str) {
 }
 
 fn paths() -> Vec<String> {
-    let lists = ["tasks?link=hub", "tasks?attention=true", "links", "targets", "deliveries", "events?limit=3"];
+    let lists = ["tasks?link=hub", "tasks?attention=true", "links", "targets", "deliveries"];
     let rest = [
         "sources",
         "sources/erp/messages",
@@ -115,5 +138,5 @@ fn paths() -> Vec<String> {
     let tasks = ["hub/ORG/ODD", "contractor/ORG/CROSSED", "contractor/ORG/WAITING"];
     let parts =
         tasks.iter().flat_map(|task| ["status", "history", "operations"].map(|it| format!("tasks/{task}/{it}")));
-    lists.into_iter().chain(rest).map(str::to_owned).chain(parts).map(|path| format!("/v1/{path}")).collect()
+    lists.into_iter().chain(rest).map(str::to_owned).chain(parts).collect()
 }

@@ -1,13 +1,15 @@
 //! The table's items as DynamoDB's JSON, without the store's code between.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use equitri_protocol::Timestamp;
 use serde_json::{Value, json};
 
-use crate::harness::Answer;
+use crate::harness::{Answer, Fault, FaultyTable};
 
 pub async fn put(url: &str, item: &Value) {
     call(url, "PutItem", json!({"TableName": "equitri", "Item": item})).await;
@@ -28,10 +30,38 @@ pub fn items(file: &Path) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// The sort key and the body of each item that has a whole one.
+/// The kind and the body of each item that has a whole one.
 pub fn bodies(file: &Path) -> Vec<(String, Value)> {
-    let whole = |item: &Value| Some((item["sk"]["S"].as_str()?.to_owned(), serde_json::from_slice(&body(item)?).ok()?));
+    let whole = |item: &Value| Some((kind(item), serde_json::from_slice(&body(item)?).ok()?));
     items(file).iter().filter_map(whole).collect()
+}
+
+/// Each kind once, in alphabetical order.
+pub fn kinds<'a>(items: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
+    Vec::from_iter(items.into_iter().map(kind).collect::<BTreeSet<_>>())
+}
+
+/// The kinds of the items that have a due time before this one.
+pub fn kinds_due_before(items: &[Value], time: Timestamp) -> Vec<String> {
+    let due = |item: &Value| {
+        let millis = item["due_sk"]["S"].as_str()?.split(|it: char| !it.is_ascii_digit()).next()?;
+        Some(Timestamp::from_millis(millis.parse().unwrap()))
+    };
+    kinds(items.iter().filter(|item| due(item).is_some_and(|due| due < time)))
+}
+
+/// The first word of the sort key, such as `task`, `event` or `dlv`.
+fn kind(item: &Value) -> String {
+    item["sk"]["S"].as_str().unwrap().split(['/', '_']).next().unwrap().to_owned()
+}
+
+/// Stands before a table, and fails each read of an erasure. So a task can be erased, and nothing of it is swept.
+pub async fn hiding_erasures(url: &str) -> FaultyTable {
+    let faults = FaultyTable::before(url).await;
+    faults.inject(|call| {
+        (!call.is_write() && String::from_utf8_lossy(&call.body).contains("\"erasure\"")).then_some(Fault::Failed)
+    });
+    faults
 }
 
 pub fn body(item: &Value) -> Option<Vec<u8>> {

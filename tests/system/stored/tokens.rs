@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::*;
 
 const TASKS: [&str; 3] = ["hub/ORG/ODD", "contractor/ORG/CROSSED", "contractor/ORG/WAITING"];
-/// One for each kind of cursor. The feed's is in the [`Account`].
+/// One for each kind of cursor. The feed's is in the [`fixture::Account`].
 const LISTS: [&str; 8] = [
     "/v1/tasks?limit=2",
     "/v1/tasks?link=hub&order=newest&limit=2",
@@ -27,26 +27,26 @@ struct Tokens {
 
 #[tokio::test]
 async fn a_cursor_leads_to_the_same_page() {
-    for format in 1..=FORMAT {
-        let (opened, tokens) = (Opened::from(format).await, Tokens::of(format));
+    for fixture in Fixture::all() {
+        let (opened, tokens) = (Opened::resting(fixture).await, Tokens::of(fixture));
         assert_eq!(tokens.second_pages.len(), LISTS.len());
         for (path, then) in &tokens.second_pages {
             let now = &opened.app.get(path).await.ok()["items"];
-            assert!(holds(now, then), "format {format}, {path}:\nthen {then}\nnow {now}");
+            assert!(holds(now, then), "{fixture}, {path}:\nthen {then}\nnow {now}");
         }
     }
 }
 
 #[tokio::test]
 async fn an_etag_holds_until_its_task_changes() {
-    for format in 1..=FORMAT {
-        let (opened, tokens) = (Opened::from(format).await, Tokens::of(format));
+    for fixture in Fixture::all() {
+        let (opened, tokens) = (Opened::from(fixture).await, Tokens::of(fixture));
         for task in TASKS {
             let (app, path, etag) = (&opened.app, format!("/v1/tasks/{task}"), tokens.etags[task].as_str());
             assert_eq!(app.send(Method::GET, &path, &[("If-None-Match", etag)], "").await.status, 304);
             for (crew, status) in [("north", 202), ("south", 412)] {
                 let answer = app.send(Method::PATCH, &path, &[("If-Match", etag)], json!({"crew": crew})).await;
-                assert_eq!(answer.status, status, "format {format}, {task}: {}", answer.text);
+                assert_eq!(answer.status, status, "{fixture}, {task}: {}", answer.text);
             }
         }
     }
@@ -54,7 +54,7 @@ async fn an_etag_holds_until_its_task_changes() {
 
 /// Adds them to the fixture of this release's format.
 pub async fn record() {
-    let (opened, mut tokens) = (Opened::from(FORMAT).await, Tokens::default());
+    let (opened, mut tokens) = (Opened::resting(Fixture::CURRENT).await, Tokens::default());
     for task in TASKS {
         let answer = opened.app.get(&format!("/v1/tasks/{task}")).await;
         tokens.etags.insert(task.to_owned(), answer.header("etag").unwrap().to_owned());
@@ -66,11 +66,11 @@ pub async fn record() {
         assert_ne!(items, json!([]), "{path}");
         tokens.second_pages.insert(path, items);
     }
-    std::fs::write(fixture(FORMAT).join("tokens.json"), json!(tokens).to_string() + "\n").unwrap();
+    std::fs::write(Fixture::CURRENT.dir().join("tokens.json"), json!(tokens).to_string() + "\n").unwrap();
 }
 
 impl Tokens {
-    fn of(format: u64) -> Self {
-        serde_json::from_slice(&std::fs::read(fixture(format).join("tokens.json")).unwrap()).unwrap()
+    fn of(fixture: Fixture) -> Self {
+        serde_json::from_slice(&std::fs::read(fixture.dir().join("tokens.json")).unwrap()).unwrap()
     }
 }
