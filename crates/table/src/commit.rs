@@ -36,3 +36,31 @@ pub enum Expected {
     /// No row whose `written` is after this time, to the second.
     WrittenBy(Timestamp),
 }
+
+impl From<Change> for Writes {
+    fn from(change: Change) -> Self {
+        Self { ahead: Vec::new(), changes: vec![change] }
+    }
+}
+
+impl Change {
+    pub fn key(&self) -> &Key {
+        match self {
+            Self::Put(Row { key, .. }, _) | Self::Delete(key, _) | Self::Check(key, _) => key,
+        }
+    }
+
+    /// Whether its condition holds, given the row that is stored under its key.
+    pub(crate) fn is_allowed(&self, stored: Option<&Row>) -> bool {
+        let (Self::Put(_, expected) | Self::Delete(_, expected) | Self::Check(_, expected)) = self;
+        let has_revision = |revision: &str| stored.is_some_and(|it| it.revision.as_deref() == Some(revision));
+        let is_repeat = matches!(self, Self::Put(Row { revision: Some(own), .. }, _) if has_revision(own));
+        let is_expected = match expected {
+            Expected::Anything => true,
+            Expected::Nothing(now) => stored.is_none_or(|it| it.expires.is_some_and(|at| at <= now.seconds())),
+            Expected::Revision(revision) => has_revision(revision),
+            Expected::WrittenBy(time) => stored.and_then(|it| it.written).is_none_or(|at| at <= time.seconds()),
+        };
+        is_expected || is_repeat
+    }
+}

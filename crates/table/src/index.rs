@@ -1,5 +1,6 @@
 //! The three indexes. Each holds the keys of rows, by partition and then by time.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use equitri_protocol::Timestamp;
@@ -85,6 +86,32 @@ impl Index {
 impl Partition {
     pub fn at(self, at: Timestamp) -> Place {
         Place { partition: self, at }
+    }
+}
+
+impl IndexRange {
+    /// Its first and last position, or `None` if it is empty. They include `after`, which [`Self::keep_first`] drops.
+    pub(crate) fn bounds(&self) -> Option<(Position, Position)> {
+        let mut first = Position { at: self.from.unwrap_or_default(), tiebreak: 0 };
+        let mut last = Position { at: self.until.unwrap_or(Timestamp::MAX), tiebreak: u64::MAX };
+        match (self.after, self.order) {
+            (Some(after), Order::OldestFirst) => first = first.max(after),
+            (Some(after), Order::NewestFirst) => last = last.min(after),
+            (None, _) => {}
+        }
+        (first <= last).then_some((first, last))
+    }
+
+    /// Merges entries from within the bounds, and keeps the first `limit` of them.
+    pub(crate) fn keep_first(&self, limit: usize, entries: &mut Vec<IndexEntry>) {
+        entries.retain(|entry| Some(entry.position) != self.after);
+        entries.sort_by(|a, b| self.compare(a.position, b.position));
+        entries.truncate(limit);
+    }
+
+    /// `Less` if a walk comes to `a` first.
+    pub(crate) fn compare(&self, a: Position, b: Position) -> Ordering {
+        if self.order == Order::OldestFirst { a.cmp(&b) } else { b.cmp(&a) }
     }
 }
 

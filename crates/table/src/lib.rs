@@ -3,8 +3,14 @@
 //! [`Table`] promises only what DynamoDB does. Code that is right by this contract is right on every back end.
 
 mod commit;
+#[cfg(feature = "dynamodb")]
+pub mod dynamodb;
 mod index;
+mod limits;
+pub mod memory;
 mod row;
+#[cfg(feature = "sqlite")]
+pub mod sqlite;
 
 pub use commit::{Change, Expected, MAX_CHANGES, Writes};
 pub use index::{Index, IndexEntry, IndexRange, Partition, Place, Position};

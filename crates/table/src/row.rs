@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Place;
+use crate::{Index, Place};
 
 /// Rows with the same `pk` form a partition, within which they are sorted by the bytes of `sk`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -56,6 +56,22 @@ pub struct KeyRange {
 impl Key {
     pub fn new(pk: impl Into<String>, sk: impl Into<String>) -> Self {
         Self { pk: pk.into(), sk: sk.into() }
+    }
+}
+
+impl Row {
+    pub fn place_in(&self, index: Index) -> Option<&Place> {
+        self.places.iter().find(|place| place.partition.index == index)
+    }
+
+    /// A little more than DynamoDB counts for it, against its limits and on its bill.
+    pub fn size(&self) -> usize {
+        // These cover the names of the attributes, the numbers, and a place's position.
+        const FOR_A_ROW: usize = 100;
+        const FOR_A_PLACE: usize = 50;
+        let texts = self.key.pk.len() + self.key.sk.len() + self.revision.as_ref().map_or(0, String::len);
+        let places: usize = self.places.iter().map(|place| FOR_A_PLACE + place.partition.name.len()).sum();
+        FOR_A_ROW + texts + places + self.body.len()
     }
 }
 

@@ -1,0 +1,70 @@
+//! Repeats what the SDK does not.
+
+use std::time::Duration;
+
+use aws_sdk_dynamodb::Error;
+use equitri_protocol::{Retry, RetryMode};
+
+const BRIEF: Retry =
+    Retry { mode: RetryMode::Exponential, interval: Duration::from_millis(8), max: Duration::from_millis(256) };
+const SLOW: Retry =
+    Retry { mode: RetryMode::Constant, interval: Duration::from_secs(10), max: Duration::from_secs(10) };
+
+/// The pauses between the tries of one call.
+pub struct Backoff {
+    retry: Retry,
+    tries_allowed: u32,
+    failures: u32,
+}
+
+impl Backoff {
+    /// For a transaction that was cancelled, or a call that met one.
+    pub const OBSTRUCTED: Self = Self { retry: BRIEF, tries_allowed: 8, failures: 0 };
+    /// For the keys that a batch left unread.
+    pub const THROTTLED: Self = Self { retry: BRIEF, tries_allowed: 60, failures: 0 };
+    /// For a setting that a new table does not take yet. It lasts about ten minutes.
+    pub const NEW_TABLE: Self = Self { retry: SLOW, tries_allowed: 120, failures: 0 };
+
+    /// Waits a random time, so that callers who met do not meet again. `false` if no try is left.
+    pub async fn pause(&mut self) -> bool {
+        self.failures += 1;
+        let may_go_on = self.failures < self.tries_allowed;
+        if may_go_on {
+            tokio::time::sleep(self.retry.wait(self.failures).mul_f64(fastrand::f64())).await;
+        }
+        may_go_on
+    }
+
+    /// Makes the call again for as long as its error is one that will pass.
+    pub async fn repeat<T, E: Into<Error>, F: Future<Output = Result<T, E>>>(
+        mut self,
+        will_pass: fn(&Error) -> bool,
+        call: impl Fn() -> F,
+    ) -> Result<T, Error> {
+        loop {
+            let error = match Box::pin(call()).await {
+                Ok(answer) => return Ok(answer),
+                Err(error) => error.into(),
+            };
+            if !will_pass(&error) || !self.pause().await {
+                return Err(error);
+            }
+        }
+    }
+}
+
+pub fn is_conflict(error: &Error) -> bool {
+    matches!(error, Error::ConditionalCheckFailedException(_)) || is_cancelled_for(error, &["ConditionalCheckFailed"])
+}
+
+pub fn is_obstructed(error: &Error) -> bool {
+    let met_another =
+        matches!(error, Error::TransactionConflictException(_) | Error::TransactionInProgressException(_));
+    let reasons = ["TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"];
+    !is_conflict(error) && (met_another || is_cancelled_for(error, &reasons))
+}
+
+fn is_cancelled_for(error: &Error, codes: &[&str]) -> bool {
+    let Error::TransactionCanceledException(cancelled) = error else { return false };
+    cancelled.cancellation_reasons().iter().filter_map(|reason| reason.code()).any(|code| codes.contains(&code))
+}

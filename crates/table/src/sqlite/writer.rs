@@ -1,0 +1,108 @@
+//! The one thread that writes.
+//!
+//! A flush takes far longer than a commit's statements. So all commits that are waiting share one transaction and its
+//! flush, and each has a savepoint so that it can fail alone.
+
+use std::thread::{self, JoinHandle};
+
+use equitri_protocol::Timestamp;
+use rusqlite::Connection;
+use tokio::sync::{mpsc, oneshot};
+
+use super::connections::Shared;
+use super::file::Log;
+use super::{failed, write};
+use crate::{TableError, Writes};
+
+/// Further callers wait for room.
+const MAX_WAITING: usize = 1024;
+const MAX_BATCH: usize = 128;
+
+pub enum Job {
+    Commit(Writes),
+    RemoveExpired { now: Timestamp, limit: usize },
+}
+
+/// How many rows a job changed.
+type Outcome = Result<usize, TableError>;
+type Request = (Job, oneshot::Sender<Outcome>);
+
+/// The fields are dropped in this order: the queue closes, which ends the thread, and then that is waited for.
+pub struct Writer {
+    queue: mpsc::Sender<Request>,
+    _thread: Joined,
+}
+
+struct Joined(Option<JoinHandle<()>>);
+
+impl Writer {
+    pub fn start(connection: Shared, log: Option<Log>) -> Result<Self, TableError> {
+        // A savepoint's undo pages would otherwise go to a file outside the folder.
+        connection.with(|connection| connection.pragma_update(None, "temp_store", "MEMORY"))?;
+        let (queue, requests) = mpsc::channel(MAX_WAITING);
+        let thread = thread::Builder::new().name("table".to_owned()).spawn(move || serve(requests, &connection, log));
+        Ok(Self { queue, _thread: Joined(Some(thread.map_err(failed)?)) })
+    }
+
+    /// Answers once the job's outcome is on the disk.
+    pub async fn run(&self, job: Job) -> Outcome {
+        let (answer, outcome) = oneshot::channel();
+        self.queue.send((job, answer)).await.map_err(failed)?;
+        outcome.await.map_err(failed)?
+    }
+}
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.take().map(JoinHandle::join);
+    }
+}
+
+fn serve(mut requests: mpsc::Receiver<Request>, connection: &Shared, mut log: Option<Log>) {
+    let mut batch = Vec::new();
+    while requests.blocking_recv_many(&mut batch, MAX_BATCH) > 0 {
+        // Even a conflict is answered only now, since the commit that caused it may have failed with the batch.
+        let outcomes = connection.with(|connection| transact(connection, &batch));
+        let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); batch.len()]);
+        for ((_, answer), outcome) in batch.drain(..).zip(outcomes) {
+            answer.send(outcome).ok();
+        }
+        if let Some(log) = &mut log {
+            // A failure here loses nothing, and a later batch tries again.
+            connection.with(|connection| log.shorten_if_long(connection)).ok();
+        }
+    }
+}
+
+fn transact(connection: &Connection, batch: &[Request]) -> rusqlite::Result<Vec<Outcome>> {
+    let attempt = || {
+        execute(connection, "BEGIN IMMEDIATE")?;
+        let outcomes = batch.iter().map(|(job, _)| perform(connection, job)).collect::<Result<_, _>>()?;
+        execute(connection, "COMMIT").map(|()| outcomes)
+    };
+    let outcomes = attempt();
+    // After some errors SQLite has rolled back by itself.
+    if !connection.is_autocommit() {
+        execute(connection, "ROLLBACK")?;
+    }
+    outcomes
+}
+
+fn perform(connection: &Connection, job: &Job) -> rusqlite::Result<Outcome> {
+    match job {
+        Job::RemoveExpired { now, limit } => write::remove_expired(connection, *now, *limit).map(Ok),
+        Job::Commit(writes) => {
+            execute(connection, "SAVEPOINT one")?;
+            let is_made = write::commit(connection, writes)?;
+            if !is_made {
+                execute(connection, "ROLLBACK TO one")?;
+            }
+            execute(connection, "RELEASE one")?;
+            Ok(if is_made { Ok(writes.changes.len()) } else { Err(TableError::Conflict) })
+        }
+    }
+}
+
+fn execute(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
+    connection.prepare_cached(sql)?.execute([]).map(drop)
+}
