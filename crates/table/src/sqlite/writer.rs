@@ -37,8 +37,10 @@ struct Joined(Option<JoinHandle<()>>);
 
 impl Writer {
     pub fn start(connection: Shared, log: Option<Log>) -> Result<Self, TableError> {
-        // A savepoint's undo pages would otherwise go to a file outside the folder.
-        connection.with(|connection| connection.pragma_update(None, "temp_store", "MEMORY"))?;
+        // A savepoint's undo pages would otherwise go to a file outside the folder. With a cache of 32 MB, the pages
+        // that a batch changes are written only once.
+        let settings = "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768";
+        connection.with(|connection| connection.execute_batch(settings))?;
         let (queue, requests) = mpsc::channel(MAX_WAITING);
         let thread = thread::Builder::new().name("table".to_owned()).spawn(move || serve(requests, &connection, log));
         Ok(Self { queue, _thread: Joined(Some(thread.map_err(failed)?)) })
