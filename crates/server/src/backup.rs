@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use equitri_protocol::Timestamp;
-use rusqlite::{Connection, OpenFlags};
+use equitri_table::sqlite::Sqlite;
 
 use crate::folder::{BACKUP, FILES, TABLE, make_private_dir, require_table, sync, write_durably};
 
@@ -32,10 +32,9 @@ pub fn back_up(data: &Path, to: &Path, now: Timestamp) -> anyhow::Result<Backup>
 /// The table gets its name last, so that a copy which was cut short is not opened.
 fn copy(data: &Path, to: &Path, now: Timestamp) -> anyhow::Result<Backup> {
     write_durably(&to.join(BACKUP), format!("{now}\n").as_bytes())?;
-    let table = to.canonicalize()?.join(UNFINISHED_TABLE);
-    // One read transaction, which holds up no writer. It also leaves out the pages of what was deleted.
-    let source = Connection::open_with_flags(data.join(TABLE), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    source.execute("VACUUM INTO ?1", [table.to_str().context("its path is not UTF-8")?])?;
+    let table = to.join(UNFINISHED_TABLE);
+    // This converts nothing, so the connector that runs on the folder may be of an earlier release.
+    Sqlite::copy_file(&data.join(TABLE), &table)?;
     sync(&table)?;
     // A file is stored before any version that names it, so each that the copied table names is there by now.
     let files = copy_files(&data.join(FILES), &to.join(FILES))?;
