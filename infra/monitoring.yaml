@@ -225,6 +225,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  WorkFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-work-failing
+      AlarmDescription: Background work has kept failing in the connector itself for five minutes.
+      Namespace: Equitri
+      MetricName: WorkFailing
+      Dimensions: [{Name: Stack, Value: !Ref Stack}]
+      Statistic: Minimum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -334,7 +350,7 @@ Resources:
             "${FetchFailingAlarm.Arn}", "${UnansweredAlarm.Arn}", "${OurTokenRefusedAlarm.Arn}",
             "${CallerRefusedAlarm.Arn}", "${UnknownOutcomeAlarm.Arn}", "${DeliveryFailedAlarm.Arn}",
             "${TargetDownAlarm.Arn}", "${WorkStrandedAlarm.Arn}", "${MessageFailedAlarm.Arn}",
-            "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
+            "${WorkFailingAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
             "${NotifyBehindAlarm.Arn}", "${DeliverBehindAlarm.Arn}",
             "${ServerErrorsAlarm.Arn}", "${ScheduleStoppedAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
@@ -373,8 +389,10 @@ Resources:
               [{"expression": "SEARCH('{Equitri,Stack,Source} MetricName=\"MessagesFailed\" Stack=\"${Stack}\"', 'Sum')",
                 "label": "${!PROP('Dim.Source')}", "id": "e1"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Is work stranded? Names that are gone", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
-            "metrics": [["Equitri", "WorkStranded", "Stack", "${Stack}"]]}},
+            "title": "Is work stuck? Names that are gone, and work that fails", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+            "metrics": [
+              ["Equitri", "WorkStranded", "Stack", "${Stack}"],
+              ["Equitri", "WorkFailing", "Stack", "${Stack}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Why do tasks need a person?", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [

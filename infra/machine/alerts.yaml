@@ -47,6 +47,10 @@ groups:
         expr: equitri_work_stranded > 0
         for: 5m
         labels: {alarm: work-stranded}
+      - alert: EquitriWorkFailing
+        expr: equitri_work_failing > 0
+        for: 5m
+        labels: {alarm: work-failing}
       - alert: EquitriDeadLetters
         expr: increase(equitri_wake_ups_failed_total[5m]) >= 5
         labels: {alarm: dead-letters}

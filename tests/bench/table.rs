@@ -2,7 +2,7 @@
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let table = equitri_server::Table::in_memory().await?;
+    let table = equitri_emulator::Emulator::start().await;
     println!("{}", table.url());
     tokio::task::spawn_blocking(|| std::io::stdin().lines().count()).await?;
     Ok(())

@@ -102,3 +102,15 @@ def test_packing_before_any_build_says_what_to_do(tmp_path):
 
     assert result.returncode == 1
     assert "run once without --no-compile" in result.stderr
+
+
+def test_no_function_depends_on_sqlite():
+    def crates_of(packages):
+        command = ["cargo", "tree", "--locked", "--edges=normal", "--prefix=none", *(f"--package={it}" for it in packages)]
+        lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.splitlines()
+        return {line.split()[0] for line in lines if line}
+
+    assert "libsqlite3-sys" not in crates_of(f"equitri-{function}" for function in FUNCTIONS)
+    of_the_command = crates_of(["equitri"])
+    assert "libsqlite3-sys" in of_the_command
+    assert "dynoxide-rs" not in of_the_command

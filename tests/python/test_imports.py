@@ -9,7 +9,7 @@ import re
 import sys
 from pathlib import Path
 
-CRATES = ["config"]
+CRATES = ["config", "engine", "server", "store", "table"]
 ROOT = Path(__file__).resolve().parents[2]
 COMMENT_OR_LITERAL = r"""(?s)//[^\n]*|/\*.*?\*/|\br(#*)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'"""
 # rustfmt puts the closing brace of an inline module at the start of a line.

@@ -10,7 +10,6 @@ mod waker;
 pub use lambda_runtime::Error;
 
 pub use gateway::{answer, serve};
-pub use going_on::go_on_from_events;
 pub use queue::{work, work_batch};
 pub use schedule::run_schedule;
 
@@ -24,9 +23,10 @@ use aws_smithy_http_client::tls::Provider;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use equitri_config::Config;
 use equitri_engine::metrics::Metrics;
-use equitri_engine::{Connector, Deliverer, logs};
-use equitri_store::Store;
+use equitri_engine::{Bus, Connector, Services, logs};
 use equitri_store::files::{BucketAccess, FileStore};
+use equitri_table::dynamodb::DynamoDb;
+use equitri_wire::target::bus;
 use equitri_wire::{Clock, Secrets};
 
 use waker::SqsWaker;
@@ -38,12 +38,14 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Builds the connector from the function's environment.
 pub async fn start() -> Result<Arc<Connector>, Error> {
-    Ok(start_with_sdk(Ok).await?.0)
+    let (config, services, _) = prepare().await?;
+    Ok(Connector::new(config, services))
 }
 
 /// As [`start`], for a function that reads or writes files. The others do not link that code.
 pub async fn start_with_files() -> Result<Arc<Connector>, Error> {
-    Ok(start_with_sdk(with_bucket).await?.0)
+    let (config, services, _) = prepare().await?;
+    Ok(Connector::new(config, Services { files: bucket()?, ..services }))
 }
 
 /// As [`start_with_files`], for a function that uses schemas or templates: it does not start if one of them is wrong.
@@ -52,28 +54,30 @@ pub async fn start_verified() -> Result<Arc<Connector>, Error> {
 }
 
 /// As [`start_verified`], with a client for the bus if the configuration has one.
-pub async fn start_deliverer() -> Result<Deliverer, Error> {
-    let (connector, sdk) = start_with_sdk(with_bucket).await?;
-    let bus = connector.config.deliveries.bus.as_ref().map(|_| equitri_wire::target::bus::Client::new(&sdk));
-    Ok(Deliverer::new(verified(connector)?, bus).deployed_with_bus(variable("EQUITRI_BUS").ok()))
+pub async fn start_with_bus() -> Result<Arc<Connector>, Error> {
+    let (config, services, sdk) = prepare().await?;
+    let client = config.deliveries.bus.as_ref().map(|_| bus::Client::new(&sdk));
+    let bus = client.map(|client| Bus { client, deployed: variable("EQUITRI_BUS").ok() });
+    verified(Connector::new(config, Services { files: bucket()?, bus, ..services }))
 }
 
-async fn start_with_sdk(complete: fn(Store) -> Result<Store, Error>) -> Result<(Arc<Connector>, SdkConfig), Error> {
+/// What every function needs.
+async fn prepare() -> Result<(Config, Services, SdkConfig), Error> {
     logs::start();
     let config = Config::load(variable("EQUITRI_CONFIG")?).map_err(|error| error.to_string())?;
     let (sdk, clock) = (sdk_config().await, Clock::default());
     let waker = Arc::new(SqsWaker::new(aws_sdk_sqs::Client::new(&sdk), clock.clone()));
-    let store = Store::new(aws_sdk_dynamodb::Client::new(&sdk), variable("EQUITRI_TABLE")?, clock.clone(), waker);
-    let store = complete(store.with_shards())?;
+    let table = Arc::new(DynamoDb::new(aws_sdk_dynamodb::Client::new(&sdk), variable("EQUITRI_TABLE")?));
     let for_secrets = sdk.clone();
     let secrets =
         Secrets::new(clock.clone()).with_secrets_manager(move || aws_sdk_secretsmanager::Client::new(&for_secrets));
-    Ok((Connector::new(config, store, clock, Metrics::for_stack(variable("EQUITRI_STACK")?), secrets), sdk))
+    let metrics = Metrics::for_stack(variable("EQUITRI_STACK")?);
+    Ok((config, Services { table, waker, clock, files: None, metrics, secrets, bus: None }, sdk))
 }
 
-fn with_bucket(store: Store) -> Result<Store, Error> {
+fn bucket() -> Result<Option<FileStore>, Error> {
     // A deployment by other means than our template may have no bucket, as long as no link has files.
-    let Ok(name) = variable("EQUITRI_BUCKET") else { return Ok(store) };
+    let Ok(name) = variable("EQUITRI_BUCKET") else { return Ok(None) };
     let access = BucketAccess {
         name,
         region: variable("AWS_REGION")?,
@@ -82,7 +86,7 @@ fn with_bucket(store: Store) -> Result<Store, Error> {
         secret: variable("AWS_SECRET_ACCESS_KEY")?,
         token: variable("AWS_SESSION_TOKEN").ok().filter(|token| !token.is_empty()),
     };
-    Ok(store.with_files(FileStore::in_bucket(access)?))
+    Ok(Some(FileStore::in_bucket(access)?))
 }
 
 fn verified(connector: Arc<Connector>) -> Result<Arc<Connector>, Error> {

@@ -1,38 +1,39 @@
 //! Wake-ups from SQS.
 
-use std::fmt::Display;
+use std::collections::BTreeMap;
 
-use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
-use equitri_engine::logs;
-use equitri_store::Key;
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
+use equitri_engine::Connector;
+use equitri_engine::work::{self, Queue, Work, Worker};
 use futures::FutureExt;
 use futures::future::join_all;
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use tracing::Instrument;
 
-pub async fn work<E: Display>(handle: impl AsyncFn(&Key) -> Result<(), E>) -> Result<(), Error> {
-    let batch = |event: LambdaEvent<SqsEvent>| work_batch(event.payload, &handle).map(Ok::<_, Error>);
+use crate::going_on::go_on_from_events;
+
+pub async fn work(connector: &Connector, queue: Queue, worker: Worker) -> Result<(), Error> {
+    let batch = |event: LambdaEvent<SqsEvent>| work_batch(connector, queue, worker, event.payload).map(Ok::<_, Error>);
     lambda_runtime::run(service_fn(batch)).await
 }
 
-/// Handles the messages side by side, so that a slow peer delays only its own. Those that fail come back.
-pub async fn work_batch<E: Display>(batch: SqsEvent, handle: impl AsyncFn(&Key) -> Result<(), E>) -> SqsBatchResponse {
-    let failure = async |message: SqsMessage| {
+/// Runs the work side by side, so that a slow peer delays only its own. Messages for the same work merge.
+///
+/// The runner sees to work that fails. Its messages come back all the same, in case the table could not store that.
+pub async fn work_batch(connector: &Connector, queue: Queue, worker: Worker, batch: SqsEvent) -> SqsBatchResponse {
+    let (mut response, mut runs) = (SqsBatchResponse::default(), BTreeMap::<_, Vec<_>>::new());
+    for (index, message) in batch.records.into_iter().enumerate() {
         let id = message.message_id.unwrap_or_default();
-        let Ok(key) = serde_json::from_str::<Key>(message.body.as_deref().unwrap_or_default()) else {
-            tracing::error!(id, "a message is not a wake-up");
-            return Some(id);
-        };
-        let span = logs::wake_up_span(&key);
-        let error = handle(&key).instrument(span.clone()).await.err()?;
-        tracing::error!(parent: &span, id, record = %key, %error, "a wake-up failed, and will come again");
-        Some(id)
-    };
-    let mut response = SqsBatchResponse::default();
-    join_all(batch.records.into_iter().map(failure))
-        .await
-        .into_iter()
-        .flatten()
-        .for_each(|id| response.add_failure(id));
+        match work::in_message(message.body.as_deref().unwrap_or_default(), queue) {
+            Some(work) => runs.entry((work.is_shared().then_some(index), work)).or_default().push(id),
+            None => {
+                tracing::error!(id, "a message is not a wake-up");
+                response.add_failure(id);
+            }
+        }
+    }
+    let run = async |work: &Work| work::run(connector, work, worker).await;
+    let ends = join_all(runs.keys().map(|(_, work)| go_on_from_events(work, run))).await;
+    let failed = runs.into_values().zip(ends).filter(|(_, end)| end.is_err());
+    failed.flat_map(|(ids, _)| ids).for_each(|id| response.add_failure(id));
     response
 }

@@ -1,13 +1,10 @@
 //! Wake-ups to SQS.
 
-use std::collections::HashMap;
-use std::time::Duration;
-
 use aws_sdk_sqs::Client;
 use aws_sdk_sqs::error::DisplayErrorContext;
 use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
-use equitri_protocol::Timestamp;
-use equitri_store::wakeup::{HORIZON, PARTITION_SHARE, Queue, WakeUp, Waker};
+use equitri_engine::work::{Queue, WakeUp};
+use equitri_engine::{HORIZON, Waker};
 use equitri_wire::Clock;
 use futures::{StreamExt, stream};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -31,13 +28,8 @@ impl Waker for SqsWaker {
 
     async fn send(&self, mut wake_ups: Vec<WakeUp>) {
         wake_ups.retain(|wake_up| !going_on::keep(wake_up, self.clock.now()));
-        self.send_share(wake_ups, PARTITION_SHARE).await;
-    }
-
-    async fn send_share(&self, mut wake_ups: Vec<WakeUp>, share: usize) {
-        pace(&mut wake_ups, share, self.clock.now());
         let mut sends = Vec::new();
-        for queue in [Queue::Merge, Queue::Notify, Queue::Deliver] {
+        for queue in Queue::ALL {
             let ours: Vec<_> = wake_ups.iter().filter(|wake_up| wake_up.partition.queue == queue).collect();
             sends.extend(ours.chunks(BATCH).map(|batch| self.send_batch(queue, batch.to_vec())));
         }
@@ -75,47 +67,8 @@ impl SqsWaker {
             .collect();
         let entry = SendMessageBatchRequestEntry::builder().id(id.to_string()).delay_seconds(delay_s.try_into()?);
         Ok(entry
-            .message_body(serde_json::to_string(&wake_up.key)?)
+            .message_body(serde_json::to_string(&wake_up.work.key())?)
             .set_message_group_id(Some(group).filter(|g| !g.is_empty()))
             .build()?)
-    }
-}
-
-/// Makes a partition's share last a minute. All at once it would take every worker, and other partitions would wait.
-fn pace(wake_ups: &mut [WakeUp], share: usize, now: Timestamp) {
-    let mut counts = HashMap::new();
-    for WakeUp { partition, at, .. } in wake_ups {
-        let earlier: &mut usize = counts.entry(&*partition).or_default();
-        *at = (*at).max(now + Duration::from_secs((*earlier * 60 / share) as u64));
-        *earlier += 1;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use equitri_store::Key;
-    use equitri_store::wakeup::DuePartition;
-
-    #[test]
-    fn a_backlog_is_spread_over_a_minute_and_delays_no_other_partition() {
-        let now = Timestamp::from_millis(1_000_000);
-        let mut wake_ups = vec![wake_up("stalled", Timestamp::default()); PARTITION_SHARE];
-        wake_ups.extend([wake_up("healthy", now), wake_up("stalled", now + HORIZON)]);
-        pace(&mut wake_ups, PARTITION_SHARE, now);
-        let delay_s = |index: usize| wake_ups[index].at.since(now).as_secs();
-        assert_eq!([0, 16, 17, 999, 1000, 1001].map(delay_s), [0, 0, 1, 59, 0, 120]);
-    }
-
-    #[test]
-    fn the_small_share_of_a_failing_peer_lasts_as_long() {
-        let now = Timestamp::from_millis(1_000_000);
-        let mut wake_ups = vec![wake_up("hanging", now); 100];
-        pace(&mut wake_ups, 100, now);
-        assert_eq!([0, 1, 2, 50, 99].map(|index| wake_ups[index].at.since(now).as_secs()), [0, 0, 1, 30, 59]);
-    }
-
-    fn wake_up(link: &str, at: Timestamp) -> WakeUp {
-        WakeUp { key: Key::new("pk", "sk"), partition: DuePartition::new(Queue::Merge, link), at }
     }
 }

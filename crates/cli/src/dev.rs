@@ -9,7 +9,7 @@ use equitri_engine::logs;
 use equitri_server::{Folder, Setup};
 use equitri_wire::Clock;
 
-use crate::serve::{Detour, listen};
+use crate::serve::listen;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -21,8 +21,6 @@ pub struct Options {
     /// Where the table is kept
     #[arg(long, value_name = "DIR", default_value = ".equitri")]
     data: PathBuf,
-    #[command(flatten)]
-    detour: Detour,
 }
 
 /// Runs until it is stopped, in whichever way: all that was acknowledged is on disk.
@@ -36,17 +34,12 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let folder = Folder::open(&options.data).await?;
     let links: Vec<_> = config.links.keys().map(ToString::to_string).collect();
     logs::start();
-    let mut setup = Setup::in_folder(config, listener, &folder, Clock::default());
-    let table = options.detour.apply(&mut setup, &folder).await?;
-    let _running = setup.start().await?;
+    let _running = Setup::in_folder(config, listener, &folder, Clock::default())?.start().await?;
 
     eprintln!("listening on http://{address}");
     eprintln!("  console  http://{address}/console");
     eprintln!("  links    {}", links.join(", "));
     eprintln!("  data     {}", options.data.display());
-    if let Some(table) = &table {
-        eprintln!("  table    {}", table.url());
-    }
     if options.config.is_none() {
         let warning = if address.ip().is_loopback() { "" } else { " (anyone who can reach this port can guess it)" };
         eprintln!("  API key  dev{warning}");

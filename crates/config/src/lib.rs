@@ -27,8 +27,8 @@ mod wire;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use equitri_protocol::delivery::Naming;
-use equitri_protocol::{Id, TaskKey};
+use equitri_protocol::delivery::{Names, Naming};
+use equitri_protocol::{Id, Retention, Role, TaskKey};
 
 pub use access::{Access, ApiKey, ConsoleClient, Grant, IdentityProvider, Reach};
 pub use auth::{ClientAuth, Inbound, Jwt, OAuth2, Outbound};
@@ -38,7 +38,6 @@ pub use files::{Files, LARGEST_FILE, Resend};
 pub use hosts::Downloads;
 pub use link::{Indication, Link, SyncMessage};
 pub use read::is_loopback;
-pub use retention::Retention;
 pub use schema::{Schema, SchemaMode, SchemaViolation};
 pub use secret::SecretRef;
 pub use tls::{CertificateFile, Identity, Tls, read_certificates};
@@ -85,10 +84,26 @@ impl Config {
         self.sources.get(self.source_names.current(name)?)
     }
 
+    /// What the link that has this name, or had it, is called now. Any other name stands for itself.
+    pub fn link_name<'a>(&'a self, name: &'a Id) -> &'a Id {
+        self.link(name.as_str()).map_or(name, |link| &link.name)
+    }
+
     /// A stored task's key as users see it: with the name that its link has now.
     pub fn shown(&self, task: &TaskKey) -> TaskKey {
-        let link = self.link(task.link.as_str()).map_or(&task.link, |link| &link.name);
-        TaskKey { link: link.clone(), ..task.clone() }
+        task.on(self.link_name(&task.link))
+    }
+
+    pub fn names(&self) -> Names {
+        let masters = self.links.values().filter(|link| link.policy.role == Role::Master);
+        let actions = self.deliveries.targets.values().filter(|target| target.action.is_some());
+        Names {
+            links: self.link_names.clone(),
+            targets: self.deliveries.names.clone(),
+            sources: self.source_names.clone(),
+            masters: masters.map(|link| link.name.to_string()).collect(),
+            actions: actions.map(|target| target.name.to_string()).collect(),
+        }
     }
 
     /// Reads and compiles all that loading left for later. It reads no secret and calls no one.

@@ -23,7 +23,7 @@ pub(crate) const KEYS: &[&str] = &[
     "compare",
 ];
 
-pub(crate) fn read(link: &Table, lease: Duration) -> Result<Policy, ConfigError> {
+pub(crate) fn read(link: &Table, longest_call: Duration) -> Result<Policy, ConfigError> {
     let default = Policy::default();
     let retry = link.table("retry", &["mode", "interval", "max"])?;
     let shape = link.get("fields")?.unwrap_or(default.shape);
@@ -32,7 +32,7 @@ pub(crate) fn read(link: &Table, lease: Duration) -> Result<Policy, ConfigError>
         compare: crate::compare::read(link, &shape)?,
         shape,
         retry: retry.retry(default.retry, MIN_INDICATION_GAP..=MAX_INDICATION_WAIT)?,
-        lease,
+        longest_call,
         final_statuses: link.get("final_statuses")?.unwrap_or_default(),
         transitions: link.get("transitions")?.unwrap_or_default(),
         required: link.get("required")?.unwrap_or_default(),

@@ -3,29 +3,84 @@
 use std::sync::Arc;
 
 use equitri_config::{Config, Link};
-use equitri_store::Store;
-use equitri_store::deliveries::DeliveryStore;
-use equitri_wire::target::TargetCredentials;
+use equitri_store::files::FileStore;
+use equitri_store::work::WakeUp;
+use equitri_store::{Store, StoreError};
+use equitri_table::Table;
+use equitri_wire::target::{TargetCredentials, bus};
 use equitri_wire::{Auth, Clock, Peers, Secrets};
 
 use crate::metrics::Metrics;
 
 pub struct Connector {
-    pub config: Arc<Config>,
-    pub store: Store,
+    pub config: Config,
     pub clock: Clock,
     pub metrics: Metrics,
-    pub secrets: Secrets,
     pub auth: Auth,
-    pub peers: Peers,
-    pub target_credentials: TargetCredentials,
+    pub(crate) store: Store,
+    pub(crate) waker: Arc<dyn Waker>,
+    pub(crate) secrets: Secrets,
+    pub(crate) peers: Peers,
+    pub(crate) target_credentials: TargetCredentials,
+    pub(crate) bus: Option<Bus>,
+    files: Option<FileStore>,
+}
+
+/// All that differs between AWS, one process and a test.
+pub struct Services {
+    pub table: Arc<dyn Table>,
+    pub waker: Arc<dyn Waker>,
+    pub clock: Clock,
+    /// A function that never touches a file goes without, and so links none of that code.
+    pub files: Option<FileStore>,
+    pub metrics: Metrics,
+    pub secrets: Secrets,
+    /// Without it, deliveries to the bus are skipped.
+    pub bus: Option<Bus>,
+}
+
+pub struct Bus {
+    pub client: bus::Client,
+    /// The one bus that the deployment has checked, if it says. No other gets an event: one that does not exist would
+    /// swallow it.
+    pub deployed: Option<String>,
+}
+
+/// The queues that carry wake-ups to the workers.
+#[async_trait::async_trait]
+pub trait Waker: Send + Sync {
+    /// Logs what it cannot send, and goes on: the schedule finds that work.
+    async fn send(&self, wake_ups: Vec<WakeUp>);
+
+    /// Whether a worker that waits for one peer is one fewer for the others.
+    fn has_workers_in_common(&self) -> bool {
+        false
+    }
+}
+
+impl Services {
+    pub fn new(table: Arc<dyn Table>, waker: Arc<dyn Waker>, clock: Clock) -> Self {
+        let secrets = Secrets::new(clock.clone());
+        Self { table, waker, clock, files: None, metrics: Metrics::default(), secrets, bus: None }
+    }
 }
 
 impl Connector {
-    pub fn new(config: Config, store: Store, clock: Clock, metrics: Metrics, secrets: Secrets) -> Arc<Self> {
-        let (auth, peers) = (Auth::new(secrets.clone(), clock.clone()), Peers::new(secrets.clone(), clock.clone()));
-        let target_credentials = TargetCredentials::new(secrets.clone(), clock.clone());
-        Arc::new(Self { config: Arc::new(config), store, clock, metrics, secrets, auth, peers, target_credentials })
+    pub fn new(config: Config, services: Services) -> Arc<Self> {
+        let Services { table, waker, clock, files, metrics, secrets, bus } = services;
+        Arc::new(Self {
+            store: Store::new(table, config.names(), clock.clone()),
+            auth: Auth::new(secrets.clone(), clock.clone()),
+            peers: Peers::new(secrets.clone(), clock.clone()),
+            target_credentials: TargetCredentials::new(secrets.clone(), clock.clone()),
+            config,
+            clock,
+            metrics,
+            waker,
+            secrets,
+            bus,
+            files,
+        })
     }
 
     /// The link that has this name, or had it.
@@ -33,7 +88,7 @@ impl Connector {
         self.config.link(name)
     }
 
-    pub fn deliveries(&self) -> DeliveryStore {
-        DeliveryStore::new(self.store.clone(), self.config.clone(), self.clock.clone())
+    pub(crate) fn files(&self) -> Result<&FileStore, StoreError> {
+        self.files.as_ref().ok_or_else(|| StoreError::Files("this function has no bucket".to_owned()))
     }
 }

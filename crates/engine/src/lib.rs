@@ -2,34 +2,39 @@
 //!
 //! | What happens | Module |
 //! |---|---|
-//! | The peer sends an INDICATION, a FETCH or a SYNC | [`receive`] |
-//! | We FETCH, store the version and SYNC | [`merge`] |
-//! | We send an INDICATION | [`notify`] |
+//! | A message comes from the peer, or goes to it | [`sync`] |
 //! | A file of the peer's is taken, or one of ours is served | [`files`] |
 //! | The backend writes | [`write`](mod@write) |
 //! | A webhook of the backend's comes | [`source`] |
-//! | An event goes to the backend | [`Deliverer`] |
-//! | Many tasks are adopted, backfilled or indexed | [`job`] |
+//! | An event goes to the backend | [`deliver`], or the [`feed`] |
+//! | Many tasks are adopted, backfilled or indexed | [`jobs`] |
 //! | A task is erased, or has expired | [`erase`] |
-//! | A minute passes | [`schedule`] |
+//! | Someone lists or searches tasks | [`find`] |
+//! | A wake-up comes, or a minute passes | [`work`] |
+//!
+//! Every change goes through `transact`, and every call to a peer or a target through a `Gate`.
 
 mod connector;
-mod deliver;
+pub mod deliver;
 pub mod erase;
+pub mod feed;
 pub mod files;
-pub mod job;
+pub mod find;
+mod gate;
+pub mod jobs;
 pub mod logs;
-pub mod merge;
 pub mod metrics;
-pub mod notify;
-mod peer_access;
-pub mod receive;
-pub mod schedule;
+pub mod names;
 pub mod source;
+pub mod sync;
 mod task;
+mod transact;
+mod wake;
+pub mod work;
 pub mod write;
 
-pub use connector::Connector;
-pub use deliver::{Deliverer, DeliveryCommand, DeliveryRefusal, Prospects, Standing, Wait};
-pub use peer_access::{Admission, PeerAccess};
-pub use task::{Decision, OpenTask};
+pub use connector::{Bus, Connector, Services, Waker};
+pub use equitri_store::tasks::OperationRecord;
+pub use equitri_store::{MAX_COUNTED, Order, Page, Paging, StoreError};
+pub use task::OpenTask;
+pub use wake::HORIZON;

@@ -46,6 +46,8 @@ pub enum Metric {
     TargetHeld,
     /// Each minute: the names of links and targets that have work stored, and have left the configuration unexplained.
     WorkStranded,
+    /// Each minute: the pieces of work that have failed in the connector itself, and wait for their next try.
+    WorkFailing,
     /// Each minute: tasks that are sending or receiving, counted up to 1,000 for a link.
     TasksOutOfSync,
     /// Each minute: tasks that need a person, counted up to 1,000 for a link.
@@ -78,7 +80,8 @@ impl Metric {
     /// Whether a value says how things stand. Else it adds to those before it.
     pub fn is_gauge(self) -> bool {
         use Metric::*;
-        matches!(self, TargetHeld | WorkStranded | TasksOutOfSync | TasksNeedingAttention | OldestUnansweredOffer)
+        let of_links = [TasksOutOfSync, TasksNeedingAttention, OldestUnansweredOffer];
+        of_links.contains(&self) || [TargetHeld, WorkStranded, WorkFailing].contains(&self)
     }
 
     pub fn unit(self) -> &'static str {

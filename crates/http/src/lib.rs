@@ -1,6 +1,6 @@
 //! The routes: the peer's, the backend's and the console's.
 //!
-//! A handler reads the request, calls the engine or reads the store, and writes the answer.
+//! A handler reads the request, calls the engine, and writes the answer.
 
 pub mod api;
 mod console;

@@ -6,9 +6,8 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use equitri_config::WireError;
-use equitri_engine::Connector;
 use equitri_engine::metrics::Metric;
-use equitri_store::StoreError;
+use equitri_engine::{Connector, StoreError};
 use equitri_wire::AuthError;
 use serde_json::json;
 
@@ -87,15 +86,19 @@ impl IntoResponse for Problem {
 /// The cause goes to the log, and not to the caller.
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
-        tracing::error!(%error, "a request failed in the store");
-        match error {
+        let problem = match error {
+            StoreError::ForeignCursor => {
+                return Self::bad_request("invalid_cursor", "the cursor is not one that this list gave");
+            }
             StoreError::Unreadable { .. } | StoreError::Unwritable(_) => {
                 Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "a stored item is faulty: the log says which")
             }
-            StoreError::Conflict | StoreError::Contended | StoreError::Service(_) | StoreError::Files(_) => {
+            StoreError::Conflict | StoreError::Contended | StoreError::Table(_) | StoreError::Files(_) => {
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", "the store is busy or down: try again")
             }
-        }
+        };
+        tracing::error!(%error, "a request failed in the store");
+        problem
     }
 }
 

@@ -48,7 +48,7 @@ pub struct Ending {
 
 /// The comments and attachments of an overruled operation are still offered. These of them did not take either.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Postscript {
+pub struct LateDifferences {
     pub operation: OperationId,
     pub differences: Vec<Difference>,
 }
@@ -65,13 +65,16 @@ impl<D> Event<D> {
         }
     }
 
-    pub fn document(&self) -> Option<&D> {
+    /// The version that it tells of.
+    pub fn change(&self) -> Option<&PeerChange<D>> {
         match self {
-            Self::TaskCreated(change) | Self::TaskUpdated(change) | Self::TaskReverted(change) => {
-                Some(&change.document)
-            }
+            Self::TaskCreated(change) | Self::TaskUpdated(change) | Self::TaskReverted(change) => Some(change),
             Self::OperationEnded(_) | Self::TaskAttention { .. } | Self::AttachmentAdded { .. } => None,
         }
+    }
+
+    pub fn document(&self) -> Option<&D> {
+        self.change().map(|change| &change.document)
     }
 
     /// The file that it is about.

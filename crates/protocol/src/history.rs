@@ -29,7 +29,7 @@ pub struct Entry<D = Document> {
     /// What `document` was made from. The entry before may have another, such as a write that was then refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<D>,
-    /// There was nothing before `document`. Entries of format 1 have neither this nor `previous`.
+    /// There was nothing before `document`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub creates: bool,
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 const MAX_ID_CHARS: usize = 128;
 
@@ -82,11 +83,29 @@ pub struct TaskKey {
     pub task_id: Id,
 }
 
+impl TaskKey {
+    /// Reads what `Display` writes.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut ids = text.splitn(3, '/').map(|id| id.parse().ok());
+        Some(Self { link: ids.next()??, org_id: ids.next()??, task_id: ids.next()?? })
+    }
+
+    /// The task with the same ids on another link.
+    pub fn on(&self, link: &Id) -> Self {
+        Self { link: link.clone(), ..self.clone() }
+    }
+}
+
 /// No id holds a slash, so two tasks never share this text.
 impl fmt::Display for TaskKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}/{}", self.link, self.org_id, self.task_id)
     }
+}
+
+/// 128 bits of a text's SHA-256, in hexadecimal.
+pub fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..16])
 }
 
 /// An `updateCount`: from 1 to 2³¹−1.

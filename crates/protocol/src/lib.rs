@@ -2,15 +2,23 @@
 
 mod attention;
 mod checks;
+mod cursor;
 pub mod delivery;
+mod document_ref;
+pub mod erasure;
 mod event;
+pub mod feed;
 pub mod files;
+pub mod health;
 mod history;
 mod ids;
 pub mod indexed;
+pub mod job;
 mod json;
+mod lease;
 mod operation;
 mod policy;
+mod retention;
 mod retry;
 mod retry_after;
 pub mod source;
@@ -19,17 +27,24 @@ mod time;
 
 pub use attention::{Attention, AttentionCode};
 pub use checks::Breach;
-pub use event::{Ending, Event, PeerChange, Postscript};
+pub use cursor::Cursor;
+pub use document_ref::DocumentRef;
+pub use event::{Ending, Event, LateDifferences, PeerChange};
 pub use history::{Entry, EntryKind, Trace};
-pub use ids::{Count, Id, IdError, OperationId, TaskKey};
+pub use ids::{Count, Id, IdError, OperationId, TaskKey, digest};
 pub use json::{Compare, canonical, compact_copy, parse_json, same};
 pub use json::{Document, DocumentError, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, Pointer, PointerError};
+pub use lease::Lease;
 pub use operation::{Difference, OperationState, Outcome, Refusal};
 pub use policy::{MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Policy, Role, SetShape, Shape};
-pub use retry::{Retry, RetryMode};
+pub use retention::{NeededVersions, Retention};
+pub use retry::{Failures, Retry, RetryMode};
 pub use retry_after::retry_after;
 pub use task::{
     Claim, CommandError, Contents, Dependency, Draft, Effects, Fetched, Intake, MAX_PENDING_OPERATIONS, Next, Omitted,
 };
-pub use task::{Decider, Pending, Reply, SchemaCheck, Served, State, Summary, Task, TaskWait, Work, Write, WriteError};
+pub use task::{
+    Decider, Pending, Reply, SchemaCheck, Served, State, Summary, Task, TaskRecord, TaskWait, TaskWork, Write,
+    WriteError,
+};
 pub use time::Timestamp;

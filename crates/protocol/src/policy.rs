@@ -28,8 +28,8 @@ pub struct Policy {
     pub compare: Compare,
     /// Paces repeated INDICATIONs and failed FETCHes.
     pub retry: Retry,
-    /// How long a worker may hold a task. It must outlast one call to the peer.
-    pub lease: Duration,
+    /// How long one call to the peer can take, which sets a worker's lease.
+    pub longest_call: Duration,
     /// Statuses that allow no further change.
     pub final_statuses: Vec<String>,
     /// The statuses that may follow each status. One that is not listed may be followed by any.
@@ -57,7 +57,7 @@ impl Default for Policy {
             shape: Shape::default(),
             compare: Compare::default(),
             retry: Retry { mode: RetryMode::Exponential, interval: Duration::from_secs(60), max: MAX_INDICATION_WAIT },
-            lease: Duration::from_secs(15),
+            longest_call: Duration::from_secs(10),
             final_statuses: Vec::new(),
             transitions: BTreeMap::new(),
             required: BTreeMap::new(),

@@ -23,7 +23,7 @@ const MOVED: &str = "moved.txt";
 const MOVING: &str = "moving.json";
 const LOCK: &str = "lock";
 const TRIAL: &str = "trial";
-const TRIAL_BYTES: usize = 64 * 1024;
+pub(crate) const TRIAL_BYTES: usize = 64 * 1024;
 
 /// No other process can open it until every clone is dropped.
 #[derive(Clone)]

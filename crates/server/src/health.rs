@@ -8,27 +8,27 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::get;
-use equitri_engine::Connector;
 use equitri_http::Problem;
+use equitri_table::{Change, Expected, Key, Row, Table};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::Folder;
+use crate::folder::{Folder, TRIAL_BYTES};
 
 /// Anyone may ask, and each trial writes to the disk.
 const TRIAL_GAP: Duration = Duration::from_secs(1);
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(5);
 
 struct Checkup {
-    connector: Arc<Connector>,
+    table: Arc<dyn Table>,
     folder: Option<Folder>,
     stopping: CancellationToken,
     /// When the last trial ended, and whether it worked.
     last: Mutex<Option<(Instant, bool)>>,
 }
 
-pub fn router(connector: Arc<Connector>, folder: Option<Folder>, stopping: CancellationToken) -> Router {
-    let checkup = Checkup { connector, folder, stopping, last: Mutex::default() };
+pub fn router(table: Arc<dyn Table>, folder: Option<Folder>, stopping: CancellationToken) -> Router {
+    let checkup = Checkup { table, folder, stopping, last: Mutex::default() };
     Router::new().route("/healthz", get(answer)).with_state(Arc::new(checkup))
 }
 
@@ -68,6 +68,10 @@ impl Checkup {
         if let Some(folder) = self.folder.clone() {
             tokio::task::spawn_blocking(move || folder.try_write()).await??;
         }
-        Ok(self.connector.store.try_write().await?)
+        // It has expired already, in case the process ends before it is deleted.
+        let key = Key::new("trial", "write");
+        let row = Row { key: key.clone(), body: vec![0; TRIAL_BYTES], expires: Some(0), ..Row::default() };
+        self.table.commit(Change::Put(row, Expected::Anything).into()).await?;
+        Ok(self.table.commit(Change::Delete(key, Expected::Anything).into()).await?)
     }
 }

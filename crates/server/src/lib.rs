@@ -1,32 +1,29 @@
 //! Every function in one process. The handlers and the store are those that run on AWS; this crate only
-//! stands in for the gateway, the queues, the schedule, the table and CloudWatch.
+//! stands in for the gateway, the queues, the schedule and CloudWatch.
 
 mod backup;
-mod direct;
 mod entrance;
 mod folder;
 mod gateway;
 mod health;
 mod prometheus;
 mod queues;
-mod table;
 mod workers;
 
 pub use backup::{Backup, back_up};
 pub use entrance::{Entrance, ServerCertificate};
 pub use folder::Folder;
-pub use table::{TABLE_NAME, Table, client_for, store};
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use equitri_config::Config;
-use equitri_engine::Connector;
 use equitri_engine::metrics::Metrics;
+use equitri_engine::work::schedule;
+use equitri_engine::{Connector, Services, StoreError, deliver};
 use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::Health;
 use equitri_store::files::FileStore;
-use equitri_store::{IndexRange, Store, StoreError};
+use equitri_table::Table;
 use equitri_wire::{Clock, Secrets};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -39,9 +36,9 @@ use queues::Queues;
 pub struct Setup {
     pub config: Config,
     pub entrance: Entrance,
-    /// [`Folder::client`], or [`client_for`] an address.
-    pub table: aws_sdk_dynamodb::Client,
-    /// Without one, files are kept in memory, and nothing that has expired is removed.
+    pub table: Arc<dyn Table>,
+    pub files: FileStore,
+    /// Without one, nothing that has expired is removed.
     pub folder: Option<Folder>,
     pub secrets: Secrets,
     pub clock: Clock,
@@ -60,24 +57,34 @@ pub struct Server {
 }
 
 impl Setup {
-    pub fn new(config: Config, listener: TcpListener, table: aws_sdk_dynamodb::Client, clock: Clock) -> Self {
+    pub fn new(config: Config, listener: TcpListener, table: Arc<dyn Table>, clock: Clock) -> Self {
         let (entrance, secrets) = (Entrance::plain(listener), Secrets::new(clock.clone()));
-        Self { config, entrance, table, folder: None, secrets, clock, pause_actions: false }
+        Self {
+            config,
+            entrance,
+            table,
+            files: FileStore::in_memory(),
+            folder: None,
+            secrets,
+            clock,
+            pause_actions: false,
+        }
     }
 
-    pub fn in_folder(config: Config, listener: TcpListener, folder: &Folder, clock: Clock) -> Self {
-        Self { folder: Some(folder.clone()), ..Self::new(config, listener, folder.client(), clock) }
+    pub fn in_folder(config: Config, listener: TcpListener, folder: &Folder, clock: Clock) -> Result<Self, StoreError> {
+        let setup = Self::new(config, listener, folder.table(), clock);
+        Ok(Self { files: folder.files()?, folder: Some(folder.clone()), ..setup })
     }
 
     pub async fn start(self) -> anyhow::Result<Server> {
-        let Self { config, entrance, table, folder, secrets, clock, pause_actions } = self;
+        let Self { config, entrance, table, files, folder, secrets, clock, pause_actions } = self;
         config.verify()?;
         let queues = Arc::new(Queues::new(clock.clone()));
-        let files = folder.as_ref().map_or_else(|| Ok(FileStore::in_memory()), Folder::files)?;
-        let store = Store::new(table, TABLE_NAME.to_owned(), clock.clone(), queues.clone()).with_files(files);
-        let connector = Connector::new(config, store, clock, Metrics::in_memory(), secrets);
+        let services = Services::new(table.clone(), queues.clone(), clock.clone());
+        let services = Services { files: Some(files), metrics: Metrics::in_memory(), secrets, ..services };
+        let connector = Connector::new(config, services);
         for target in connector.config.deliveries.targets.values().filter(|it| pause_actions && it.action.is_some()) {
-            connector.deliveries().change_health(target.name.as_str(), Health::pause).await?;
+            deliver::target::pause(&connector, target.name.as_str()).await?;
             tracing::warn!(target = target.name.as_str(), "a target was paused, and waits until it is resumed");
         }
 
@@ -85,20 +92,15 @@ impl Setup {
         workers.spawn(workers::work(connector.clone(), queues.clone(), stopping.clone()));
         timers.spawn(workers::schedule(connector.clone()));
         if folder.is_some() {
-            timers.spawn(workers::expire(connector.clone()));
+            timers.spawn(workers::expire(table.clone(), clock));
         }
-        let health = health::router(connector.clone(), folder, stopping.clone());
+        let health = health::router(table, folder, stopping.clone());
         let gateway = Gateway::open(entrance, &connector, &queues, health, stopping.clone());
         Ok(Server { connector, queues, stopping, gateway, workers, timers })
     }
 }
 
 impl Server {
-    /// `table_url` is that of a [`Table`], or of something that stands before one.
-    pub async fn start(config: Config, listener: TcpListener, table_url: &str, clock: Clock) -> anyhow::Result<Self> {
-        Setup::new(config, listener, client_for(table_url), clock).start().await
-    }
-
     /// Starts no more work, and returns when the calls in flight have ended and their outcomes are stored.
     pub async fn stop(mut self) {
         self.stopping.cancel();
@@ -135,17 +137,14 @@ impl Server {
 
     /// Does what is due, and skips to the next work or to `end`. `false` if it was there already.
     pub async fn step(&self, end: Timestamp) -> Result<bool, StoreError> {
-        let (clock, store) = (&self.connector.clock, &self.connector.store);
+        let clock = &self.connector.clock;
         let before = clock.now();
-        equitri_engine::schedule::wake_what_is_due(&self.connector).await?;
+        schedule::wake_what_is_due(&self.connector).await?;
         self.idle().await;
         if before >= end {
             return Ok(false);
         }
-        let shares = equitri_engine::schedule::shares(&self.connector).await?;
-        let partitions: Vec<_> = shares.iter().map(|(partition, _)| partition.in_index()).collect();
-        let ahead = IndexRange { from: Some(before + Duration::from_millis(1)), ..IndexRange::default() };
-        let stored = store.entries(&partitions, &ahead, 1).await?.pop().map(|entry| entry.position.at);
+        let stored = schedule::next_due(&self.connector, before + Duration::from_millis(1)).await?;
         let next = stored.into_iter().chain(self.queues.next_due()).fold(end, Timestamp::min);
         clock.skip(next.since(clock.now()));
         self.queues.look_again();

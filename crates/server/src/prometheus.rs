@@ -1,5 +1,6 @@
 //! In place of CloudWatch: `GET /metrics`, in Prometheus's text format.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,14 +10,12 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use equitri_config::Reach;
+use equitri_engine::Connector;
 use equitri_engine::metrics::{BySubject, Metric};
-use equitri_engine::{Connector, schedule};
+use equitri_engine::work::{Queue, schedule};
 use equitri_http::api::{Filtered, Reader};
-use equitri_store::wakeup::Queue;
 
 use crate::queues::Queues;
-
-const QUEUES: [(&str, Queue); 3] = [("merge", Queue::Merge), ("notify", Queue::Notify), ("deliver", Queue::Deliver)];
 
 /// How many requests were answered 2xx, 3xx, 4xx and 5xx.
 #[derive(Default)]
@@ -68,7 +67,7 @@ fn of_engine(connector: &Connector, metric: Metric, reach: &Reach) -> String {
 /// What API Gateway and SQS tell CloudWatch by themselves.
 fn of_services(queues: &Queues, answers: &Answers) -> String {
     let classes = ["2xx", "3xx", "4xx", "5xx"].into_iter().zip(answers.0.iter().map(|it| it.load(Ordering::Relaxed)));
-    let loads = QUEUES.map(|(name, queue)| (name, queues.load(queue)));
+    let loads = Queue::ALL.map(|queue| (queue, queues.load(queue)));
     [
         family("equitri_requests_total", "status", classes),
         family("equitri_wake_ups_waiting", "queue", loads.map(|(name, it)| (name, it.waiting))),
@@ -79,11 +78,11 @@ fn of_services(queues: &Queues, answers: &Answers) -> String {
 }
 
 /// The configuration allows no character in a name that a label would have to escape.
-fn family(name: &str, label: &str, values: impl IntoIterator<Item = (impl AsRef<str>, u64)>) -> String {
+fn family(name: &str, label: &str, values: impl IntoIterator<Item = (impl Display, u64)>) -> String {
     let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
     let samples = values.into_iter().map(|(subject, value)| match label {
         "" => format!("{name} {value}\n"),
-        _ => format!("{name}{{{label}=\"{}\"}} {value}\n", subject.as_ref()),
+        _ => format!("{name}{{{label}=\"{subject}\"}} {value}\n"),
     });
     std::iter::once(format!("# TYPE {name} {kind}\n")).chain(samples).collect()
 }

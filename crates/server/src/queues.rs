@@ -1,17 +1,18 @@
 //! In place of SQS: wake-ups that wait in memory. The schedule finds again what a restart loses.
+//!
+//! Those for the same work merge. However many come, it has one worker, and one more run if any came meanwhile.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use equitri_engine::Waker;
+use equitri_engine::work::{DuePartition, Queue, WakeUp, Work};
 use equitri_protocol::Timestamp;
-use equitri_store::Key;
-use equitri_store::wakeup::{DuePartition, Queue, WakeUp, Waker};
 use equitri_wire::Clock;
 use tokio::sync::watch;
 
 /// Each partition has its own, so that a peer that hangs delays no other.
 const WORKERS_PER_PARTITION: usize = 16;
-const REDELIVERY: Duration = Duration::from_secs(2);
 
 pub struct Queues {
     partitions: watch::Sender<HashMap<DuePartition, Partition>>,
@@ -20,15 +21,28 @@ pub struct Queues {
 
 #[derive(Default)]
 struct Partition {
-    waiting: BTreeSet<(Timestamp, Key)>,
-    running: usize,
+    /// As they were sent.
+    waiting: BTreeSet<(Timestamp, Work)>,
+    /// Those that are due, one for each piece of work.
+    ready: BTreeSet<(Timestamp, Work)>,
+    /// The work that is ready or running, unless workers can share it.
+    states: HashMap<Work, State>,
+    workers: usize,
     failed: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Ready,
+    Running,
+    /// Its worker may have read the record before the change that this wake-up is about.
+    RunningAndWoken(Timestamp),
 }
 
 /// How one queue stands.
 #[derive(Clone, Copy, Default)]
 pub struct Load {
-    /// The wake-ups that are due, and have no worker yet.
+    /// The work that is due, and has no worker yet.
     pub waiting: u64,
     pub longest_wait: Duration,
     /// Since the start.
@@ -39,8 +53,8 @@ pub struct Load {
 impl Waker for Queues {
     async fn send(&self, wake_ups: Vec<WakeUp>) {
         self.partitions.send_modify(|partitions| {
-            for WakeUp { key, partition, at } in wake_ups {
-                partitions.entry(partition).or_default().waiting.insert((at, key));
+            for WakeUp { work, partition, at } in wake_ups {
+                partitions.entry(partition).or_default().waiting.insert((at, work));
             }
         });
     }
@@ -55,38 +69,30 @@ impl Queues {
     pub async fn take(&self) -> WakeUp {
         let mut changes = self.partitions.subscribe();
         loop {
-            let (mut taken, mut next) = (None, Timestamp::MAX);
+            let (now, mut taken) = (self.clock.now(), None);
             self.partitions.send_if_modified(|partitions| {
-                let free = partitions.iter_mut().filter(|(_, line)| line.running < WORKERS_PER_PARTITION);
-                let first = free
-                    .filter_map(|(partition, line)| Some((line.first()?, partition, line)))
-                    .min_by_key(|(at, ..)| *at);
-                match first {
-                    Some((at, partition, line)) if at <= self.clock.now() => {
-                        line.running += 1;
-                        taken =
-                            line.waiting.pop_first().map(|(at, key)| WakeUp { key, partition: partition.clone(), at });
-                    }
-                    Some((at, ..)) => next = at,
-                    None => {}
-                }
+                partitions.values_mut().for_each(|line| line.merge_due(now));
+                let free = partitions.iter_mut().filter(|(_, line)| line.workers < WORKERS_PER_PARTITION);
+                let ready = free.filter_map(|(partition, line)| Some((line.ready.first()?.0, partition, line)));
+                taken = ready.min_by_key(|(at, ..)| *at).and_then(|(_, partition, line)| line.begin(partition));
                 false
             });
             if let Some(wake_up) = taken {
                 return wake_up;
             }
+            let next = self.next_due().unwrap_or(Timestamp::MAX);
             tokio::time::timeout(next.since(self.clock.now()), changes.changed()).await.ok();
         }
     }
 
-    /// One that failed comes again.
-    pub fn finish(&self, WakeUp { key, partition, .. }: WakeUp, failed: bool) {
+    pub fn finish(&self, WakeUp { work, partition, .. }: WakeUp, failed: bool) {
         self.partitions.send_modify(|partitions| {
             let line = partitions.entry(partition).or_default();
-            line.running -= 1;
-            if failed {
-                line.failed += 1;
-                line.waiting.insert((self.clock.now() + REDELIVERY, key));
+            line.workers -= 1;
+            line.failed += u64::from(failed);
+            // Work that has failed is woken by its retry, and no sooner.
+            if let (Some(State::RunningAndWoken(at)), false) = (line.states.remove(&work), failed) {
+                line.waiting.insert((at, work));
             }
         });
     }
@@ -94,20 +100,21 @@ impl Queues {
     pub fn load(&self, queue: Queue) -> Load {
         let (now, mut load) = (self.clock.now(), Load::default());
         for (_, line) in self.partitions.borrow().iter().filter(|(partition, _)| partition.queue == queue) {
-            load.waiting += line.waiting.iter().take_while(|(at, _)| *at <= now).count() as u64;
-            load.longest_wait = load.longest_wait.max(now.since(line.first().unwrap_or(now)));
+            load.waiting += line.ready.len() as u64;
+            load.longest_wait = load.longest_wait.max(now.since(line.ready.first().map_or(now, |(at, _)| *at)));
             load.failed += line.failed;
         }
         load
     }
 
     pub async fn idle(&self) {
-        let idle = |line: &Partition| line.running == 0 && line.first().is_none_or(|at| at > self.clock.now());
+        let is_due = |line: &Partition| line.waiting.first().is_some_and(|(at, _)| *at <= self.clock.now());
+        let idle = |line: &Partition| line.workers == 0 && line.ready.is_empty() && !is_due(line);
         self.partitions.subscribe().wait_for(|partitions| partitions.values().all(idle)).await.ok();
     }
 
     pub fn next_due(&self) -> Option<Timestamp> {
-        self.partitions.borrow().values().filter_map(Partition::first).min()
+        self.partitions.borrow().values().filter_map(|line| Some(line.waiting.first()?.0)).min()
     }
 
     /// For when the clock has jumped.
@@ -117,7 +124,68 @@ impl Queues {
 }
 
 impl Partition {
-    fn first(&self) -> Option<Timestamp> {
-        self.waiting.first().map(|(at, _)| *at)
+    fn merge_due(&mut self, now: Timestamp) {
+        while self.waiting.first().is_some_and(|(at, _)| *at <= now)
+            && let Some((at, work)) = self.waiting.pop_first()
+        {
+            match self.states.get_mut(&work) {
+                Some(state @ State::Running) => *state = State::RunningAndWoken(at),
+                Some(State::Ready | State::RunningAndWoken(_)) => {}
+                None => {
+                    self.states.extend((!work.is_shared()).then(|| (work.clone(), State::Ready)));
+                    self.ready.insert((at, work));
+                }
+            }
+        }
+    }
+
+    fn begin(&mut self, partition: &DuePartition) -> Option<WakeUp> {
+        let (at, work) = self.ready.pop_first()?;
+        self.states.entry(work.clone()).and_modify(|state| *state = State::Running);
+        self.workers += 1;
+        Some(WakeUp { work, partition: partition.clone(), at })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    async fn wake(queues: &Queues, work: Work, times: u64) {
+        let wake_up = |ago| DuePartition::upkeep().wake_up(work.clone(), Timestamp::from_millis(ago));
+        queues.send((0..times).map(wake_up).collect()).await;
+    }
+
+    fn take_all(queues: &Queues) -> Vec<WakeUp> {
+        std::iter::from_fn(|| queues.take().now_or_never()).collect()
+    }
+
+    #[tokio::test]
+    async fn a_burst_takes_one_worker_and_brings_one_more_run() {
+        let queues = Queues::new(Clock::default());
+        wake(&queues, Work::PlanIndexes, 100).await;
+        let [first] = take_all(&queues).try_into().unwrap();
+
+        wake(&queues, Work::PlanIndexes, 100).await;
+        wake(&queues, Work::NoteNames, 1).await;
+        assert_eq!(Vec::from_iter(take_all(&queues).into_iter().map(|it| it.work)), [Work::NoteNames]);
+
+        queues.finish(first, false);
+        let [again] = take_all(&queues).try_into().unwrap();
+        queues.finish(again, false);
+        assert_eq!(take_all(&queues), []);
+    }
+
+    #[tokio::test]
+    async fn work_that_has_failed_is_left_to_its_retry() {
+        let queues = Queues::new(Clock::default());
+        wake(&queues, Work::PlanIndexes, 1).await;
+        let [first] = take_all(&queues).try_into().unwrap();
+        wake(&queues, Work::PlanIndexes, 1).await;
+        assert_eq!(take_all(&queues), []);
+        queues.finish(first, true);
+        assert_eq!((take_all(&queues), queues.load(Queue::Deliver).failed), (vec![], 1));
     }
 }

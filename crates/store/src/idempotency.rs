@@ -1,10 +1,11 @@
 //! The first answer under an `Idempotency-Key`.
 
 use equitri_protocol::Timestamp;
+use equitri_table::Key;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Key, Record};
+use crate::record::Record;
 
 #[derive(Serialize, Deserialize)]
 pub struct IdempotencyRecord<A> {

@@ -1,24 +1,32 @@
-//! All that is stored: the items, their keys and their indexes. No other crate knows DynamoDB or S3.
+//! The records in the table: their keys, their places in the indexes, and the queries that find them.
 //!
-//! A handler reads with [`Store::get`], gathers its writes in a [`Commit`], and goes round again
-//! while it loses the [`Race`].
+//! It decides nothing and never waits. The engine reads with a [`Store`], and gathers its writes in a [`Commit`].
+//! A query takes the name that a link, a target or a source has now, and also looks under each that it has had.
 
+mod blob;
+mod commit;
 pub mod deliveries;
-pub mod erasure;
+mod documents;
+mod error;
+pub mod failing;
+mod feed;
 pub mod files;
+pub mod formats;
+pub mod health;
 pub mod idempotency;
 pub mod jobs;
-pub mod links;
+pub mod keys;
+mod names;
+mod page;
+mod record;
 pub mod sources;
-mod table;
+mod store;
 pub mod tasks;
-pub mod upkeep;
-pub mod wakeup;
+pub mod work;
 
-pub use table::{
-    Commit, Cursor, CursorError, DocumentRef, Due, FORMAT, Index, IndexEntry, IndexPartition, IndexPlace, IndexRange,
-};
-pub use table::{Key, Order, Page, Race, Record, Revision, Store, StoreError, Stored};
-
-/// Counting costs a read for each task or delivery, so it stops here.
-pub const MAX_COUNTED: usize = 1000;
+pub use commit::Commit;
+pub use equitri_table::{Key, Order};
+pub use error::StoreError;
+pub use page::{MAX_COUNTED, Page, Paging};
+pub use record::{Record, Stored};
+pub use store::Store;

@@ -6,6 +6,7 @@ mod commit;
 #[cfg(feature = "dynamodb")]
 pub mod dynamodb;
 mod index;
+mod key;
 mod limits;
 pub mod memory;
 mod row;
@@ -14,7 +15,8 @@ pub mod sqlite;
 
 pub use commit::{Change, Expected, MAX_CHANGES, Writes};
 pub use index::{Index, IndexEntry, IndexRange, Partition, Place, Position};
-pub use row::{Key, KeyRange, Order, Row};
+pub use key::{Key, KeyRange, Order};
+pub use row::Row;
 
 use equitri_protocol::Timestamp;
 

@@ -1,17 +1,6 @@
-//! Rows, and the keys by which they are found.
+//! What the table stores under a key.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
-
-use crate::{Index, Place};
-
-/// Rows with the same `pk` form a partition, within which they are sorted by the bytes of `sk`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Key {
-    pub pk: String,
-    pub sk: String,
-}
+use crate::{Index, Key, Place};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
@@ -32,33 +21,6 @@ pub struct Row {
     pub places: Vec<Place>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Order {
-    #[default]
-    OldestFirst,
-    NewestFirst,
-}
-
-/// The rows of one partition whose sort keys start with a prefix.
-#[derive(Clone, Debug, Default)]
-pub struct KeyRange {
-    pub pk: String,
-    /// Empty for the whole partition.
-    pub prefix: String,
-    /// The range begins past this sort key, in its order. It must start with the prefix.
-    pub after: Option<String>,
-    pub order: Order,
-    pub limit: usize,
-    /// The rows come with their keys, and all else as its default.
-    pub keys_only: bool,
-}
-
-impl Key {
-    pub fn new(pk: impl Into<String>, sk: impl Into<String>) -> Self {
-        Self { pk: pk.into(), sk: sk.into() }
-    }
-}
-
 impl Row {
     pub fn place_in(&self, index: Index) -> Option<&Place> {
         self.places.iter().find(|place| place.partition.index == index)
@@ -72,11 +34,5 @@ impl Row {
         let texts = self.key.pk.len() + self.key.sk.len() + self.revision.as_ref().map_or(0, String::len);
         let places: usize = self.places.iter().map(|place| FOR_A_PLACE + place.partition.name.len()).sum();
         FOR_A_ROW + texts + places + self.body.len()
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.pk, self.sk)
     }
 }

@@ -5,8 +5,8 @@ use equitri_table::sqlite::Sqlite;
 use equitri_table::{Change, Expected, Index, IndexRange, Key, KeyRange, Order, Partition, Position, Row, Table};
 use fastrand::Rng;
 
-use crate::dynamodb::Emulator;
 use crate::{at, commit, comparable, revision, sorted};
+use equitri_emulator::{Emulator, table_at};
 
 const SORT_KEYS: [&str; 6] = ["a", "a/1", "a/é", "ab", "b", "😀"];
 
@@ -14,7 +14,7 @@ const SORT_KEYS: [&str; 6] = ["a", "a/1", "a/é", "ab", "b", "😀"];
 async fn all_back_ends_answer_random_calls_alike() {
     for seed in 0..3 {
         let emulator = Emulator::start().await;
-        let expected = answers(&emulator.table, seed).await;
+        let expected = answers(&table_at(emulator.url()), seed).await;
         for words in ["Ok(())", "Err(Conflict)", "IndexEntry"] {
             assert!(expected.iter().any(|answer| answer.contains(words)), "no answer has {words}");
         }

@@ -9,8 +9,8 @@ use equitri_table::{
 };
 use tokio::task::JoinSet;
 
-use crate::dynamodb::Emulator;
 use crate::{at, commit, comparable, key, put, revision, revision_of, row, sorted};
+use equitri_emulator::{Emulator, table_at};
 
 macro_rules! on_every_back_end {
     ($($test:ident),* $(,)?) => {$(
@@ -32,7 +32,7 @@ macro_rules! on_every_back_end {
             #[tokio::test]
             async fn dynamodb() {
                 let emulator = Emulator::start().await;
-                $test(Arc::new(emulator.table.clone())).await;
+                $test(Arc::new(table_at(emulator.url()))).await;
             }
         }
     )*};

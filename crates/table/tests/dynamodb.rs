@@ -2,41 +2,13 @@
 
 use std::collections::HashMap;
 
-use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region};
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, Bool, N, S};
-use aws_sdk_dynamodb::{Client, Config};
+use equitri_emulator::{Emulator, client_for, table_at};
 use equitri_protocol::Timestamp;
 use equitri_table::dynamodb::DynamoDb;
 use equitri_table::{Index, Key, Read, Row, Table};
-use tokio::net::TcpListener;
-use tokio::task::JoinSet;
 
 use crate::{commit, key, put, row};
-
-pub struct Emulator {
-    pub table: DynamoDb,
-    client: Client,
-    _server: JoinSet<()>,
-}
-
-impl Emulator {
-    /// Everything is explicit, so that the SDK looks for no credentials and no account.
-    pub async fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let config = Config::builder()
-            .behavior_version(BehaviorVersion::latest())
-            .endpoint_url(format!("http://{}", listener.local_addr().unwrap()))
-            .region(Region::new("local"))
-            .credentials_provider(Credentials::new("local", "local", None, None, "local"))
-            .http_client(aws_smithy_http_client::Builder::new().build_http());
-        let client = Client::from_conf(config.build());
-        let mut server = JoinSet::new();
-        server.spawn(dynoxide::server::serve_on(listener, dynoxide::Database::memory().unwrap()));
-        let table = DynamoDb::new(client.clone(), "equitri");
-        assert_eq!(table.create().await, Ok(true));
-        Self { table, client, _server: server }
-    }
-}
 
 fn item<const COUNT: usize>(attributes: [(&str, AttributeValue); COUNT]) -> HashMap<String, AttributeValue> {
     attributes.map(|(name, value)| (name.to_owned(), value)).into()
@@ -49,7 +21,9 @@ async fn a_row_is_stored_in_the_layout_that_deployed_tables_have() {
     let key = Key::new("dlv_4f7ccb5f68", "dlv_4f7ccb5f6832be6826332d00000001000000b877");
     let time = Timestamp::from_millis(1_798_519_240_823);
     let places = vec![Index::List.busy("orders".into()).at(time), Index::Open.quiet("reference".into()).at(time)];
-    commit(&emulator.table, [put(Row { key: key.clone(), expires: Some(5), places, ..row("", "r") })]).await.unwrap();
+    commit(&table_at(emulator.url()), [put(Row { key: key.clone(), expires: Some(5), places, ..row("", "r") })])
+        .await
+        .unwrap();
     let position = S("001798519240823-6d18dc7dc9c5159f".into());
     let expected = item([
         ("pk", S(key.pk)),
@@ -63,7 +37,7 @@ async fn a_row_is_stored_in_the_layout_that_deployed_tables_have() {
         ("open_pk", S("reference".into())),
         ("open_sk", position),
     ]);
-    assert_eq!(emulator.client.scan().table_name("equitri").send().await.unwrap().items(), [expected]);
+    assert_eq!(client_for(emulator.url()).scan().table_name("equitri").send().await.unwrap().items(), [expected]);
 }
 
 #[tokio::test]
@@ -79,19 +53,22 @@ async fn attributes_that_make_no_sense_count_as_missing() {
         ("due_sk", S("soon".into())),
         ("unknown", Bool(true)),
     ]);
-    emulator.client.put_item().table_name("equitri").set_item(Some(odd)).send().await.unwrap();
-    assert_eq!(emulator.table.get(&key("odd"), Read::Plain).await, Ok(Some(Row { key: key("odd"), ..Row::default() })));
+    client_for(emulator.url()).put_item().table_name("equitri").set_item(Some(odd)).send().await.unwrap();
+    assert_eq!(
+        table_at(emulator.url()).get(&key("odd"), Read::Plain).await,
+        Ok(Some(Row { key: key("odd"), ..Row::default() }))
+    );
 }
 
 #[tokio::test]
 async fn a_table_is_made_once_and_knows_its_maker() {
     let emulator = Emulator::start().await;
-    let table = DynamoDb::new(emulator.client.clone(), "other");
+    let table = DynamoDb::new(client_for(emulator.url()), "other");
     assert_eq!(table.exists().await, Ok(false));
     assert_eq!(table.create_as("first").await, Ok(true));
     assert_eq!(table.create_as("second").await, Ok(false));
     table.await_ready().await.unwrap();
     assert_eq!(table.was_made_by("first").await, Ok(true));
     assert_eq!(table.was_made_by("second").await, Ok(false));
-    assert_eq!(emulator.table.was_made_by("first").await, Ok(false));
+    assert_eq!(table_at(emulator.url()).was_made_by("first").await, Ok(false));
 }

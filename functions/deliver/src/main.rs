@@ -1,8 +1,9 @@
-//! Callbacks, notices, actions and bus events; and the sources' messages.
+//! Callbacks, notices, actions and bus events; the sources' messages; jobs and upkeep.
+
+use equitri_engine::work::{DELIVER, Queue};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), equitri_aws::Error> {
-    let deliverer = equitri_aws::start_deliverer().await?;
-    equitri_aws::work(async |key| equitri_aws::go_on_from_events(key, async |key| deliverer.handle(key).await).await)
-        .await
+    let connector = equitri_aws::start_with_bus().await?;
+    equitri_aws::work(&connector, Queue::Deliver, DELIVER).await
 }

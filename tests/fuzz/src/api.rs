@@ -6,11 +6,11 @@ use axum::Router;
 use axum::body::Body;
 use axum::http::{Request, StatusCode};
 use equitri_config::Config;
-use equitri_engine::Connector;
-use equitri_engine::metrics::Metrics;
-use equitri_server::Table;
-use equitri_store::wakeup::{WakeUp, Waker};
-use equitri_wire::{Clock, Secrets};
+use equitri_engine::work::WakeUp;
+use equitri_engine::{Connector, Services, Waker};
+use equitri_store::files::FileStore;
+use equitri_table::memory::Memory;
+use equitri_wire::Clock;
 use tokio::runtime::Runtime;
 use tower::ServiceExt;
 
@@ -51,7 +51,6 @@ struct Api {
     router: Router,
     inputs: u32,
     runtime: Runtime,
-    _table: Table,
 }
 
 /// No worker runs, so no callback is made.
@@ -76,11 +75,10 @@ pub fn request(bytes: &[u8]) {
 impl Api {
     fn start() -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let (table, clock) = (runtime.block_on(Table::in_memory()).unwrap(), Clock::default());
         let config = Config::parse(&format!("{LINK}{SETTINGS}"), "").unwrap();
-        let store = equitri_server::store(table.url(), clock.clone(), Arc::new(NoQueues));
-        let connector = Connector::new(config, store, clock.clone(), Metrics::default(), Secrets::new(clock));
-        Self { router: equitri_http::api::router(connector), inputs: 0, runtime, _table: table }
+        let services = Services::new(Arc::new(Memory::new()), Arc::new(NoQueues), Clock::default());
+        let connector = Connector::new(config, Services { files: Some(FileStore::in_memory()), ..services });
+        Self { router: equitri_http::api::router(connector), inputs: 0, runtime }
     }
 
     fn answer(&self, request: Request<Body>) -> StatusCode {

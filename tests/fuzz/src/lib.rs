@@ -9,13 +9,11 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use equitri_config::{Config, SecretRef};
-use equitri_engine::job::{adoption_file, spreadsheet};
+use equitri_engine::jobs::{adoption_file, spreadsheet};
+use equitri_engine::work::{self, Queue, Work};
 use equitri_protocol::delivery::DeliveryId;
 use equitri_protocol::files::FileRef;
-use equitri_protocol::{Count, Document, Id, OperationId, Pointer, TaskKey, Timestamp, retry_after};
-use equitri_store::deliveries::FeedCursor;
-use equitri_store::tasks::HistoryCursor;
-use equitri_store::{Cursor, DocumentRef};
+use equitri_protocol::{Count, Document, DocumentRef, Id, OperationId, Pointer, TaskKey, Timestamp, feed, retry_after};
 
 pub type Target = fn(&[u8]);
 
@@ -100,9 +98,15 @@ fn texts(bytes: &[u8]) {
     reads_back::<Id>(text);
     reads_back::<FileRef>(text);
     reads_back::<Pointer>(text);
-    reads_back::<Cursor>(text);
-    reads_back::<FeedCursor>(text);
-    reads_back::<HistoryCursor>(text);
+    if let Some(position) = equitri_table::Position::parse(text) {
+        assert_eq!(equitri_table::Position::parse(&position.to_string()), Some(position));
+    }
+    if let Some(position) = feed::Position::parse(text) {
+        assert_eq!(feed::Position::parse(&position.to_string()), Some(position));
+    }
+    for work in Queue::ALL.into_iter().filter_map(|queue| work::in_message(text, queue)) {
+        assert_eq!(Work::at(&work.key(), work.queue()), Some(work));
+    }
     drop((DocumentRef::parse(text), OperationId::parse(text), SecretRef::parse(text)));
     if let Some(id) = DeliveryId::parse(text) {
         assert!(id.sequence().starts_with(id.group()));

@@ -1,13 +1,13 @@
 //! What DynamoDB can do to a write.
 
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use equitri_wire::Clock;
 
 use super::*;
 use crate::harness::{Fault, FaultyTable};
 
-async fn behind_a_faulty_table() -> (App, Peer, FaultyTable, Table) {
-    let (peer, table) = (Peer::start().await, Table::in_memory().await.unwrap());
+async fn behind_a_faulty_table() -> (App, Peer, FaultyTable, Emulator) {
+    let (peer, table) = (Peer::start().await, Emulator::start().await);
     let faulty = FaultyTable::before(table.url()).await;
     let app = App::on(&faulty.url, Clock::default(), &peer.link()).await;
     peer.hold(1, json!({"status": "NEW"}));

@@ -5,10 +5,9 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use equitri_engine::PeerAccess;
+use equitri_engine::find::{self, TaskFilter};
+use equitri_engine::{Order, Paging, sync};
 use equitri_protocol::State;
-use equitri_store::Order;
-use equitri_store::tasks::TaskFilter;
 use futures::future::join_all;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -26,7 +25,7 @@ async fn the_samples_in_turn_take_a_task_both_ways() {
     let work = async |function| assert_eq!(functions.work(function, sample(function)).await, NO_FAILURES);
 
     // The schedule reads nothing of its event. Its first run has the indexes and the names noted.
-    equitri_engine::schedule::handle(&functions.connector).await.unwrap();
+    equitri_engine::work::schedule::run(&functions.connector).await.unwrap();
     let [(_, indexes), (_, names)] = functions.woken().try_into().unwrap();
     assert_eq!(functions.work("deliver", batch([("indexes", indexes), ("names", names)])).await, NO_FAILURES);
 
@@ -48,7 +47,7 @@ async fn the_samples_in_turn_take_a_task_both_ways() {
     assert_eq!(functions.woken(), [wake_up("notify/gridsz", "notify")]);
 
     // A later run finds the same work again.
-    equitri_engine::schedule::handle(&functions.connector).await.unwrap();
+    equitri_engine::work::schedule::run(&functions.connector).await.unwrap();
     assert_eq!(functions.woken(), [wake_up("notify/gridsz", "notify")]);
 
     work("notify").await;
@@ -64,22 +63,21 @@ async fn the_samples_in_turn_take_a_task_both_ways() {
 async fn a_batch_reports_its_failed_messages_and_does_the_others() {
     let functions = Functions::start().await;
     functions.answer("indication", sample("indication")).await.ok();
-    // Pausing a link stores a record that cannot be read as a task.
-    let mut access = PeerAccess::load(&functions.connector, functions.connector.link("gridsz").unwrap()).await.unwrap();
-    access.pause().await.unwrap();
-    access.resume().await.unwrap();
+    let of_a_later_format = json!({"pk": {"S": "task/gridsz/ORG/later"}, "sk": {"S": "task"}, "v": {"N": "99"}});
+    crate::stored::table::put(&functions.table.url, &of_a_later_format).await;
     let key = |pk, sk| json!(json!({"pk": pk, "sk": sk}).to_string());
 
     let messages = batch([
         ("not-json", json!("{")),
         ("good", key("task/gridsz/ORG/WO-1", "task")),
-        ("unreadable", key("link/gridsz", "link")),
+        ("unreadable", key("task/gridsz/ORG/later", "task")),
+        ("no-work", key("link/gridsz", "link")),
         ("repeated", key("task/gridsz/ORG/WO-1", "task")),
         ("about-nothing", key("task/gridsz/ORG/none", "task")),
         ("empty", Value::Null),
     ]);
 
-    assert_eq!(functions.work("merge", messages).await, ["not-json", "unreadable", "empty"]);
+    assert_eq!(functions.work("merge", messages).await, ["not-json", "no-work", "empty", "unreadable"]);
     assert_eq!(functions.called(), [format!("GET {PEERS_TASK}"), format!("PUT {PEERS_TASK}")]);
 }
 
@@ -104,13 +102,13 @@ async fn a_peer_that_begins_to_hang_gets_no_more_workers_until_it_answers() {
         events.push(announce(task).await);
     }
     let (turned_away, one_more) = (events.pop().unwrap(), events.pop().unwrap());
-    let link =
-        async || PeerAccess::load(&functions.connector, functions.connector.link("gridsz").unwrap()).await.unwrap();
+    let link = functions.connector.link("gridsz").unwrap();
+    let health = async || json!(sync::link::health(&functions.connector, link).await.unwrap());
     let calls = async |count| {
         eventually("the calls", async || (functions.outside.received().len() == count).then_some(())).await
     };
     let meanwhile = async {
-        eventually("the hang to be noticed", async || (link().await.record().late_calls == 3).then_some(())).await;
+        eventually("the hang to be noticed", async || (health().await["late_calls"] == 3).then_some(())).await;
         let last = async {
             calls(4).await;
             // This would wait for the peer if it called it.
@@ -141,7 +139,8 @@ async fn a_list_merges_the_shards_in_order_from_either_end() {
         for order in [Order::OldestFirst, Order::NewestFirst] {
             let (mut listed, mut cursor) = (Vec::new(), None);
             while listed.is_empty() || cursor.is_some() {
-                let page = filter.page(&functions.connector.store, order, cursor, limit).await.unwrap();
+                let paging = Paging { order, after: cursor, limit };
+                let page = find::tasks(&functions.connector, &filter, None, &paging).await.unwrap().page;
                 listed.extend(page.items.iter().map(|task| task.key.task_id.to_string()));
                 cursor = page.next;
             }
@@ -191,7 +190,7 @@ async fn the_schedule_opens_few_connections_however_many_shards_it_reads() {
             Reply::json(200, "{}")
         }
     });
-    functions.table.lead_to(Some(&table.url));
-    equitri_engine::schedule::wake_what_is_due(&functions.connector).await.unwrap();
+    functions.table.lead_to(&table.url);
+    equitri_engine::work::schedule::wake_what_is_due(&functions.connector).await.unwrap();
     assert_eq!((most.load(SeqCst), *queries.borrow() > 32), (16, true));
 }

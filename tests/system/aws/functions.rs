@@ -1,17 +1,16 @@
 //! The functions as Lambda calls them. Nothing runs unless the test hands over an event.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use equitri_config::Config;
-use equitri_engine::metrics::Metrics;
-use equitri_engine::{Connector, Deliverer};
-use equitri_server::Table;
-use equitri_store::wakeup::{WakeUp, Waker};
-use equitri_wire::{Clock, Secrets};
+use equitri_emulator::{Emulator, table_at};
+use equitri_engine::work;
+use equitri_engine::{Connector, Services};
+use equitri_wire::Clock;
 use lambda_runtime::{Context, LambdaEvent};
 use serde_json::{Value, json};
 
-use crate::harness::{Answer, FaultyTable, Mock, Reply};
+use crate::harness::{Answer, FaultyTable, Mock, Reply, Sent};
 
 const CONFIG: &str = r#"
 [api.keys]
@@ -37,11 +36,8 @@ pub struct Functions {
     pub outside: Mock,
     pub table: FaultyTable,
     sent: Arc<Sent>,
-    _table: Table,
+    _table: Emulator,
 }
-
-#[derive(Default)]
-struct Sent(Mutex<Vec<WakeUp>>);
 
 /// The function's payload in `events/`.
 pub fn sample(function: &str) -> Value {
@@ -50,13 +46,12 @@ pub fn sample(function: &str) -> Value {
 
 impl Functions {
     pub async fn start() -> Self {
-        let (table, outside) = (Table::in_memory().await.unwrap(), Mock::start().await);
+        let (table, outside) = (Emulator::start().await, Mock::start().await);
         outside.answer(|_| Reply::json(200, json!({"status": "NEW", "updateCount": 1})));
         let config = Config::parse(&CONFIG.replace("{OUTSIDE}", &outside.url), super::root()).unwrap();
         let (clock, sent) = (Clock::default(), Arc::new(Sent::default()));
         let relay = FaultyTable::before(table.url()).await;
-        let store = equitri_server::store(&relay.url, clock.clone(), sent.clone()).with_shards();
-        let connector = Connector::new(config, store, clock.clone(), Metrics::default(), Secrets::new(clock));
+        let connector = Connector::new(config, Services::new(Arc::new(table_at(&relay.url)), sent.clone(), clock));
         Self { connector, outside, table: relay, sent, _table: table }
     }
 
@@ -86,36 +81,22 @@ impl Functions {
 
     /// Hands a queue's event to the function. Returns the ids of the messages that it reports as failed.
     pub async fn work(&self, function: &str, event: Value) -> Vec<Value> {
-        let (connector, deliverer) = (&self.connector, Deliverer::new(self.connector.clone(), None));
-        let answer = equitri_aws::work_batch(serde_json::from_value(event).unwrap(), async |key| match function {
-            "merge" => equitri_engine::merge::handle(connector, key).await,
-            "notify" => equitri_engine::notify::handle(connector, key).await,
-            "deliver" => deliverer.handle(key).await,
-            other => panic!("no queue calls {other}"),
-        });
+        let (queue, batch) = (function.parse().unwrap(), serde_json::from_value(event).unwrap());
+        let answer = equitri_aws::work_batch(&self.connector, queue, work::ANY, batch);
         let answer = json!(answer.await);
         answer["batchItemFailures"].as_array().unwrap().iter().map(|it| it["itemIdentifier"].clone()).collect()
     }
 
     /// The wake-ups since the last call: each one's partition, and the body of its message.
     pub fn woken(&self) -> Vec<(String, Value)> {
-        let sent = std::mem::take(&mut *self.sent.0.lock().unwrap());
-        sent.iter().map(|wake_up| (wake_up.partition.to_string(), json!(json!(wake_up.key).to_string()))).collect()
+        let sent = self.sent.take();
+        sent.iter()
+            .map(|wake_up| (wake_up.partition.to_string(), json!(json!(wake_up.work.key()).to_string())))
+            .collect()
     }
 
     /// The requests that went out since the last call.
     pub fn called(&self) -> Vec<String> {
         self.outside.take().iter().map(|request| format!("{} {}", request.method, request.path)).collect()
-    }
-}
-
-#[async_trait::async_trait]
-impl Waker for Sent {
-    fn has_workers_in_common(&self) -> bool {
-        true
-    }
-
-    async fn send(&self, wake_ups: Vec<WakeUp>) {
-        self.0.lock().unwrap().extend(wake_ups);
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use equitri_server::Table;
+use equitri_server::Folder;
 use equitri_wire::Clock;
 use serde_json::{Value, json};
 
@@ -51,15 +51,15 @@ async fn a_restored_task_takes_the_peers_higher_count_in_either_role() {
     for role in ["follower", "master"] {
         let (peer, live, backup) = (Mock::start().await, tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let config = format!("{LINK}role = {role:?}").replace("{PEER}", &peer.url);
-        let table = Table::open(live.path()).await.unwrap();
-        let app = App::on(table.url(), Clock::default(), &config).await;
+        let folder = Folder::open(live.path()).await.unwrap();
+        let app = App::with_files(folder.table(), &folder, Clock::default(), &config).await;
         announce(&app, &peer, json!({"updateCount": 1, "depot": "north"})).await;
         copy(live.path(), backup.path());
         let latest = json!({"updateCount": 5, "depot": "south"});
         announce(&app, &peer, latest.clone()).await;
 
-        let table = Table::open(backup.path()).await.unwrap();
-        let restored = App::on(table.url(), app.clock.clone(), &config).await;
+        let folder = Folder::open(backup.path()).await.unwrap();
+        let restored = App::with_files(folder.table(), &folder, app.clock.clone(), &config).await;
         assert_eq!(restored.task("peer/ORG/T1").await, json!({"depot": "north"}));
         match role {
             "follower" => restored.advance(24 * 60 * 60).await,
@@ -79,7 +79,7 @@ async fn announce(app: &App, peer: &Mock, task: Value) {
 }
 
 fn copy(from: &Path, to: &Path) {
-    for file in fs::read_dir(from).unwrap().map(Result::unwrap) {
+    for file in fs::read_dir(from).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
         fs::copy(file.path(), to.join(file.file_name())).unwrap();
     }
 }

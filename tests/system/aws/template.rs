@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use equitri_engine::metrics::{Metric, Metrics};
-use equitri_store::Index;
+use equitri_table::Index;
 use serde_json::{Value, json};
 
 use super::functions::Functions;
@@ -69,12 +69,13 @@ fn the_table_has_the_indexes_of_the_store() {
     let [(_, table)] = resources("infra/template.yaml", "AWS::DynamoDB::Table").try_into().unwrap();
     let key = |name: String, kind: &str| json!({"AttributeName": name, "KeyType": kind});
     let schema = |(pk, sk)| json!([key(pk, "HASH"), key(sk, "RANGE")]);
+    let attributes = |index: Index| (format!("{}_pk", index.name()), format!("{}_sk", index.name()));
     let indexes = Index::ALL.map(|index| {
-        let keys = schema(index.attributes());
+        let keys = schema(attributes(index));
         json!({"IndexName": index.name(), "KeySchema": keys, "Projection": {"ProjectionType": "KEYS_ONLY"}})
     });
     let primary = ("pk".to_owned(), "sk".to_owned());
-    let names = [primary.clone()].into_iter().chain(Index::ALL.map(Index::attributes)).flat_map(<[_; 2]>::from);
+    let names = [primary.clone()].into_iter().chain(Index::ALL.map(attributes)).flat_map(<[_; 2]>::from);
     let attributes: Value = names.map(|name| json!({"AttributeName": name, "AttributeType": "S"})).collect();
 
     assert_eq!(table["KeySchema"], schema(primary));

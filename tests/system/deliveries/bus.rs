@@ -1,20 +1,20 @@
 //! Events on a bus, with a mock in place of EventBridge.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use aws_sdk_eventbridge::config::{BehaviorVersion, Credentials, Region};
 use aws_sdk_eventbridge::{Client, Config};
-use equitri_engine::Deliverer;
-use equitri_protocol::delivery::State;
-use equitri_server::Table;
-use equitri_store::Record;
-use equitri_store::deliveries::DeliveryFilter;
-use equitri_wire::Clock;
+use equitri_config::Reach;
+use equitri_emulator::Emulator;
+use equitri_engine::deliver::{self, DeliveryFilter};
+use equitri_engine::work::{self, Work};
+use equitri_engine::{Bus, Connector, Paging, Services};
+use equitri_protocol::delivery::{DeliveryRecord, State};
 use serde_json::{Value, json};
 
-use super::erp::Erp;
-use super::{HOUR, Site, assert_fits_schema, configure};
-use crate::harness::{App, Mock, Reply};
+use super::{HOUR, Site, assert_fits_schema};
+use crate::harness::{Mock, Reply, Sent, dynamodb};
 
 const BUS: &str = "[bus]\nname = 'work'\nevents = ['task.created']\ntimeout = '50s'";
 
@@ -26,6 +26,26 @@ fn client(url: &str) -> Client {
         .credentials_provider(Credentials::new("test", "test", None, None, "test"))
         .http_client(aws_smithy_http_client::Builder::new().build_http());
     Client::from_conf(config.build())
+}
+
+/// The site's workers have no bus. They make a delivery for each task, and then give way to a connector that has one.
+async fn with_deliveries(table: &Emulator, tasks: usize, bus: Bus) -> (Arc<Connector>, Vec<DeliveryRecord>) {
+    let site = Site::on(table.url(), BUS).await;
+    site.post("/v1/targets/bus/pause", "").await.ok();
+    for task in 0..tasks {
+        site.arrives(&format!("T{task}")).await;
+    }
+    let services = Services::new(dynamodb(table.url()), Arc::new(Sent::default()), site.clock.clone());
+    let connector = Connector::new(site.config(), Services { bus: Some(bus), ..services });
+    drop(site);
+    deliver::target::resume(&connector, "bus").await.unwrap();
+    let page = deliver::list(&connector, &DeliveryFilter::default(), &Reach::Everything, &Paging::oldest(10)).await;
+    (connector, page.unwrap().items)
+}
+
+async fn attempt(connector: &Connector, record: &DeliveryRecord) -> State {
+    work::run(connector, &Work::Deliver(record.id().clone()), work::DELIVER).await.unwrap();
+    deliver::find(connector, record.id(), &Reach::Everything).await.unwrap().unwrap().delivery.state()
 }
 
 fn failed_entry(code: &str) -> Value {
@@ -43,29 +63,16 @@ async fn each_entry_is_judged_by_its_own_result() {
         (500, json!({"__type": "InternalException"}), State::Pending),
         (400, json!({"__type": "AccessDeniedException"}), State::Rejected),
     ];
-    // The local workers have no bus. They make the deliveries, and then stop.
-    let (table, erp, bus) = (Table::in_memory().await.unwrap(), Erp::start().await, Mock::start().await);
-    let site = Site { app: App::on(table.url(), Clock::default(), &configure(BUS, &erp)).await, erp };
-    site.post("/v1/targets/bus/pause", "").await.ok();
-    for task in 0..cases.len() {
-        site.arrives(&format!("T{task}")).await;
-    }
-    let connector = site.connector().clone();
-    drop(site);
-    let (deliveries, deliverer) = (connector.deliveries(), Deliverer::new(connector.clone(), Some(client(&bus.url))));
-    deliveries.resume("bus").await.unwrap();
-
-    let (records, _) = deliveries.list(&DeliveryFilter::default(), None, 10).await.unwrap();
+    let (table, bus) = (Emulator::start().await, Mock::start().await);
+    let (connector, records) =
+        with_deliveries(&table, cases.len(), Bus { client: client(&bus.url), deployed: None }).await;
     assert_eq!(records.len(), cases.len());
     for (record, (status, answer, state)) in records.iter().zip(cases) {
         let attempt = async |status, answer: Value| {
             bus.answer(move |_| Reply::json(status, &answer));
-            deliverer.handle(&record.key()).await.unwrap();
+            let reached = attempt(&connector, record).await;
             let [request] = bus.take().try_into().expect("no retry hides in the SDK");
-            (
-                request.json()["Entries"][0].clone(),
-                deliveries.delivery(record.id()).await.unwrap().unwrap().delivery.state(),
-            )
+            (request.json()["Entries"][0].clone(), reached)
         };
         let (entry, reached) = attempt(status, answer.clone()).await;
         assert_eq!(reached, state, "{answer}");
@@ -85,18 +92,10 @@ async fn each_entry_is_judged_by_its_own_result() {
 
 #[tokio::test]
 async fn a_bus_that_the_deployment_has_not_checked_gets_nothing() {
-    let (table, bus) = (Table::in_memory().await.unwrap(), Mock::start().await);
-    let site = Site::on(table.url(), BUS).await;
-    site.post("/v1/targets/bus/pause", "").await.ok();
-    site.arrives("T1").await;
-    let connector = site.connector().clone();
-    drop(site);
-    let deliveries = connector.deliveries();
-    deliveries.resume("bus").await.unwrap();
-    let (records, _) = deliveries.list(&DeliveryFilter::default(), None, 1).await.unwrap();
-    let deliverer = Deliverer::new(connector, Some(client(&bus.url))).deployed_with_bus(Some(String::new()));
-    deliverer.handle(&records[0].key()).await.unwrap();
-    let state = deliveries.delivery(records[0].id()).await.unwrap().unwrap().delivery.state();
+    let (table, bus) = (Emulator::start().await, Mock::start().await);
+    let unchecked = Bus { client: client(&bus.url), deployed: Some(String::new()) };
+    let (connector, records) = with_deliveries(&table, 1, unchecked).await;
+    let state = attempt(&connector, &records[0]).await;
     assert_eq!((state, bus.received().len()), (State::Rejected, 0));
 }
 

@@ -1,6 +1,6 @@
 //! The configuration changes while work is stored.
 
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use reqwest::Method;
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use super::erp::Fault;
 use super::{HOUR, ORDERS, Site, UPDATES, assert_says, bodies, configure, each};
 
 /// `DONE` has its order, and that of `BUSY` waits for its second attempt.
-async fn begin(table: &Table) -> Site {
+async fn begin(table: &Emulator) -> Site {
     let site = Site::on(table.url(), &format!("{ORDERS}{UPDATES}")).await;
     site.arrives("DONE").await;
     site.erp.suffers([Fault::Refuses(429)]);
@@ -49,7 +49,7 @@ fn assert_one_order_and_update_each(site: &Site) {
 
 #[tokio::test]
 async fn a_target_that_is_renamed_with_formerly_carries_on_and_keeps_its_pause() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let site = begin(&table).await;
     site.post("/v1/targets/orders/pause", "").await.ok();
     let site = site.deploy(&table, &with_target_renamed("formerly = ['orders']")).await;
@@ -63,7 +63,7 @@ async fn a_target_that_is_renamed_with_formerly_carries_on_and_keeps_its_pause()
 
 #[tokio::test]
 async fn a_target_that_is_renamed_without_it_waits_and_says_why() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let site = begin(&table).await.deploy(&table, &with_target_renamed("")).await;
     carry_on(&site).await;
     assert_eq!(site.erp.orders(), ["ORG-DONE"]);
@@ -82,7 +82,7 @@ async fn a_target_that_is_renamed_without_it_waits_and_says_why() {
 
 #[tokio::test]
 async fn a_link_that_is_renamed_with_formerly_keeps_its_tasks_writes_and_keys() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let site = begin(&table).await;
     site.post("/v1/links/contractor/pause", "").await.ok();
     let write = async |site: &Site, link: &str| {
@@ -109,7 +109,7 @@ async fn a_link_that_is_renamed_with_formerly_keeps_its_tasks_writes_and_keys() 
 
 #[tokio::test]
 async fn a_link_that_is_renamed_without_it_shows_as_gone_until_that_is_mended() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let site = begin(&table).await;
     site.post("/v1/links/contractor/pause", "").await.ok();
     let operation = site.patch("contractor/ORG/DONE", json!({"crew": "A"})).await;
@@ -134,7 +134,7 @@ async fn a_link_that_is_renamed_without_it_shows_as_gone_until_that_is_mended() 
 
 #[tokio::test]
 async fn a_name_that_is_retired_holds_nothing_and_one_that_was_beside_it_never_waited() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let pilot = ORDERS.replace("targets.orders", "targets.pilot").replace("/orders\"", "/pilot\"");
     let site = Site::on(table.url(), &format!("{ORDERS}{pilot}")).await;
     site.arrives("T1").await;
@@ -157,7 +157,7 @@ async fn a_new_key_makes_no_second_order_for_a_task_or_a_line() {
         (ORDERS.to_owned(), lines("{taskId}-{item.id}"), &["ORG-T1"]),
         (lines("{taskId}-{item.id}"), lines("{item.code}"), &["T1-1", "b"]),
     ] {
-        let table = Table::in_memory().await.unwrap();
+        let table = Emulator::start().await;
         let site = Site::on(table.url(), &before).await;
         site.arrives_as("T1", json!({"lines": [{"id": 1}]})).await;
         let site = site.deploy(&table, &after).await;
@@ -168,7 +168,7 @@ async fn a_new_key_makes_no_second_order_for_a_task_or_a_line() {
 
 #[tokio::test]
 async fn an_unknown_action_whose_target_has_moved_waits_for_a_person() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let site = Site::on(table.url(), ORDERS).await;
     site.erp.suffers([Fault::Refuses(504)]);
     site.arrives("T1").await;
@@ -185,7 +185,7 @@ async fn an_unknown_action_whose_target_has_moved_waits_for_a_person() {
 
 #[tokio::test]
 async fn a_follow_up_without_an_order_raises_attention_unless_none_was_meant() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let site = Site::on(table.url(), "").await;
     site.arrives("EARLY").await;
     site.arrives_as("OTHER", json!({"status": "SURVEY"})).await;
@@ -202,7 +202,7 @@ async fn a_follow_up_without_an_order_raises_attention_unless_none_was_meant() {
 
 #[tokio::test]
 async fn a_shorter_retention_leaves_no_gap_in_the_feed() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let site = Site::on(table.url(), "").await;
     site.arrives("T1").await;
     let site = site.deploy(&table, "[retention]\nrecords = '24h'").await;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use equitri_wire::Clock;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -29,7 +29,7 @@ async fn a_jump_ahead_during_an_attempt_makes_no_second_order() {
     site.create("hub/ORG/T1", json!({"status": "NEW"})).await;
     eventually("the call", async || site.erp.received().pop()).await;
     site.clock.skip(Duration::from_secs(180));
-    equitri_engine::schedule::wake_what_is_due(site.connector()).await.unwrap();
+    site.work_beside().await;
     eventually("the wait after a lookup", async || {
         site.deliveries("").await.pop().filter(|action| action["waitingBecause"]["code"] == "settling")
     })
@@ -42,7 +42,7 @@ async fn a_jump_ahead_during_an_attempt_makes_no_second_order() {
 
 #[tokio::test]
 async fn after_a_jump_back_new_work_goes_on_and_health_says_why_the_rest_waits() {
-    let table = Table::in_memory().await.unwrap();
+    let table = Emulator::start().await;
     let site = Site::on(table.url(), ORDERS).await;
     site.advance(HOUR).await;
     site.erp.suffers([Fault::Refuses(429)]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use equitri_wire::Clock;
 use serde_json::json;
 use tokio::sync::Barrier;
@@ -20,7 +20,7 @@ const DELIVERY_WRITES: usize = 4;
 async fn a_crash_before_or_after_any_write_gives_one_order() {
     for fatal in 1..=DELIVERY_WRITES {
         for last_write in [harness::Fault::Failed, harness::Fault::AppliedButFailed] {
-            let table = Table::in_memory().await.unwrap();
+            let table = Emulator::start().await;
             let (relay, writes) = (FaultyTable::before(table.url()).await, Arc::new(AtomicUsize::new(0)));
             let counter = writes.clone();
             // From that write on, the process achieves nothing more.
@@ -42,7 +42,7 @@ async fn a_crash_before_or_after_any_write_gives_one_order() {
 #[tokio::test]
 async fn a_crash_during_the_call_gives_one_order() {
     for fault in [Fault::Hangs, Fault::ActsAndHangs] {
-        let (table, erp) = (Table::in_memory().await.unwrap(), Erp::start().await);
+        let (table, erp) = (Emulator::start().await, Erp::start().await);
         erp.suffers([fault]);
         let site = begin(table.url(), erp).await;
         let action = eventually("the call", async || {
@@ -59,7 +59,7 @@ async fn a_crash_during_the_call_gives_one_order() {
 #[tokio::test]
 async fn two_workers_that_register_or_claim_at_once_make_one_order() {
     for write in ["TransactWriteItems", "PutItem"] {
-        let (table, relay) = (Table::in_memory().await.unwrap(), Mock::start().await);
+        let (table, relay) = (Emulator::start().await, Mock::start().await);
         let (url, arrived, both) = (table.url().to_owned(), Arc::new(AtomicUsize::new(0)), Arc::new(Barrier::new(2)));
         let counter = arrived.clone();
         relay.answer_later(move |request| {
@@ -75,7 +75,8 @@ async fn two_workers_that_register_or_claim_at_once_make_one_order() {
         });
         let site = begin(&relay.url, Erp::start().await).await;
         eventually("the first worker", async || (arrived.load(SeqCst) > 0).then_some(())).await;
-        // The schedule wakes the second, and nothing comes to rest before the two have met.
+        // It does not come to rest before the two have met.
+        site.work_beside().await;
         site.advance(0).await;
         assert_eq!(site.erp.calls(), ["POST /orders"], "{write}");
         assert_eq!(site.states("").await, json!(["completed"]));
@@ -88,7 +89,7 @@ async fn begin(table_url: &str, erp: Erp) -> Site {
     site
 }
 
-async fn restart_and_expect_one_order(Site { app, erp }: Site, table: &Table, case: &str) {
+async fn restart_and_expect_one_order(Site { app, erp }: Site, table: &Emulator, case: &str) {
     drop(app);
     let site = Site { app: App::on(table.url(), Clock::default(), &configure(ORDERS, &erp)).await, erp };
     // The schedule's first run after the lease finds that the worker has died.

@@ -5,15 +5,15 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use reqwest::Method;
 use serde_json::json;
 
 use super::{HOUR, ORDERS, Site, each};
 use crate::harness::{Fault, FaultyTable};
 
-async fn begin(config: &str) -> (Site, FaultyTable, Table) {
-    let table = Table::in_memory().await.unwrap();
+async fn begin(config: &str) -> (Site, FaultyTable, Emulator) {
+    let table = Emulator::start().await;
     let relay = FaultyTable::before(table.url()).await;
     (Site::on(&relay.url, config).await, relay, table)
 }

@@ -156,7 +156,7 @@ async fn a_list_counts_the_attempts_that_it_leaves_out() {
 
 #[tokio::test]
 async fn a_bulk_retry_names_what_it_could_not_retry() {
-    let table = equitri_server::Table::in_memory().await.unwrap();
+    let table = equitri_emulator::Emulator::start().await;
     let relay = crate::harness::FaultyTable::before(table.url()).await;
     let site = Site::on(&relay.url, ORDERS).await;
     site.erp.suffers([Fault::Refuses(401); 2]);

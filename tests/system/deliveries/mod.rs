@@ -17,8 +17,8 @@ mod unknown;
 
 use std::ops::Deref;
 
+use equitri_emulator::Emulator;
 use equitri_protocol::Timestamp;
-use equitri_server::Table;
 use equitri_wire::Clock;
 use serde_json::{Value, json};
 
@@ -79,12 +79,12 @@ impl Site {
     }
 
     /// Stops the connector, and starts it with this configuration on the same table and clock.
-    async fn deploy(self, table: &Table, config: &str) -> Self {
+    async fn deploy(self, table: &Emulator, config: &str) -> Self {
         let whole = configure(config, &self.erp);
         self.deploy_whole(table, &whole).await
     }
 
-    async fn deploy_whole(self, table: &Table, config: &str) -> Self {
+    async fn deploy_whole(self, table: &Emulator, config: &str) -> Self {
         self.advance(0).await;
         let (clock, Self { app, erp }) = (self.clock.clone(), self);
         drop(app);

@@ -6,9 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use axum::body::{Body, Bytes};
 use axum::response::IntoResponse;
-use equitri_engine::Deliverer;
+use equitri_engine::work::{self, Work};
 use equitri_protocol::delivery::DeliveryId;
-use equitri_store::Record;
 use futures::{StreamExt, stream};
 use serde_json::json;
 use tokio::sync::Notify;
@@ -179,8 +178,7 @@ async fn a_wake_up_during_a_slow_attempt_starts_no_second_one() {
     site.create("hub/ORG/T1", json!({"status": "NEW"})).await;
     let request = eventually("the first attempt", async || site.erp.received().pop()).await;
     let id = DeliveryId::parse(request.header("webhook-id").unwrap()).unwrap();
-    let wake_up = site.connector().deliveries().delivery(&id).await.unwrap().unwrap().key();
-    Deliverer::new(site.connector().clone(), None).handle(&wake_up).await.unwrap();
+    work::run(site.connector(), &Work::Deliver(id), work::DELIVER).await.unwrap();
     go_on.notify_one();
     site.advance(HOUR).await;
     assert_eq!((site.erp.calls().len(), site.states("").await), (1, json!(["completed"])));

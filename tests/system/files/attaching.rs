@@ -56,7 +56,7 @@ async fn what_the_peer_would_refuse_is_refused_first_and_not_stored() {
     let refused = async |query: &str, size| {
         let answer = site.attach(query, &photo(9, size)).await;
         let (status, code) = answer.problem();
-        let (task, file) = (site.us.connector().store.files().unwrap(), equitri_wire::reference_to(&photo(9, size)));
+        let (task, file) = (&site.us.files, equitri_wire::reference_to(&photo(9, size)));
         let key = equitri_protocol::TaskKey {
             link: "gridsz".parse().unwrap(),
             org_id: "ORG".parse().unwrap(),

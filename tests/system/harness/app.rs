@@ -2,50 +2,73 @@
 
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use equitri_config::Config;
-use equitri_engine::Connector;
-use equitri_server::{Folder, Server, Setup, Table, client_for};
+use equitri_emulator::table_at;
+use equitri_engine::work::{self, schedule};
+use equitri_engine::{Connector, Services};
+use equitri_server::{Folder, Server, Setup};
+use equitri_store::files::FileStore;
+use equitri_table::Table;
+use equitri_table::sqlite::Sqlite;
 use equitri_wire::Clock;
+use futures::future::join_all;
 
-use super::{Api, KEYS, PATIENCE, listen};
+use super::{Api, KEYS, PATIENCE, Sent, listen};
 
 /// It is also its own [`Api`], with the key `operator`.
 pub struct App {
     pub clock: Clock,
+    pub files: FileStore,
     api: Api,
     server: Server,
-    _table: Option<Table>,
+    table: Arc<dyn Table>,
+    config: String,
 }
 
 impl App {
-    /// [`KEYS`] are added to `config`, and `{SELF}` stands for the connector's own URL. The files that it names are
+    /// On SQLite. [`KEYS`] are added to `config`, and `{SELF}` stands for the connector's own URL. The files that it names are
     /// looked for from the root of the repository.
     pub async fn start(config: &str) -> Self {
-        let table = Table::in_memory().await.unwrap();
-        let app = Self::on(table.url(), Clock::default(), config).await;
-        Self { _table: Some(table), ..app }
+        Self::launch(Arc::new(Sqlite::in_memory().unwrap()), None, Clock::default(), config).await
     }
 
-    /// On a table of the caller's: one that outlives the connector, or has something before it that injects faults.
+    /// On a DynamoDB of the caller's: one that outlives the connector, or has something before it that injects faults.
     pub async fn on(table_url: &str, clock: Clock, config: &str) -> Self {
-        Self::launch(table_url, None, clock, config).await
+        Self::launch(dynamodb(table_url), None, clock, config).await
     }
 
-    /// On a table of the caller's, with the bytes of files in `dir/files` and not in memory.
-    pub async fn with_files(table_url: &str, dir: &Path, clock: Clock, config: &str) -> Self {
-        Self::launch(table_url, Some(Folder::open(dir).await.unwrap()), clock, config).await
+    /// With the bytes of files in the folder, and not in memory. The table may be the folder's, or another.
+    pub async fn with_files(table: Arc<dyn Table>, folder: &Folder, clock: Clock, config: &str) -> Self {
+        Self::launch(table, Some(folder.clone()), clock, config).await
     }
 
-    async fn launch(table_url: &str, folder: Option<Folder>, clock: Clock, config: &str) -> Self {
+    async fn launch(table: Arc<dyn Table>, folder: Option<Folder>, clock: Clock, config: &str) -> Self {
         let (listener, url) = listen().await;
-        let setup = Setup::new(parse_config(config, &url), listener, client_for(table_url), clock.clone());
+        let mut setup = Setup::new(parse_config(config, &url), listener, table.clone(), clock.clone());
+        setup.files = folder.as_ref().map_or(setup.files, |folder| folder.files().unwrap());
+        let files = setup.files.clone();
         let server = Setup { folder, ..setup }.start().await.unwrap();
-        Self { clock, api: Api::new(&url, "operator"), server, _table: None }
+        Self { clock, files, api: Api::new(&url, "operator"), server, table, config: config.to_owned() }
     }
 
-    pub fn connector(&self) -> &std::sync::Arc<Connector> {
+    /// Does all that is due, as a worker in another process would: none of its wake-ups merges with one of ours.
+    pub async fn work_beside(&self) {
+        let sent = Arc::new(Sent::default());
+        let services = Services::new(self.table.clone(), sent.clone(), self.clock.clone());
+        let other = Connector::new(self.config(), services);
+        schedule::wake_what_is_due(&other).await.unwrap();
+        let due = sent.take().into_iter().filter(|wake_up| wake_up.at <= self.clock.now());
+        join_all(due.map(async |wake_up| work::run(&other, &wake_up.work, work::ANY).await.unwrap())).await;
+    }
+
+    pub fn config(&self) -> Config {
+        parse_config(&self.config, &self.url)
+    }
+
+    pub fn connector(&self) -> &Arc<Connector> {
         self.server.connector()
     }
 
@@ -64,6 +87,11 @@ impl App {
     pub async fn settle(&self) {
         self.advance(600).await;
     }
+}
+
+/// With one shard, which spares the emulator seven queries in eight. The tests in `aws` have all of them.
+pub fn dynamodb(url: &str) -> Arc<dyn Table> {
+    Arc::new(table_at(url).with_shards(1))
 }
 
 pub(super) fn parse_config(config: &str, own_url: &str) -> Config {

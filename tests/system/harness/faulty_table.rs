@@ -13,7 +13,7 @@ type Plan = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
 pub struct FaultyTable {
     pub url: String,
     plan: Arc<Mutex<Plan>>,
-    table_url: Arc<Mutex<Option<String>>>,
+    table_url: Arc<Mutex<String>>,
     halves: Arc<Mutex<Halves>>,
     _server: JoinSet<()>,
 }
@@ -48,15 +48,8 @@ pub enum Fault {
 impl FaultyTable {
     /// It passes everything on until it is given a plan.
     pub async fn before(table_url: &str) -> Self {
-        let faults = Self::start().await;
-        faults.lead_to(Some(table_url));
-        faults
-    }
-
-    /// Every call fails until it is led to a table.
-    pub async fn start() -> Self {
         let plan: Arc<Mutex<Plan>> = Arc::new(Mutex::new(Box::new(|_| None)));
-        let table_url: Arc<Mutex<Option<String>>> = Arc::default();
+        let table_url = Arc::new(Mutex::new(table_url.to_owned()));
         let (shared, destination) = (plan.clone(), table_url.clone());
         let halves: Arc<Mutex<Halves>> = Arc::default();
         let shown = halves.clone();
@@ -67,8 +60,8 @@ impl FaultyTable {
             let fault = shared.lock().unwrap()(&call).filter(|fault| *fault != Fault::Conflict || call.can_conflict());
             shown.lock().unwrap().before(&call);
             let passes = matches!(fault, None | Some(Fault::AppliedButFailed));
-            let table_url = destination.lock().unwrap().clone().filter(|_| passes);
-            if let Some(table_url) = table_url
+            let table_url = destination.lock().unwrap().clone();
+            if passes
                 && let Ok(answer) = client.post(table_url).headers(headers).body(call.body.clone()).send().await
                 && let (None, status, Ok(body)) = (fault, answer.status(), answer.bytes().await)
             {
@@ -83,9 +76,9 @@ impl FaultyTable {
         Self { url, plan, table_url, halves, _server: server }
     }
 
-    /// For a table that goes down, and comes back at another address.
-    pub fn lead_to(&self, table_url: Option<&str>) {
-        *self.table_url.lock().unwrap() = table_url.map(str::to_owned);
+    /// From now on, it stands before another table.
+    pub fn lead_to(&self, table_url: &str) {
+        table_url.clone_into(&mut self.table_url.lock().unwrap());
     }
 
     /// From now on, shows transactions by halves. An item of one that has `late` in its `pk sk` is missing from plain

@@ -7,17 +7,20 @@ mod faulty_table;
 mod mock;
 mod peer;
 mod program;
+pub mod released_folder;
 mod resting;
+mod sent;
 mod served;
 
 pub use api::{Answer, Api};
-pub use app::App;
+pub use app::{App, dynamodb};
 pub use authority::Authority;
 pub use faulty_table::{Call, Fault, FaultyTable};
 pub use mock::{Mock, Received, Reply};
 pub use peer::{Peer, TASK};
 pub use program::{Dev, equitri, isolated};
 pub use resting::Resting;
+pub use sent::Sent;
 pub use served::Served;
 
 use std::time::Duration;

@@ -9,7 +9,7 @@ use std::process::Stdio;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::{Api, FaultyTable};
+use super::Api;
 
 /// A running `equitri dev`, which is also its own [`Api`].
 pub struct Dev {
@@ -38,13 +38,12 @@ impl Dev {
     /// Runs in `dir`, which gets its data and its `log`. Without a `config` it has the built-in links; with one,
     /// [`super::KEYS`] are added to it.
     pub async fn start(dir: &Path, config: Option<&str>) -> Self {
-        Self::run(equitri(), dir, config, None).await
+        Self::run(equitri(), dir, config).await
     }
 
-    /// With any build of the program. `faults` is put before its table.
-    pub async fn run(mut command: Command, dir: &Path, config: Option<&str>, faults: Option<&FaultyTable>) -> Self {
+    /// With any build of the program.
+    pub async fn run(mut command: Command, dir: &Path, config: Option<&str>) -> Self {
         command.current_dir(dir).args(["dev", "--listen", "127.0.0.1:0"]);
-        command.args(faults.iter().flat_map(|faults| ["--table-url", &faults.url]));
         if let Some(config) = config {
             std::fs::write(dir.join("equitri.toml"), format!("{config}\n{}", super::KEYS)).unwrap();
             command.args(["--config", "equitri.toml"]);
@@ -54,14 +53,6 @@ impl Dev {
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
         let first = lines.next_line().await.unwrap().unwrap_or_default();
         let url = first.strip_prefix("listening on ").unwrap_or_else(|| panic!("{first}"));
-        if let Some(faults) = faults {
-            loop {
-                let line = lines.next_line().await.unwrap().expect("the table's address");
-                if let Some(table_url) = line.strip_prefix("  table") {
-                    break faults.lead_to(Some(table_url.trim()));
-                }
-            }
-        }
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 writeln!(log, "{line}").ok();

@@ -26,7 +26,7 @@ impl Served {
         Self::run(equitri(), dir, config, arguments, None).await
     }
 
-    /// With any build of the program. `faults` is put before its table.
+    /// With any build of the program. With `faults`, its table is the DynamoDB behind them.
     pub async fn run(
         mut command: Command,
         dir: &Path,
@@ -55,7 +55,6 @@ impl Served {
             writeln!(file, "{line}").unwrap();
             let line: Value = serde_json::from_str(&line).unwrap();
             if let Some(url) = line["url"].as_str() {
-                faults.inspect(|faults| faults.lead_to(line["table"].as_str()));
                 break url.to_owned();
             }
         };

@@ -1,10 +1,10 @@
 //! The adoption file, as spreadsheets save it.
 
-use equitri_engine::job::adoption_file::read;
+use equitri_engine::jobs::adoption_file::read;
 
 /// `row taskId reference`, or the fault.
 fn rows(file: impl AsRef<[u8]>) -> String {
-    let row = |it: &equitri_store::jobs::AdoptionRow| {
+    let row = |it: &equitri_protocol::job::AdoptionRow| {
         assert_eq!((it.task.link.as_str(), it.task.org_id.as_str()), ("gridsz", "ORG"));
         format!("{} {} {}", it.row, it.task.task_id, it.reference.as_deref().unwrap_or("-"))
     };

@@ -96,7 +96,7 @@ async fn a_marker_in_every_place_is_in_no_item_and_no_file_afterwards() {
     message(json!({"order": "WO-1", "kind": "other", "note": MARKER})).await;
     site.send(Method::PUT, &format!("{patch}/attachments/F2?name={MARKER}.txt"), &[], MARKER).await.operation();
     site.arrives("OTHER", new()).await;
-    let files = async || site.connector().store.files().unwrap().copy_to(&FileStore::in_memory()).await.unwrap();
+    let files = async || site.files.copy_to(&FileStore::in_memory()).await.unwrap();
     assert_eq!(files().await, 2);
 
     let kind = |item: &String| item.split(['/', '_', ' ']).next().unwrap().to_owned();

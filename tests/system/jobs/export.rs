@@ -1,6 +1,6 @@
 //! `equitri export`
 
-use equitri_engine::job::adoption_file;
+use equitri_engine::jobs::adoption_file;
 use serde_json::{Value, json};
 
 use super::{Site, new};

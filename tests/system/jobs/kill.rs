@@ -33,9 +33,8 @@ async fn adopt(rows: usize, rate_limit: usize) {
     }
     std::fs::write(dir.path().join("open.csv"), file).unwrap();
     let command = format!("adopt {} --target orders", dir.path().join("open.csv").display());
-    let start = async || {
-        Dev::run(std::env::var_os("PROGRAM").map_or_else(equitri, isolated), dir.path(), Some(&config), None).await
-    };
+    let start =
+        async || Dev::run(std::env::var_os("PROGRAM").map_or_else(equitri, isolated), dir.path(), Some(&config)).await;
 
     let (dev, began) = (start().await, Instant::now());
     let mut first = Shell::at(&dev.url).command(&command).spawn().unwrap();

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use equitri_wire::Clock;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ struct Site {
     peer: Master,
     erp: Erp,
     faults: FaultyTable,
-    table: Table,
+    table: Emulator,
 }
 
 impl Master {
@@ -108,7 +108,7 @@ impl Master {
 
 impl Site {
     async fn start(config: &str) -> Self {
-        let (peer, erp, table) = (Master::start().await, Erp::start().await, Table::in_memory().await.unwrap());
+        let (peer, erp, table) = (Master::start().await, Erp::start().await, Emulator::start().await);
         let faults = FaultyTable::before(table.url()).await;
         let app = App::on(&faults.url, Clock::default(), &peer.configure(&erp, config)).await;
         app.advance(0).await;

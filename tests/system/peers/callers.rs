@@ -1,6 +1,6 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use equitri_wire::Clock;
 use ring::signature::{Ed25519KeyPair, KeyPair};
 
@@ -38,7 +38,7 @@ fn jwt(key: u8, audience: &str, expires: u64) -> String {
 
 #[tokio::test]
 async fn a_token_is_rotated_without_a_refused_call() {
-    let (peer, table) = (Peer::start().await, Table::in_memory().await.unwrap());
+    let (peer, table) = (Peer::start().await, Emulator::start().await);
     let accepting =
         async |tokens| App::on(table.url(), Clock::default(), &peer.link().replace("'plain:from-peer'", tokens)).await;
     let app = accepting("'plain:from-peer', 'plain:next'").await;

@@ -7,7 +7,6 @@ use std::process::Stdio;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use dynoxide::Database;
 use equitri_protocol::Timestamp;
 use equitri_server::Folder;
 use equitri_table::{Index, Key, Position, Row};
@@ -15,7 +14,7 @@ use serde_json::{Value, from_value, json};
 use tempfile::TempDir;
 
 use super::{command, refused};
-use crate::harness::{KEYS, equitri, isolated};
+use crate::harness::{KEYS, equitri, isolated, released_folder};
 
 const FIXTURE: &str = include_str!("../../fixtures/format-2/items.jsonl");
 /// It opens the folder, and then ends since it has nowhere to move it. `serve` would begin to change the rows.
@@ -33,16 +32,10 @@ struct OldFolder {
 impl OldFolder {
     fn with_bulk(count: usize) -> Self {
         let (live, dir) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let database = open_as_released(live.path()).unwrap();
-        database.create_table(from_value(definition()).unwrap()).unwrap();
-        let put = |item: &Value| database.put_item(from_value(json!({"TableName": "equitri", "Item": item})).unwrap());
         let fixture = FIXTURE.lines().map(|line| serde_json::from_str(line).unwrap());
         let items = Vec::from_iter((0..count).map(bulk_item).chain(fixture));
-        for item in &items {
-            put(item).unwrap();
-        }
         let erased = json!({"pk": {"S": ERASED}, "sk": {"S": "task"}});
-        put(&erased).unwrap();
+        let database = released_folder::fill(live.path(), &[&items, std::slice::from_ref(&erased)].concat());
         database.delete_item(from_value(json!({"TableName": "equitri", "Key": erased})).unwrap()).unwrap();
 
         copy_files(live.path(), &dir.path().join("data"));
@@ -68,26 +61,6 @@ impl OldFolder {
         names.retain(|name| name != "files" && name != "lock");
         assert_eq!(names, ["table.sqlite"]);
     }
-}
-
-fn open_as_released(data: &Path) -> dynoxide::Result<Database> {
-    Database::new(data.join("table.sqlite").to_str().unwrap())
-}
-
-fn definition() -> Value {
-    let keys = |prefix: &str| {
-        let key = |name, kind| json!({"AttributeName": format!("{prefix}{name}"), "KeyType": kind});
-        [key("pk", "HASH"), key("sk", "RANGE")]
-    };
-    let indexes = Index::ALL.map(Index::name).map(|name| {
-        json!({"IndexName": name, "KeySchema": keys(&format!("{name}_")), "Projection": {"ProjectionType": "KEYS_ONLY"}})
-    });
-    let all_keys = ["", "due_", "list_", "open_"].into_iter().flat_map(keys);
-    let attributes = all_keys.map(|key| json!({"AttributeName": key["AttributeName"], "AttributeType": "S"}));
-    json!({
-        "TableName": "equitri", "BillingMode": "PAY_PER_REQUEST", "KeySchema": keys(""),
-        "AttributeDefinitions": Vec::from_iter(attributes), "GlobalSecondaryIndexes": indexes,
-    })
 }
 
 fn bulk_item(number: usize) -> Value {
@@ -187,7 +160,7 @@ async fn a_conversion_without_room_fails_and_is_completed_once_there_is_room() {
         let dir = old.copy();
         let data = dir.path().join("data");
         if !has_log {
-            drop(open_as_released(&data).unwrap());
+            drop(released_folder::open(&data).unwrap());
         }
         // With the signal ignored, a write past the limit fails as on a full disk.
         let script = format!("trap '' XFSZ; ulimit -f 2000; exec \"$0\" {SERVE}");
@@ -206,11 +179,11 @@ async fn a_conversion_without_room_fails_and_is_completed_once_there_is_room() {
 async fn a_backup_beside_the_earlier_release_converts_nothing() {
     let old = OldFolder::with_bulk(0);
     let dir = old.copy();
-    let running = open_as_released(&dir.path().join("data")).unwrap();
+    let running = released_folder::open(&dir.path().join("data")).unwrap();
     command(dir.path(), "backup --data data --to copy").await.unwrap();
     drop(running);
     for folder in ["data", "copy"].map(|name| dir.path().join(name)) {
-        assert!(open_as_released(&folder).is_ok());
+        assert!(released_folder::open(&folder).is_ok());
         old.assert_whole(&folder).await;
     }
 }
@@ -223,7 +196,7 @@ async fn the_earlier_release_refuses_a_converted_folder_its_backup_and_a_new_fol
     }
     command(dir.path(), "backup --data data --to copy").await.unwrap();
     for folder in ["data", "copy", "new"] {
-        let error = open_as_released(&dir.path().join(folder)).err().unwrap().to_string();
+        let error = released_folder::open(&dir.path().join(folder)).err().unwrap().to_string();
         assert!(error.contains("written by a newer version"), "{error}");
     }
 }
@@ -243,6 +216,6 @@ async fn what_is_not_understood_is_refused_and_left_as_it_is() {
         let before = length(&file);
         refused(dir.path(), SERVE, reason).await;
         assert_eq!(length(&file), before);
-        assert!(open_as_released(&dir.path().join("data")).is_ok());
+        assert!(released_folder::open(&dir.path().join("data")).is_ok());
     }
 }

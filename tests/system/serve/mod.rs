@@ -1,6 +1,7 @@
 //! The connector on one machine: `serve`, `backup` and `move`, as a user runs them.
 
 mod backups;
+mod conversion;
 mod entrance;
 mod monitoring;
 mod moving;

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use equitri_emulator::Emulator;
 use equitri_engine::metrics::Metric;
 use reqwest::Method;
 use serde_json::json;
@@ -21,7 +22,8 @@ async fn samples(api: &Api) -> BTreeMap<String, u64> {
 
 #[tokio::test]
 async fn health_fails_while_the_table_takes_no_writes_and_the_counters_are_still_given() {
-    let (outside, dir, table) = (Outside::start().await, tempfile::tempdir().unwrap(), FaultyTable::start().await);
+    let (outside, dir, emulator) = (Outside::start().await, tempfile::tempdir().unwrap(), Emulator::start().await);
+    let table = FaultyTable::before(emulator.url()).await;
     let served = Served::run(equitri(), dir.path(), &outside.config(), &[], Some(&table)).await;
     health_becomes(&served, 200).await;
 

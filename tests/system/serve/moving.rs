@@ -4,8 +4,8 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region};
-use aws_sdk_dynamodb::{Client, Config};
+use aws_sdk_dynamodb::Client;
+use equitri_emulator::{Emulator, client_for};
 use equitri_protocol::Timestamp;
 use equitri_server::Folder;
 use equitri_table::dynamodb::DynamoDb;
@@ -13,7 +13,7 @@ use equitri_table::{Index, Key, Row, Table, Writes};
 use tokio::process::Command;
 
 use super::{Outside, refused};
-use crate::harness::{Dynoxide, Fault, FaultyTable, KEYS, Mock, Reply, Served, equitri, eventually};
+use crate::harness::{Fault, FaultyTable, KEYS, Mock, Reply, Served, equitri, eventually};
 
 const SERVE: &str = "serve --config equitri.toml --data data --listen 127.0.0.1:0";
 
@@ -22,12 +22,12 @@ struct Aws {
     entrance: Mock,
     faults: FaultyTable,
     client: Client,
-    _emulator: Dynoxide,
+    _emulator: Emulator,
 }
 
 impl Aws {
     async fn start() -> Self {
-        let emulator = Dynoxide::start().await;
+        let emulator = Emulator::start().await;
         let faults = FaultyTable::before(emulator.url()).await;
         let entrance = Mock::start().await;
         let (url, http) = (faults.url.clone(), reqwest::Client::builder().no_proxy().build().unwrap());
@@ -42,13 +42,7 @@ impl Aws {
                 Reply::json(answer.status().as_u16(), answer.text().await.unwrap())
             }
         });
-        let config = Config::builder()
-            .behavior_version(BehaviorVersion::latest())
-            .endpoint_url(emulator.url())
-            .region(Region::new("local"))
-            .credentials_provider(Credentials::new("local", "local", None, None, "local"))
-            .http_client(aws_smithy_http_client::Builder::new().build_http());
-        Self { entrance, faults, client: Client::from_conf(config.build()), _emulator: emulator }
+        Self { entrance, faults, client: client_for(emulator.url()), _emulator: emulator }
     }
 
     fn command(&self, dir: &Path, table: &str) -> Command {

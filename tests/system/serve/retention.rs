@@ -1,7 +1,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use aws_sdk_dynamodb::types::AttributeValue;
 use equitri_config::Config;
 use equitri_server::{Folder, Server, Setup};
 use equitri_wire::Clock;
@@ -18,13 +17,15 @@ async fn start(folder: &Folder, config: &str, clock: &Clock) -> (Server, Api) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let config = Config::parse(&format!("{config}\n{KEYS}"), "").unwrap();
-    (Setup::in_folder(config, listener, folder, clock.clone()).start().await.unwrap(), Api::new(&url, "operator"))
+    (
+        Setup::in_folder(config, listener, folder, clock.clone()).unwrap().start().await.unwrap(),
+        Api::new(&url, "operator"),
+    )
 }
 
-async fn expired_items(folder: &Folder, clock: &Clock) -> i32 {
-    let now = AttributeValue::N(clock.now().seconds().to_string());
-    let scan = folder.client().scan().table_name("equitri").filter_expression("expires <= :now");
-    scan.expression_attribute_values(":now", now).send().await.unwrap().count
+async fn expired_items(folder: &Folder, clock: &Clock) -> usize {
+    let rows = folder.table().scan(None, usize::MAX).await.unwrap();
+    rows.iter().filter(|row| row.expires.is_some_and(|at| at <= clock.now().seconds())).count()
 }
 
 #[tokio::test]
@@ -37,7 +38,7 @@ async fn expired_records_leave_the_folder_and_what_keeps_an_order_single_stays()
     server.idle().await;
 
     clock.skip(29 * DAY);
-    assert_eq!(server.connector().store.remove_expired().await.unwrap(), 0);
+    assert_eq!(folder.table().remove_expired(clock.now()).await.unwrap(), 0);
     server.stop().await;
 
     clock.skip(2 * DAY);
@@ -66,7 +67,8 @@ async fn growth(name: fn(usize, usize) -> String, statuses: &[&str]) -> u64 {
     const SETTLED: usize = 5;
     let (outside, dir, clock) = (Outside::start().await, tempfile::tempdir().unwrap(), Clock::default());
     let config = outside.config() + "[retention]\nrecords = '1d'\ntasks = '1d'";
-    let (server, api) = start(&Folder::open(dir.path()).await.unwrap(), &config, &clock).await;
+    let folder = Folder::open(dir.path()).await.unwrap();
+    let (server, api) = start(&folder, &config, &clock).await;
     let (mut random, mut sizes, mut count) = (fastrand::Rng::with_seed(1), Vec::new(), 0);
     for day in 0..DAYS {
         for status in statuses {
@@ -81,7 +83,7 @@ async fn growth(name: fn(usize, usize) -> String, statuses: &[&str]) -> u64 {
             server.idle().await;
         }
         server.advance(DAY).await.unwrap();
-        server.connector().store.remove_expired().await.unwrap();
+        folder.table().remove_expired(clock.now()).await.unwrap();
         sizes.push(table_bytes(dir.path()));
     }
     let growth = (sizes[DAYS - 1] - sizes[SETTLED - 1]) / (TASKS * (DAYS - SETTLED)) as u64;

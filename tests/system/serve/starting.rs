@@ -53,14 +53,3 @@ async fn a_secret_in_a_file_is_rotated_without_a_restart() {
     fs::write(&file, "second").unwrap();
     assert_eq!((status("first").await, status("second").await), (401, 200));
 }
-
-/// dynoxide does not set `synchronous`, so it is what this build of SQLite gives a new connection.
-#[tokio::test]
-async fn a_commit_waits_for_the_disk() {
-    const FULL: u8 = 2;
-    let dir = tempfile::tempdir().unwrap();
-    let _folder = equitri_server::Folder::open(dir.path()).await.unwrap();
-    let table = rusqlite::Connection::open(dir.path().join("table.sqlite")).unwrap();
-    let settings = table.query_row("SELECT * FROM pragma_journal_mode, pragma_synchronous", [], |row| row.try_into());
-    assert_eq!(settings, Ok(("wal".to_owned(), FULL)));
-}

@@ -1,9 +1,10 @@
-//! One connector, with faults before its table and on the wire that leads to it.
+//! One connector, with faults on the wire that leads to it. Its table is SQLite, or DynamoDB with faults before it.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use equitri_emulator::Emulator;
 use tokio::sync::{Mutex, watch};
 
 use super::faults::{Faults, Mishap};
@@ -26,7 +27,7 @@ pub struct Side {
     process: Mutex<Option<Served>>,
     /// The address by which its peer knows it.
     wire: Mock,
-    table: FaultyTable,
+    dynamodb: Option<(FaultyTable, Emulator)>,
     program: PathBuf,
     dir: PathBuf,
     config: String,
@@ -47,6 +48,8 @@ impl Side {
     pub async fn pair(dir: &Path, program: &Path, target: &str, random: &mut fastrand::Rng, rate: f64) -> [Self; 2] {
         let mut hub = Self::new(Role::Master, dir, program, random, rate).await;
         let mut contractor = Self::new(Role::Follower, dir, program, random, rate).await;
+        let on_dynamodb = if random.bool() { &mut hub } else { &mut contractor };
+        on_dynamodb.move_to_dynamodb().await;
         hub.config =
             config(&hub, &contractor, target) + "role = 'master'\ntransitions = { NEW = ['PLANNED'], PLANNED = [] }";
         contractor.config = config(&contractor, &hub, target);
@@ -59,7 +62,7 @@ impl Side {
         self.api.subscribe().wait_for(Option::is_some).await.unwrap().clone().unwrap()
     }
 
-    /// `kill -9`, which takes its table with it.
+    /// `kill -9`.
     pub async fn crash(&self, downtime: Duration) {
         self.kill().await;
         tokio::time::sleep(downtime).await;
@@ -70,7 +73,7 @@ impl Side {
     pub async fn restart(&self, downtime: Duration) {
         let served = self.process.lock().await.take().unwrap();
         served.stop().await;
-        self.forget_ports();
+        self.forget_port();
         tokio::time::sleep(downtime).await;
         self.start().await;
     }
@@ -101,21 +104,26 @@ impl Side {
             api: watch::Sender::default(),
             process: Mutex::default(),
             wire: Mock::forgetful().await,
-            table: FaultyTable::start().await,
+            dynamodb: None,
             program: program.to_owned(),
             dir: dir.join(role.link()),
             config: String::new(),
             renamed: AtomicBool::new(false),
         };
         std::fs::create_dir(&side.dir).unwrap();
-        let faults = side.store_faults.clone();
-        side.table.inject(move |call| {
-            faults.draw(|fault| call.is_write() || matches!(fault, Fault::Throttled | Fault::Failed))
-        });
         let (faults, api) = (side.wire_faults.clone(), side.api.subscribe());
         side.wire
             .answer_later(move |request| Mishap::befall(faults.draw(|_| true), relay(api.borrow().clone(), request)));
         side
+    }
+
+    async fn move_to_dynamodb(&mut self) {
+        let (emulator, faults) = (Emulator::start().await, self.store_faults.clone());
+        let table = FaultyTable::before(emulator.url()).await;
+        table.inject(move |call| {
+            faults.draw(|fault| call.is_write() || matches!(fault, Fault::Throttled | Fault::Failed))
+        });
+        self.dynamodb = Some((table, emulator));
     }
 
     async fn start(&self) {
@@ -126,7 +134,8 @@ impl Side {
                 config = config.replace(&format!("[{section}.{name}]"), &renamed);
             }
         }
-        let served = Served::run(isolated(&self.program), &self.dir, &config, &[], Some(&self.table)).await;
+        let faults = self.dynamodb.as_ref().map(|(faults, _)| faults);
+        let served = Served::run(isolated(&self.program), &self.dir, &config, &[], faults).await;
         self.api.send_replace(Some(Api::clone(&served)));
         *self.process.lock().await = Some(served);
     }
@@ -134,14 +143,13 @@ impl Side {
     async fn kill(&self) {
         let mut served = self.process.lock().await.take().unwrap();
         assert!(served.is_running(), "the {} ended by itself", self.role.link());
-        self.forget_ports();
+        self.forget_port();
         served.kill().await;
     }
 
-    /// Another program may be given them.
-    fn forget_ports(&self) {
+    /// Another program may be given it.
+    fn forget_port(&self) {
         self.api.send_replace(None);
-        self.table.lead_to(None);
     }
 }
 

@@ -1,6 +1,6 @@
 //! What becomes of a message.
 
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use equitri_wire::Clock;
 use reqwest::Method;
 use serde_json::json;
@@ -110,7 +110,7 @@ async fn messages_that_come_too_early_wait_in_order_and_fail_in_the_end() {
 
 #[tokio::test]
 async fn a_word_that_the_map_lacks_fails_the_message_until_the_map_is_mended() {
-    let (table, erp) = (Table::in_memory().await.unwrap(), Site::erp().await);
+    let (table, erp) = (Emulator::start().await, Site::erp().await);
     let site = Site { app: App::on(table.url(), Clock::default(), &Site::config(ERP, &erp)).await, erp };
     site.arrives().await;
     let failed = site.hook(json!({"state": "Waiting", "window": "noon"})).await;
@@ -159,7 +159,7 @@ async fn an_edit_back_to_an_earlier_value_that_a_delivery_has_replaced_is_report
 
 #[tokio::test]
 async fn a_renamed_source_keeps_its_messages_and_its_mirror_or_says_that_they_are_stranded() {
-    let (table, erp) = (Table::in_memory().await.unwrap(), Site::erp().await);
+    let (table, erp) = (Emulator::start().await, Site::erp().await);
     let config = format!("{ERP}id = 'body.event'\n");
     let deploy = async |clock, erp, config: &str| Site {
         app: App::on(table.url(), clock, &Site::config(config, &erp)).await,

@@ -3,10 +3,13 @@
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use equitri_emulator::Emulator;
 use equitri_protocol::Timestamp;
-use equitri_server::Table;
-use equitri_store::FORMAT;
+use equitri_server::Folder;
+use equitri_store::formats::FORMAT;
+use equitri_table::{Index, Row, Table};
 use equitri_wire::Clock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -14,13 +17,21 @@ use tempfile::TempDir;
 
 use super::outside::{Knowledge, Outside};
 use super::{config, table, unfinished};
-use crate::harness::{App, Mock, Reply, Resting};
+use crate::harness::{App, Mock, Reply, Resting, dynamodb, released_folder};
 
 #[derive(Clone, Copy)]
 pub struct Fixture {
     pub format: u64,
     /// A full fixture holds all that a thin one holds, and also the work that [`unfinished`] describes.
     pub is_full: bool,
+    pub back_end: BackEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BackEnd {
+    DynamoDb,
+    /// In a folder, which is converted as it is opened.
+    Sqlite,
 }
 
 /// What the release that stored the items said of them.
@@ -47,30 +58,42 @@ pub struct Opened<Connector = App> {
     pub erp: Mock,
     pub outside: Outside,
     pub account: Account,
-    table: Table,
+    table: Arc<dyn Table>,
+    _emulator: Option<Emulator>,
     files: TempDir,
 }
 
 impl Fixture {
-    pub const FIRST: Self = Self { format: 1, is_full: false };
-    pub const CURRENT: Self = Self { format: FORMAT, is_full: true };
+    pub const FIRST: Self = Self::on_dynamodb(1, false);
+    pub const CURRENT: Self = Self::on_dynamodb(FORMAT, true);
 
+    /// Each as it was recorded.
+    pub fn recorded() -> impl Iterator<Item = Self> {
+        let full = (2..=FORMAT).map(|format| Self::on_dynamodb(format, true));
+        [1, 2].map(|format| Self::on_dynamodb(format, false)).into_iter().chain(full)
+    }
+
+    /// Each on both back ends.
     pub fn all() -> impl Iterator<Item = Self> {
-        [1, 2].map(|format| Self { format, is_full: false }).into_iter().chain(Self::full())
+        Self::recorded().flat_map(|fixture| [fixture, Self { back_end: BackEnd::Sqlite, ..fixture }])
     }
 
     pub fn full() -> impl Iterator<Item = Self> {
-        (2..=FORMAT).map(|format| Self { format, is_full: true })
+        Self::all().filter(|fixture| fixture.is_full)
     }
 
     pub fn dir(self) -> PathBuf {
-        fixtures().join(self.to_string())
+        fixtures().join(format!("format-{}{}", self.format, if self.is_full { "-full" } else { "" }))
+    }
+
+    const fn on_dynamodb(format: u64, is_full: bool) -> Self {
+        Self { format, is_full, back_end: BackEnd::DynamoDb }
     }
 }
 
 impl fmt::Display for Fixture {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "format-{}{}", self.format, if self.is_full { "-full" } else { "" })
+        write!(formatter, "{} on {:?}", self.dir().file_name().unwrap().display(), self.back_end)
     }
 }
 
@@ -99,19 +122,29 @@ impl<Connector> Opened<Connector> {
     async fn open(
         fixture: Fixture,
         edit: impl FnOnce(String) -> String,
-        start: impl AsyncFnOnce(&str, &Path, Clock, &str) -> Connector,
+        start: impl AsyncFnOnce(Arc<dyn Table>, &Folder, Clock, &str) -> Connector,
     ) -> Self {
         let dir = fixture.dir();
-        let table = Table::in_memory().await.unwrap();
-        for item in table::items(&dir.join("items.jsonl")) {
-            table::put(table.url(), &item).await;
+        let (items, files) = (table::items(&dir.join("items.jsonl")), tempfile::tempdir().unwrap());
+        let emulator = match fixture.back_end {
+            BackEnd::DynamoDb => Some(Emulator::start().await),
+            BackEnd::Sqlite => None,
+        };
+        match &emulator {
+            Some(emulator) => {
+                for item in &items {
+                    table::put(emulator.url(), item).await;
+                }
+            }
+            None => drop(released_folder::fill(files.path(), &items)),
         }
+        let folder = Folder::open(files.path()).await.unwrap();
+        let table = emulator.as_ref().map_or_else(|| folder.table(), |emulator| dynamodb(emulator.url()));
         let account: Account = serde_json::from_slice(&fs::read(dir.join("account.json")).unwrap()).unwrap();
         let erp = Mock::start().await;
         erp.answer(|_| Reply::status(200));
         let outside = Outside::start(account.outside.clone()).await;
 
-        let files = tempfile::tempdir().unwrap();
         let mut config = config(&erp);
         if fixture.is_full {
             copy_files(&dir, files.path());
@@ -119,21 +152,27 @@ impl<Connector> Opened<Connector> {
         }
         let clock = Clock::default();
         clock.skip(account.at.since(clock.now()));
-        let app = start(table.url(), files.path(), clock, &edit(config)).await;
-        Self { app, erp, outside, account, table, files }
+        let app = start(table.clone(), &folder, clock, &edit(config)).await;
+        Self { app, erp, outside, account, table, _emulator: emulator, files }
     }
 
     /// The bodies of all items and the bytes of all files, for a search.
     pub async fn stored_text(&self) -> String {
-        let bodies = table::scan(self.table.url()).await;
+        let bodies =
+            self.rows().await.into_iter().filter(|row| !row.body.is_empty()).map(|row| table::inflate(&row.body));
         let files = files_in(self.files.path()).into_iter().map(|path| fs::read(self.files.path().join(path)).unwrap());
-        let bytes: Vec<_> = bodies.iter().filter_map(table::body).chain(files).flatten().collect();
+        let bytes: Vec<_> = bodies.chain(files).flatten().collect();
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// The kinds of the items that have a due time before this one.
     pub async fn kinds_due_before(&self, time: Timestamp) -> Vec<String> {
-        table::kinds_due_before(&table::scan(self.table.url()).await, time)
+        let is_due = |row: &Row| row.place_in(Index::Due).is_some_and(|place| place.at < time);
+        table::kinds(self.rows().await.iter().filter(|row| is_due(row)).map(|row| row.key.sk.as_str()))
+    }
+
+    async fn rows(&self) -> Vec<Row> {
+        self.table.scan(None, 10_000).await.unwrap()
     }
 }
 

@@ -11,17 +11,17 @@ pub mod table;
 mod tokens;
 mod unfinished;
 
-use equitri_protocol::Pending;
-use equitri_protocol::delivery::Health;
-use equitri_server::Table;
-use equitri_store::FORMAT;
-use equitri_store::deliveries::{DeliveryRecord, EventRecord, NameRegister};
-use equitri_store::erasure::Erasure;
+use equitri_emulator::Emulator;
+use equitri_protocol::delivery::{DeliveryRecord, EventRecord, NameRegister};
+use equitri_protocol::erasure::Erasure;
+use equitri_protocol::indexed::IndexPlan;
+use equitri_protocol::job::Job;
+use equitri_protocol::{Pending, TaskRecord};
 use equitri_store::files::InventoryRecord;
-use equitri_store::jobs::JobRecord;
-use equitri_store::links::LinkRecord;
+use equitri_store::formats::{self, FORMAT};
+use equitri_store::health::HealthRecord;
 use equitri_store::sources::{FailedMessages, FirstSeen, MessageRecord, MirrorRecord, NewsRecord, PlaceInLine};
-use equitri_store::tasks::{IndexPlan, LogRecord, OperationRecord, TaskRecord};
+use equitri_store::tasks::{LogRecord, OperationRecord};
 use equitri_wire::Clock;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
@@ -180,11 +180,16 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
     fn rewritten<T: Serialize + DeserializeOwned>(stored: &Value) -> Value {
         json!(serde_json::from_str::<T>(&stored.to_string()).unwrap())
     }
-    for fixture in Fixture::all() {
+    for fixture in Fixture::recorded() {
         let mut kinds = std::collections::BTreeSet::new();
-        for (kind, mut stored) in table::bodies(&fixture.dir().join("items.jsonl")) {
+        for (kind, row, mut stored) in table::bodies(&fixture.dir().join("items.jsonl")) {
             if fixture.format == 1 && kind == "task" {
                 drop_the_other_role(&mut stored["task"]);
+            }
+            if fixture.format < 3 && kind == "link" {
+                let upgraded: HealthRecord = formats::read(&row, stored.to_string().as_bytes()).unwrap();
+                assert!(holds(&as_link_of_format_2(&upgraded), &stored), "{fixture}: {stored}");
+                stored = json!(upgraded);
             }
             let (again, stored) = match kind.as_str() {
                 "task" => (rewritten::<TaskRecord>(&stored), &stored),
@@ -192,9 +197,9 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
                 "operation" => (rewritten::<OperationRecord>(&stored), &stored),
                 "event" => (rewritten::<EventRecord>(&stored), &stored),
                 "dlv" => (rewritten::<DeliveryRecord>(&stored), &stored),
-                "link" => (rewritten::<LinkRecord>(&stored), &stored),
+                "link" | "health" => (rewritten::<HealthRecord>(&stored), &stored),
                 "files" => (rewritten::<InventoryRecord>(&stored), &stored),
-                "job" => (rewritten::<JobRecord>(&stored), &stored),
+                "job" => (rewritten::<Job>(&stored), &stored),
                 "message" if stored.get("body").is_none() => (rewritten::<FirstSeen>(&stored), &stored),
                 "message" => (rewritten::<MessageRecord>(&stored), &stored),
                 "mirror" => (rewritten::<MirrorRecord>(&stored), &stored),
@@ -205,7 +210,6 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
                 "erasure" => (rewritten::<Erasure>(&stored), &stored),
                 "plan" => (rewritten::<IndexPlan>(&stored), &stored),
                 "register" => (rewritten::<NameRegister>(&stored), &stored),
-                "health" => (rewritten::<Health>(&stored["health"]), &stored["health"]),
                 _ => continue,
             };
             assert!(holds(&again, stored), "{fixture}, {kind}:\nstored {stored}\nrewritten {again}");
@@ -220,6 +224,12 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
     }
 }
 
+fn as_link_of_format_2(record: &HealthRecord) -> Value {
+    let mut link = json!(record.health);
+    (link["name"], link["failing"]) = (json!(record)["link"].take(), link["failure"].take());
+    link
+}
+
 /// Format 1 gave each task the fields of both roles. Those of the other role never held anything.
 fn drop_the_other_role(task: &mut Value) {
     let of_master = ["confirmed", "status_since", "authored"];
@@ -231,7 +241,7 @@ fn drop_the_other_role(task: &mut Value) {
 
 #[tokio::test]
 async fn an_item_of_a_later_format_is_refused_and_left_as_it_is() {
-    let (table, erp) = (Table::in_memory().await.unwrap(), Mock::start().await);
+    let (table, erp) = (Emulator::start().await, Mock::start().await);
     let item = json!({"pk": {"S": "task/hub/ORG/T1"}, "sk": {"S": "task"}, "v": {"N": (FORMAT + 1).to_string()}});
     table::put(table.url(), &item).await;
     let app = App::on(table.url(), Clock::default(), &config(&erp)).await;

@@ -3,10 +3,12 @@
 use std::fs;
 use std::time::Duration;
 
+use equitri_server::Folder;
+
 use super::fixture::{Account, copy_files};
 use super::outside::{Knowledge, Outside};
 use super::*;
-use crate::harness::Resting;
+use crate::harness::{Resting, dynamodb};
 
 /// A test can only move its clock ahead. A recording that lies in the future is therefore always opened at its own time.
 const AHEAD: Duration = Duration::from_secs(50 * 365 * 24 * 3600);
@@ -27,14 +29,15 @@ pub fn large_task() -> Value {
 async fn the_current_format() {
     let dir = Fixture::CURRENT.dir();
     assert!(!dir.exists(), "a fixture never changes: raise FORMAT if what is stored has");
-    let (table, erp) = (Table::in_memory().await.unwrap(), Mock::start().await);
+    let (table, erp) = (Emulator::start().await, Mock::start().await);
     let outside = Outside::start(Knowledge::default()).await;
     let config = unfinished::config(&config(&erp), &outside);
     let files = tempfile::tempdir().unwrap();
+    let folder = Folder::open(files.path()).await.unwrap();
     let clock = Clock::default();
     clock.skip(AHEAD);
     let first_config = unfinished::record::first_config(&config);
-    let app = App::with_files(table.url(), files.path(), clock.clone(), &first_config).await;
+    let app = App::with_files(dynamodb(table.url()), &folder, clock.clone(), &first_config).await;
     erp.answer(|request| match request.header("idempotency-key") {
         Some("LOST") => Reply::status(500),
         key => Reply::json(201, json!({"id": format!("WO-{}", key.unwrap_or_default())})),
@@ -53,7 +56,7 @@ async fn the_current_format() {
     drop(app);
 
     let faults = table::hiding_erasures(table.url()).await;
-    let resting = Resting::with_files(&faults.url, files.path(), clock.clone(), &config).await;
+    let resting = Resting::with_files(dynamodb(&faults.url), &folder, clock.clone(), &config).await;
     unfinished::record::leave_untouched(&resting, &outside).await;
     faults.inject(|_| None);
     clock.skip(DOWNTIME);

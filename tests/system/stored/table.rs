@@ -6,7 +6,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use equitri_protocol::Timestamp;
+use equitri_table::{Key, Row};
 use serde_json::{Value, json};
 
 use crate::harness::{Answer, Fault, FaultyTable};
@@ -30,29 +30,27 @@ pub fn items(file: &Path) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// The kind and the body of each item that has a whole one.
-pub fn bodies(file: &Path) -> Vec<(String, Value)> {
-    let whole = |item: &Value| Some((kind(item), serde_json::from_slice(&body(item)?).ok()?));
+/// The kind, the key with the format, and the body of each item that has a whole one.
+pub fn bodies(file: &Path) -> Vec<(String, Row, Value)> {
+    let whole = |item: &Value| {
+        let (key, format) = (Key::new("", sort_key(item)), item["v"]["N"].as_str()?.parse().ok()?);
+        Some((kind(&key.sk), Row { key, format, ..Row::default() }, serde_json::from_slice(&body(item)?).ok()?))
+    };
     items(file).iter().filter_map(whole).collect()
 }
 
+pub fn sort_key(item: &Value) -> &str {
+    item["sk"]["S"].as_str().unwrap()
+}
+
 /// Each kind once, in alphabetical order.
-pub fn kinds<'a>(items: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
-    Vec::from_iter(items.into_iter().map(kind).collect::<BTreeSet<_>>())
+pub fn kinds<'a>(sort_keys: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    Vec::from_iter(sort_keys.into_iter().map(kind).collect::<BTreeSet<_>>())
 }
 
-/// The kinds of the items that have a due time before this one.
-pub fn kinds_due_before(items: &[Value], time: Timestamp) -> Vec<String> {
-    let due = |item: &Value| {
-        let millis = item["due_sk"]["S"].as_str()?.split(|it: char| !it.is_ascii_digit()).next()?;
-        Some(Timestamp::from_millis(millis.parse().unwrap()))
-    };
-    kinds(items.iter().filter(|item| due(item).is_some_and(|due| due < time)))
-}
-
-/// The first word of the sort key, such as `task`, `event` or `dlv`.
-fn kind(item: &Value) -> String {
-    item["sk"]["S"].as_str().unwrap().split(['/', '_']).next().unwrap().to_owned()
+/// Its first word, such as `task`, `event` or `dlv`.
+fn kind(sort_key: &str) -> String {
+    sort_key.split(['/', '_']).next().unwrap().to_owned()
 }
 
 /// Stands before a table, and fails each read of an erasure. So a task can be erased, and nothing of it is swept.
@@ -65,12 +63,16 @@ pub async fn hiding_erasures(url: &str) -> FaultyTable {
 }
 
 pub fn body(item: &Value) -> Option<Vec<u8>> {
-    let (deflated, mut bytes) = (BASE64_STANDARD.decode(item["body"]["B"].as_str()?).unwrap(), Vec::new());
-    flate2::read::DeflateDecoder::new(&deflated[..]).read_to_end(&mut bytes).unwrap();
-    Some(bytes)
+    Some(inflate(&BASE64_STANDARD.decode(item["body"]["B"].as_str()?).unwrap()))
 }
 
-/// The embedded table wants the form of a signature, and checks no more.
+pub fn inflate(body: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    flate2::read::DeflateDecoder::new(body).read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+/// The emulator wants the form of a signature, and checks no more.
 async fn call(url: &str, operation: &str, body: Value) -> Value {
     let signature = "AWS4-HMAC-SHA256 Credential=local/20260101/local/dynamodb/aws4_request, \
                      SignedHeaders=host, Signature=0";

@@ -111,7 +111,7 @@ async fn a_peer_that_hangs_delays_only_its_own_tasks() {
 async fn a_link_has_a_tenth_of_its_wake_ups_while_its_peer_fails() {
     let (app, peer) = in_sync_at(1, json!({}), "").await;
     let share = async || {
-        let shares = equitri_engine::schedule::shares(app.connector()).await.unwrap();
+        let shares = equitri_engine::work::schedule::shares(app.connector()).await.unwrap();
         shares.into_iter().find(|(partition, _)| partition.to_string() == "notify/gridsz").unwrap().1
     };
     peer.misbehave(|_| Some(Reply::status(500)));

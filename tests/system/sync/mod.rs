@@ -2,6 +2,7 @@
 
 mod crossings;
 mod failing_peers;
+mod failing_work;
 mod messages;
 mod operator;
 mod real_masters;

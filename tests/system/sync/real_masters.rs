@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use equitri_server::Table;
+use equitri_emulator::Emulator;
 use equitri_wire::Clock;
 
 use super::*;
@@ -124,7 +124,7 @@ async fn a_restored_master_is_not_overwritten_until_a_person_chooses() {
 
 #[tokio::test]
 async fn a_pending_write_that_a_tightened_schema_forbids_ends_and_the_next_flows() {
-    let (table, clock, peer) = (Table::in_memory().await.unwrap(), Clock::default(), Peer::start().await);
+    let (table, clock, peer) = (Emulator::start().await, Clock::default(), Peer::start().await);
     let folder = tempfile::tempdir().unwrap();
     let schema = folder.path().join("task.json");
     std::fs::write(&schema, json!({"properties": {"crew": {"maxLength": 1}}}).to_string()).unwrap();

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use equitri_config::Config;
-use equitri_server::{Server, Table};
+use equitri_server::{Server, Setup};
+use equitri_table::sqlite::Sqlite;
 use equitri_wire::Clock;
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
@@ -21,7 +22,6 @@ pub struct Stage {
     pub outside: Arc<Outside>,
     url: String,
     server: Server,
-    _table: Table,
 }
 
 impl Stage {
@@ -32,9 +32,9 @@ impl Stage {
         let (url, outside) =
             (format!("http://{}/v1", ours.local_addr()?), Outside::new(ours.local_addr()?, clock.clone())?);
         tokio::spawn(axum::serve(theirs, outside.clone().router()).into_future());
-        let table = Table::in_memory().await?;
-        let server = Server::start(Config::parse(&config, "")?, ours, table.url(), clock).await?;
-        Ok(Self { outside, url, server, _table: table })
+        let table = Arc::new(Sqlite::in_memory()?);
+        let server = Setup::new(Config::parse(&config, "")?, ours, table, clock).start().await?;
+        Ok(Self { outside, url, server })
     }
 
     /// The hub's backend makes the task.

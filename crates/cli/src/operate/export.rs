@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result, bail};
-use equitri_engine::job::spreadsheet::as_text;
+use equitri_engine::jobs::spreadsheet::as_text;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 

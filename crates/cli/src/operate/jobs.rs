@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use equitri_engine::job::adoption_file::MAX_FILE_BYTES;
+use equitri_engine::jobs::adoption_file::MAX_FILE_BYTES;
 use equitri_protocol::Id;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;

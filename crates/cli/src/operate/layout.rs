@@ -1,6 +1,6 @@
 //! The API's JSON as tables and as labelled values.
 
-use equitri_store::MAX_COUNTED;
+use equitri_engine::MAX_COUNTED;
 use serde_json::Value;
 
 use crate::terminal::printable;

@@ -4,16 +4,19 @@ mod signals;
 
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use equitri_config::Config;
 use equitri_engine::logs;
-use equitri_server::{Folder, Server, ServerCertificate, Setup, Table, client_for};
+use equitri_server::{Folder, Server, ServerCertificate, Setup};
+use equitri_table::dynamodb::DynamoDb;
 use equitri_wire::Clock;
 use ipnet::IpNet;
 use tokio::net::TcpListener;
 
+use crate::aws::sdk_config;
 use crate::doctor::readable_secrets;
 use signals::{Signal, Signals};
 
@@ -42,13 +45,7 @@ pub struct Options {
     /// Pause the target of each action before any work is done: for the first start from a backup
     #[arg(long)]
     pause_actions: bool,
-    #[command(flatten)]
-    detour: Detour,
-}
-
-#[derive(clap::Args)]
-pub struct Detour {
-    /// For this project's tests: calls for the table go here, to something that stands before it and injects faults
+    /// For this project's tests: a DynamoDB with the table `equitri`, which takes the place of the folder's
     #[arg(long, hide = true)]
     table_url: Option<String>,
 }
@@ -73,14 +70,16 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         tracing::warn!("there is no EventBridge here, so events for [bus] are skipped");
     }
 
-    let mut setup = Setup::in_folder(config, listener, &folder, Clock::default());
+    let mut setup = Setup::in_folder(config, listener, &folder, Clock::default())?;
     (setup.entrance.certificate, setup.entrance.proxies) = (certificate.clone(), options.trust_proxy);
     (setup.secrets, setup.pause_actions) = (secrets, options.pause_actions);
-    let table = options.detour.apply(&mut setup, &folder).await?;
+    if let Some(url) = options.table_url {
+        let client = aws_sdk_dynamodb::config::Builder::from(&sdk_config().await).endpoint_url(url).build();
+        setup.table = Arc::new(DynamoDb::new(aws_sdk_dynamodb::Client::from_conf(client), "equitri"));
+    }
     let mut server = setup.start().await?;
     let url = format!("{}://{address}", if certificate.is_some() { "https" } else { "http" });
-    let (version, table_url) = (env!("CARGO_PKG_VERSION"), table.as_ref().map(Table::url));
-    tracing::info!(url, data = %options.data.display(), version, table = table_url, "listening on {url}");
+    tracing::info!(url, data = %options.data.display(), version = env!("CARGO_PKG_VERSION"), "listening on {url}");
 
     loop {
         tokio::select! {
@@ -97,15 +96,6 @@ pub async fn listen(address: &str) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}: choose another with --listen"))
-}
-
-impl Detour {
-    /// Returns the table to which the detour must lead, if there is one.
-    pub async fn apply(&self, setup: &mut Setup, folder: &Folder) -> anyhow::Result<Option<Table>> {
-        let Some(url) = &self.table_url else { return Ok(None) };
-        setup.table = client_for(url);
-        Ok(Some(Table::of(folder).await?))
-    }
 }
 
 async fn reload(certificate: Option<&ServerCertificate>) {

@@ -35,9 +35,6 @@ const KEYS: &[&str] = &[
     "files",
 ];
 
-/// The time that a worker has, beyond its call, to store the outcome.
-const LEASE_MARGIN: Duration = Duration::from_secs(5);
-
 #[derive(Debug)]
 pub struct Link {
     pub name: Id,
@@ -75,11 +72,11 @@ impl Link {
     pub(crate) fn read(name: &Id, entry: &Entry) -> Result<Self, ConfigError> {
         let table = entry.table(&[KEYS, policy::KEYS].concat())?;
         let timeout = table.duration("timeout", SECOND..=25 * SECOND)?.unwrap_or(10 * SECOND);
-        let mut policy = policy::read(&table, timeout + LEASE_MARGIN)?;
+        let mut policy = policy::read(&table, timeout)?;
         let files = table.get_with("files", |entry| Files::read(entry, &policy.shape.attachments))?;
         if let Some(files) = &files {
             policy.shape.attachments = files.rules.set.clone();
-            policy.lease = policy.lease.max(files.fetch_timeout().unwrap_or_default() + LEASE_MARGIN);
+            policy.longest_call = timeout.max(files.fetch_timeout().unwrap_or_default());
         }
         Ok(Self {
             name: name.clone(),

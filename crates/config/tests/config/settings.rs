@@ -64,7 +64,7 @@ fn every_setting_takes_effect() {
         role: Role::Master,
         shape,
         retry: Retry { mode: RetryMode::Quadratic, interval: Duration::from_secs(10), max: Duration::from_secs(120) },
-        lease: Duration::from_secs(30),
+        longest_call: Duration::from_secs(25),
         final_statuses: vec!["DONE".into()],
         transitions: [("NEW".into(), vec!["DONE".into()]), ("DONE".into(), vec![])].into(),
         required: [("DONE".into(), vec!["/report/id".parse().unwrap()])].into(),

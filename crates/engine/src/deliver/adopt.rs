@@ -4,111 +4,106 @@
 //! finds the adopted one when its turn comes, and yields to that.
 
 use equitri_config::delivery::{Action, Target};
-use equitri_protocol::delivery::{Contradiction, Delivery, DeliveryId, Step};
-use equitri_protocol::{Document, TaskKey};
-use equitri_store::deliveries::{DeliveryRecord, KeySlot};
-use equitri_store::jobs::JobRecord;
-use equitri_store::tasks::TaskRecord;
-use equitri_store::{Commit, Race, StoreError, Stored};
+use equitri_protocol::delivery::{Delivery, DeliveryId, DeliveryRecord, Step};
+use equitri_protocol::job::{Job, RowOutcome};
+use equitri_protocol::{Document, TaskKey, TaskRecord};
+use equitri_store::{Commit, StoreError, Stored};
 use serde_json::Value;
 
-use super::actions::wanted_key;
-use crate::Deliverer;
+use super::create::{WantedKey, give_key, put};
+use super::recipient::{read_task, recipient, wanted_key};
+use crate::connector::Connector;
 
 /// An order that a row of an adoption names.
 pub(crate) struct ExistingOrder<'a> {
+    pub target: &'a Target,
+    pub action: &'a Action,
     /// As it is stored, or will be.
     pub task: &'a TaskKey,
     pub item: Option<&'a str>,
     pub reference: &'a str,
 }
 
-impl Deliverer {
-    /// Whether it is this job that has recorded the order, now or in an earlier step. A dry run stores nothing.
-    pub(crate) async fn adopt(
-        &self,
-        (target, action): (&Target, &Action),
-        order: &ExistingOrder<'_>,
-        job: &JobRecord,
-    ) -> Result<Result<bool, Contradiction>, StoreError> {
-        let mut race = Race::default();
-        loop {
-            let (namesakes, now) = (self.deliveries.namesakes(order.task).await?, self.connector.clock.now());
-            let (mut adopted, mut commit) = (self.adopted(target, action, order, job), Commit::default());
-            let holder = adopted.purpose().holder(&self.actions_among(&namesakes, order.task, target.name.as_str()));
-            let result = match namesakes.iter().find(|record| Some(record.id()) == holder) {
-                Some(Stored { value: before, revision }) => {
-                    let mut record = before.clone();
-                    // No worker would see to a lease that has run out, since the target waits.
-                    if record.delivery.step(now) == Step::Recover {
-                        record.delivery.recover(&target.rules, now);
-                    }
-                    let result = record.delivery.adopt(order.reference, &job.actor, now);
-                    if record.delivery != before.delivery {
-                        self.deliveries.put(&mut commit, &mut record, Some(revision))?;
-                        commit.wake(&record);
-                    }
-                    result.map(|()| record.delivery.changed() >= job.created)
-                }
-                None => {
-                    if let Some(slot) = self.slot_for(action, &adopted, None).await? {
-                        slot.take(&mut commit)?;
-                        adopted.key = Some(slot.key);
-                    }
-                    self.deliveries.put(&mut commit, &mut adopted, None)?;
-                    Ok(true)
-                }
-            };
-            if job.dry_run || race.won(self.connector.store.commit(commit).await).await? {
-                return Ok(result);
-            }
-        }
-    }
+/// The row has changed something if it is this job that has recorded the order, now or in an earlier step.
+/// A dry run stores nothing.
+pub(crate) async fn adopt(
+    connector: &Connector,
+    order: &ExistingOrder<'_>,
+    job: &Job,
+) -> Result<RowOutcome, StoreError> {
+    let adopting = connector.transact(async |commit| {
+        let mut unused = connector.store.begin();
+        let commit = if job.dry_run { &mut unused } else { commit };
+        let (earlier, now) = (connector.store.deliveries_of(order.task).await?, connector.clock.now());
+        let mut adopted = Stored::new(adopted(connector, order, job));
+        let holder =
+            recipient(&connector.config, order.target, earlier.own.iter().map(|it| &it.value)).holder(&adopted);
+        let Some(mut holder) = holder.and_then(|id| earlier.find(&id).cloned()) else {
+            give_key_if_spelled(connector, order.action, &mut adopted, None, commit).await?;
+            return put(connector, &mut adopted, commit).map(|()| RowOutcome::Changed);
+        };
 
-    /// A key that is made of the task's content can only be given to an adopted action once the task is there.
-    pub(crate) async fn give_keys(&self, target: &Target, task: &TaskRecord) -> Result<(), StoreError> {
-        let Some(action) = target.action.as_ref().filter(|_| target.has_task_fields()) else { return Ok(()) };
-        let document = self.read_task(&task.key, task.view.as_ref()).await?;
-        let mut race = Race::default();
-        for keyless in self.deliveries.actions(&task.key, target.name.as_str()).await? {
-            while let Some(Stored { value: mut record, revision }) = self.deliveries.delivery(keyless.id()).await?
+        let before = holder.delivery.clone();
+        // No worker would see to a lease that has run out, since the target waits.
+        if holder.delivery.step(now) == Step::Recover {
+            holder.delivery.recover(&order.target.rules, now);
+        }
+        let result = holder.delivery.adopt(order.reference, &job.actor, now);
+        if holder.delivery != before {
+            put(connector, &mut holder, commit)?;
+            commit.wake(&holder.value);
+        }
+        Ok(match result {
+            Ok(()) => RowOutcome::changed_if(holder.delivery.changed() >= job.created),
+            Err(contradiction) => RowOutcome::Failed(contradiction.to_string()),
+        })
+    });
+    adopting.await
+}
+
+/// A key that is made of the task's content can only be given to an adopted action once the task is there.
+pub(crate) async fn give_keys(connector: &Connector, target: &Target, task: &TaskRecord) -> Result<(), StoreError> {
+    let Some(action) = target.action.as_ref().filter(|_| target.has_task_fields()) else { return Ok(()) };
+    let document = read_task(connector, &task.key, task.view.as_ref()).await?;
+    for keyless in connector.store.actions_of(&task.key, target.name.as_str()).await? {
+        let giving = connector.transact(async |commit| {
+            if let Some(mut record) = connector.store.delivery(keyless.id()).await?
                 && record.key.as_deref() == Some("")
-                && let Some(slot) = self.slot_for(action, &record, document.as_ref()).await?
+                && give_key_if_spelled(connector, action, &mut record, document.as_ref(), commit).await?
             {
-                let mut commit = Commit::default();
-                slot.take(&mut commit)?;
-                record.key = Some(slot.key);
-                self.deliveries.put(&mut commit, &mut record, Some(&revision))?;
-                race.won(self.connector.store.commit(commit).await).await?;
+                put(connector, &mut record, commit)?;
             }
-        }
-        Ok(())
-    }
-
-    fn adopted(&self, target: &Target, action: &Action, order: &ExistingOrder, job: &JobRecord) -> DeliveryRecord {
-        let (name, now) = (target.name.as_str(), self.connector.clock.now().max(job.created));
-        let delivery =
-            Delivery::adopted(DeliveryId::adopted(order.task, name, order.item), order.reference, &job.actor, now);
-        // With the job's time, it is older than every event since, so that their follow-ups go to it.
-        let mut record = DeliveryRecord::bare_action(delivery, name, order.task.clone(), job.created, false);
-        record.link = Some(self.connector.config.shown(order.task).link).filter(|link| *link != order.task.link);
-        record.id_fields.clone_from(&action.id_fields);
-        record.item = order.item.zip(action.id_fields.first()).map(|(id, field)| {
-            let mut item = Value::Null;
-            field.set(&mut item, id.into());
-            item
+            Ok::<_, StoreError>(())
         });
-        record
+        giving.await?;
     }
+    Ok(())
+}
 
-    /// `None` if the key needs what the task has yet to show.
-    async fn slot_for(
-        &self,
-        action: &Action,
-        record: &DeliveryRecord,
-        task: Option<&Document>,
-    ) -> Result<Option<KeySlot>, StoreError> {
-        let Ok(wanted) = wanted_key(action, record, task) else { return Ok(None) };
-        self.deliveries.key_slot(record, &wanted, &[]).await.map(Some)
-    }
+fn adopted(connector: &Connector, order: &ExistingOrder, job: &Job) -> DeliveryRecord {
+    let (name, now) = (order.target.name.as_str(), connector.clock.now().max(job.created));
+    let delivery =
+        Delivery::adopted(DeliveryId::adopted(order.task, name, order.item), order.reference, &job.actor, now);
+    // With the job's time, it is older than every event since, so that their follow-ups go to it.
+    let mut record = DeliveryRecord::bare_action(delivery, name, order.task.clone(), job.created, false);
+    record.name_link(connector.config.link_name(&order.task.link));
+    record.id_fields.clone_from(&order.action.id_fields);
+    record.item = order.item.zip(order.action.id_fields.first()).map(|(id, field)| {
+        let mut item = Value::Null;
+        field.set(&mut item, id.into());
+        item
+    });
+    record
+}
+
+/// `false` if the key needs what the task has yet to show.
+async fn give_key_if_spelled(
+    connector: &Connector,
+    action: &Action,
+    record: &mut DeliveryRecord,
+    task: Option<&Document>,
+    commit: &mut Commit,
+) -> Result<bool, StoreError> {
+    let Ok(key) = wanted_key(action, record, task) else { return Ok(false) };
+    give_key(connector, record, &WantedKey { key, others: &[] }, Some(commit)).await.map(|()| true)
 }

@@ -1,37 +1,28 @@
 //! A delivery to the EventBridge bus.
 
-use equitri_protocol::delivery::{CallResult, Verdict};
-use equitri_store::deliveries::{DeliveryRecord, Payload};
+use equitri_protocol::delivery::{CallResult, DeliveryRecord, Payload, Verdict};
 use equitri_wire::target::{bus, not_sent};
 use serde_json::json;
 
-use super::Deliverer;
 use super::call::Allowance;
+use crate::connector::Connector;
 
 /// An entry may have 256 KB in all.
 const MAX_DETAIL_BYTES: usize = 250_000;
 
-impl Deliverer {
-    pub(super) async fn put_on_bus(
-        &self,
-        record: &DeliveryRecord,
-        allowance: Allowance,
-    ) -> Result<CallResult, CallResult> {
-        let bus = self.bus.as_ref().zip(self.connector.config.deliveries.bus.as_ref());
-        let (client, bus) = bus.ok_or_else(|| CallResult::new(Verdict::Unavailable, "there is no bus"))?;
-        // The configuration may give the bus by its ARN.
-        if self.deployed_bus.as_deref().is_some_and(|deployed| bus.name.rsplit('/').next() != Some(deployed)) {
-            return Err(not_sent("bus.name is not the stack's parameter EventBus"));
-        }
-        Ok(bus::put(
-            client,
-            &bus.name,
-            record.event.name(),
-            detail(record),
-            allowance.time_left(self.connector.clock.now())?,
-        )
-        .await)
+pub(super) async fn put_on_bus(
+    connector: &Connector,
+    record: &DeliveryRecord,
+    allowance: Allowance,
+) -> Result<CallResult, CallResult> {
+    let bus = connector.bus.as_ref().zip(connector.config.deliveries.bus.as_ref());
+    let (bus, settings) = bus.ok_or_else(|| CallResult::new(Verdict::Unavailable, "there is no bus"))?;
+    // The configuration may give the bus by its ARN.
+    if bus.deployed.as_deref().is_some_and(|deployed| settings.name.rsplit('/').next() != Some(deployed)) {
+        return Err(not_sent("bus.name is not the stack's parameter EventBus"));
     }
+    let time_left = allowance.time_left(connector.clock.now())?;
+    Ok(bus::put(&bus.client, &settings.name, record.event.name(), detail(record), time_left).await)
 }
 
 fn detail(record: &DeliveryRecord) -> String {

@@ -1,10 +1,9 @@
 //! Sends a delivery or looks its key up, and reads what the answer proves.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use equitri_protocol::delivery::{Call, CallPermit, CallResult, Stakes};
+use equitri_protocol::delivery::{Call, CallPermit, CallResult, Kind, Stakes};
 use equitri_protocol::{Timestamp, retry_after};
-use equitri_store::deliveries::Kind;
 use equitri_wire::Certificates;
 use equitri_wire::target::{
     Answer, Exchange, Guard, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, sign,
@@ -13,9 +12,9 @@ use equitri_wire::target::{
 use reqwest::Method;
 use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
+use tokio::time::Instant;
 
 use super::request::{Materials, Request};
-use crate::Deliverer;
 
 /// The time that a permit leaves for its call.
 #[derive(Clone, Copy)]
@@ -26,49 +25,46 @@ pub(super) struct Allowance {
     deadline: Instant,
 }
 
-impl Deliverer {
-    pub(super) async fn call(&self, materials: &Materials<'_>, allowance: Allowance) -> CallResult {
-        self.try_call(materials, allowance).await.unwrap_or_else(|unanswered| unanswered)
-    }
-
-    async fn try_call(&self, materials: &Materials<'_>, allowance: Allowance) -> Result<CallResult, CallResult> {
-        let (permit, stakes) = (allowance.permit, materials.stakes());
-        let action = materials.target.and_then(|target| target.action.as_ref());
+impl Materials<'_> {
+    /// The error is the outcome of a call that got no answer.
+    pub async fn call(&self, allowance: Allowance) -> Result<CallResult, CallResult> {
+        let (permit, stakes) = (allowance.permit, self.stakes());
+        let action = self.target.and_then(|target| target.action.as_ref());
         let lookup = action.and_then(|action| action.lookup.as_ref()).filter(|_| permit.call == Call::Lookup);
         let asking;
-        let request = match (lookup, &materials.record.defect) {
+        let request = match (lookup, &self.record.defect) {
             (Some(lookup), None) => {
                 let url =
-                    lookup.url.to_url(materials.fill()).map_err(|error| not_sent(format!("in lookup_url, {error}")))?;
+                    lookup.url.to_url(self.fill()).map_err(|error| not_sent(format!("in lookup_url, {error}")))?;
                 asking = Request::json("GET", url, Vec::new());
                 &asking
             }
             (None, None) if permit.call == Call::Lookup => return Err(not_sent("its target has no lookup_url")),
-            _ => materials.request.as_ref().map_err(not_sent)?,
+            _ => self.request.as_ref().map_err(not_sent)?,
         };
-        let mut own_headers = self.own_headers(materials).await?;
-        let mut shown = self.authorization(materials, allowance, None).await?;
+        let mut own_headers = self.own_headers().await?;
+        let mut shown = self.authorization(allowance, None).await?;
         own_headers.extend(shown.clone().map(|value| (AUTHORIZATION.to_string(), value)));
-        let mut answer = self.exchange(materials, request, &own_headers, allowance).await?;
+        let mut answer = self.exchange(request, &own_headers, allowance).await?;
         // A 401 says that nothing was done, so even an action can be sent once more.
         if answer.status == 401
             && let Some(refused) = shown.take()
-            && let Some(fresh) = self.authorization(materials, allowance, Some(&refused)).await?
+            && let Some(fresh) = self.authorization(allowance, Some(&refused)).await?
         {
             own_headers.push((AUTHORIZATION.to_string(), fresh));
-            answer = self.exchange(materials, request, &own_headers, allowance).await?;
+            answer = self.exchange(request, &own_headers, allowance).await?;
         }
 
         let (proof, reference) = match action.zip(lookup) {
             Some((action, lookup)) => answer.to_lookup(action, lookup),
-            None => answer.to_send(stakes, materials.target),
+            None => answer.to_send(stakes, self.target),
         };
         let detail = match () {
             // A receiver may repeat a callback's headers in any spelling, and those are never shown.
-            () if materials.target.is_none() && !own_headers.is_empty() => String::new(),
+            () if self.target.is_none() && !own_headers.is_empty() => String::new(),
             () => {
                 let words = own_headers.iter().flat_map(|(_, value)| value.expose_secret().split(' '));
-                let path = materials.target.is_none().then(|| request.url.path());
+                let path = self.target.is_none().then(|| request.url.path());
                 excerpt(&answer.body, words.chain(request.url.query()).chain(path))
             }
         };
@@ -86,21 +82,19 @@ impl Deliverer {
 
     async fn exchange(
         &self,
-        materials: &Materials<'_>,
         request: &Request,
         own_headers: &[(String, SecretString)],
         allowance: Allowance,
     ) -> Result<Answer, CallResult> {
-        let reads_body =
-            materials.stakes() != Stakes::Notice || materials.target.is_some_and(|it| it.success_when.is_some());
-        let tls = materials.target.map_or(&self.connector.config.deliveries.callbacks.tls, |target| &target.tls);
+        let reads_body = self.stakes() != Stakes::Notice || self.target.is_some_and(|it| it.success_when.is_some());
+        let tls = self.target.map_or(&self.connector.config.deliveries.callbacks.tls, |target| &target.tls);
         let exchange = Exchange {
             method: Method::from_bytes(request.method.as_bytes()).map_err(not_sent)?,
             url: request.url.clone(),
-            headers: self.headers(materials, request, own_headers).await?,
+            headers: self.headers(request, own_headers).await?,
             body: request.body.clone(),
             certificates: Certificates::load(tls.as_ref(), &self.connector.secrets).await.map_err(not_yet)?,
-            guard: materials
+            guard: self
                 .target
                 .is_none()
                 .then(|| Guard { allowed: self.connector.config.deliveries.callbacks.addresses.clone() }),
@@ -112,34 +106,28 @@ impl Deliverer {
 
     async fn authorization(
         &self,
-        materials: &Materials<'_>,
         allowance: Allowance,
         refused: Option<&SecretString>,
     ) -> Result<Option<SecretString>, CallResult> {
-        let Some(target) = materials.target.filter(|target| target.auth.is_some()) else { return Ok(None) };
+        let Some(target) = self.target.filter(|target| target.auth.is_some()) else { return Ok(None) };
         let time_left = allowance.time_left(self.connector.clock.now())?;
         self.connector.target_credentials.authorization(target, refused, time_left).await
     }
 
     /// The headers that the user asked for.
-    async fn own_headers(&self, materials: &Materials<'_>) -> Result<Vec<(String, SecretString)>, CallResult> {
-        let given = materials.record.callback.iter().flat_map(|callback| &callback.headers);
+    async fn own_headers(&self) -> Result<Vec<(String, SecretString)>, CallResult> {
+        let given = self.record.callback.iter().flat_map(|callback| &callback.headers);
         let mut headers: Vec<_> = given.map(|(name, value)| (name.clone(), value.as_str().into())).collect();
-        if let Some(target) = materials.target {
+        if let Some(target) = self.target {
             headers.extend(target_headers(target, &self.connector.secrets).await?);
         }
         Ok(headers)
     }
 
-    async fn headers(
-        &self,
-        materials: &Materials<'_>,
-        request: &Request,
-        own: &[(String, SecretString)],
-    ) -> Result<HeaderMap, CallResult> {
-        let secrets = materials.target.map_or(&self.connector.config.deliveries.callbacks.secrets, |it| &it.secrets);
+    async fn headers(&self, request: &Request, own: &[(String, SecretString)]) -> Result<HeaderMap, CallResult> {
+        let secrets = self.target.map_or(&self.connector.config.deliveries.callbacks.secrets, |it| &it.secrets);
         let keys = signing_keys(secrets, &self.connector.secrets).await?;
-        let record = materials.record;
+        let record = &self.record;
         let timestamp = self.connector.clock.now().seconds().to_string();
         let signature = sign(&keys, record.id().as_str(), &timestamp, &request.body);
         let link = self.connector.link(record.task.link.as_str()).filter(|_| record.event.is_test());
@@ -156,9 +144,7 @@ impl Deliverer {
         ];
         header_map(ours.into_iter().flatten().chain(own.iter().map(|(name, it)| (name.as_str(), it.expose_secret()))))
     }
-}
 
-impl Materials<'_> {
     /// It is what it was made as, whatever has become of its target's `key` or `after`.
     fn stakes(&self) -> Stakes {
         match self.record.kind {

@@ -5,13 +5,15 @@
 
 use std::collections::BTreeSet;
 
-use equitri_config::delivery::BUS;
-use equitri_protocol::delivery::{DeliveryId, Outlook, Resolution, State};
-use equitri_store::deliveries::{DeliveryRecord, Kind};
-use equitri_store::{StoreError, Stored};
+use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, Kind, Outlook, Resolution, State};
+use equitri_store::StoreError;
+use equitri_store::deliveries::TaskDeliveries;
 
-use super::{DeliveryCommand, DeliveryRefusal, Standing};
-use crate::Deliverer;
+use super::attempt::facts;
+use super::commands::{DeliveryCommand, DeliveryRefusal, obey};
+use super::request::Materials;
+use super::standing::Standing;
+use crate::connector::Connector;
 
 /// What an operator can do to a delivery now.
 pub struct Prospects {
@@ -21,49 +23,51 @@ pub struct Prospects {
     pub commands: Vec<(&'static str, String)>,
 }
 
+/// All that the effect of a command depends on, beside its delivery.
 pub(super) struct Surroundings<'a> {
+    connector: &'a Connector,
     standing: Standing<'a>,
-    namesakes: Vec<Stored<DeliveryRecord>>,
+    deliveries: TaskDeliveries,
 }
 
-impl Deliverer {
-    pub async fn prospects(&self, record: &DeliveryRecord) -> Result<Prospects, StoreError> {
-        let surroundings = self.surroundings(record).await?;
-        let resolve = DeliveryCommand::Resolve;
-        let candidates = [
-            ("retry", DeliveryCommand::Retry),
-            ("retry_latest", DeliveryCommand::RetryLatest),
-            ("resolve_completed", resolve(Resolution::Completed { reference: None })),
-            ("resolve_pending", resolve(Resolution::Pending)),
-            ("resolve_skipped", resolve(Resolution::Skipped)),
-        ];
-        let correction = ("correct_reference", resolve(Resolution::Completed { reference: Some(String::new()) }));
-        let correctable = record.kind == Kind::Action && record.delivery.state() == State::Completed;
-        let mut commands = Vec::new();
-        for (name, command) in candidates.into_iter().chain(correctable.then_some(correction)) {
-            match self.obey(record, &command, "", surroundings.standing.now).await {
-                Ok((after, _)) => commands.push((name, self.effect(record, &after, &command, &surroundings).await?)),
-                Err(DeliveryRefusal::Store(error)) => return Err(error),
-                Err(_) => {}
-            }
+pub async fn prospects(connector: &Connector, record: &DeliveryRecord) -> Result<Prospects, StoreError> {
+    let surroundings = Surroundings::of(connector, record).await?;
+    let resolve = DeliveryCommand::Resolve;
+    let candidates = [
+        ("retry", DeliveryCommand::Retry),
+        ("retry_latest", DeliveryCommand::RetryLatest),
+        ("resolve_completed", resolve(Resolution::Completed { reference: None })),
+        ("resolve_pending", resolve(Resolution::Pending)),
+        ("resolve_skipped", resolve(Resolution::Skipped)),
+    ];
+    let correction = ("correct_reference", resolve(Resolution::Completed { reference: Some(String::new()) }));
+    let correctable = record.kind == Kind::Action && record.delivery.state() == State::Completed;
+    let mut commands = Vec::new();
+    for (name, command) in candidates.into_iter().chain(correctable.then_some(correction)) {
+        let mut after = record.clone();
+        match obey(connector, &mut after, &command, "", &mut connector.store.begin()).await {
+            Ok(()) => commands.push((name, surroundings.effect(record, &after, &command).await?)),
+            Err(DeliveryRefusal::Store(error)) => return Err(error),
+            Err(_) => {}
         }
-        Ok(Prospects { follow_ups: surroundings.follow_ups(record.id()), commands })
+    }
+    Ok(Prospects { follow_ups: surroundings.follow_ups(record.id()), commands })
+}
+
+impl<'a> Surroundings<'a> {
+    pub async fn of(connector: &'a Connector, record: &DeliveryRecord) -> Result<Self, StoreError> {
+        let (standing, deliveries) =
+            futures::try_join!(Standing::load(connector), connector.store.deliveries_of(&record.task))?;
+        Ok(Self { connector, standing, deliveries })
     }
 
-    pub(super) async fn surroundings(&self, record: &DeliveryRecord) -> Result<Surroundings<'_>, StoreError> {
-        let (standing, namesakes) =
-            futures::try_join!(Standing::load(&self.connector), self.deliveries.namesakes(&record.task))?;
-        Ok(Surroundings { standing, namesakes })
-    }
-
-    pub(super) async fn effect(
+    pub async fn effect(
         &self,
         before: &DeliveryRecord,
         after: &DeliveryRecord,
         command: &DeliveryCommand,
-        surroundings: &Surroundings<'_>,
     ) -> Result<String, StoreError> {
-        let follow_ups = |what: &str| match surroundings.follow_ups(after.id()) {
+        let follow_ups = |what: &str| match self.follow_ups(after.id()) {
             0 => String::new(),
             1 => format!(" Its 1 follow-up will {what}."),
             count => format!(" Its {count} follow-ups will {what}."),
@@ -88,11 +92,11 @@ impl Deliverer {
         }
 
         let rules = self.connector.config.deliveries.rules_or_default(&after.target);
-        let materials = if after.target == BUS { None } else { Some(self.materials(after).await?) };
-        let facts = self.facts(after, materials.as_ref(), &surroundings.namesakes).await?;
+        let materials = Materials::unless_for_bus(self.connector, after).await?;
+        let facts = facts(self.connector, after, materials.as_ref(), &self.deliveries).await?;
         let unfit = materials.as_ref().and_then(|it| it.request.as_ref().err());
         let version = if *command == DeliveryCommand::RetryLatest { "as it is now" } else { "as it was at the event" };
-        let next = match (after.delivery.outlook(&rules, &facts, surroundings.standing.now), unfit) {
+        let next = match (after.delivery.outlook(&rules, &facts, self.connector.clock.now()), unfit) {
             (Some(Outlook::Stop(State::Skipped, reason)), _) => {
                 let dropped = if facts.rival.is_some() { follow_ups("follow that one") } else { dropped() };
                 format!("It will not be sent but skipped, since {reason}.{dropped}")
@@ -109,19 +113,17 @@ impl Deliverer {
             (_, Some(cause)) => format!("It will be rejected unsent, since {cause}."),
             (_, None) => format!("It will be sent, with the task {version}."),
         };
-        Ok(match surroundings.standing.wait_of(after).filter(|wait| !["backoff", "settling"].contains(&wait.code)) {
+        Ok(match self.standing.wait_of(after).filter(|wait| !["backoff", "settling"].contains(&wait.code)) {
             Some(wait) => format!("{next} {}", wait.message),
             None => next,
         })
     }
-}
 
-impl Surroundings<'_> {
     fn follow_ups(&self, action: &DeliveryId) -> usize {
         let (mut found, mut leaders) = (BTreeSet::from([action]), vec![action]);
         while let Some(leader) = leaders.pop() {
             let waiting =
-                self.namesakes.iter().filter(|it| it.after.as_ref() == Some(leader) && !it.delivery.is_finished());
+                self.deliveries.own.iter().filter(|it| it.after.as_ref() == Some(leader) && !it.delivery.is_finished());
             leaders.extend(waiting.map(|it| it.id()).filter(|id| found.insert(id)));
         }
         found.len() - 1

@@ -2,41 +2,38 @@
 
 use bytes::Bytes;
 use equitri_config::delivery::FileBody;
+use equitri_protocol::delivery::DeliveryRecord;
 use equitri_protocol::files::AddedFile;
 use equitri_store::StoreError;
-use equitri_store::deliveries::DeliveryRecord;
 use serde_json::{Map, Value};
 
 use super::request::Request;
-use crate::Deliverer;
+use crate::connector::Connector;
 use crate::files::disposition;
 
-impl Deliverer {
-    /// Puts the record's file in the request. `has_fields` says that its body is a template's, with a form's fields.
-    pub(super) async fn with_file(
-        &self,
-        request: Request,
-        record: &DeliveryRecord,
-        form: &FileBody,
-        has_fields: bool,
-    ) -> Result<Result<Request, String>, StoreError> {
-        let Some(added) = record.event.file() else { return Ok(Err("its event is not about a file".to_owned())) };
-        let Some(bytes) = self.connector.store.files()?.get(&record.task, &added.file).await? else {
-            return Ok(Err("its file is not in our store".to_owned()));
-        };
-        let FileBody::Multipart { field } = form else {
-            let (content_type, disposition) = (added.content_type.clone(), Some(disposition(&added.name)));
-            return Ok(Ok(Request { body: bytes, content_type, disposition, ..request }));
-        };
-        let Ok(fields) = (if has_fields { serde_json::from_slice(&request.body) } else { Ok(Map::new()) }) else {
-            return Ok(Err("its template must give an object, whose members are the form's fields".to_owned()));
-        };
-        // It is a hash of the file and the fields, so neither can hold it.
-        let boundary = equitri_wire::reference_to(&[added.file.sha256().as_bytes(), &request.body].concat()).sha256();
-        let (body, content_type) =
-            (multipart(&boundary, &fields, field, added, &bytes), "multipart/form-data; boundary=");
-        Ok(Ok(Request { body, content_type: format!("{content_type}{boundary}"), ..request }))
-    }
+/// Puts the record's file in the request. `has_fields` says that its body is a template's, with a form's fields.
+pub(super) async fn with_file(
+    connector: &Connector,
+    request: Request,
+    record: &DeliveryRecord,
+    form: &FileBody,
+    has_fields: bool,
+) -> Result<Result<Request, String>, StoreError> {
+    let Some(added) = record.event.file() else { return Ok(Err("its event is not about a file".to_owned())) };
+    let Some(bytes) = connector.files()?.get(&record.task, &added.file).await? else {
+        return Ok(Err("its file is not in our store".to_owned()));
+    };
+    let FileBody::Multipart { field } = form else {
+        let (content_type, disposition) = (added.content_type.clone(), Some(disposition(&added.name)));
+        return Ok(Ok(Request { body: bytes, content_type, disposition, ..request }));
+    };
+    let Ok(fields) = (if has_fields { serde_json::from_slice(&request.body) } else { Ok(Map::new()) }) else {
+        return Ok(Err("its template must give an object, whose members are the form's fields".to_owned()));
+    };
+    // It is a hash of the file and the fields, so neither can hold it.
+    let boundary = equitri_wire::reference_to(&[added.file.sha256().as_bytes(), &request.body].concat()).sha256();
+    let (body, content_type) = (multipart(&boundary, &fields, field, added, &bytes), "multipart/form-data; boundary=");
+    Ok(Ok(Request { body, content_type: format!("{content_type}{boundary}"), ..request }))
 }
 
 /// RFC 7578. reqwest would draw another boundary for each attempt.

@@ -1,16 +1,17 @@
 //! The URL and the body of a delivery: the same for every attempt, while the configuration is.
 
 use bytes::Bytes;
-use equitri_config::delivery::{Fill, Pattern, Target, Templates};
-use equitri_protocol::delivery::Address;
+use equitri_config::Config;
+use equitri_config::delivery::{BUS, Fill, Pattern, Target};
+use equitri_protocol::delivery::{Address, DeliveryRecord, Payload};
 use equitri_protocol::{Document, Event, OperationState, TaskKey};
 use equitri_store::StoreError;
-use equitri_store::deliveries::{DeliveryRecord, Payload};
 use reqwest::Url;
 use serde_json::{Map, Value, json};
 
-use super::shadow::stand_in;
-use crate::Deliverer;
+use super::file_body::with_file;
+use super::recipient::read_task;
+use crate::connector::Connector;
 
 pub(super) struct Request {
     pub method: &'static str,
@@ -21,9 +22,10 @@ pub(super) struct Request {
     pub disposition: Option<String>,
 }
 
-/// What a delivery's calls need beside its record.
+/// All that a delivery's calls need.
 pub(super) struct Materials<'a> {
-    pub record: &'a DeliveryRecord,
+    pub connector: &'a Connector,
+    pub record: DeliveryRecord,
     task: TaskKey,
     /// The task at the event, if the request needs it.
     document: Option<Document>,
@@ -35,9 +37,13 @@ pub(super) struct Materials<'a> {
     pub request: Result<Request, String>,
 }
 
-impl Deliverer {
-    pub(super) async fn materials<'a>(&'a self, record: &'a DeliveryRecord) -> Result<Materials<'a>, StoreError> {
-        let target = self.connector.config.deliveries.target(&record.target);
+impl<'a> Materials<'a> {
+    pub async fn unless_for_bus(connector: &'a Connector, record: &DeliveryRecord) -> Result<Option<Self>, StoreError> {
+        if record.target == BUS { Ok(None) } else { Self::gather(connector, record).await.map(Some) }
+    }
+
+    pub async fn gather(connector: &'a Connector, record: &DeliveryRecord) -> Result<Self, StoreError> {
+        let target = connector.config.deliveries.target(&record.target);
         let template = match &record.callback {
             Some(callback) => callback.template.as_deref(),
             None => target.and_then(|target| target.template.as_deref()),
@@ -45,39 +51,37 @@ impl Deliverer {
         let reads_task = template.is_some() || target.is_some_and(Target::has_task_fields);
         // The default body has the task only where the event does.
         let needed = if reads_task { record.task_document() } else { record.event.document() };
-        let document = self.read_task(&record.task, needed).await?;
+        let document = read_task(connector, &record.task, needed).await?;
         let reference = match &record.after {
             Some(action) => {
-                self.deliveries.delivery(action).await?.and_then(|it| it.delivery.reference().map(Into::into))
+                connector.store.delivery(action).await?.and_then(|it| it.delivery.reference().map(Into::into))
             }
             None => None,
         };
-        let mut materials = Materials {
-            record,
+        // A follow-up in shadow mode has no order, and so no reference.
+        let is_shown = target.is_some_and(|target| target.shadow) && record.after.is_some();
+        let mut materials = Self {
+            connector,
+            record: record.clone(),
             task: record.named_task(),
             // A batch makes its calls side by side, so a parsed task is kept past the request only if it is needed.
             document: document.clone().filter(|_| target.is_some_and(Target::has_task_fields)),
             target,
-            reference: reference.or_else(|| stand_in(target, record)),
+            reference: reference.or_else(|| is_shown.then(|| "REFERENCE".to_owned())),
             request: Err(String::new()),
         };
-        materials.request = match (self.request(&materials, template, document), target.and_then(|it| it.file.as_ref()))
+        materials.request = match (materials.build_request(template, document), target.and_then(|it| it.file.as_ref()))
         {
-            (Ok(request), Some(form)) => self.with_file(request, record, form, template.is_some()).await?,
+            (Ok(request), Some(form)) => with_file(connector, request, record, form, template.is_some()).await?,
             (request, _) => request,
         };
         Ok(materials)
     }
 
-    fn request(
-        &self,
-        materials: &Materials,
-        template: Option<&str>,
-        document: Option<Document>,
-    ) -> Result<Request, String> {
-        let (record, deliveries) = (materials.record, &self.connector.config.deliveries);
+    fn build_request(&self, template: Option<&str>, document: Option<Document>) -> Result<Request, String> {
+        let (record, deliveries) = (&self.record, &self.connector.config.deliveries);
         record.defect.clone().map_or(Ok(()), Err)?;
-        let (method, url) = match (&record.callback, materials.target) {
+        let (method, url) = match (&record.callback, self.target) {
             // The allow-list may have changed since the write.
             (Some(callback), _) => match deliveries.callbacks.check(&callback.url) {
                 Ok(()) => ("POST", callback.url.clone()),
@@ -89,14 +93,13 @@ impl Deliverer {
                     None if record.event.is_test() && record.key.is_some() => return Err("test_url is gone".into()),
                     _ => &target.url,
                 };
-                (target.method, pattern.to_url(materials.fill()).map_err(|error| format!("in its URL, {error}"))?)
+                (target.method, pattern.to_url(self.fill()).map_err(|error| format!("in its URL, {error}"))?)
             }
             (None, None) => return Err("its target is not in the configuration".into()),
         };
 
-        let mut payload = Payload::new(&materials.task, record.at, &record.event);
-        let extras =
-            [("key", json!(record.key)), ("item", json!(record.item)), ("reference", json!(materials.reference))];
+        let mut payload = Payload::new(&self.task, record.at, &record.event);
+        let extras = [("key", json!(record.key)), ("item", json!(record.item)), ("reference", json!(self.reference))];
         payload
             .data
             .fields
@@ -113,11 +116,9 @@ impl Deliverer {
         };
         Ok(Request::json(method, url, body))
     }
-}
 
-impl Materials<'_> {
     pub fn fill(&self) -> Fill<'_> {
-        let record = self.record;
+        let record = &self.record;
         Fill {
             task: &self.task,
             document: self.document.as_ref().map(Document::value),
@@ -155,7 +156,7 @@ fn digest(head: &str, body: &[u8]) -> u64 {
 
 /// Whether the target's `when` holds for the record's event, with the task as `document`.
 pub(super) fn is_wanted(
-    templates: &Templates,
+    config: &Config,
     target: &Target,
     record: &DeliveryRecord,
     document: Option<&Document>,
@@ -164,6 +165,7 @@ pub(super) fn is_wanted(
     let mut values =
         template_values(record, Payload::new(&record.named_task(), record.at, &record.event), document.cloned());
     values.extend(record.item.clone().map(|item| ("item".to_owned(), item)));
+    let templates = &config.deliveries.templates;
     when.holds(templates, &templates.context(values))
 }
 

@@ -1,45 +1,31 @@
 //! A target in shadow mode. Each delivery is made as usual, and then skipped with its request, so it holds no key.
 
 use equitri_config::delivery::Target;
+use equitri_protocol::delivery::{DeliveryRecord, ShadowRequest};
 use equitri_store::StoreError;
-use equitri_store::deliveries::{DeliveryRecord, ShadowRequest};
 use reqwest::Url;
 
-use super::actions::purpose_at;
-use super::request::Request;
-use crate::Deliverer;
+use super::request::{Materials, Request};
+use crate::connector::Connector;
 
 const MAX_SHOWN_BYTES: usize = 256 * 1024;
 /// A value of this length that is written out in a URL's query may be a credential.
 const SECRET_CHARS: usize = 12;
 
-impl Deliverer {
-    pub(super) async fn show_instead(&self, record: &mut DeliveryRecord) -> Result<(), StoreError> {
-        let now = self.connector.clock.now();
-        if record.delivery.is_seeking() {
-            record.delivery.lacks_action(false, now);
-            return Ok(());
-        }
-        let materials = self.materials(record).await?;
-        let (shown, reason) = match materials.request {
-            Ok(request) => (Some(show(materials.target, request)), "its target is in shadow mode".to_owned()),
-            Err(cause) => (None, format!("its target is in shadow mode, and it would be rejected unsent: {cause}")),
-        };
-        record.shadow = shown;
-        record.delivery.skip(&reason, now);
-        Ok(())
+pub(super) async fn show_instead(connector: &Connector, record: &mut DeliveryRecord) -> Result<(), StoreError> {
+    let now = connector.clock.now();
+    if record.delivery.is_seeking() {
+        record.delivery.lacks_action(false, now);
+        return Ok(());
     }
-}
-
-/// Whether a target in shadow mode has been shown this action. Live, it would not get a second.
-pub(super) fn has_been_shown(target: &Target, record: &DeliveryRecord, actions: &[DeliveryRecord]) -> bool {
-    let shown = actions.iter().filter(|action| target.shadow && action.shadow.is_some());
-    purpose_at(target, record).action_to_follow(&Vec::from_iter(shown.filter_map(DeliveryRecord::as_action))).is_some()
-}
-
-/// What a follow-up in shadow mode has for the reference of an order that was never made.
-pub(super) fn stand_in(target: Option<&Target>, record: &DeliveryRecord) -> Option<String> {
-    (target?.shadow && record.after.is_some()).then(|| "REFERENCE".to_owned())
+    let materials = Materials::gather(connector, record).await?;
+    let (shown, reason) = match materials.request {
+        Ok(request) => (Some(show(materials.target, request)), "its target is in shadow mode".to_owned()),
+        Err(cause) => (None, format!("its target is in shadow mode, and it would be rejected unsent: {cause}")),
+    };
+    record.shadow = shown;
+    record.delivery.skip(&reason, now);
+    Ok(())
 }
 
 fn show(target: Option<&Target>, Request { method, url, body, content_type, .. }: Request) -> ShadowRequest {

@@ -1,16 +1,24 @@
-//! Why a delivery waits.
+//! Finding deliveries, and why one waits.
 
+use equitri_config::Reach;
 use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::{GoneNames, Health, State, is_ahead};
-use equitri_store::StoreError;
-use equitri_store::deliveries::DeliveryRecord;
+use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, GoneNames, Kind, State, is_ahead};
+use equitri_protocol::health::Health;
+use equitri_store::deliveries::DeliveryFilter;
+use equitri_store::health::Callee;
+use equitri_store::{Page, Paging, StoreError};
 
-use crate::Connector;
+use super::recipient::kind_of;
+use crate::connector::Connector;
+use crate::names;
+
+/// How many pages one request reads in search of deliveries that pass its filter.
+const MAX_READS: usize = 10;
 
 /// How the targets and their names stand. One reading serves a whole list.
 pub struct Standing<'a> {
     connector: &'a Connector,
-    healths: Vec<(String, Health)>,
+    healths: Vec<(Callee, Health)>,
     gone: GoneNames,
     pub now: Timestamp,
 }
@@ -22,11 +30,48 @@ pub struct Wait {
     pub message: String,
 }
 
+pub async fn find(connector: &Connector, id: &DeliveryId, reach: &Reach) -> Result<Option<DeliveryRecord>, StoreError> {
+    let found = connector.store.delivery(id).await?.map(|record| record.value);
+    Ok(found.filter(|record| reach.includes(record.task.link.as_str())))
+}
+
+pub async fn list(
+    connector: &Connector,
+    filter: &DeliveryFilter,
+    reach: &Reach,
+    paging: &Paging,
+) -> Result<Page<DeliveryRecord>, StoreError> {
+    let targets = targets_to_read(connector, filter).await?;
+    let mut found = Page { items: Vec::new(), next: paging.after.clone() };
+    for _ in 0..MAX_READS {
+        let rest = Paging { after: found.next, limit: paging.limit - found.items.len(), ..*paging };
+        let page = connector.store.deliveries(filter, &targets, &rest).await?;
+        found.items.extend(page.items.into_iter().filter(|record| reach.includes(record.task.link.as_str())));
+        found.next = page.next;
+        if found.next.is_none() || found.items.len() == paging.limit {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+/// Without a `target` or a task id, every name but the retired.
+async fn targets_to_read(connector: &Connector, filter: &DeliveryFilter) -> Result<Vec<String>, StoreError> {
+    if filter.target.is_some() || filter.task_id.is_some() {
+        return Ok(Vec::from_iter(filter.target.iter().map(ToString::to_string)));
+    }
+    let (naming, register) = (&connector.config.deliveries.names, names::register(connector).await?);
+    let gone = names::gone_from(connector, &register, &[]).await?.targets.into_iter().map(|gone| gone.name);
+    let may_have = |name: &String| match filter.kind {
+        Some(Kind::Action) => naming.all_of(name).any(|name| register.was_action(name)),
+        kind => kind.is_none_or(|kind| kind == kind_of(&connector.config, name)),
+    };
+    Ok(naming.in_use.keys().cloned().chain(gone).filter(may_have).collect())
+}
+
 impl<'a> Standing<'a> {
     pub async fn load(connector: &'a Connector) -> Result<Self, StoreError> {
-        let deliveries = connector.deliveries();
-        let (healths, gone) = futures::try_join!(deliveries.healths(), deliveries.gone_names())?;
-        let healths = healths.into_iter().map(|(name, health)| (name.to_owned(), health)).collect();
+        let (healths, gone) = futures::try_join!(connector.store.healths(), names::gone(connector))?;
         Ok(Self { connector, healths, gone, now: connector.clock.now() })
     }
 
@@ -41,8 +86,8 @@ impl<'a> Standing<'a> {
         {
             return None;
         }
-        let target = config.deliveries.names.shown(&record.target);
-        let health = self.healths.iter().find(|(name, _)| name == target).map(|(_, health)| health);
+        let (target, callee) = (&record.target, Callee::Target(record.target.clone()));
+        let health = self.healths.iter().find(|(it, _)| *it == callee).map(|(_, health)| health);
         let (code, message) = match (health, delivery.awaited(), self.block_of(record)) {
             (None, ..) => ("target_gone", format!("It waits, since the configuration has no target {target}.")),
             (Some(health), ..) if health.is_paused() => {
@@ -74,6 +119,6 @@ impl<'a> Standing<'a> {
         let target = config.deliveries.target(&record.target)?;
         let sought = target.after.as_ref().filter(|_| record.delivery.is_seeking());
         let action = sought.or(record.key.as_ref().map(|_| &target.name))?;
-        self.gone.block(config.link_names.shown(record.task.link.as_str()), action.as_str())
+        self.gone.block(config.link_name(&record.task.link).as_str(), action.as_str())
     }
 }

@@ -1,51 +1,62 @@
 //! What has outlived its retention: a task's old versions, or the whole task.
 
-use std::time::{Duration, Instant};
-
-use equitri_config::Config;
-use equitri_protocol::Timestamp;
-use equitri_store::erasure::Erasure;
-use equitri_store::tasks::TaskRecord;
-use equitri_store::{Commit, Key, Race, StoreError, Stored};
+use equitri_protocol::{NeededVersions, TaskKey, TaskRecord, Timestamp};
+use equitri_store::StoreError;
+use equitri_store::keys::TaskItem;
+use tokio::time::Instant;
 
 use super::{IN_A_WORKER, empty, sweep, unfinished_work};
-use crate::Connector;
+use crate::connector::Connector;
 
-/// A task is looked at no more often, since each look reads all of it.
-const BETWEEN_LOOKS: Duration = Duration::from_secs(12 * 3600);
-
-/// When `retention.tasks` erases the task, unless it changes before.
-pub(crate) fn expires(config: &Config, record: &TaskRecord) -> Option<Timestamp> {
-    config.retention.tasks.filter(|_| record.task.is_finished()).map(|kept| record.task.summary().changed_at + kept)
-}
-
-pub(crate) async fn expire(connector: &Connector, wake_up: &Key) -> Result<(), StoreError> {
-    let (key, mut race) = (TaskRecord::key_beside(wake_up), Race::default());
-    while let Some(stored) = connector.store.get::<TaskRecord>(&key).await? {
-        let (now, mut commit) = (connector.clock.now(), Commit::default());
-        if stored.expiry.is_none_or(|planned| now < planned) {
-            break;
+pub(crate) async fn expire(connector: &Connector, task: &TaskKey) -> Result<(), StoreError> {
+    let retention = connector.config.retention;
+    let looking = connector.transact(async |commit| {
+        let now = connector.clock.now();
+        let due = connector.store.task(task).await?.filter(|record| record.expiry.is_some_and(|at| at <= now));
+        let Some(mut record) = due else { return Ok(false) };
+        if retention.has_outlived(&record.task, now) && unfinished_work(connector, &record).await?.is_none() {
+            return empty(connector, &mut record, None, commit).map(|()| true);
         }
-        let has_expired = has_expired(connector, &stored, now).await?;
-        if has_expired {
-            empty(connector, &stored, None, &mut commit)?;
-        } else {
-            let Stored { value: mut record, revision } = stored.clone();
-            let next_version = connector.deliveries().delete_old_versions(&record).await?;
-            let next = next_version.into_iter().chain(expires(&connector.config, &record)).min();
-            record.plan_expiry(next.map(|next| next.max(now + BETWEEN_LOOKS)), &mut commit)?;
-            commit.put(&record, Some(&revision))?;
-        }
-        if race.won(connector.store.commit(commit).await).await? && has_expired {
-            tracing::info!(task = %stored.key, "a task has outlived its retention, and was erased");
-            sweep(connector, &Erasure::key_of(&stored.key), Instant::now() + IN_A_WORKER).await?;
-        }
+        let next_look = retention.next_look(&record.task, delete_old_versions(connector, &record).await?, now);
+        commit.plan_expiry(&mut record, next_look)?;
+        commit.put(&mut record).map(|()| false)
+    });
+    if looking.await? {
+        tracing::info!(%task, "a task has outlived its retention, and was erased");
+        sweep(connector, task, Instant::now() + IN_A_WORKER).await?;
     }
     Ok(())
 }
 
-/// One that needs a person stays until somebody has seen to it.
-async fn has_expired(connector: &Connector, record: &TaskRecord, now: Timestamp) -> Result<bool, StoreError> {
-    let is_old = expires(&connector.config, record).is_some_and(|at| at <= now);
-    Ok(is_old && record.task.attention().is_empty() && unfinished_work(connector, record).await?.is_none())
+/// Deletes the task's documents that nothing names any more. Gives the time at which the next one can go.
+async fn delete_old_versions(connector: &Connector, record: &TaskRecord) -> Result<Option<Timestamp>, StoreError> {
+    let (retention, now) = (connector.config.retention, connector.clock.now());
+    let needed = needed_versions(connector, record).await?;
+    let mut next = Timestamp::MAX;
+    for part in connector.store.items_of(&record.key).await? {
+        let Some(TaskItem::Document(digest)) = TaskItem::at(&part) else { continue };
+        let mut deletion = connector.store.begin();
+        deletion.delete_document_part(part, retention.cutoff(now));
+        match needed.until(&digest) {
+            Some(until) => next = next.min(until),
+            None if !connector.try_commit(deletion).await? => next = next.min(now + retention.records),
+            None => {}
+        }
+    }
+    Ok(Some(next).filter(|next| *next < Timestamp::MAX))
+}
+
+async fn needed_versions(connector: &Connector, record: &TaskRecord) -> Result<NeededVersions, StoreError> {
+    let (store, config) = (&connector.store, &connector.config);
+    let mut needed = NeededVersions::of(record, config.retention, connector.clock.now());
+    store.logs_of(&record.key).await?.iter().for_each(|log| needed.add_history(&log.entries, log.expires));
+    for news in store.all_news_of(&record.key).await? {
+        needed.add(news.events.iter().filter_map(|event| event.document()), news.expires);
+    }
+    // Events are read before deliveries, since one is fanned out only once its deliveries are there.
+    store.events_of(&record.key).await?.iter().for_each(|events| needed.add_events(events));
+    for delivery in store.deliveries_stored_with(&record.key).await? {
+        needed.add_delivery(&delivery, !config.sources.is_empty());
+    }
+    Ok(needed)
 }

@@ -14,7 +14,8 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::MAX_FILE_THROUGH_FUNCTION;
-use crate::{Connector, OpenTask};
+use crate::connector::Connector;
+use crate::task::OpenTask;
 
 /// Lambda's 6 MiB, less the envelope around the answer.
 const MAX_FUNCTION_ANSWER: u64 = 6_200_000;
@@ -55,7 +56,7 @@ pub(crate) async fn reply(
             outline(files, body, |member| is_unconfirmed(files, contents, member))
         }
     };
-    let (store, size, fits) = (connector.store.files()?, outline.size(), fits_function(&outline));
+    let (store, size, fits) = (connector.files()?, outline.size(), fits_function(&outline));
     let json = fill(outline, store.clone(), key.clone());
     Ok(match store.bucket().filter(|_| !fits) {
         None => FetchReply::Stream { size, json },
@@ -72,7 +73,7 @@ pub(crate) fn check_servable(
     draft: &Document,
     attached: Option<&FileRef>,
 ) -> Result<(), FileRefusal> {
-    let in_function = connector.store.files().is_ok_and(|store| store.bucket().is_some());
+    let in_function = connector.files().is_ok_and(|store| store.bucket().is_some());
     let Some(files) = link.files.as_ref().filter(|files| in_function && !files.redirect) else { return Ok(()) };
     if !files.rules.carrier.is_inline() {
         let cause = format!(

@@ -16,7 +16,7 @@ pub fn disposition(name: &str) -> String {
 }
 
 /// The type under which a file is served: its own, unless a browser could run that as a page or a script.
-pub fn inert_type(content_type: &str) -> &str {
+pub(super) fn inert_type(content_type: &str) -> &str {
     let is_document = ["application/vnd.openxmlformats-officedocument.", "application/vnd.ms-"]
         .iter()
         .any(|family| content_type.starts_with(family))

@@ -6,12 +6,14 @@ mod answer;
 mod headers;
 mod inventory;
 mod take;
+mod transfer;
 
 pub use answer::FetchReply;
 pub(crate) use answer::{check_servable, reply};
-pub use headers::{disposition, inert_type};
+pub use headers::disposition;
 pub use inventory::{inventory, retry};
-pub(crate) use take::{TaskKeeper, handle};
+pub(crate) use take::{TaskKeeper, take_next};
+pub use transfer::{Download, Upload, begin_upload, bucket_origin, download, download_for_peer, uploaded};
 
 /// What Lambda takes or gives at most, in base64 and with its envelope, is 6 MiB.
-pub const MAX_FILE_THROUGH_FUNCTION: u64 = 4_000_000;
+const MAX_FILE_THROUGH_FUNCTION: u64 = 4_000_000;

@@ -1,28 +1,27 @@
 //! Takes one of the peer's files. Each wake-up takes one, and wakes another worker for the next.
 
 use std::io;
-use std::time::Duration;
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use bytes::Bytes;
 use equitri_config::Files;
 use equitri_protocol::TaskKey;
 use equitri_protocol::files::FileFailure::{self, Lasting};
 use equitri_protocol::files::{Attachment, FileClaim, FileRef, Whereabouts, decode_text};
-use equitri_store::files::InventoryRecord;
-use equitri_store::tasks::TaskRecord;
-use equitri_store::{Commit, Due, Key, Race, Record, Store, StoreError, Stored};
+use equitri_protocol::health::Denial;
+use equitri_store::{Record, StoreError};
 use equitri_wire::{Keeper, reference_to};
-use futures::TryStreamExt;
 use futures::stream::BoxStream;
+use futures::{FutureExt, TryStreamExt};
 
-use super::inventory::save;
-use crate::{Admission, Connector, OpenTask, PeerAccess};
-
-/// The time that a worker has, beyond the download, to store the file.
-const LEASE_MARGIN: Duration = Duration::from_secs(5);
+use crate::connector::Connector;
+use crate::gate::Gate;
+use crate::task::OpenTask;
+use crate::transact::Loaded;
+use crate::wake::Outcome;
 
 /// Stores the contents of a version while it is fetched.
-pub(crate) struct TaskKeeper<'a>(pub &'a Store, pub &'a TaskKey);
+pub(crate) struct TaskKeeper<'a>(pub &'a Connector, pub &'a TaskKey);
 
 #[async_trait::async_trait]
 impl Keeper for TaskKeeper<'_> {
@@ -38,67 +37,56 @@ fn not_stored(error: &StoreError) -> String {
     "our store could not take a file, and the log says why".to_owned()
 }
 
-pub(crate) async fn handle(connector: &Connector, wake_up: &Key) -> Result<(), StoreError> {
-    let Some(mut task) = OpenTask::woken(connector, &TaskRecord::key_beside(wake_up)).await? else {
-        return Ok(());
+pub(crate) async fn take_next(connector: &Connector, key: &TaskKey) -> Result<Outcome, StoreError> {
+    let Some(mut task) = OpenTask::stored(connector, key).await? else { return Ok(Outcome::Done) };
+    let Some(files) = &task.link().files else { return Ok(Outcome::Done) };
+    let claim = match claim(&task, files).await? {
+        Continue(claim) => claim,
+        Break(outcome) => return Ok(outcome),
     };
-    let Some(files) = &task.link().files else { return Ok(()) };
-    let Some(claim) = claim(connector, &task, files, wake_up).await? else { return Ok(()) };
     let result = take(connector, &mut task, files, &claim.attachment).await;
     let result = result.unwrap_or_else(|error| Err(FileFailure::Passing(not_stored(&error))));
     if let Err(failure) = &result {
         tracing::warn!(file = claim.attachment.id, cause = failure.cause(), "a file was not taken");
     }
 
-    let mut race = Race::default();
-    loop {
+    task.reload(connector).await?;
+    let concluding = connector.transact_from(&mut task, async |task, commit| {
+        let mut record = connector.store.inventory(key).await?;
         // If the task has been erased meanwhile, its last sweep takes the file.
-        let Some(Stored { value: mut record, revision }) = connector.store.get::<InventoryRecord>(wake_up).await?
-        else {
-            return Ok(());
-        };
-        task.reload().await?;
-        if task.record().task.erased_at().is_some() {
-            return Ok(());
+        if record.exists() && task.record.task.erased_at().is_none() {
+            let ((), decision) = task.decide(|it| it.file_taken(&mut record.inventory, &claim, result.clone()));
+            commit.put(&mut record)?;
+            task.stage(decision, commit).await?;
         }
-        let ((), decision) = task.decide(|decider| decider.file_taken(&mut record.inventory, &claim, result.clone()));
-        if race.won(save(&mut task, decision, &record, Some(&revision)).await).await? {
-            return Ok(());
-        }
-    }
+        Ok(Outcome::Done)
+    });
+    concluding.boxed().await
 }
 
-/// `None` if no file is due, or the link takes no call now.
-async fn claim(
-    connector: &Connector,
-    task: &OpenTask<'_>,
-    files: &Files,
-    wake_up: &Key,
-) -> Result<Option<FileClaim>, StoreError> {
-    let (store, mut race, mut admitted) = (&connector.store, Race::default(), false);
-    while let Some(Stored { value: mut record, revision }) = store.get::<InventoryRecord>(wake_up).await? {
-        let Some(claim) = record.inventory.claim(files.timeout + LEASE_MARGIN, connector.clock.now()) else {
-            store.wake_if_early(&record).await;
-            break;
+/// The worker stops if no file is due, or the link takes no call now.
+async fn claim(task: &OpenTask<'_>, files: &Files) -> Result<ControlFlow<Outcome, FileClaim>, StoreError> {
+    let (connector, is_admitted) = (task.connector, std::sync::OnceLock::new());
+    let claiming = connector.transact(async |commit| {
+        let mut record = connector.store.inventory(&task.record.key).await?;
+        let Some(claim) = record.inventory.claim(files.timeout, connector.clock.now()) else {
+            return Ok(Break(Outcome::not_yet(record.due(), connector.clock.now())));
         };
-        if !admitted && matches!(claim.attachment.whereabouts, Whereabouts::Url(_)) {
-            match PeerAccess::load(connector, task.link()).await?.admit().await? {
-                Admission::Granted => admitted = true,
-                Admission::Hanging | Admission::Paused => break,
-                Admission::NextTurn(at) | Admission::NotBefore(at) => {
-                    store.wake(record.due().map(|due| (wake_up.clone(), Due { at, ..due }))).await;
-                    break;
+        // A lost race takes no second turn under the rate limit.
+        if matches!(claim.attachment.whereabouts, Whereabouts::Url(_)) && is_admitted.set(()).is_ok() {
+            match Gate::of_link(connector, task.link()).await?.admit().await? {
+                None => {}
+                Some(Denial::Hanging | Denial::Paused) => return Ok(Break(Outcome::Done)),
+                Some(Denial::NextTurn(at) | Denial::NotBefore(at)) => {
+                    return Ok(Break(Outcome::put_off(record.due(), at)));
                 }
             }
         }
-        let mut commit = Commit::default();
-        commit.put(&record, Some(&revision))?;
-        commit.wake(&record);
-        if race.won(store.commit(commit).await).await? {
-            return Ok(Some(claim));
-        }
-    }
-    Ok(None)
+        commit.put(&mut record)?;
+        commit.wake(&record.value);
+        Ok(Continue(claim))
+    });
+    claiming.await
 }
 
 /// Gets the bytes from wherever the member says that they are, and stores them.
@@ -108,7 +96,7 @@ async fn take(
     files: &Files,
     attachment: &Attachment,
 ) -> Result<Result<FileRef, FileFailure>, StoreError> {
-    let (store, key, limit) = (connector.store.files()?, task.record().key.clone(), files.rules.max_file);
+    let (store, key, limit) = (connector.files()?, task.record().key.clone(), files.rules.max_file);
     let lasting = |cause: &str| Lasting(cause.to_owned());
     let (lost, broken) = (lasting("its bytes are not in our store"), lasting("its content is not base64"));
     let bytes = match &attachment.whereabouts {

@@ -2,19 +2,25 @@
 //!
 //! A message's end, its operation and the mirror are one commit. So none is applied twice, however many workers meet.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use equitri_config::source::Source;
 use equitri_protocol::source::{Background, MessageState, Progress, Rank};
 use equitri_protocol::{WriteError, parse_json};
-use equitri_store::sources::{MessageRecord, MirrorRecord, PlaceInLine};
-use equitri_store::{Commit, Key, Race, Record, StoreError, Stored};
+use equitri_store::sources::{MessageRecord, PlaceInLine};
+use equitri_store::{Commit, Record, StoreError, Stored};
+use futures::FutureExt;
 use serde_json::Value;
 
 use super::commands::tell_task;
 use super::finding::Subject;
 use super::{files, news, write};
+use crate::connector::Connector;
 use crate::metrics::Metric;
+use crate::task::{Decision, OpenTask};
+use crate::transact::Loaded;
+use crate::wake::Outcome;
 use crate::write::WriteRefusal;
-use crate::{Connector, Decision, OpenTask};
 
 /// One invocation leaves the rest of a longer line to the next.
 const MAX_AT_ONCE: usize = 20;
@@ -34,42 +40,51 @@ pub(super) enum Setback {
 struct Attempt<'a> {
     connector: &'a Connector,
     source: &'a Source,
-    message: MessageRecord,
+    message: Stored<MessageRecord>,
     task: Option<OpenTask<'a>>,
-    commit: Commit,
 }
 
-pub(super) async fn in_turn(connector: &Connector, woken: &Key) -> Result<(), StoreError> {
-    let (mut race, mut done) = (Race::default(), 0);
-    while let Some(place) = PlaceInLine::first(&connector.store, woken).await? {
-        let Some(source) = connector.config.source(place.source.as_str()) else { break };
-        if place.due > connector.clock.now() {
-            connector.store.wake_if_early(&place.value).await;
-            break;
+pub(crate) async fn apply_in_turn(connector: &Connector, line: &str) -> Result<Outcome, StoreError> {
+    for taken in 0..=MAX_AT_ONCE {
+        let taking = connector.transact(async |commit| {
+            let place = connector.store.first_in(line).await?;
+            let source = place.as_ref().and_then(|place| connector.config.source(place.source.as_str()));
+            match (place.zip(source), connector.clock.now()) {
+                (None, _) => Ok(Break(Outcome::Done)),
+                (Some((place, _)), now) if now < place.due => Ok(Break(Outcome::not_yet(Record::due(&*place), now))),
+                (Some((place, _)), now) if taken == MAX_AT_ONCE => {
+                    Ok(Break(Outcome::put_off(Record::due(&*place), now)))
+                }
+                (Some((place, source)), _) => take(connector, source, place, commit).await.map(Continue),
+            }
+        });
+        match taking.boxed().await? {
+            Break(outcome) => return Ok(outcome),
+            Continue(attempt) => attempt.into_iter().for_each(Attempt::report),
         }
-        if done == MAX_AT_ONCE {
-            connector.store.wake(place.due().map(|due| (place.key(), due))).await;
-            break;
-        }
-        done += usize::from(race.won(take(connector, source, place).await).await?);
     }
-    Ok(())
+    Ok(Outcome::Done)
 }
 
-async fn take(connector: &Connector, source: &Source, place: Stored<PlaceInLine>) -> Result<(), StoreError> {
-    let (store, mut commit) = (&connector.store, Commit::default());
-    let stored = store.get_settled::<MessageRecord>(&MessageRecord::key_of(&place.source, &place.id)).await?;
-    let Some(Stored { value: message, revision }) = stored else {
-        commit.delete(place.key(), &place.revision);
-        return store.commit(commit).await;
+/// `None` if the message is gone.
+async fn take<'a>(
+    connector: &'a Connector,
+    source: &'a Source,
+    mut place: Stored<PlaceInLine>,
+    commit: &mut Commit,
+) -> Result<Option<Attempt<'a>>, StoreError> {
+    let Some(message) = connector.store.message_at(&place).await? else {
+        commit.delete(&place);
+        return Ok(None);
     };
     // Another worker has ended it, or the transaction of a retry is showing its items one by one.
     if message.progress.state != MessageState::Pending {
         return Err(StoreError::Conflict);
     }
-    let mut attempt = Attempt { connector, source, message, task: None, commit };
-    let outcome = attempt.apply().await;
-    let (Attempt { mut message, mut task, mut commit, .. }, now) = (attempt, connector.clock.now());
+    let mut attempt = Attempt { connector, source, message, task: None };
+    let outcome = attempt.apply(commit).await;
+    let Attempt { message, task, .. } = &mut attempt;
+    let now = connector.clock.now();
     let (mut decision, mut again) = (None, None);
     match outcome {
         Ok(decided) => {
@@ -81,7 +96,8 @@ async fn take(connector: &Connector, source: &Source, place: Stored<PlaceInLine>
             message.progress = Progress::new(MessageState::Ignored, Some("`when` does not hold for it"), now)
         }
         Err(Setback::Erased) => {
-            (message.body, message.headers) = ("{}".to_owned(), Value::Object(Default::default()));
+            message.body = "{}".to_owned();
+            message.headers = Value::Object(Default::default());
             message.progress = Progress::new(MessageState::Ignored, Some("its task has been erased"), now)
         }
         Err(Setback::Early(cause)) => again = message.progress.wait(&cause, source.patience, now),
@@ -93,32 +109,37 @@ async fn take(connector: &Connector, source: &Source, place: Stored<PlaceInLine>
     message.task = task.as_ref().map(|task| task.record().key.clone());
     message.expires = matches!(state, MessageState::Applied | MessageState::Ignored)
         .then(|| now + connector.config.retention.records);
-    commit.put(&message, Some(&revision))?;
+    commit.put(message)?;
     match again {
-        Some(due) => drop(commit.put(&PlaceInLine { due, ..place.value }, Some(&place.revision))?),
-        None => commit.delete(place.key(), &place.revision),
+        Some(due) => {
+            place.due = due;
+            commit.put(&mut place)?;
+        }
+        None => commit.delete(&place),
     }
-    if let Some(task) = task.as_ref().filter(|_| state == MessageState::Failed) {
-        decision = Some(tell_task(connector, task, &message, &mut commit).await?);
+    match (task, decision) {
+        (Some(task), _) if state == MessageState::Failed => tell_task(task, message, commit).await?,
+        (Some(task), Some(decision)) => drop(task.stage(decision, commit).await?),
+        _ => {}
     }
-    match task.as_mut().zip(decision) {
-        Some((task, decision)) => task.save(decision, commit).await?,
-        None => store.commit(commit).await?,
-    }
-
-    // The cause may quote the message, so it is not logged.
-    let (source, message) = (source.name.as_str(), message.id.to_string());
-    if state == MessageState::Failed {
-        tracing::warn!(source, message_id = message, "a message could not be applied");
-        connector.metrics.count(Metric::MessagesFailed, source);
-    } else {
-        tracing::info!(source, message_id = message, state = state.as_str(), "looked at a message");
-    }
-    Ok(())
+    Ok(Some(attempt))
 }
 
 impl Attempt<'_> {
-    async fn apply(&mut self) -> Result<Decision, Setback> {
+    /// For one that has been stored. The cause may quote the message, so it is not logged.
+    fn report(mut self) {
+        self.task.iter_mut().for_each(Loaded::committed);
+        let (source, message_id) = (self.source.name.as_str(), self.message.id.to_string());
+        match self.message.progress.state {
+            MessageState::Failed => {
+                tracing::warn!(source, message_id, "a message could not be applied");
+                self.connector.metrics.count(Metric::MessagesFailed, source);
+            }
+            state => tracing::info!(source, message_id, state = state.as_str(), "looked at a message"),
+        }
+    }
+
+    async fn apply(&mut self, commit: &mut Commit) -> Result<Decision, Setback> {
         let (connector, source) = (self.connector, self.source);
         let templates = &connector.config.deliveries.templates;
         let body = parse_json(self.message.body.as_bytes()).map_err(|error| format!("its body {error}"))?;
@@ -143,8 +164,8 @@ impl Attempt<'_> {
 
         let view = task.contents().await?.view.clone().ok_or(StoreError::Conflict)?;
         let subject = subject.to_string();
-        let ((mut record, revision), news) = futures::try_join!(
-            MirrorRecord::load(&connector.store, &task.record().key, source, &subject),
+        let (mut record, news) = futures::try_join!(
+            connector.store.mirror(&task.record().key, &source.name, &subject),
             news::of(connector, source, task.record())
         )?;
         let background = Background {
@@ -158,7 +179,7 @@ impl Attempt<'_> {
         record.due = record.mirror.due(source.patience);
 
         let decision = write::decide(connector, source, task, &reading).await?;
-        self.commit.put(&record, revision.as_ref())?;
+        commit.put(&mut record)?;
         let operation = decision.operation.as_ref().map(|operation| operation.id.clone());
         let cause = reading.cause().filter(|_| operation.is_some() || attached.is_none());
         let operation = operation.or(attached);

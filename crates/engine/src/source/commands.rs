@@ -1,12 +1,17 @@
-//! What an operator does to a message that has failed.
+//! Finding a source's messages, and what an operator does to one that has failed.
 
-use equitri_config::source::Source;
+use equitri_protocol::Id;
 use equitri_protocol::source::{MessageState, Progress};
-use equitri_store::sources::{FailedMessages, MessageId, MessageRecord, PlaceInLine};
-use equitri_store::tasks::TaskRecord;
-use equitri_store::{Commit, Race, Record, StoreError, Stored};
+use equitri_store::sources::{FailedMessages, MessageId, MessageRecord, PlaceInLine, SourceBacklog};
+use equitri_store::{Commit, Page, Paging, StoreError};
+use futures::FutureExt;
 
-use crate::{Connector, Decision, OpenTask};
+use crate::connector::Connector;
+use crate::task::OpenTask;
+use crate::transact::Loaded;
+
+/// As many as one request can retry, one after another, well within the gateway's time.
+const MAX_RETRIED: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MessageCommand {
@@ -25,67 +30,95 @@ pub enum MessageRefusal {
     Store(#[from] StoreError),
 }
 
+pub async fn find(connector: &Connector, source: &Id, id: &MessageId) -> Result<MessageRecord, MessageRefusal> {
+    Ok(connector.store.message(source, id).await?.ok_or(MessageRefusal::Missing)?.value)
+}
+
+pub async fn list(
+    connector: &Connector,
+    source: &Id,
+    state: Option<MessageState>,
+    paging: &Paging,
+) -> Result<Page<MessageRecord>, StoreError> {
+    connector.store.messages(source, state, paging).await
+}
+
+/// The source may have left the configuration.
+pub async fn backlog(connector: &Connector, source: &Id) -> Result<SourceBacklog, StoreError> {
+    connector.store.source_backlog(source).await
+}
+
 /// Gives the message as the command has left it.
 pub async fn command(
     connector: &Connector,
-    (source, id): (&Source, &MessageId),
+    source: &Id,
+    id: &MessageId,
     command: MessageCommand,
     actor: &str,
 ) -> Result<MessageRecord, MessageRefusal> {
-    let (store, mut race) = (&connector.store, Race::default());
-    loop {
-        let stored = MessageRecord::find(store, &source.names(), id).await?;
-        let Stored { value: mut message, revision } = stored.ok_or(MessageRefusal::Missing)?;
+    let commanding = connector.transact(async |commit| {
+        let mut message = connector.store.message(source, id).await?.ok_or(MessageRefusal::Missing)?;
         if message.progress.state != MessageState::Failed {
             return Err(MessageRefusal::NotFailed(message.progress.state));
         }
-        let (mut commit, now) = (Commit::default(), connector.clock.now());
+        let now = connector.clock.now();
         match command {
             MessageCommand::Retry => {
                 message.progress = Progress::new(MessageState::Pending, None, now);
-                commit.overwrite(&PlaceInLine { id: id.clone(), source: message.source.clone(), due: now })?;
+                commit.force_put(&PlaceInLine { id: id.clone(), source: message.source.clone(), due: now })?;
             }
             MessageCommand::Ignore => {
-                let cause =
-                    format!("{actor} gave it up after it had failed: {}", message.progress.cause.unwrap_or_default());
+                let failure = message.progress.cause.as_deref().unwrap_or_default();
+                let cause = format!("{actor} gave it up after it had failed: {failure}");
                 message.progress = Progress::new(MessageState::Ignored, Some(&cause), now);
                 message.expires = Some(now + connector.config.retention.records);
             }
         }
-        commit.put(&message, Some(&revision))?;
-        let task = match &message.task {
-            Some(task) => OpenTask::woken(connector, &TaskRecord::key_of(task)).await?,
+        commit.put(&mut message)?;
+        let mut task = match &message.task {
+            Some(task) => OpenTask::stored(connector, task).await?,
             None => None,
         };
-        let stored = match task {
-            Some(mut task) => {
-                let decision = tell_task(connector, &task, &message, &mut commit).await?;
-                task.save(decision, commit).await
-            }
-            None => store.commit(commit).await,
-        };
-        if race.won(stored).await? {
-            tracing::info!(source = %source.name, message_id = %id, actor, ?command, "an operator took up a message");
-            return Ok(message);
+        if let Some(task) = &mut task {
+            tell_task(task, &message, commit).await?;
+        }
+        Ok((message.value, task))
+    });
+    let (message, mut task) = commanding.boxed().await?;
+    task.iter_mut().for_each(Loaded::committed);
+    tracing::info!(%source, message_id = %id, actor, ?command, "an operator took up a message");
+    Ok(message)
+}
+
+/// Retries the oldest of the failed messages. Gives how many, and whether there are more.
+pub async fn retry_failed(connector: &Connector, source: &Id, actor: &str) -> Result<(usize, bool), StoreError> {
+    let page = list(connector, source, Some(MessageState::Failed), &Paging::oldest(MAX_RETRIED)).await?;
+    let mut retried = 0;
+    for message in &page.items {
+        match command(connector, source, &message.id, MessageCommand::Retry, actor).await {
+            Ok(_) => retried += 1,
+            Err(MessageRefusal::Store(error)) => return Err(error),
+            // Somebody else has taken it up meanwhile.
+            Err(MessageRefusal::Missing | MessageRefusal::NotFailed(_)) => {}
         }
     }
+    Ok((retried, page.next.is_some()))
 }
 
 /// The task has `source_failed` for as long as any of its messages has failed. The attention names the latest.
 pub(super) async fn tell_task(
-    connector: &Connector,
-    task: &OpenTask<'_>,
+    task: &mut OpenTask<'_>,
     message: &MessageRecord,
     commit: &mut Commit,
-) -> Result<Decision, StoreError> {
-    let mut failed = FailedMessages { task: task.record().key.clone(), messages: Vec::new() };
-    let stored = connector.store.get::<FailedMessages>(&failed.key()).await?;
-    let (earlier, revision) = stored.map(|it| (it.value.messages, it.revision)).unzip();
-    failed.messages.extend(earlier.into_iter().flatten().filter(|(id, _)| *id != message.id));
+) -> Result<(), StoreError> {
+    let blank = FailedMessages { task: task.record.key.clone(), messages: Vec::new() };
+    let mut failed = task.connector.store.get_or(blank).await?;
+    failed.messages.retain(|(id, _)| *id != message.id);
     if let Progress { state: MessageState::Failed, cause: Some(cause), .. } = &message.progress {
         let text = format!("The message {} from {} has failed: {cause}", message.id, message.source);
         failed.messages.push((message.id.clone(), text));
     }
-    commit.put(&failed, revision.as_ref())?;
-    Ok(task.decide(|decider| decider.messages_failing(failed.messages.last().map(|(_, text)| text.as_str()))).1)
+    commit.put(&mut failed)?;
+    let ((), decision) = task.decide(|it| it.messages_failing(failed.messages.last().map(|(_, text)| text.as_str())));
+    task.stage(decision, commit).await.map(drop)
 }

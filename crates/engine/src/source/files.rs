@@ -5,7 +5,6 @@ use equitri_config::Files;
 use equitri_config::source::Source;
 use equitri_protocol::files::{Attachment, FileFailure};
 use equitri_protocol::{Id, OperationId};
-use equitri_store::files::InventoryRecord;
 use equitri_wire::download::{Download, Downloaded};
 use equitri_wire::reference_to;
 use serde_json::Value;
@@ -13,8 +12,9 @@ use uuid::Uuid;
 
 use super::apply::Setback;
 use super::write;
+use crate::connector::Connector;
+use crate::task::{Decision, OpenTask};
 use crate::write::{Attach, Edit};
-use crate::{Connector, Decision, OpenTask};
 
 /// Takes those members out of the patch, and gives the write for the next that is new. `done` counts them.
 ///
@@ -35,7 +35,7 @@ pub(super) async fn attach_next(
         )));
     }
     for (attachment, url) in named.into_iter().skip(*done) {
-        let inventory = InventoryRecord::load(&connector.store, &task.record().key).await?.0.inventory;
+        let inventory = connector.store.inventory(&task.record.key).await?.value.inventory;
         if inventory.find(&attachment.id).is_some_and(|entry| entry.ours) {
             *done += 1;
             continue;

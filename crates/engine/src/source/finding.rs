@@ -1,15 +1,21 @@
-//! Which task a message is about.
+//! Which task a message is about, and which messages are about a task.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use equitri_config::Config;
 use equitri_config::delivery::{Context, Expression, Templates};
 use equitri_config::source::{Source, TaskFinder};
+use equitri_protocol::delivery::DeliveryRecord;
 use equitri_protocol::{Id, TaskKey};
+use equitri_store::keys::TaskItem;
+use equitri_store::sources::{MessageRecord, line_of};
+use equitri_store::{Key, Store, StoreError, Stored};
 use serde_json::Value;
 
 use super::apply::Setback;
-use crate::{Connector, OpenTask};
+use crate::connector::Connector;
+use crate::task::OpenTask;
 
 /// What a message names its task by.
 pub(super) enum Subject<'a> {
@@ -65,8 +71,8 @@ impl fmt::Display for Subject<'_> {
 }
 
 async fn by_reference(connector: &Connector, target: &str, reference: &str) -> Result<TaskKey, Setback> {
-    let mut actions = connector.deliveries().actions_with(reference).await?;
-    actions.retain(|action| connector.config.deliveries.names.shown(&action.target) == target);
+    let mut actions = connector.store.actions_with(reference).await?;
+    actions.retain(|action| action.target == target);
     // The system behind a test_url counts its orders for itself.
     if actions.iter().any(|action| !action.event.is_test()) {
         actions.retain(|action| !action.event.is_test());
@@ -79,6 +85,46 @@ async fn by_reference(connector: &Connector, target: &str, reference: &str) -> R
         }
         (None, _) => Err(Setback::Early(format!("no action of {target} has the reference {reference}"))),
     }
+}
+
+/// The messages about a task, also those that have not found it yet. `items` are the keys of its partition, and
+/// `deliveries` are its own.
+pub(crate) async fn messages_about(
+    store: &Store,
+    config: &Config,
+    task: &TaskKey,
+    items: &[Key],
+    deliveries: &[Stored<DeliveryRecord>],
+) -> Result<Vec<Stored<MessageRecord>>, StoreError> {
+    // By line: whether its subject can only mean this task. A mirror also leads to the messages of a source that has
+    // been removed, and to those under a reference that has been corrected.
+    let mut lines = BTreeMap::new();
+    for key in items {
+        if let Some(TaskItem::Mirror(line)) = TaskItem::at(key) {
+            lines.insert(line, false);
+        }
+    }
+    for source in config.sources.values() {
+        let subjects: Vec<_> = match &source.task {
+            TaskFinder::ByIds { link, .. } => {
+                let is_its_link = config.link_names.shown(link) == config.link_name(&task.link).as_str();
+                is_its_link.then(|| Subject::Ids(task.clone()).to_string()).into_iter().collect()
+            }
+            TaskFinder::ByReference { target, .. } => {
+                let actions = deliveries.iter().filter(|action| action.target == *target);
+                actions.filter_map(|action| action.delivery.reference().map(str::to_owned)).collect()
+            }
+        };
+        for subject in subjects {
+            lines.extend(source.names().iter().map(|name| (line_of(name, &subject), true)));
+        }
+    }
+    let mut found = Vec::new();
+    for (line, is_ours) in lines {
+        let messages = store.messages_in(&line).await?.into_iter();
+        found.extend(messages.filter(|message| message.task.as_ref().map_or(is_ours, |about| about == task)));
+    }
+    Ok(found)
 }
 
 /// `None` for what cannot name anything.

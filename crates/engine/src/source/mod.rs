@@ -8,16 +8,19 @@ mod news;
 mod review;
 mod write;
 
+pub(crate) use apply::apply_in_turn;
+pub use commands::{MessageCommand, MessageRefusal, backlog, command, find, list, retry_failed};
 use equitri_config::source::{Source, Verification};
 use equitri_protocol::source::{MessageState, Progress};
-use equitri_store::sources::{FirstSeen, MessageId, MessageRecord, PlaceInLine, SourceErrand};
-use equitri_store::{Commit, Key, Race, StoreError};
+use equitri_store::StoreError;
+use equitri_store::sources::{FirstSeen, PlaceInLine};
+pub use equitri_store::sources::{MessageId, MessageRecord, SourceBacklog};
+pub(crate) use finding::messages_about;
+pub(crate) use review::review;
 use serde_json::Value;
 
-use crate::Connector;
+use crate::connector::Connector;
 use crate::metrics::Metric;
-
-pub use commands::{MessageCommand, MessageRefusal, command};
 
 /// Stores a message, and gives its id and whether it is a repeat. A repeat gets the id of the first.
 pub async fn receive(
@@ -47,28 +50,22 @@ pub async fn receive(
     };
     let expires = now + connector.config.retention.records;
     let their_id = their_id.as_ref().and_then(finding::text);
-    let mut race = Race::default();
-    loop {
-        let mut commit = Commit::default();
-        commit.overwrite(&message)?;
-        commit.overwrite(&PlaceInLine { id: message.id.clone(), source: source.name.clone(), due: now })?;
+    let storing = connector.transact(async |commit| {
         if let Some(their_id) = &their_id {
-            if let Some(earlier) = FirstSeen::find(&connector.store, &source.names(), their_id).await? {
-                return Ok((earlier.message.clone(), earlier.message != message.id));
+            if let Some(earlier) = connector.store.first_seen(&source.name, their_id).await? {
+                return Ok(earlier.value.message);
             }
-            commit.put(&FirstSeen::new(&message, their_id, expires), None)?;
+            commit.insert(&FirstSeen::new(&message, their_id, expires))?;
         }
-        if race.won(connector.store.commit(commit).await).await? {
-            tracing::info!(source = %source.name, message_id = %message.id, "took a message");
-            connector.metrics.count(Metric::MessagesReceived, source.name.as_str());
-            return Ok((message.id, false));
-        }
+        commit.force_put(&message)?;
+        commit.force_put(&PlaceInLine { id: message.id.clone(), source: source.name.clone(), due: now })?;
+        Ok::<_, StoreError>(message.id.clone())
+    });
+    let id = storing.await?;
+    let is_repeat = id != message.id;
+    if !is_repeat {
+        tracing::info!(source = %source.name, message_id = %id, "took a message");
+        connector.metrics.count(Metric::MessagesReceived, source.name.as_str());
     }
-}
-
-pub(crate) async fn handle(connector: &Connector, errand: SourceErrand, wake_up: &Key) -> Result<(), StoreError> {
-    match errand {
-        SourceErrand::Apply => apply::in_turn(connector, wake_up).await,
-        SourceErrand::Review => review::review(connector, wake_up).await,
-    }
+    Ok((id, is_repeat))
 }

@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 use equitri_config::Config;
 use equitri_config::delivery::Target;
 use equitri_config::source::{Source, TaskFinder};
-use equitri_protocol::delivery::State;
+use equitri_protocol::delivery::{DeliveryRecord, Kind, State};
 use equitri_protocol::source::{Arrival, News};
-use equitri_protocol::{Event, Timestamp};
-use equitri_store::deliveries::{DeliveryRecord, Kind};
+use equitri_protocol::{DocumentRef, Event, TaskRecord, Timestamp};
+use equitri_store::StoreError;
 use equitri_store::sources::NewsRecord;
-use equitri_store::tasks::TaskRecord;
-use equitri_store::{DocumentRef, StoreError};
 
-use crate::Connector;
+use crate::connector::Connector;
 
 /// Each message reads the document of each, so an echo that is later than this many versions is not known for one.
 const MAX_NEWS: usize = 32;
@@ -26,9 +24,9 @@ struct Told<'a> {
 }
 
 pub(super) async fn of(connector: &Connector, source: &Source, task: &TaskRecord) -> Result<Vec<News>, StoreError> {
-    let store = connector.deliveries();
+    let store = &connector.store;
     let (records, deliveries) =
-        futures::try_join!(NewsRecord::latest(&connector.store, task, MAX_NEWS), store.namesakes(&task.key))?;
+        futures::try_join!(store.news_of(task, MAX_NEWS), store.deliveries_stored_with(&task.key))?;
     let mut all = BTreeMap::new();
     for NewsRecord { at, events, .. } in &records {
         for (event, document) in events.iter().filter_map(|event| Some((event, event.document()?))) {
@@ -36,7 +34,7 @@ pub(super) async fn of(connector: &Connector, source: &Source, task: &TaskRecord
         }
     }
     // A task from before the source has its deliveries alone. One that was retried may have a later document.
-    for delivery in deliveries.iter().filter(|it| it.task == task.key && reaches(&connector.config, source, it)) {
+    for delivery in deliveries.iter().filter(|it| reaches(&connector.config, source, it)) {
         let sent = if delivery.kind == Kind::Action { delivery.task_document() } else { delivery.event.document() };
         let Some(document) = sent.filter(|it| !it.is_nothing()) else { continue };
         let (at, event) = (delivery.at, &delivery.event);

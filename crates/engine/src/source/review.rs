@@ -1,24 +1,28 @@
 //! Looks again at what was taken for an echo, once the backend has had the time to show better.
 
+use equitri_protocol::TaskKey;
 use equitri_protocol::source::Background;
+use equitri_store::keys::TaskItem;
 use equitri_store::sources::MirrorRecord;
-use equitri_store::tasks::TaskRecord;
-use equitri_store::{Commit, Key, Race, StoreError, Stored};
+use equitri_store::{Record, StoreError};
+use futures::FutureExt;
 
 use super::{news, write};
+use crate::connector::Connector;
+use crate::task::OpenTask;
+use crate::wake::Outcome;
 use crate::write::WriteRefusal;
-use crate::{Connector, OpenTask};
 
-pub(super) async fn review(connector: &Connector, woken: &Key) -> Result<(), StoreError> {
-    let mut race = Race::default();
-    while let Some(Stored { value: mut record, revision }) = connector.store.get::<MirrorRecord>(woken).await? {
+pub(crate) async fn review(connector: &Connector, key: &TaskKey, line: &str) -> Result<Outcome, StoreError> {
+    let Some(mut task) = OpenTask::stored(connector, key).await? else { return Ok(Outcome::Done) };
+    let reviewing = connector.transact_from(&mut task, async |task, commit| {
+        let record = connector.store.get::<MirrorRecord>(&TaskItem::Mirror(line.to_owned()).of(key)).await?;
+        let source = record.as_ref().and_then(|record| connector.config.source(record.source.as_str()));
+        let Some((mut record, source)) = record.zip(source) else { return Ok(Outcome::Done) };
         let now = connector.clock.now();
         if record.due.is_none_or(|due| due > now) {
-            connector.store.wake_if_early(&record).await;
-            break;
+            return Ok(Outcome::not_yet(Record::due(&record.value), now));
         }
-        let Some(source) = connector.config.source(record.source.as_str()) else { break };
-        let Some(mut task) = OpenTask::woken(connector, &TaskRecord::key_of(&record.task)).await? else { break };
         let view = task.contents().await?.view.clone();
         let news = news::of(connector, source, task.record()).await?;
         let background = Background {
@@ -30,16 +34,14 @@ pub(super) async fn review(connector: &Connector, woken: &Key) -> Result<(), Sto
         };
         let reading = record.mirror.review(&background, now);
         record.due = record.mirror.due(source.patience);
-
-        let mut commit = Commit::default();
-        commit.put(&record, Some(&revision))?;
-        let stored = match write::decide(connector, source, &mut task, &reading).await {
-            Ok(decision) => task.save(decision, commit).await,
-            Err(WriteRefusal::Store(error)) => Err(error),
+        commit.put(&mut record)?;
+        match write::decide(connector, source, task, &reading).await {
+            Ok(decision) => drop(task.stage(decision, commit).await?),
+            Err(WriteRefusal::Store(error)) => return Err(error),
             // The write is empty, so only a task that has gone can refuse it.
-            Err(_) => connector.store.commit(commit).await,
-        };
-        race.won(stored).await?;
-    }
-    Ok(())
+            Err(_) => {}
+        }
+        Ok(Outcome::Done)
+    });
+    reviewing.boxed().await
 }

@@ -6,8 +6,9 @@ use equitri_protocol::source::Reading;
 use equitri_protocol::{Count, OperationId, Write};
 use uuid::Uuid;
 
+use crate::connector::Connector;
+use crate::task::{Decision, OpenTask};
 use crate::write::{Edit, Preconditions, WriteRefusal, WriteRequest};
-use crate::{Connector, Decision, OpenTask};
 
 pub(super) async fn decide(
     connector: &Connector,

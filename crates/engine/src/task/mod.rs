@@ -1,9 +1,10 @@
-//! The loop that every change of a task goes through: load, decide, write on condition.
+//! One task, as it is loaded, decided about and stored.
 
-mod claim;
 mod open;
+mod read;
 mod report;
-mod save;
+mod stage;
 mod upkeep;
 
-pub use open::{Decision, OpenTask};
+pub(crate) use open::Decision;
+pub use open::OpenTask;

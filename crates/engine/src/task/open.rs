@@ -1,73 +1,77 @@
 //! Load a task, and let the protocol decide.
 
 use equitri_config::Link;
-use equitri_protocol::{Contents, Count, Decider, Document, Effects, Id, Task, TaskKey, Timestamp};
-use equitri_store::tasks::{OperationRecord, PendingRecord, TaskRecord};
-use equitri_store::{Commit, Key, Race, Record, Revision, StoreError, Stored};
+use equitri_protocol::{Contents, Count, Decider, Document, Effects, Task, TaskKey, TaskRecord, Timestamp};
+use equitri_store::keys::TaskItem;
+use equitri_store::tasks::{OperationRecord, PendingRecord};
+use equitri_store::{StoreError, Stored};
+use futures::FutureExt;
 
-use crate::{Connector, logs};
+use super::report;
+use crate::connector::Connector;
+use crate::logs;
+use crate::transact::Loaded;
 
 /// A task as it was last read or written.
 pub struct OpenTask<'a> {
     pub(crate) connector: &'a Connector,
     pub(super) link: &'a Link,
-    pub(super) record: TaskRecord,
-    /// `None` until it is stored.
-    pub(super) revision: Option<Revision>,
+    pub(crate) record: Stored<TaskRecord>,
     /// `None` until a decision needs them.
-    pub(crate) contents: Option<Contents>,
-    pub(super) pending_revision: Option<Revision>,
-    pub(super) claimed: bool,
-    offer_check: Option<OfferCheck>,
+    pub(super) contents: Option<Contents>,
+    /// The record of its pending writes, if it has one. The writes themselves are in `contents`.
+    pub(super) pending: Option<Stored<PendingRecord>>,
+    /// Those of the decision that is being stored.
+    pub(super) unreported: Option<Effects>,
+    /// This worker has the lease.
+    pub(crate) is_claimed: bool,
+    /// Has the offers of later decisions checked against the link's schema.
+    pub(crate) offer_check: Option<OfferCheck>,
 }
 
 /// It is handed in, and not called by name, so that the functions which make no offers link no schema validator.
 type OfferCheck = fn(&Link, &TaskKey, &Document, Count, Timestamp) -> Result<(), String>;
 
-/// What a decision has made of a task. Nothing of it is stored yet.
-pub struct Decision {
+/// What a decision has made of a task. [`OpenTask::stage`] adds it to a commit.
+pub(crate) struct Decision {
     /// The operation that the decision began.
     pub operation: Option<OperationRecord>,
-    pub(crate) task: Task,
-    pub(crate) contents: Option<Contents>,
-    pub(crate) effects: Effects,
+    pub task: Task,
+    pub contents: Option<Contents>,
+    pub effects: Effects,
 }
 
 impl<'a> OpenTask<'a> {
     /// It is looked for under each name that its link has had, so its record's key can differ from `key`.
     /// A task that is not stored opens as a new one, and is stored if a decision changes it.
     pub async fn load(connector: &'a Connector, link: &'a Link, key: &TaskKey) -> Result<Self, StoreError> {
-        let under = |name: &Id| TaskRecord::key_of(&TaskKey { link: name.clone(), ..key.clone() });
-        let stored = match link.formerly.as_slice() {
-            [] => connector.store.get(&under(&link.name)).await?,
-            _ => in_charge(connector.store.get_many(&Vec::from_iter(link.names().map(under))).await?),
-        };
-        Ok(match stored {
-            Some(Stored { value, revision }) => Self::new(connector, link, value, Some(revision)),
-            None => Self::unstored(connector, link, key),
-        })
+        let copies = connector.store.copies_of(key).await?;
+        Ok(Self::new(connector, link, key, copies.into_iter().rev().max_by_key(|copy| copy.rank())))
     }
 
     /// As [`Self::load`], but without the read, for a decision that always writes. If the task is stored after all,
     /// that write fails its condition, and the task is then loaded as after any lost race.
-    pub async fn presume_new(connector: &'a Connector, link: &'a Link, key: &TaskKey) -> Result<Self, StoreError> {
+    pub(crate) async fn presume_new(
+        connector: &'a Connector,
+        link: &'a Link,
+        key: &TaskKey,
+    ) -> Result<Self, StoreError> {
         // The condition would not see a task under a former name.
         if link.formerly.is_empty() {
-            Ok(Self::unstored(connector, link, key))
+            Ok(Self::new(connector, link, key, None))
         } else {
             Self::load(connector, link, key).await
         }
     }
 
-    /// The task that a wake-up names. `None` if there is none, or its link has left the configuration.
-    pub async fn woken(connector: &'a Connector, key: &Key) -> Result<Option<Self>, StoreError> {
-        let Some(Stored { value, revision }) = connector.store.get::<TaskRecord>(key).await? else { return Ok(None) };
-        let link = connector.link(value.key.link.as_str());
-        Ok(link.map(|link| Self::new(connector, link, value, Some(revision))))
+    /// The task that is stored under exactly this key. `None` if there is none, or its link has left the configuration.
+    pub(crate) async fn stored(connector: &'a Connector, key: &TaskKey) -> Result<Option<Self>, StoreError> {
+        let Some(link) = connector.link(key.link.as_str()) else { return Ok(None) };
+        Ok(connector.store.task(key).await?.map(|record| Self::new(connector, link, key, Some(record))))
     }
 
     pub fn is_stored(&self) -> bool {
-        self.revision.is_some()
+        self.record.exists()
     }
 
     pub fn record(&self) -> &TaskRecord {
@@ -78,42 +82,33 @@ impl<'a> OpenTask<'a> {
         self.link
     }
 
-    /// Has the offers of later decisions checked against the link's schema.
-    pub(crate) fn check_offers(&mut self, check: OfferCheck) {
-        self.offer_check = Some(check);
-    }
-
-    /// Decides and writes, again and again until no other writer has come between.
-    pub async fn update<T>(&mut self, mut decide: impl FnMut(&mut Decider) -> T) -> Result<T, StoreError> {
-        let mut race = Race::default();
-        loop {
-            let (result, decision) = self.decide(&mut decide);
-            if race.won(self.save(decision, Commit::default()).await).await? {
-                return Ok(result);
-            }
-            self.reload().await?;
-        }
+    /// Decides and stores.
+    pub(crate) async fn update<T: Send>(&mut self, decide: impl Fn(&mut Decider) -> T + Sync) -> Result<T, StoreError> {
+        let updating = self.connector.transact_from(self, async |task, commit| {
+            let (result, decision) = task.decide(&decide);
+            task.stage(decision, commit).await.map(|_| result)
+        });
+        updating.boxed().await
     }
 
     /// As [`Self::update`], for a decision that needs the documents.
-    pub async fn update_contents<T>(
+    pub(crate) async fn update_contents<T: Send>(
         &mut self,
-        mut decide: impl FnMut(&mut Decider, &mut Contents) -> T,
+        decide: impl Fn(&mut Decider, &mut Contents) -> T + Sync,
     ) -> Result<T, StoreError> {
-        let mut race = Race::default();
-        loop {
-            let (result, decision) = self.decide_contents(&mut decide).await?;
-            if race.won(self.save(decision, Commit::default()).await).await? {
-                return Ok(result);
-            }
-            self.reload().await?;
-        }
+        let updating = self.connector.transact_from(self, async |task, commit| {
+            let (result, decision) = task.decide_contents(&decide).await?;
+            task.stage(decision, commit).await.map(|_| result)
+        });
+        updating.boxed().await
     }
 
-    pub fn decide<T>(&self, decide: impl FnOnce(&mut Decider) -> T) -> (T, Decision) {
+    pub(crate) fn decide<T>(&self, decide: impl FnOnce(&mut Decider) -> T) -> (T, Decision) {
+        let (link, now) = (self.link, self.connector.clock.now());
+        let fits = |offer: &Document, count| {
+            self.offer_check.map_or(Ok(()), |check| check(link, &self.record.key, offer, count, now))
+        };
         let mut task = self.record.task.clone();
-        let (link, key, now, check) = (self.link, &self.record.key, self.connector.clock.now(), self.offer_check);
-        let fits = |offer: &Document, count| check.map_or(Ok(()), |check| check(link, key, offer, count, now));
         let mut decider = Decider::new(&mut task, &link.policy, now);
         decider.check_offers(&fits);
         let result = decide(&mut decider);
@@ -121,7 +116,7 @@ impl<'a> OpenTask<'a> {
         (result, Decision { operation: None, task, contents: None, effects })
     }
 
-    pub async fn decide_contents<T>(
+    pub(crate) async fn decide_contents<T>(
         &mut self,
         decide: impl FnOnce(&mut Decider, &mut Contents) -> T,
     ) -> Result<(T, Decision), StoreError> {
@@ -133,78 +128,75 @@ impl<'a> OpenTask<'a> {
     }
 
     /// Loads them if need be. That may bring a newer [`Self::record`], with which they belong.
-    pub async fn contents(&mut self) -> Result<&Contents, StoreError> {
-        let mut race = Race::default();
-        while self.contents.is_none() {
-            if !self.read_contents().await? {
-                race.pause().await?;
-                self.reload().await?;
-            }
+    pub(crate) async fn contents(&mut self) -> Result<&Contents, StoreError> {
+        if self.contents.is_none() {
+            self.connector.transact_from(self, async |task, _| task.read_contents().await).boxed().await?;
         }
         Ok(self.contents.get_or_insert_default())
     }
 
-    /// Most writers change the small record alone, and then the contents that we have are still good.
-    pub async fn reload(&mut self) -> Result<(), StoreError> {
-        let same = if self.is_stored() { Self::woken(self.connector, &self.record.key()).await? } else { None };
-        let newer = match same {
-            Some(same) => same,
-            None => Self::load(self.connector, self.link, &self.record.key).await?,
-        };
-        let parts =
-            |record: &TaskRecord| (record.base.clone(), record.offer.clone(), record.view.clone(), record.pending);
-        if parts(&newer.record) != parts(&self.record) {
-            (self.contents, self.pending_revision) = (None, None);
-        }
-        (self.record, self.revision) = (newer.record, newer.revision);
-        Ok(())
-    }
-
-    fn unstored(connector: &'a Connector, link: &'a Link, key: &TaskKey) -> Self {
-        Self::new(connector, link, TaskRecord::new(key.clone(), link.policy.role, connector.clock.now()), None)
-    }
-
-    fn new(connector: &'a Connector, link: &'a Link, record: TaskRecord, revision: Option<Revision>) -> Self {
+    fn new(connector: &'a Connector, link: &'a Link, key: &TaskKey, record: Option<Stored<TaskRecord>>) -> Self {
+        let blank = || Stored::new(TaskRecord::new(key.clone(), link.policy.role, connector.clock.now()));
+        let record = record.unwrap_or_else(blank);
         logs::about_task(&record.key);
         Self {
             connector,
             link,
             record,
-            revision,
             contents: None,
-            pending_revision: None,
-            claimed: false,
+            pending: None,
+            unreported: None,
+            is_claimed: false,
             offer_check: None,
         }
     }
 
-    /// `false` if the pending writes have changed since the record was read.
-    async fn read_contents(&mut self) -> Result<bool, StoreError> {
+    /// It is a conflict if the pending writes have changed since the record was read.
+    async fn read_contents(&mut self) -> Result<(), StoreError> {
         let (store, record) = (&self.connector.store, &self.record);
         let references = record.documents();
         let pending = async {
             match record.pending {
-                Some(_) => store.get::<PendingRecord>(&PendingRecord::key_of(&record.key)).await,
+                Some(_) => store.get::<PendingRecord>(&TaskItem::Pending.of(&record.key)).await,
                 None => Ok(None),
             }
         };
-        let (documents, pending) = futures::try_join!(store.documents(&record.key, &references), pending)?;
+        let (documents, mut pending) = futures::try_join!(store.documents(&record.key, &references), pending)?;
         if pending.as_ref().map(|pending| pending.stamp) != record.pending {
-            return Ok(false);
+            return Err(StoreError::Conflict);
         }
         let [base, offer, view] = [&record.base, &record.offer, &record.view].map(|wanted| {
             let found = references.iter().zip(&documents).find(|(reference, _)| Some(*reference) == wanted.as_ref());
             found.map(|(_, document)| document.clone())
         });
-        let (pending, revision) = pending.map(|stored| (stored.value.pending, stored.revision)).unzip();
-        self.contents = Some(Contents { base, offer, view, pending: pending.unwrap_or_default() });
-        self.pending_revision = revision;
-        Ok(true)
+        let writes = pending.as_mut().map(|record| std::mem::take(&mut record.pending));
+        self.contents = Some(Contents { base, offer, view, pending: writes.unwrap_or_default() });
+        self.pending = pending;
+        Ok(())
     }
 }
 
-/// A link that ran under a new name before it got `formerly` can have one task twice. The peer's messages reach only
-/// one of the two: one with pending writes until those have ended, and otherwise the later version.
-fn in_charge(copies: Vec<Stored<TaskRecord>>) -> Option<Stored<TaskRecord>> {
-    copies.into_iter().rev().max_by_key(|copy| (copy.pending.is_some(), copy.task.count()))
+impl Loaded for OpenTask<'_> {
+    async fn reload(&mut self, connector: &Connector) -> Result<(), StoreError> {
+        let newer = match connector.store.task(&self.record.key).await? {
+            Some(newer) => newer,
+            None => Self::load(self.connector, self.link, &self.record.key).await?.record,
+        };
+        // Most writers change the small record alone, and then the contents that we have are still good.
+        let parts =
+            |record: &TaskRecord| (record.base.clone(), record.offer.clone(), record.view.clone(), record.pending);
+        if parts(&newer) != parts(&self.record) {
+            self.contents = None;
+            self.pending = None;
+        }
+        self.record = newer;
+        self.unreported = None;
+        Ok(())
+    }
+
+    fn committed(&mut self) {
+        if let Some(effects) = self.unreported.take() {
+            report::effects(&self.connector.metrics, &self.record.key, &effects);
+        }
+    }
 }

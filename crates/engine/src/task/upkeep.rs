@@ -1,13 +1,9 @@
-//! What is stored beside a task's content: the entries by which it is found, and when it expires.
+//! What is stored beside a task's content: the entries by which it is found, when it expires, and its inventory.
 
-use std::collections::BTreeMap;
-
-use equitri_protocol::{Document, Timestamp, indexed};
-use equitri_store::tasks::TaskRecord;
+use equitri_protocol::{Decider, Document, TaskRecord, indexed};
 use equitri_store::{Commit, StoreError};
 
-use super::OpenTask;
-use crate::erase;
+use super::{Decision, OpenTask};
 
 impl OpenTask<'_> {
     /// Indexes the task and plans its expiry, by today's configuration. Whether that has changed anything.
@@ -30,24 +26,25 @@ impl OpenTask<'_> {
         let values =
             self.link.index.iter().filter_map(|(name, place)| Some((name.as_str(), indexed::value_at(place, view?)?)));
         let status = record.task.summary().status.clone().map(|status| (indexed::STATUS, status));
-        let values: BTreeMap<_, _> = values.chain(status).map(|(name, value)| (name.to_owned(), value)).collect();
-        record.index(values, commit)?;
-
-        let times = self.old_version_expires(record).into_iter().chain(erase::expires(&self.connector.config, record));
-        match times.min().filter(|at| record.expiry.is_none_or(|planned| *at < planned)) {
-            Some(sooner) => record.plan_expiry(Some(sooner), commit),
+        commit.index(record, values.chain(status).map(|(name, value)| (name.to_owned(), value)).collect())?;
+        match self.connector.config.retention.sooner_look(&self.record, record, self.connector.clock.now()) {
+            Some(sooner) => commit.plan_expiry(record, Some(sooner)),
             None => Ok(()),
         }
     }
 
-    /// When the history that names a version which this change replaces has expired.
-    fn old_version_expires(&self, record: &TaskRecord) -> Option<Timestamp> {
-        let (kept, retention) = (record.documents(), self.connector.config.retention.records);
-        // Earlier releases planned no expiry, and indexed nothing.
-        if self.record.indexed.is_none() && self.record.task.summary().revision > 1 {
-            return Some(self.record.task.summary().changed_at + retention);
+    /// If a decision changes the attachments, the inventory goes into its commit. Otherwise it is not even read.
+    pub(super) async fn review_files(&self, decision: &mut Decision, commit: &mut Commit) -> Result<(), StoreError> {
+        let Some((files, contents)) = self.link.files.as_ref().zip(decision.contents.as_ref()) else { return Ok(()) };
+        let (before, view) = (self.contents.as_ref().and_then(|it| it.view.as_ref()), contents.view.as_ref());
+        if !files.rules.differ(before, view) {
+            return Ok(());
         }
-        let replaces = self.record.documents().iter().any(|before| !kept.contains(before));
-        replaces.then(|| self.connector.clock.now() + retention)
+        let mut record = self.connector.store.inventory(&self.record.key).await?;
+        let as_stored = record.value.clone();
+        let mut decider = Decider::new(&mut decision.task, &self.link.policy, self.connector.clock.now());
+        decider.review_files(&files.rules, &mut record.inventory, view, decision.operation.is_some().then_some(before));
+        decision.effects.history.extend(decider.finish().history);
+        if record.value == as_stored { Ok(()) } else { commit.put(&mut record) }
     }
 }

@@ -4,12 +4,12 @@ use bytes::Bytes;
 use equitri_protocol::files::{FileRef, FileRefusal, FileRules, NewFile, media_type};
 use equitri_protocol::{Document, Id};
 use equitri_store::StoreError;
-use equitri_store::files::InventoryRecord;
 use equitri_wire::reference_to;
 use serde_json::{Value, json};
 
 use super::WriteRefusal;
-use crate::{Connector, OpenTask};
+use crate::connector::Connector;
+use crate::task::OpenTask;
 
 pub struct Attach {
     pub(super) new: NewFile,
@@ -29,7 +29,7 @@ impl Attach {
         content_type: Option<&str>,
         bytes: Bytes,
     ) -> Result<Self, StoreError> {
-        let (record, _) = InventoryRecord::load(&task.connector.store, &task.record().key).await?;
+        let record = task.connector.store.inventory(&task.record.key).await?;
         let held = record.inventory.find(id.as_str()).and_then(|entry| entry.file.clone());
         let name = name.unwrap_or(id.as_str()).to_owned();
         let new = NewFile { content_type: media_type(content_type, &name), id, name, file: reference_to(&bytes) };
@@ -50,6 +50,6 @@ impl Attach {
 
     /// Call it once the write has passed its checks, and before the version that names the file is stored.
     pub(super) async fn store(&self, connector: &Connector, task: &OpenTask<'_>) -> Result<(), StoreError> {
-        connector.store.files()?.put(&task.record().key, &self.new.file, self.bytes.clone()).await
+        connector.files()?.put(&task.record().key, &self.new.file, self.bytes.clone()).await
     }
 }

@@ -1,6 +1,6 @@
 //! `Idempotency-Key`: the same key and request get the first answer again.
 
-use equitri_protocol::{Id, TaskKey, Timestamp, canonical};
+use equitri_protocol::{Id, Timestamp, canonical};
 use equitri_store::idempotency::IdempotencyRecord;
 use equitri_store::{Commit, Key, Store, StoreError};
 use ring::digest::{SHA256, digest};
@@ -29,10 +29,8 @@ impl IdempotencyKey {
         let callback = callback.as_ref().map(|callback| (callback.url.as_str(), &callback.template));
         let (kind, body) = edit.as_sent();
         let body = hash(&canonical(body));
-        let fingerprint = |link: &Id| {
-            let task = TaskKey { link: link.clone(), ..task.clone() };
-            hash(&json!([task.to_string(), kind, body, test, depends_on, callback]).to_string())
-        };
+        let fingerprint =
+            |link: &Id| hash(&json!([task.on(link).to_string(), kind, body, test, depends_on, callback]).to_string());
         Ok(Self { scoped: format!("{actor}/{}", hash(key)), fingerprints: link.names().map(fingerprint).collect() })
     }
 
@@ -59,7 +57,7 @@ impl IdempotencyKey {
         commit: &mut Commit,
     ) -> Result<(), StoreError> {
         let (scoped, fingerprint) = (self.scoped.clone(), self.fingerprints[0].clone());
-        commit.put(&IdempotencyRecord { scoped, fingerprint, answer: answer.clone(), expires }, None).map(drop)
+        commit.insert(&IdempotencyRecord { scoped, fingerprint, answer: answer.clone(), expires })
     }
 }
 

@@ -3,22 +3,27 @@
 mod attach;
 mod edit;
 mod idempotency;
+pub mod operation;
 mod preconditions;
 mod refusal;
 
+use std::sync::{Mutex, PoisonError};
+
 use equitri_config::{Link, Reach, SchemaMode};
+use equitri_protocol::delivery::Callback;
 use equitri_protocol::{
     Contents, Count, Decider, Dependency, Document, Draft, OperationId, Outcome, TaskKey, Timestamp, Write,
 };
-use equitri_store::deliveries::Callback;
 use equitri_store::tasks::OperationRecord;
-use equitri_store::{Commit, Race};
+use futures::FutureExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::{Connector, Decision, OpenTask, files};
+use crate::connector::Connector;
+use crate::files;
+use crate::task::{Decision, OpenTask};
 
 pub use attach::Attach;
 pub use edit::Edit;
@@ -49,16 +54,24 @@ impl WriteRequest<'_> {
         &self,
         connector: &Connector,
         key: Option<&IdempotencyKey>,
-        answer: impl Fn(OperationRecord, Option<String>) -> A,
+        answer: impl Fn(OperationRecord, Option<String>) -> A + Sync,
     ) -> Result<(A, bool), WriteRefusal> {
         let id = OperationId::new(Uuid::now_v7().as_u128());
         let mut task = OpenTask::load(connector, self.link, &self.task).await?;
-        let mut race = Race::default();
-        loop {
+        let earlier_answer = Mutex::new(None);
+        let remember =
+            |answer| std::mem::replace(&mut *earlier_answer.lock().unwrap_or_else(PoisonError::into_inner), answer);
+        let accepting = connector.transact_from(&mut task, async |task, commit| {
+            // A write that was applied but answered 500 can lose against itself when it is repeated.
+            if let Some(accepted) = remember(None)
+                && connector.store.operation(&id).await?.is_some()
+            {
+                return Ok((accepted, false));
+            }
             // The same request may be running twice. The task is read first, so that if it has the other's write, the
             // other's key is found.
             task.contents().await?;
-            if task.record().task.erased_at().is_some() {
+            if task.record.task.erased_at().is_some() {
                 return Err(WriteRefusal::Erased);
             }
             if let Some(key) = key
@@ -66,26 +79,19 @@ impl WriteRequest<'_> {
             {
                 return Ok((first, true));
             }
-            self.preconditions.check_write(task.record().etag().as_deref())?;
+            self.preconditions.check_write(task.record.etag().as_deref())?;
 
-            let mut decision = self.admit(connector, &mut task, &id).await?;
+            let mut decision = self.admit(connector, task, &id).await?;
             decision.operation.iter_mut().for_each(|operation| operation.answer = key.map(IdempotencyKey::place));
-            let mut prepared = task.prepare(decision, Commit::default()).await?;
-            let operation =
-                prepared.operation().cloned().unwrap_or_else(|| self.begin(&id, &task, connector.clock.now()));
-            let accepted = answer(operation, prepared.record.etag());
+            let (operation, now) = (task.stage(decision, commit).await?, connector.clock.now());
+            let accepted = answer(operation.unwrap_or_else(|| self.begin(&id, task, now)), task.record.etag());
             if let Some(key) = key {
-                let expires = connector.clock.now() + connector.config.retention.records;
-                key.remember(&accepted, expires, &mut prepared.commit)?;
+                key.remember(&accepted, now + connector.config.retention.records, commit)?;
             }
-            // A write that was applied but answered 500 can lose against itself when the SDK repeats it.
-            if race.won(task.store(prepared).await).await?
-                || OperationRecord::find(&connector.store, id.as_str()).await?.is_some()
-            {
-                return Ok((accepted, false));
-            }
-            task.reload().await?;
-        }
+            remember(Some(accepted.clone()));
+            Ok((accepted, false))
+        });
+        accepting.boxed().await
     }
 
     /// Makes the checks of [`Self::accept`], and stores nothing.
@@ -174,8 +180,7 @@ impl WriteRequest<'_> {
     async fn dependency(&self, connector: &Connector, task: &TaskKey) -> Result<Option<Dependency>, WriteRefusal> {
         let Some(id) = &self.depends_on else { return Ok(None) };
         let invalid = |detail| Err(WriteRefusal::Dependency(detail));
-        let found = OperationRecord::find(&connector.store, id).await?;
-        match found.filter(|earlier| self.reach.includes(earlier.task.link.as_str())) {
+        match operation::find(connector, id, &self.reach).await? {
             None => invalid("Depends-On names no operation that is known"),
             Some(earlier) if earlier.ended.is_none() && earlier.task != *task => {
                 invalid("Depends-On names a pending operation of another task: wait for its end, then write")

@@ -3,13 +3,13 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use equitri_store::deliveries::FeedError;
+use equitri_engine::feed::{self, FeedError};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::{Filtered, Reader};
-use crate::api::list::{Limit, cursor, invalid_cursor};
+use crate::api::list::{Direction, Limit, paging};
 use crate::api::request::InQuery;
 use crate::{Problem, Shared};
 
@@ -48,10 +48,10 @@ pub async fn feed(
     State(connector): Shared,
     InQuery(query): InQuery<FeedQuery>,
 ) -> Result<Json<Events>, Problem> {
-    let after = cursor(query.after.as_deref())?;
-    match connector.deliveries().feed(after.as_ref(), query.limit.get(), &caller.reach).await {
-        Ok(page) => Ok(Json(Events { items: page.events, next: page.next.to_string() })),
-        Err(FeedError::Foreign) => Err(invalid_cursor()),
+    match feed::read(&connector, &paging(Direction::Oldest, query.after, query.limit), &caller.reach).await {
+        Ok(page) => {
+            Ok(Json(Events { items: page.items, next: page.next.map(|it| it.to_string()).unwrap_or_default() }))
+        }
         Err(FeedError::Expired) => {
             let detail =
                 "events after this cursor may have expired: catch up from /v1/tasks, and start again without it";

@@ -6,14 +6,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use equitri_config::delivery::Target;
 use equitri_engine::Connector;
-use equitri_engine::job::adoption_file::MAX_FILE_BYTES;
-use equitri_engine::job::{self, JobRefusal};
-use equitri_store::jobs::{JobCounts, JobCursor, JobId, JobKind, JobRecord, JobState};
+use equitri_engine::jobs::adoption_file::MAX_FILE_BYTES;
+use equitri_engine::jobs::{self, JobRefusal};
+use equitri_protocol::job::{self, JobCounts, JobId, JobKind, JobState, Stage};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::{Filtered, Operator, Reader};
-use crate::api::list::{List, Paging, index_range};
+use crate::api::list::{List, PageQuery, paging};
 use crate::api::outlook::OfferedCommand;
 use crate::api::request::{InPath, InQuery};
 use crate::{Problem, Shared, read_body};
@@ -93,23 +93,17 @@ pub struct JobOptions {
 
 /// List jobs
 #[utoipa::path(
-    get, path = "/v1/jobs", operation_id = "listJobs", params(Paging),
+    get, path = "/v1/jobs", operation_id = "listJobs", params(PageQuery),
     responses((status = 200, description = "By their start, up to 100 in a page", body = List<Job>)),
 )]
 pub async fn list(
     Filtered(Reader(caller)): Filtered<Reader>,
     State(connector): Shared,
-    InQuery(paging): InQuery<Paging>,
+    InQuery(query): InQuery<PageQuery>,
 ) -> Result<Json<List<Job>>, Problem> {
-    let range = index_range(paging.order, paging.cursor.as_deref())?;
-    let page = JobRecord::page(&connector.store, &range, paging.limit.get().min(MAX_LISTED)).await?;
-    Ok(Json(List::new(
-        page.items
-            .into_iter()
-            .filter(|job| job.is_within(&caller.reach))
-            .map(|job| Job::new(job.value, FAILURES_IN_A_LIST)),
-        page.next,
-    )))
+    let paging = paging(query.order, query.cursor, query.limit.at_most(MAX_LISTED));
+    let page = jobs::list(&connector, &caller.reach, &paging).await?;
+    Ok(Json(List::of(page, |job| Job::new(job, FAILURES_IN_A_LIST))))
 }
 
 /// Read a job, with the rows that failed
@@ -122,8 +116,7 @@ pub async fn one(
     State(connector): Shared,
     InPath(id): InPath<String>,
 ) -> Result<Json<Job>, Problem> {
-    let stored = connector.store.get_settled::<JobRecord>(&JobRecord::key_of(&parse(&id)?)).await?;
-    Ok(Json(stored.filter(|job| job.is_within(&caller.reach)).ok_or(JobRefusal::Missing)?.value.into()))
+    Ok(Json(jobs::find(&connector, &parse(&id)?, &caller.reach).await?.into()))
 }
 
 /// Stop a job
@@ -139,7 +132,7 @@ pub async fn cancel(
     State(connector): Shared,
     InPath(id): InPath<String>,
 ) -> Result<Json<Job>, Problem> {
-    Ok(Json(job::cancel(&connector, &parse(&id)?, caller.name.as_str()).await?.into()))
+    Ok(Json(jobs::cancel(&connector, &parse(&id)?, caller.name.as_str()).await?.into()))
 }
 
 /// Adopt tasks, with the orders that the target has for them
@@ -160,7 +153,7 @@ pub async fn adopt(
     body: Body,
 ) -> Started {
     let file = read_body(body, MAX_FILE_BYTES).await?;
-    let job = job::adopt(&connector, target(&connector, &name)?, &file, options.dry_run, caller.name.as_str()).await?;
+    let job = jobs::adopt(&connector, target(&connector, &name)?, &file, options.dry_run, caller.name.as_str()).await?;
     Ok((StatusCode::ACCEPTED, Json(job.into())))
 }
 
@@ -177,7 +170,7 @@ pub async fn backfill(
     InPath(name): InPath<String>,
     InQuery(options): InQuery<JobOptions>,
 ) -> Started {
-    let job = job::backfill(&connector, target(&connector, &name)?, options.dry_run, caller.name.as_str()).await?;
+    let job = jobs::backfill(&connector, target(&connector, &name)?, options.dry_run, caller.name.as_str()).await?;
     Ok((StatusCode::ACCEPTED, Json(job.into())))
 }
 
@@ -190,10 +183,10 @@ fn parse(id: &str) -> Result<JobId, JobRefusal> {
 }
 
 impl Job {
-    fn new(job: JobRecord, most_failures: usize) -> Self {
+    fn new(job: job::Job, most_failures: usize) -> Self {
         let JobCounts { changed, unchanged, failed } = job.counts;
         let subject = |is_its_kind: bool| is_its_kind.then(|| job.subject.to_string());
-        let cancel = job::cannot_cancel(&job).is_none().then(|| "It stops, and what it has done stays.".to_owned());
+        let cancel = job.cannot_cancel().is_none().then(|| "It stops, and what it has done stays.".to_owned());
         let failures = job.failures.iter().take(most_failures).map(|failure| Failure {
             row: failure.row,
             link: failure.task.link.to_string(),
@@ -220,10 +213,10 @@ impl Job {
     }
 }
 
-fn summary(job: &JobRecord) -> String {
+fn summary(job: &job::Job) -> String {
     let JobCounts { changed, unchanged, failed } = job.counts;
-    let did = match (job.kind, job.dry_run, &job.cursor) {
-        (_, _, JobCursor::Recording { next }) => return format!("Recording the orders: {next} rows so far."),
+    let did = match (job.kind, job.dry_run, &job.stage) {
+        (_, _, Stage::Recording { next }) => return format!("Recording the orders: {next} rows so far."),
         (JobKind::Adopt, false, _) => "Adopted",
         (JobKind::Adopt, true, _) => "Would adopt",
         (JobKind::Backfill, false, _) => "Sent",
@@ -237,8 +230,8 @@ fn summary(job: &JobRecord) -> String {
     )
 }
 
-impl From<JobRecord> for Job {
-    fn from(job: JobRecord) -> Self {
+impl From<job::Job> for Job {
+    fn from(job: job::Job) -> Self {
         Self::new(job, usize::MAX)
     }
 }

@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
-use equitri_engine::{Connector, PeerAccess};
-use equitri_protocol::delivery::{GoneName, GoneNames, is_ahead};
+use equitri_engine::{Connector, names, sync};
+use equitri_protocol::delivery::{GoneName, GoneNames};
 use equitri_protocol::{Id, Role, Timestamp};
-use equitri_store::tasks::{self, LinkBacklog};
 use futures::future::try_join_all;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::api::access::{Filtered, Operator, Reader};
-use crate::api::list::{List, Paging};
+use crate::api::list::{List, PageQuery};
 use crate::api::request::{InPath, InQuery};
 use crate::api::targets::CLOCK_BEHIND;
 use crate::{Problem, Shared};
@@ -55,25 +54,26 @@ pub struct Link {
 
 enum Listed<'a> {
     InUse(&'a equitri_config::Link),
-    Gone(&'a GoneName),
+    Gone(Id, &'a GoneName),
 }
 
 /// List the links, with their health
 #[utoipa::path(
-    get, path = "/v1/links", operation_id = "listLinks", params(Paging),
+    get, path = "/v1/links", operation_id = "listLinks", params(PageQuery),
     responses((status = 200, description = "By name", body = List<Link>)),
 )]
 pub async fn list(
     Filtered(Reader(caller)): Filtered<Reader>,
     State(connector): Shared,
-    InQuery(paging): InQuery<Paging>,
+    InQuery(query): InQuery<PageQuery>,
 ) -> Result<Json<List<Link>>, Problem> {
-    let gone = connector.deliveries().gone_names().await?;
+    let gone = names::gone(&connector).await?;
     let in_use = connector.config.links.iter().map(|(name, link)| (name.clone(), Listed::InUse(link)));
-    let left = gone.links.iter().filter_map(|link| Some((link.name.parse().ok()?, Listed::Gone(link))));
+    let left = gone.links.iter().filter_map(|link| Some((link.name.parse::<Id>().ok()?, link)));
+    let left = left.map(|(name, link)| (name.clone(), Listed::Gone(name, link)));
     let all: BTreeMap<Id, Listed> =
         in_use.chain(left).filter(|(name, _)| caller.reach.includes(name.as_str())).collect();
-    let (links, next) = paging.by_name(&all)?;
+    let (links, next) = query.by_name(&all)?;
     let mut views = Vec::new();
     for link in links {
         views.push(link.view(&connector, &gone));
@@ -94,9 +94,9 @@ pub async fn pause(
     InPath(name): InPath<String>,
 ) -> Result<Json<Link>, Problem> {
     let link = connector.link(&name).filter(|_| caller.reach.includes(&name)).ok_or_else(Problem::unknown_link)?;
-    PeerAccess::load(&connector, link).await?.pause().await?;
+    sync::link::pause(&connector, link).await?;
     tracing::info!(link = name, actor = caller.name.as_str(), "a link was paused");
-    view(&connector, link, &connector.deliveries().gone_names().await?).await.map(Json)
+    view(&connector, link, &names::gone(&connector).await?).await.map(Json)
 }
 
 /// Call a link's peer again
@@ -112,25 +112,25 @@ pub async fn resume(
     InPath(name): InPath<String>,
 ) -> Result<Json<Link>, Problem> {
     let link = connector.link(&name).filter(|_| caller.reach.includes(&name)).ok_or_else(Problem::unknown_link)?;
-    PeerAccess::load(&connector, link).await?.resume().await?;
+    sync::link::resume(&connector, link).await?;
     tracing::info!(link = name, actor = caller.name.as_str(), "a link was resumed");
-    view(&connector, link, &connector.deliveries().gone_names().await?).await.map(Json)
+    view(&connector, link, &names::gone(&connector).await?).await.map(Json)
 }
 
 impl Listed<'_> {
     async fn view(&self, connector: &Connector, gone: &GoneNames) -> Result<Link, Problem> {
         match self {
             Self::InUse(link) => view(connector, link, gone).await,
-            Self::Gone(link) => view_gone(connector, link).await,
+            Self::Gone(name, link) => view_gone(connector, name, link).await,
         }
     }
 }
 
-async fn view_gone(connector: &Connector, link: &GoneName) -> Result<Link, Problem> {
-    let backlog = LinkBacklog::of(&connector.store, link.name.parse().ok().as_slice()).await?;
+async fn view_gone(connector: &Connector, name: &Id, link: &GoneName) -> Result<Link, Problem> {
+    let backlog = sync::link::backlog(connector, name).await?;
     Ok(Link {
         name: link.name.clone(),
-        role: connector.deliveries().register().await?.role_on(&link.name),
+        role: names::register(connector).await?.role_on(&link.name),
         files: None,
         health: "gone",
         paused: false,
@@ -146,34 +146,31 @@ async fn view_gone(connector: &Connector, link: &GoneName) -> Result<Link, Probl
 }
 
 async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNames) -> Result<Link, Problem> {
-    let (store, names) = (&connector.store, Vec::from_iter(link.names().cloned()));
-    let (access, backlog, last_change) = futures::try_join!(
-        PeerAccess::load(connector, link),
-        LinkBacklog::of(store, &names),
-        tasks::last_change(store, &names)
+    let (health, backlog, ahead) = futures::try_join!(
+        sync::link::health(connector, link),
+        sync::link::backlog(connector, &link.name),
+        sync::link::is_ahead_of_clock(connector, link)
     )?;
     let makes_actions = connector.config.deliveries.targets.values().any(|target| target.action.is_some());
     let block = gone.block_of_link(link.name.as_str()).filter(|_| makes_actions);
-    let ahead = last_change.is_some_and(|time| is_ahead(time, connector.clock.now()));
-    let record = access.record();
-    let (failing_since, failure) = record.failing.clone().unzip();
+    let (failing_since, failure) = health.failure().unzip();
     let text = |time: Timestamp| time.to_string();
     Ok(Link {
         name: link.name.to_string(),
         role: link.policy.role,
         files: link.files.as_ref().map(|files| if files.rules.carrier.is_inline() { "inline" } else { "url" }),
         health: match () {
-            () if record.paused => "paused",
+            () if health.is_paused() => "paused",
             () if block.is_some() => "blocked",
             () if failure.is_some() => "failing",
             () => "ok",
         },
         stranded: block.or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
-        paused: record.paused,
+        paused: health.is_paused(),
         index: link.index.keys().map(Id::to_string).collect(),
         failing_since: failing_since.map(text),
-        failure,
-        not_before: Some(record.not_before).filter(|time| *time > connector.clock.now()).map(text),
+        failure: failure.map(str::to_owned),
+        not_before: health.asked_to_wait(connector.clock.now()).map(text),
         backlog: backlog.out_of_sync,
         attention: backlog.attention,
         oldest_unanswered: backlog.oldest_unanswered.map(text),

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::num::NonZeroUsize;
-use std::str::FromStr;
 
-use equitri_protocol::Id;
-use equitri_store::{IndexRange, Order};
+use equitri_engine::{Order, Page, Paging, StoreError};
+use equitri_protocol::{Cursor, Id};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -39,7 +38,7 @@ pub enum Direction {
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-pub struct Paging {
+pub struct PageQuery {
     /// 100 by default, and never more than 500.
     #[serde(default)]
     #[param(value_type = Option<u64>, format = "uint64", minimum = 1)]
@@ -56,47 +55,44 @@ impl<T: ToSchema> List<T> {
     pub fn new(items: impl IntoIterator<Item = T>, next: Option<impl Display>) -> Self {
         Self { items: items.into_iter().collect(), next: next.map(|cursor| cursor.to_string()) }
     }
+
+    pub fn of<R>(page: Page<R>, view: impl FnMut(R) -> T) -> Self {
+        Self::new(page.items.into_iter().map(view), page.next)
+    }
 }
 
 impl Limit {
-    pub fn get(self) -> usize {
+    /// For a list whose items are large.
+    pub fn at_most(self, most: usize) -> Self {
+        Self(NonZeroUsize::new(self.get().min(most)))
+    }
+
+    fn get(self) -> usize {
         self.0.map_or(DEFAULT_LIMIT, NonZeroUsize::get).min(MAX_LIMIT)
     }
 }
 
-impl Paging {
+impl PageQuery {
+    pub fn paging(self) -> Paging {
+        paging(self.order, self.cursor, self.limit)
+    }
+
     /// One page of what the configuration names, in the order of the names, and the cursor of the next.
     pub fn by_name<'a, T>(&self, all: &'a BTreeMap<Id, T>) -> Result<(Vec<&'a T>, Option<&'a Id>), Problem> {
-        let after: Option<Id> = cursor(self.cursor.as_deref())?;
-        if after.as_ref().is_some_and(|name| !all.contains_key(name)) {
-            return Err(invalid_cursor());
-        }
-        let mut rest = all.iter().filter(|(name, _)| Some(*name) > after.as_ref());
+        let known = |text| all.keys().find(|name| name.as_str() == text).ok_or(StoreError::ForeignCursor);
+        let after = self.cursor.as_deref().filter(|text| !text.is_empty()).map(known).transpose()?;
+        let mut rest = all.iter().filter(|(name, _)| Some(*name) > after);
         let page: Vec<_> = rest.by_ref().take(self.limit.get()).collect();
         let next = rest.next().and(page.last()).map(|(name, _)| *name);
         Ok((page.into_iter().map(|(_, item)| item).collect(), next))
     }
 }
 
-impl From<Direction> for Order {
-    fn from(direction: Direction) -> Self {
-        match direction {
-            Direction::Oldest => Self::OldestFirst,
-            Direction::Newest => Self::NewestFirst,
-        }
-    }
-}
-
 /// An empty cursor is none, as a loop's first request often sends it.
-pub fn cursor<T: FromStr>(text: Option<&str>) -> Result<Option<T>, Problem> {
-    text.filter(|text| !text.is_empty()).map(|text| text.parse().map_err(|_| invalid_cursor())).transpose()
-}
-
-/// The part of an index that a list's `order` and `cursor` ask for.
-pub fn index_range(order: Direction, after: Option<&str>) -> Result<IndexRange, Problem> {
-    Ok(IndexRange { order: order.into(), cursor: cursor(after)?, ..IndexRange::default() })
-}
-
-pub fn invalid_cursor() -> Problem {
-    Problem::bad_request("invalid_cursor", "the cursor is not one that this list gave")
+pub fn paging(direction: Direction, cursor: Option<String>, limit: Limit) -> Paging {
+    let order = match direction {
+        Direction::Oldest => Order::OldestFirst,
+        Direction::Newest => Order::NewestFirst,
+    };
+    Paging { order, after: cursor.filter(|text| !text.is_empty()).map(Cursor::new), limit: limit.get() }
 }

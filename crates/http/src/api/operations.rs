@@ -6,26 +6,21 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use equitri_config::Config;
-use equitri_engine::{Connector, OpenTask};
-use equitri_protocol::{Contents, OperationState, Outcome};
-use equitri_store::tasks::{OperationRecord, TaskRecord};
-use equitri_wire::Caller;
+use equitri_engine::OperationRecord;
+use equitri_engine::write::operation;
+use equitri_protocol::{OperationState, Outcome};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::time::{Instant, sleep_until};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::{Filtered, Reader, Writer};
-use crate::api::list::{List, Paging, index_range};
+use crate::api::list::{List, PageQuery};
 use crate::api::outlook::OfferedCommand;
 use crate::api::request::{InPath, InQuery, TaskPath};
-use crate::api::tasks::commands::refusal;
 use crate::{Problem, Shared};
 
 /// The gateway waits 30 s.
 const MAX_WAIT_S: u64 = 20;
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// One write of the backend.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -104,16 +99,8 @@ pub async fn poll(
     InPath(id): InPath<String>,
     InQuery(Poll { wait }): InQuery<Poll>,
 ) -> Result<Json<Operation>, Problem> {
-    let deadline = Instant::now() + Duration::from_secs(wait.min(MAX_WAIT_S));
-    let mut pause = FIRST_PAUSE;
-    loop {
-        let operation = find(&connector, &caller, &id).await?.ok_or_else(unknown)?;
-        if operation.ended.is_some() || Instant::now() >= deadline {
-            return Ok(Json(Operation::new(operation.with_whole_values(&connector.store).await?, &connector.config)));
-        }
-        sleep_until(deadline.min(Instant::now() + pause)).await;
-        pause = LONGEST_PAUSE.min(pause * 2);
-    }
+    let found = operation::await_end(&connector, &id, &caller.reach, Duration::from_secs(wait.min(MAX_WAIT_S))).await?;
+    Ok(Json(Operation::new(found.ok_or_else(unknown)?, &connector.config)))
 }
 
 /// Withdraw an operation
@@ -128,46 +115,28 @@ pub async fn cancel(
     State(connector): Shared,
     InPath(id): InPath<String>,
 ) -> Result<Json<Operation>, Problem> {
-    let operation = find(&connector, &caller, &id).await?.ok_or_else(unknown)?;
-    let task = OpenTask::woken(&connector, &TaskRecord::key_of(&operation.task)).await?;
-    let mut task = task.ok_or_else(Problem::unknown_link)?;
-    let actor = caller.name.as_str();
-    let effect = task.update_contents(|decider, contents| decider.cancel(contents, &operation.id, actor));
-    let effect = effect.await?.map_err(refusal)?;
-    let cancelled = find(&connector, &caller, &id).await?.ok_or_else(unknown)?;
+    let find = async || operation::find(&connector, &id, &caller.reach).await?.ok_or_else(unknown);
+    let effect = operation::cancel(&connector, &find().await?, caller.name.as_str()).await?;
+    let (effect, cancelled) = (effect.ok_or_else(Problem::unknown_link)?, find().await?);
     Ok(Json(Operation { effect: Some(effect), ..Operation::new(cancelled, &connector.config) }))
 }
 
 /// List a task's operations
 #[utoipa::path(
-    get, path = "/v1/tasks/{link}/{orgId}/{taskId}/operations", operation_id = "listOperations", params(TaskPath, Paging),
+    get, path = "/v1/tasks/{link}/{orgId}/{taskId}/operations", operation_id = "listOperations", params(TaskPath, PageQuery),
     responses((status = 200, description = "By the time of the write", body = List<Operation>)),
 )]
 pub async fn of_task(
     _: Reader,
     State(connector): Shared,
     InPath(path): InPath<TaskPath>,
-    InQuery(paging): InQuery<Paging>,
+    InQuery(query): InQuery<PageQuery>,
 ) -> Result<Json<List<Operation>>, Problem> {
-    let range = index_range(paging.order, paging.cursor.as_deref())?;
-    let mut task = path.find(&connector).await?;
-    let partition = OperationRecord::partition(&task.record().key);
-    let page = connector.store.page::<OperationRecord>(&[partition], &range, paging.limit.get()).await?;
-    let any_pending = page.items.iter().any(|operation| operation.ended.is_none());
-    let contents = if any_pending { task.contents().await?.clone() } else { Contents::default() };
-    let view = |record: OperationRecord| {
-        let cancel = task.record().task.cancel_effect(&contents, &record.id).ok().filter(|_| record.ended.is_none());
-        Operation {
-            commands: Some(OfferedCommand::among([("cancel", cancel)])),
-            ..Operation::new(record, &connector.config)
-        }
-    };
-    Ok(Json(List::new(page.items.into_iter().map(|stored| view(stored.value)), page.next)))
-}
-
-async fn find(connector: &Connector, caller: &Caller, id: &str) -> Result<Option<OperationRecord>, Problem> {
-    let found = OperationRecord::find(&connector.store, id).await?;
-    Ok(found.filter(|operation| caller.reach.includes(operation.task.link.as_str())))
+    let page = path.find(&connector).await?.operations(&query.paging()).await?;
+    Ok(Json(List::of(page, |(record, cancel)| Operation {
+        commands: Some(OfferedCommand::among([("cancel", cancel)])),
+        ..Operation::new(record, &connector.config)
+    })))
 }
 
 fn unknown() -> Problem {

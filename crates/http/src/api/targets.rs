@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
-use equitri_engine::Connector;
-use equitri_protocol::delivery::{GoneNames, Health};
+use equitri_engine::deliver::target::{self, TargetBacklog, TargetStanding};
+use equitri_engine::{Connector, names};
+use equitri_protocol::delivery::{GoneNames, Kind};
 use equitri_protocol::{Id, Timestamp};
-use equitri_store::deliveries::{Kind, TargetBacklog};
 use futures::future::try_join_all;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::api::access::{Operator, Reader};
-use crate::api::list::{List, Paging};
+use crate::api::list::{List, PageQuery};
 use crate::api::request::{InPath, InQuery};
 use crate::{Problem, Shared};
 
@@ -83,18 +83,18 @@ pub struct NotRetried {
 ///
 /// `bus` and `callbacks` are among them, where they are configured, and so are names that are `gone`.
 #[utoipa::path(
-    get, path = "/v1/targets", operation_id = "listTargets", params(Paging),
+    get, path = "/v1/targets", operation_id = "listTargets", params(PageQuery),
     responses((status = 200, description = "By name", body = List<Target>)),
 )]
 pub async fn list(
     _: Reader,
     State(connector): Shared,
-    InQuery(paging): InQuery<Paging>,
+    InQuery(query): InQuery<PageQuery>,
 ) -> Result<Json<List<Target>>, Problem> {
-    let gone = connector.deliveries().gone_names().await?;
+    let gone = names::gone(&connector).await?;
     let names = connector.config.deliveries.names.in_use.keys().chain(gone.targets.iter().map(|it| &it.name));
     let names: BTreeMap<Id, &String> = names.filter_map(|name| Some((name.parse().ok()?, name))).collect();
-    let (page, next) = paging.by_name(&names)?;
+    let (page, next) = query.by_name(&names)?;
     let views: Vec<_> = page.into_iter().map(|name| view(&connector, name, &gone)).collect();
     Ok(Json(List::new(try_join_all(views).await?, next)))
 }
@@ -111,11 +111,11 @@ pub async fn pause(
     State(connector): Shared,
     InPath(name): InPath<String>,
 ) -> Result<Json<Target>, Problem> {
-    let (deliveries, name) = (connector.deliveries(), known(&connector, &name)?);
-    deliveries.change_health(name, Health::pause).await?;
+    let name = known(&connector, &name)?;
+    target::pause(&connector, name).await?;
     tracing::info!(target = name, actor = caller.name.as_str(), "a target was paused");
     let effect = Some("It is not called until it is resumed. Its deliveries wait, and use up no attempts.");
-    Ok(Json(Target { effect, ..view(&connector, name, &deliveries.gone_names().await?).await? }))
+    Ok(Json(Target { effect, ..view(&connector, name, &names::gone(&connector).await?).await? }))
 }
 
 /// Call a target again
@@ -130,14 +130,14 @@ pub async fn resume(
     State(connector): Shared,
     InPath(name): InPath<String>,
 ) -> Result<Json<Target>, Problem> {
-    let (deliveries, name) = (connector.deliveries(), known(&connector, &name)?);
-    let effect = Some(if deliveries.resume(name).await? {
+    let name = known(&connector, &name)?;
+    let effect = Some(if target::resume(&connector, name).await? {
         "It is called again, as each delivery falls due."
     } else {
         "It was failing, so one delivery probes it now. The rest wait until a probe has passed."
     });
     tracing::info!(target = name, actor = caller.name.as_str(), "a target was resumed");
-    Ok(Json(Target { effect, ..view(&connector, name, &deliveries.gone_names().await?).await? }))
+    Ok(Json(Target { effect, ..view(&connector, name, &names::gone(&connector).await?).await? }))
 }
 
 /// Retry a target's rejected and exhausted deliveries
@@ -152,7 +152,7 @@ pub async fn retry(
     State(connector): Shared,
     InPath(name): InPath<String>,
 ) -> Result<Json<Retried>, Problem> {
-    let retried = connector.deliveries().retry_target(known(&connector, &name)?, caller.name.as_str()).await?;
+    let retried = target::retry(&connector, known(&connector, &name)?, caller.name.as_str()).await?;
     let failures = retried.failures.into_iter().map(|(id, detail)| NotRetried { id: id.to_string(), detail }).collect();
     Ok(Json(Retried { retried: retried.count, more: retried.more, failures }))
 }
@@ -162,17 +162,15 @@ fn known<'a>(connector: &'a Connector, name: &str) -> Result<&'a str, Problem> {
 }
 
 async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Target, Problem> {
-    let deliveries = connector.deliveries();
-    let (health, backlog, ahead) =
-        futures::try_join!(deliveries.health(name), deliveries.backlog(name), deliveries.is_ahead_of_clock(name))?;
+    let TargetStanding { kind, health, backlog, is_ahead_of_clock } = target::standing(connector, name).await?;
     let TargetBacklog { waiting, unknown, rejected, exhausted, oldest } = backlog;
     let text = |time: Timestamp| time.to_string();
     let left = gone.targets.iter().find(|gone| gone.name == name).map(|gone| gone.explain("target"));
-    let was_action = left.is_some() && deliveries.register().await?.was_action(name);
+    let was_action = left.is_some() && names::register(connector).await?.was_action(name);
     let block = block(connector, name, gone);
     Ok(Target {
         name: name.to_owned(),
-        kind: if was_action { Kind::Action } else { deliveries.kind_of(name) },
+        kind: if was_action { Kind::Action } else { kind },
         health: match () {
             () if left.is_some() => "gone",
             () if health.is_paused() => "paused",
@@ -186,7 +184,7 @@ async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Tar
         stranded: left
             .or(block)
             .or_else(|| health.is_adopting().then(|| ADOPTING.to_owned()))
-            .or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
+            .or_else(|| is_ahead_of_clock.then(|| CLOCK_BEHIND.to_owned())),
         effect: None,
         paused: health.is_paused(),
         mode: if connector.config.deliveries.is_shadow(name) { "shadow" } else { "live" },

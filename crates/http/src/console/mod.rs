@@ -11,8 +11,7 @@ use axum::http::header::{
 };
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use equitri_engine::Connector;
-use equitri_store::files::{Bucket, FileStore};
+use equitri_engine::{Connector, files};
 use include_dir::{Dir, include_dir};
 use ring::digest::{Context, SHA256};
 
@@ -49,7 +48,7 @@ async fn page(State(connector): Shared) -> Response {
     let by_company = sign_in::client(&connector.config).is_ok().to_string();
     let page = PAGE.replace("FINGERPRINT", &FINGERPRINT).replace("BY_COMPANY", &by_company);
     // The page sends large files to the bucket, and gets them from there.
-    let bucket = connector.store.files().ok().and_then(FileStore::bucket).map(Bucket::origin);
+    let bucket = files::bucket_origin(&connector);
     let policy = Vec::from_iter([POLICY].into_iter().chain(bucket.as_deref())).join(" ");
     ([(CONTENT_SECURITY_POLICY, policy)], serve("text/html; charset=utf-8", "no-cache", page)).into_response()
 }

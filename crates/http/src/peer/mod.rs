@@ -1,7 +1,6 @@
 //! The peer's three messages. Each has a router of its own, since on AWS each has a function of its own.
 
 mod call;
-mod files;
 
 use std::sync::Arc;
 
@@ -12,10 +11,11 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
-use equitri_engine::files::FetchReply;
-use equitri_engine::{Connector, receive};
+use equitri_engine::files::{FetchReply, download_for_peer};
+use equitri_engine::sync::receive;
+use equitri_engine::{Connector, OpenTask};
 
-use crate::{Problem, Shared};
+use crate::{Problem, Shared, file};
 use call::PeerCall;
 
 /// The link's settings say what follows its name, so the method alone tells the three messages apart.
@@ -42,8 +42,9 @@ async fn on_indication(State(connector): Shared, request: Request) -> Result<Sta
 async fn on_fetch(State(connector): Shared, request: Request) -> Result<Response, Problem> {
     let our_url = call::address_of(&request);
     let PeerCall { link, path, trace, .. } = PeerCall::accept(&connector, request).await?;
-    if let Some((key, file)) = link.read_file_path(&path) {
-        return files::download(&connector, link, &key, file).await;
+    // In the mode `url`, the peer downloads our files with the token of a FETCH.
+    if let Some((key, wanted)) = link.read_file_path(&path) {
+        return file::answer(download_for_peer(&OpenTask::load(&connector, link, &key).await?, &wanted).await?);
     }
     let reply = receive::fetch(&connector, link, &link.read_fetch(&path)?, &trace, &our_url).await?;
     match reply.ok_or_else(Problem::unknown_task)? {

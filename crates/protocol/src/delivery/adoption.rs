@@ -27,7 +27,6 @@ impl Delivery {
     /// Store it also after an error: an action that may have had its effect is then left to a person, since the next
     /// lookup could miss the order, and send it again.
     pub fn adopt(&mut self, reference: &str, actor: &str, now: Timestamp) -> Result<(), Contradiction> {
-        self.doubt_old_redirect();
         match (self.state, self.reference.as_deref()) {
             (State::InProgress, _) => return Err(Contradiction::InProgress),
             (State::Completed, Some(stored)) if stored == reference => {}

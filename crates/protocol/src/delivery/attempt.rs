@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::doubt::Doubt;
-use super::rules::LEASE_MARGIN;
 use super::{Address, CallResult, Delivery, DeliveryId, OnUnknown, Rules, State, Verdict, push_bounded};
-use crate::Timestamp;
+use crate::{Lease, Timestamp};
 
 /// Probes can go on for as long as an outage does, and a stored item cannot grow with them.
 const MAX_LOGGED_ATTEMPTS: usize = 200;
@@ -83,8 +82,8 @@ impl Delivery {
         let attempt = Attempt { number, call, started: now, probe: facts.probe, outcome: None };
         let dropped = push_bounded(&mut self.tries.log, attempt, MAX_LOGGED_ATTEMPTS);
         self.tries.unlogged_sends += u32::from(dropped.is_some_and(|dropped| dropped.call == Call::Send));
-        self.enter(State::InProgress, Some(now + rules.lease()), now);
-        Some(CallPermit { number, call, deadline: now + rules.timeout + LEASE_MARGIN })
+        self.enter(State::InProgress, Some(Lease::new(rules.longest_attempt(), now).end()), now);
+        Some(CallPermit { number, call, deadline: now + rules.longest_attempt() })
     }
 
     /// Records what came of a permit, also if its lease has run out meanwhile.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::rules::is_ahead;
-use super::{Call, Delivery, DeliveryId, Facts, OnUnknown, Rules, State, Verdict};
+use super::{Call, Delivery, DeliveryId, Facts, OnUnknown, Rules, State};
 use crate::Timestamp;
 
 /// Requests that may have had their effect. No other request may be sent while this stands.
@@ -57,18 +57,6 @@ impl Delivery {
         self.tries.doubt = Some(Doubt::new(since, until, resend));
     }
 
-    /// Format 1 stored an action that got a redirect as rejected, as if it had had no effect.
-    pub(super) fn doubt_old_redirect(&mut self) {
-        let last = self.attempts().last().filter(|last| last.call == Call::Send);
-        let redirected = last.and_then(|last| {
-            let outcome = last.outcome.as_ref().filter(|outcome| outcome.verdict == Verdict::Refused)?;
-            (300..400).contains(&outcome.status?).then_some(last.started)
-        });
-        if let Some(started) = redirected.filter(|_| self.once && self.state == State::Rejected) {
-            self.doubt(started, self.changed, self.changed);
-        }
-    }
-
     /// Why no worker can settle a doubt at this time, if none can.
     pub(super) fn unsettleable(&self, rules: &Rules, at: Timestamp) -> Option<&'static str> {
         let doubt = self.tries.doubt?;
@@ -84,7 +72,7 @@ impl Delivery {
     /// The call that can settle its doubt. If there is none, it is left to a person.
     pub(super) fn settling_call(&mut self, rules: &Rules, facts: &Facts, now: Timestamp) -> Option<Call> {
         let rewritten = facts.request != self.tries.request;
-        // A lookup_url that was added since is no move. Format 1 stored only the digest of the whole request.
+        // A lookup_url that was added since is no move. Without an address on record, any other request is one.
         let moved = self.tries.address.map_or(rewritten, |sent| {
             sent.send != facts.address.send || (sent.lookup.is_some() && sent.lookup != facts.address.lookup)
         });

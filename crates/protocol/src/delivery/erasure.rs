@@ -11,7 +11,6 @@ impl Delivery {
     /// One that may have had its effect stays `unknown`, and keeps its key, until a person resolves it.
     pub fn erased(&self, now: Timestamp) -> Option<Self> {
         let mut action = self.clone();
-        action.doubt_old_redirect();
         let may_have_acted = action.tries.doubt.is_some() || action.state == State::InProgress;
         let replaced_by = action.order.replaced_by.take();
         (action.tries, action.order, action.reported) = (Tries::default(), Waits::default(), false);

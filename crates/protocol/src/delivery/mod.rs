@@ -9,14 +9,17 @@ mod body;
 mod call_result;
 mod doubt;
 mod erasure;
+mod event_record;
 mod fan_out;
-mod health;
 mod id;
 mod names;
 mod operator;
 mod order;
+mod payload;
 mod proof;
 mod purpose;
+mod recipient;
+mod record;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -28,13 +31,16 @@ pub use attempt::{Attempt, Call, CallPermit, Facts};
 pub use body::Body;
 pub use call_result::{CallResult, Verdict};
 pub use doubt::Address;
+pub use event_record::{Cause, EventRecord};
 pub use fan_out::Subscription;
-pub use health::Health;
 pub use id::{DeliveryId, EventPosition};
-pub use names::{GoneName, GoneNames, NameHistory, Naming};
+pub use names::{GoneName, GoneNames, NameHistory, NameRegister, Names, Naming};
 pub use operator::{InterventionError, Note, Outlook, Resolution};
+pub use payload::Payload;
 pub use proof::{Proof, Stakes, SuccessTest};
 pub use purpose::{KnownAction, Precedent, Purpose};
+pub use recipient::{Plan, Recipient, Sought};
+pub use record::{Callback, DeliveryRecord, Kind, ShadowRequest};
 pub use rules::{OnUnknown, Rules, is_ahead};
 
 use crate::Timestamp;
@@ -94,7 +100,7 @@ pub enum Step {
     Seek,
     /// The lease has run out: store [`Delivery::recover`].
     Recover,
-    /// If the target's [`Health`] admits a call: store [`Delivery::claim`], call, and store [`Delivery::finish`].
+    /// If the target's [health](crate::health) admits a call: store [`Delivery::claim`], call, and store [`Delivery::finish`].
     Claim,
 }
 

@@ -7,6 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::DeliveryRecord;
+use crate::{Id, Role};
+
 /// What one configuration says about the names of its links, its targets or its sources.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Naming {
@@ -15,7 +18,30 @@ pub struct Naming {
     pub retired: BTreeSet<String>,
 }
 
-/// The names that a table has been used with.
+/// All the names of one configuration.
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    pub links: Naming,
+    pub targets: Naming,
+    pub sources: Naming,
+    /// The links on which we are the master.
+    pub masters: BTreeSet<String>,
+    /// The targets that have a key.
+    pub actions: BTreeSet<String>,
+}
+
+/// All the names that a table has been used with. No index lists them, so they are noted as they appear.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NameRegister {
+    pub links: NameHistory,
+    pub targets: NameHistory,
+    pub sources: NameHistory,
+    masters: BTreeSet<String>,
+    actions: BTreeSet<String>,
+}
+
+/// The names that a table has been used with for its links, its targets or its sources.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NameHistory {
     /// Each holds names that were in use together, so none of them is another's new name.
@@ -58,9 +84,41 @@ impl Naming {
         std::iter::once(current).chain(self.in_use.get(current).into_iter().flatten().map(String::as_str))
     }
 
+    /// As [`Self::all_of`], for names that are ids.
+    pub fn ids_of(&self, name: &str) -> Vec<Id> {
+        self.all_of(name).filter_map(|name| name.parse().ok()).collect()
+    }
+
     /// Every name in use, and every former one.
     pub fn all(&self) -> impl Iterator<Item = &str> {
         self.in_use.keys().flat_map(|name| self.all_of(name))
+    }
+}
+
+impl NameRegister {
+    /// Notes the names of a configuration, and those of some stored actions: one can be the only trace of a name.
+    /// Whether any was new.
+    pub fn note(&mut self, names: &Names, actions: &[&DeliveryRecord]) -> bool {
+        let before = self.clone();
+        self.links.enrol(names.links.in_use.keys());
+        self.targets.enrol(names.targets.in_use.keys());
+        self.sources.enrol(names.sources.in_use.keys());
+        self.masters.extend(names.masters.iter().cloned());
+        self.actions.extend(names.actions.iter().cloned());
+        for action in actions {
+            self.links.enrol([&action.task.link.to_string()]);
+            self.targets.enrol([&action.target]);
+            self.actions.insert(action.target.clone());
+        }
+        *self != before
+    }
+
+    pub fn role_on(&self, link: &str) -> Role {
+        if self.masters.contains(link) { Role::Master } else { Role::Follower }
+    }
+
+    pub fn was_action(&self, target: &str) -> bool {
+        self.actions.contains(target)
     }
 }
 

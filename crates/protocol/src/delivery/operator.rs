@@ -52,12 +52,9 @@ impl Delivery {
     /// Starts afresh, with all its attempts. An unknown outcome is still settled before anything is sent.
     pub fn retry(&mut self, rules: &Rules, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
         self.check_open()?;
-        let mut retried = self.clone();
-        retried.doubt_old_redirect();
-        if retried.unsettleable(rules, now).is_some() {
+        if self.unsettleable(rules, now).is_some() {
             return Err(InterventionError::Unsettled);
         }
-        *self = retried;
         // Somebody may have made the result by hand while the delivery was stuck.
         self.tries.absent = false;
         self.restart(now);
@@ -68,11 +65,9 @@ impl Delivery {
     /// As [`Self::retry`], for a caller who replaces what it carries. No earlier request may have had an effect.
     pub fn retry_latest(&mut self, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
         self.check_open()?;
-        let mut retried = self.clone();
-        retried.doubt_old_redirect();
         // A receiver that got a notice would drop the new one as a repeat, since its id stays.
         let unanswered = self.attempts().iter().flat_map(|it| &it.outcome).any(|it| it.verdict == Verdict::Unknown);
-        if retried.tries.doubt.is_some() || (unanswered && !self.once) {
+        if self.tries.doubt.is_some() || (unanswered && !self.once) {
             return Err(InterventionError::MayHaveActed);
         }
         self.tries.absent = false;

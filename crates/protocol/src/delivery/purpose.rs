@@ -14,7 +14,7 @@ pub struct Purpose<'a> {
     pub test: bool,
     /// Its element of `for_each`, or `None` for the whole task.
     pub item: Option<&'a Value>,
-    /// The fields of the element that its key was made of. Format 1 did not store them.
+    /// The fields of the element that its key was made of. Empty where they are not known.
     pub id_fields: &'a [Pointer],
 }
 

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use super::CallResult;
-use crate::{Retry, RetryMode, Timestamp};
+use crate::{Lease, Retry, Timestamp};
 
-/// The time that a lease leaves for storing a permit, and again for storing its outcome.
-pub(super) const LEASE_MARGIN: Duration = Duration::from_secs(5);
 /// `Retry-After` is obeyed up to this, or up to the longest usual wait if that is longer.
 const RETRY_AFTER_CAP: Duration = Duration::from_secs(4 * 3600);
 /// The clocks of two machines differ by less than this.
@@ -42,7 +40,7 @@ pub enum OnUnknown {
 impl Default for Rules {
     fn default() -> Self {
         Self {
-            retry: Retry { mode: RetryMode::Exponential, interval: Duration::from_secs(30), max: RETRY_AFTER_CAP },
+            retry: Retry::exponential(Duration::from_secs(30), RETRY_AFTER_CAP),
             attempts: 30,
             timeout: Duration::from_secs(10),
             on_unknown: OnUnknown::Manual,
@@ -53,12 +51,18 @@ impl Default for Rules {
 }
 
 impl Rules {
+    /// From a claim to the end of its call. The claim has to be stored first.
+    pub(super) fn longest_attempt(&self) -> Duration {
+        self.timeout.saturating_add(Lease::MARGIN)
+    }
+
+    /// How long the lease of an attempt lasts.
     pub fn lease(&self) -> Duration {
-        self.timeout.saturating_add(2 * LEASE_MARGIN)
+        self.longest_attempt().saturating_add(Lease::MARGIN)
     }
 
     /// The wait that the target asked for.
-    pub(super) fn asked(&self, outcome: &CallResult) -> Duration {
+    pub(crate) fn asked(&self, outcome: &CallResult) -> Duration {
         outcome.retry_after.unwrap_or_default().min(self.retry.max.max(RETRY_AFTER_CAP))
     }
 

@@ -10,10 +10,9 @@ use serde_json::{Value, json};
 
 use super::{Attachment, FileRef, MAX_FILES, Whereabouts};
 use crate::history::clip;
-use crate::{Retry, RetryMode, Timestamp};
+use crate::{Lease, Retry, Timestamp};
 
-const RETRY: Retry =
-    Retry { mode: RetryMode::Exponential, interval: Duration::from_secs(2), max: Duration::from_secs(3600) };
+const RETRY: Retry = Retry::exponential(Duration::from_secs(2), Duration::from_secs(3600));
 /// About a day's worth.
 const MAX_ATTEMPTS: u32 = 35;
 const ATTEMPTS_FOR_ATTENTION: u32 = 3;
@@ -145,10 +144,11 @@ impl Inventory {
     }
 
     /// The file that has been due the longest. If its worker dies, it is due again after the lease.
-    pub fn claim(&mut self, lease: Duration, now: Timestamp) -> Option<FileClaim> {
+    pub fn claim(&mut self, longest_download: Duration, now: Timestamp) -> Option<FileClaim> {
         let due = self.entries.iter_mut().filter(|entry| !entry.gone && entry.due.is_some_and(|due| due <= now));
         let entry = due.min_by_key(|entry| entry.due)?;
-        (entry.attempts, entry.due) = (entry.attempts.saturating_add(1), Some(now + lease));
+        entry.attempts = entry.attempts.saturating_add(1);
+        entry.due = Some(Lease::new(longest_download, now).end());
         Some(FileClaim { attachment: entry.attachment.clone() })
     }
 

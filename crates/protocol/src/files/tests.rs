@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{Pointer, SetShape, Shape, Timestamp};
 
-const LEASE: Duration = Duration::from_secs(35);
+const LONGEST_DOWNLOAD: Duration = Duration::from_secs(30);
 
 fn rules(carrier: Carrier) -> FileRules {
     FileRules {
@@ -119,7 +119,7 @@ impl Shelf {
 
     fn claim(&mut self) -> FileClaim {
         self.1 = self.1.max(self.0.due().unwrap());
-        self.0.claim(LEASE, self.1).unwrap()
+        self.0.claim(LONGEST_DOWNLOAD, self.1).unwrap()
     }
 
     /// Whether the backend is told.

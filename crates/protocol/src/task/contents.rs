@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::losses::Loss;
 use crate::json::change::{EMPTY_OBJECT, apply};
 use crate::operation::Operation;
-use crate::{Count, Document, Ending, OperationId, Outcome, Pointer, Postscript, SetShape, Shape, canonical};
+use crate::{Count, Document, Ending, LateDifferences, OperationId, Outcome, Pointer, SetShape, Shape, canonical};
 
 const MAX_RENAMED: usize = 1000;
 
@@ -36,7 +36,8 @@ pub struct Pending {
     pub(super) losses: Vec<Loss>,
     /// Differences to add to operations that have already ended, and for which the last decision had no room.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) postscripts: Vec<Postscript>,
+    #[serde(rename = "postscripts")]
+    pub(super) late_differences: Vec<LateDifferences>,
     /// Digests of comments and attachments as the backend wrote them, which the master holds in another form.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     renamed: Vec<String>,

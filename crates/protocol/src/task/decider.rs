@@ -4,7 +4,9 @@ use super::reversal::Reversal;
 use super::{Contents, Task};
 use crate::history::clip;
 use crate::json::equality::same_or_both_missing;
-use crate::{Attention, AttentionCode, Count, Document, Entry, EntryKind, Event, Policy, Postscript, Role, Timestamp};
+use crate::{
+    Attention, AttentionCode, Count, Document, Entry, EntryKind, Event, LateDifferences, Policy, Role, Timestamp,
+};
 
 const MAX_MESSAGE_CHARS: usize = 500;
 
@@ -30,7 +32,7 @@ pub type SchemaCheck<'a> = &'a (dyn Fn(&Document, Count) -> Result<(), String> +
 pub struct Effects {
     pub history: Vec<Entry>,
     pub events: Vec<Event>,
-    pub postscripts: Vec<Postscript>,
+    pub late_differences: Vec<LateDifferences>,
 }
 
 impl<'a> Decider<'a> {
@@ -52,7 +54,7 @@ impl<'a> Decider<'a> {
         self.effects
     }
 
-    /// Does what messages have left to do: [`Work::Settle`](super::Work::Settle).
+    /// Does what messages have left to do: [`TaskWork::Settle`](super::TaskWork::Settle).
     /// Every command that takes the contents ends with this.
     pub fn settle(&mut self, contents: &mut Contents) {
         match self.task.role() {

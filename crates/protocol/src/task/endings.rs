@@ -6,7 +6,9 @@ use serde_json::Value;
 use super::{Contents, Decider};
 use crate::json::change::Change;
 use crate::operation::Operation;
-use crate::{AttentionCode, Difference, Ending, EntryKind, Event, OperationId, OperationState, Outcome, Postscript};
+use crate::{
+    AttentionCode, Difference, Ending, EntryKind, Event, LateDifferences, OperationId, OperationState, Outcome,
+};
 
 /// Each ending changes a record of its own. One transaction holds 100, and the task's other records need room too.
 const MAX_ENDINGS_AT_ONCE: usize = 70;
@@ -61,8 +63,8 @@ impl Decider<'_> {
         self.tell_again(code);
         contents
             .pending
-            .postscripts
-            .push(Postscript { operation: operation.id.clone(), differences: outcome.differences });
+            .late_differences
+            .push(LateDifferences { operation: operation.id.clone(), differences: outcome.differences });
     }
 
     pub(super) fn report(&mut self, contents: &mut Contents, id: &OperationId, test: bool, outcome: Outcome) {
@@ -108,13 +110,13 @@ impl Decider<'_> {
         };
         let pending = &mut contents.pending;
         self.effects.events.extend(room.take(&mut pending.endings).into_iter().map(Event::OperationEnded));
-        // An ending replaces its operation's outcome, and a transaction changes a record only once. So postscripts
+        // An ending replaces its operation's outcome, and a transaction changes a record only once. So late differences
         // go in a decision that has no endings.
         let has_endings = self.effects.events.iter().any(|event| matches!(event, Event::OperationEnded(_)));
         if !has_endings && pending.endings.is_empty() {
-            self.effects.postscripts.extend(room.take(&mut pending.postscripts));
+            self.effects.late_differences.extend(room.take(&mut pending.late_differences));
         }
-        self.task.unsettled = !pending.endings.is_empty() || !pending.postscripts.is_empty();
+        self.task.unsettled = !pending.endings.is_empty() || !pending.late_differences.is_empty();
         self.task.summary.pending_operations = contents.pending.operations.len();
     }
 }

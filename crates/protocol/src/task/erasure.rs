@@ -1,6 +1,6 @@
 //! A task that has been erased. The peer is still answered, and nothing that it shows is kept.
 
-use super::{Decider, Fetched, Next, State, Summary, Task, WantedFetch, Work};
+use super::{Decider, Fetched, Next, State, Summary, Task, TaskWork, WantedFetch};
 use crate::{AttentionCode, Document, Entry, EntryKind, Refusal, Role, Timestamp};
 
 impl Task {
@@ -21,7 +21,7 @@ impl Task {
             // The revision goes on, so that no ETag from before matches a task that is brought back.
             summary: Summary { state, revision: self.summary.revision, ..blank.summary.clone() },
             fetch: inbound.as_ref().map(|it| WantedFetch { due: now, serial: it.serial, ..WantedFetch::default() }),
-            next: inbound.as_ref().map(|_| Next { at: now, work: Work::Fetch }),
+            next: inbound.as_ref().map(|_| Next { at: now, work: TaskWork::Fetch }),
             inbound,
             ..blank
         };

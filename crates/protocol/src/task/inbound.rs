@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::{Claim, Contents, Decider, Inbound, Task};
-use crate::{AttentionCode, Count, Document, EntryKind, Event, PeerChange, Pointer, Refusal, Role, Timestamp, Trace};
+use crate::{
+    AttentionCode, Count, Document, EntryKind, Event, Lease, PeerChange, Pointer, Refusal, Role, Timestamp, Trace,
+};
 
 const FAILURES_FOR_ATTENTION: u32 = 3;
 
@@ -91,7 +93,7 @@ impl Decider<'_> {
         let reply = self.read(contents, claim, fetched);
         self.task.lease = self.task.lease.take().filter(|_| reply.is_some());
         if let Some(lease) = &mut self.task.lease {
-            lease.until = self.now + self.policy.lease;
+            lease.until = Lease::new(self.policy.longest_call, self.now);
         }
         self.settle(contents);
         // What a FETCH brings about belongs to its conversation.

@@ -21,7 +21,7 @@ pub(super) struct Loss {
     code: AttentionCode,
     serial: u64,
     paths: Vec<Pointer>,
-    /// The write, and what happened to it. A loss of format 1 has only its paths.
+    /// The write, and what happened to it, where that is on record.
     #[serde(default)]
     account: Option<(OperationId, String)>,
 }

@@ -17,6 +17,7 @@ mod master;
 mod operator;
 mod outbound;
 mod outlook;
+mod record;
 mod reversal;
 mod schedule;
 #[cfg(test)]
@@ -32,13 +33,14 @@ pub use intake::Intake;
 pub use operator::CommandError;
 pub use outbound::Served;
 pub use outlook::TaskWait;
-pub use schedule::{Claim, Next, Work};
+pub use record::TaskRecord;
+pub use schedule::{Claim, Next, TaskWork};
 pub use write::{Dependency, Draft, MAX_PENDING_OPERATIONS, Omitted, Write, WriteError};
 
 use follower::{Answer, Follower, Offer};
 use master::Master;
 
-use crate::{Attention, Count, Role, Timestamp, Trace};
+use crate::{Attention, Count, Lease, Role, Timestamp, Trace};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -66,7 +68,7 @@ pub struct Task {
     quiet_until: Timestamp,
     /// No call to the peer before this.
     postponed_until: Timestamp,
-    lease: Option<Lease>,
+    lease: Option<Holder>,
     next: Option<Next>,
     /// Something has to be decided that needs the contents.
     unsettled: bool,
@@ -145,11 +147,12 @@ struct Conversation {
     unanswered: u32,
 }
 
+/// The worker that has claimed the task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Lease {
+struct Holder {
     serial: u64,
-    work: Work,
-    until: Timestamp,
+    work: TaskWork,
+    until: Lease,
 }
 
 impl Task {

@@ -4,7 +4,7 @@
 //! cannot differ from what it does.
 
 use super::outbound::UNANSWERED_FOR_ATTENTION;
-use super::{CommandError, Contents, State, Task, Work};
+use super::{CommandError, Contents, State, Task, TaskWork};
 use crate::operation::Operation;
 use crate::{AttentionCode, OperationId, Role};
 
@@ -41,7 +41,7 @@ impl Task {
             (State::Receiving, _) => TaskWait::Fetch,
             _ if self.peer_is_behind() => TaskWait::Fetch,
             (State::Sending, Some(open)) if open.attempts > 0 => TaskWait::Sync,
-            (State::Sending, None) if self.next.is_some_and(|next| next.work == Work::Fetch) => TaskWait::Fetch,
+            (State::Sending, None) if self.next.is_some_and(|next| next.work == TaskWork::Fetch) => TaskWait::Fetch,
             (State::Sending, _) => TaskWait::Indication,
         })
     }
@@ -131,7 +131,7 @@ impl Task {
     /// Whether an INDICATION for the offer has gone out, or is on its way.
     fn has_announced_offer(&self) -> bool {
         self.conversation.as_ref().is_none_or(|open| open.attempts > 0)
-            || self.lease.as_ref().is_some_and(|lease| lease.work == Work::Indicate)
+            || self.lease.as_ref().is_some_and(|lease| lease.work == TaskWork::Indicate)
     }
 }
 

@@ -1,16 +1,18 @@
 //! What a task needs next, and who may do it.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Decider, Lease, State, Task};
-use crate::{AttentionCode, Count, MIN_INDICATION_GAP, Role, Timestamp, Trace};
+use super::{Decider, Holder, State, Summary, Task};
+use crate::{AttentionCode, Count, Lease, MIN_INDICATION_GAP, Role, Timestamp, Trace};
 
 /// The master may have a task whose creation was cancelled or refused. It is looked for this many times.
 const LOOKS_AFTER_WITHDRAWAL: u32 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Work {
+pub enum TaskWork {
     /// Call [`Decider::settle`]. It needs no claim, as it makes no call.
     Settle,
     /// Claim, FETCH, call [`Decider::fetched`]; if that gives a reply, SYNC and call [`Decider::synced`].
@@ -22,10 +24,10 @@ pub enum Work {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Next {
     pub at: Timestamp,
-    pub work: Work,
+    pub work: TaskWork,
 }
 
-/// The right to call the peer about a task. One worker has it at a time, for the policy's lease.
+/// The right to call the peer about a task. One worker has it at a time, for a [`Lease`].
 #[derive(Clone, Debug)]
 pub struct Claim {
     /// For the headers of the call.
@@ -44,22 +46,30 @@ impl Task {
     }
 
     /// The work that can begin now.
-    pub fn due(&self, now: Timestamp) -> Option<Work> {
+    pub fn due(&self, now: Timestamp) -> Option<TaskWork> {
         let work = self.next.filter(|next| next.at <= now)?.work;
-        let leased = self.lease.as_ref().is_some_and(|lease| now < lease.until);
-        (work == Work::Settle || !leased).then_some(work)
+        let leased = self.lease.as_ref().is_some_and(|lease| lease.until.holds(now));
+        (work == TaskWork::Settle || !leased).then_some(work)
+    }
+}
+
+impl Summary {
+    /// The longest that work which was turned away waits beyond its turn, so that it does not all come back at once.
+    /// The longer it has waited, the more is likely to be waiting with it.
+    pub fn spread(&self, now: Timestamp) -> Duration {
+        (now.since(self.state_since) / 4).clamp(Duration::from_secs(1), Duration::from_secs(300))
     }
 }
 
 impl Decider<'_> {
     /// `None` if that work is not due, or another worker has it. Store the task before making the call.
-    pub fn claim(&mut self, work: Work) -> Option<Claim> {
+    pub fn claim(&mut self, work: TaskWork) -> Option<Claim> {
         self.task.due(self.now)?;
-        if let Some(dead) = self.task.lease.take_if(|lease| lease.until <= self.now)
-            && dead.work == Work::Indicate
+        if let Some(dead) = self.task.lease.take_if(|lease| !lease.until.holds(self.now))
+            && dead.work == TaskWork::Indicate
         {
             // Its INDICATION may have been under way until the lease ran out.
-            self.task.quiet_until = dead.until + MIN_INDICATION_GAP;
+            self.task.quiet_until = dead.until.end() + MIN_INDICATION_GAP;
         }
         self.plan();
         if self.task.due(self.now) != Some(work) {
@@ -67,8 +77,8 @@ impl Decider<'_> {
         }
         let serial = self.next_serial();
         let task = &mut *self.task;
-        task.lease = Some(Lease { serial, work, until: self.now + self.policy.lease });
-        let (count, trace) = match task.conversation.as_mut().filter(|_| work == Work::Indicate) {
+        task.lease = Some(Holder { serial, work, until: Lease::new(self.policy.longest_call, self.now) });
+        let (count, trace) = match task.conversation.as_mut().filter(|_| work == TaskWork::Indicate) {
             Some(conversation) => {
                 conversation.announced = true;
                 (conversation.count, conversation.trace.clone())
@@ -130,8 +140,8 @@ impl Decider<'_> {
     fn next_work(&self) -> Option<Next> {
         let task = &*self.task;
         if task.unsettled || self.may_offer() || self.sync_decides() {
-            let waiting = task.next.filter(|next| next.work == Work::Settle);
-            return waiting.or(Some(Next { at: self.now, work: Work::Settle }));
+            let waiting = task.next.filter(|next| next.work == TaskWork::Settle);
+            return waiting.or(Some(Next { at: self.now, work: TaskWork::Settle }));
         }
         let fetch =
             task.fetch.as_ref().map(|fetch| fetch.due).or_else(|| self.look_due()).or_else(|| self.refetch_due());
@@ -142,9 +152,9 @@ impl Decider<'_> {
         let open = open.filter(|open| !self.at_loop_limit(task.count.max(Some(open.count))));
         let announce = open.map(|conversation| Next {
             at: conversation.due.max(task.quiet_until),
-            work: if conversation.look_first { Work::Fetch } else { Work::Indicate },
+            work: if conversation.look_first { TaskWork::Fetch } else { TaskWork::Indicate },
         });
-        let next = fetch.map(|at| Next { at, work: Work::Fetch }).into_iter().chain(announce).min()?;
+        let next = fetch.map(|at| Next { at, work: TaskWork::Fetch }).into_iter().chain(announce).min()?;
         Some(Next { at: next.at.max(task.postponed_until), ..next })
     }
 

@@ -1,323 +1,145 @@
-//! One delivery, with what it carries and where to.
+//! A delivery's record, and the deliveries of one task.
 
-use equitri_protocol::delivery::{Delivery, DeliveryId, KnownAction, Purpose, State};
-use equitri_protocol::{Count, Event, Id, PeerChange, Pointer, TaskKey, Timestamp};
+use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, Kind, Names};
+use equitri_protocol::{TaskKey, Timestamp, digest};
+use equitri_table::{Index, Key, Order, Partition, Place};
 use futures::future::try_join_all;
-use serde::{Deserialize, Serialize};
 
 use super::list::{DeliveryPartition, listed_in};
-use super::{Callback, DeliveryStore, digest, targets};
-use crate::{
-    Commit, DocumentRef, Due, Index, IndexPartition, IndexPlace, IndexRange, Key, Order, Race, Record, Revision,
-    StoreError, Stored,
-};
+use crate::error::StoreError;
+use crate::page::Paging;
+use crate::record::{Record, Stored};
+use crate::store::Store;
+use crate::work::{DuePartition, WakeUp, Work};
+use crate::{formats, keys};
 
 const MAX_WITH_ONE_REFERENCE: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Action,
-    Notice,
-    Callback,
-    Bus,
+/// Every delivery of the tasks with one `orgId` and `taskId`.
+#[derive(Default)]
+pub struct TaskDeliveries {
+    /// Those of the task that was asked for, under any name of its link.
+    pub own: Vec<Stored<DeliveryRecord>>,
+    /// Those on other links. One of those links may be this one, renamed without a word.
+    pub on_other_links: Vec<Stored<DeliveryRecord>>,
 }
 
-/// It holds no body: one is made from the event and the task's unchanging document for each attempt.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct DeliveryRecord {
-    pub delivery: Delivery,
-    pub kind: Kind,
-    pub target: String,
-    pub task: TaskKey,
-    /// The name that the task's link had at the event, if the task is stored under an earlier one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub link: Option<Id>,
-    /// The time of the event.
-    pub at: Timestamp,
-    pub event: Event<DocumentRef>,
-    /// For the bus, whose entries have no header for an id.
-    pub event_id: Option<String>,
-    /// The task as it stood, where the event has no document of its own.
-    pub document: Option<DocumentRef>,
-    /// The element of the target's `for_each` that it is about.
-    pub item: Option<serde_json::Value>,
-    pub key: Option<String>,
-    /// The fields of `item` that the key was made of.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub id_fields: Vec<Pointer>,
-    /// The action whose reference it is given.
-    pub after: Option<DeliveryId>,
-    pub callback: Option<Callback>,
-    /// Why no request can be made from the event.
-    pub defect: Option<String>,
-    /// That of its event, for the logs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub correlation_id: Option<String>,
-    /// What it would have sent, had its target not been in shadow mode.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shadow: Option<ShadowRequest>,
-    due: Option<Timestamp>,
-    expires: Option<Timestamp>,
+impl TaskDeliveries {
+    pub fn at(&self, target: &str) -> Vec<&DeliveryRecord> {
+        self.own.iter().map(|record| &record.value).filter(|record| record.target == target).collect()
+    }
+
+    pub fn find(&self, id: &DeliveryId) -> Option<&Stored<DeliveryRecord>> {
+        self.own.iter().find(|record| record.id() == id)
+    }
+
+    /// On any link.
+    pub fn actions(&self) -> Vec<&DeliveryRecord> {
+        let all = self.own.iter().chain(&self.on_other_links);
+        all.map(|record| &record.value).filter(|record| record.key.is_some()).collect()
+    }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ShadowRequest {
-    pub method: String,
-    pub url: String,
-    pub body: String,
-    /// `body` is only the beginning.
-    pub cut: bool,
-}
+impl Store {
+    pub async fn delivery(&self, id: &DeliveryId) -> Result<Option<Stored<DeliveryRecord>>, StoreError> {
+        self.get(&keys::delivery(id)).await
+    }
 
-impl DeliveryRecord {
-    pub fn new(
-        delivery: Delivery,
-        kind: Kind,
-        target: &str,
-        task: TaskKey,
-        at: Timestamp,
-        event: Event<DocumentRef>,
-    ) -> Self {
-        Self {
-            delivery,
-            kind,
-            target: target.to_owned(),
-            task,
-            link: None,
-            at,
-            event,
-            event_id: None,
-            document: None,
-            item: None,
-            key: None,
-            id_fields: Vec::new(),
-            after: None,
-            callback: None,
-            defect: None,
-            correlation_id: None,
-            shadow: None,
-            due: None,
-            expires: None,
+    pub async fn deliveries_of(&self, task: &TaskKey) -> Result<TaskDeliveries, StoreError> {
+        let all = self.deliveries_from(task, &DeliveryId::group_of(task.task_id.as_str())).await?;
+        let links = self.names.links.ids_of(task.link.as_str());
+        let (own, on_other_links) = all.into_iter().partition(|record| links.contains(&record.task.link));
+        Ok(TaskDeliveries { own, on_other_links })
+    }
+
+    /// Those of exactly this stored task, and of no copy under another name of its link.
+    pub async fn deliveries_stored_with(&self, task: &TaskKey) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
+        Ok(self.deliveries_of(task).await?.own.into_iter().filter(|record| record.task == *task).collect())
+    }
+
+    /// The task's actions at one target. It reads less than [`Self::deliveries_of`].
+    pub async fn actions_of(&self, task: &TaskKey, target: &str) -> Result<Vec<DeliveryRecord>, StoreError> {
+        let links = self.names.links.ids_of(task.link.as_str());
+        let mut sequences = Vec::new();
+        for task in links.iter().map(|link| task.on(link)) {
+            sequences.extend(self.names.targets.all_of(target).map(|name| DeliveryId::sequence_of(&task, name)));
         }
+        let reads = Vec::from_iter(sequences.iter().map(|sequence| self.deliveries_from(task, sequence)));
+        let records = try_join_all(reads).await?.into_iter().flatten();
+        Ok(records.map(|record| record.value).filter(|record| record.key.is_some()).collect())
     }
 
-    /// An action that only says what became of an order, and carries nothing of its task: an adopted or an erased one.
-    pub fn bare_action(delivery: Delivery, target: &str, task: TaskKey, at: Timestamp, test: bool) -> Self {
-        let (count, document) = (Count::FIRST, DocumentRef::nothing());
-        let change = PeerChange { count, document, status: None, previous_status: None, changed: Vec::new(), test };
-        // The empty key stands for one that is made of the task's content.
-        Self {
-            key: Some(String::new()),
-            ..Self::new(delivery, Kind::Action, target, task, at, Event::TaskCreated(change))
+    /// The last delivery of the same task and target that comes before a new one.
+    pub async fn delivery_before(&self, new: &DeliveryRecord) -> Result<Option<DeliveryRecord>, StoreError> {
+        let id = new.id();
+        let mut earlier = self.range(id.group(), id.sequence(), Some(id.to_string()), Order::NewestFirst, 1).await?;
+        if earlier.is_empty() {
+            for former in self.names.targets.all_of(&new.target).skip(1) {
+                let sequence = DeliveryId::sequence_of(&new.task, former);
+                earlier.extend(self.range(id.group(), &sequence, None, Order::NewestFirst, 1).await?);
+            }
         }
+        Ok(earlier.into_iter().map(|last: Stored<DeliveryRecord>| last.value).max_by_key(|last| last.at))
     }
 
-    pub fn id(&self) -> &DeliveryId {
-        self.delivery.id()
+    /// The completed actions that have this reference, at any target. One may show a moment after it has completed.
+    pub async fn actions_with(&self, reference: &str) -> Result<Vec<DeliveryRecord>, StoreError> {
+        let page = self.page::<DeliveryRecord>(&[with(reference)], &Paging::oldest(MAX_WITH_ONE_REFERENCE)).await?;
+        Ok(page.items.into_iter().map(|it| it.value).filter(|it| it.delivery.reference() == Some(reference)).collect())
     }
 
-    /// The task as its requests name it. A later rename does not change them.
-    pub fn named_task(&self) -> TaskKey {
-        TaskKey { link: self.link.as_ref().unwrap_or(&self.task.link).clone(), ..self.task.clone() }
+    /// The task's actions that [`Self::actions_with`] misses until they are written again.
+    pub async fn unindexed_actions(&self, task: &TaskKey) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
+        let mut actions = self.deliveries_stored_with(task).await?;
+        actions.retain(|action| {
+            let is_indexed = action.revision.as_ref().is_some_and(|it| formats::has_reference_indexed(it.format));
+            !is_indexed && action.kind == Kind::Action && action.delivery.reference().is_some()
+        });
+        Ok(actions)
     }
 
-    /// The task as it stood at the event.
-    pub fn task_document(&self) -> Option<&DocumentRef> {
-        self.event.document().or(self.document.as_ref())
-    }
-
-    pub fn purpose(&self) -> Purpose<'_> {
-        Purpose { test: self.event.is_test(), item: self.item.as_ref(), id_fields: &self.id_fields }
-    }
-
-    fn is_first_attempt(&self) -> bool {
-        self.due == Some(self.at) && matches!(self.delivery.state(), State::Pending | State::InProgress)
-    }
-
-    /// `None` unless it is an action that has a key.
-    pub fn as_action(&self) -> Option<KnownAction<'_>> {
-        self.key.as_ref().map(|_| KnownAction { delivery: &self.delivery, purpose: self.purpose() })
+    /// Those whose ids start so. Other tasks can share the start of an id.
+    async fn deliveries_from(&self, task: &TaskKey, start: &str) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
+        let mut records = self.all::<DeliveryRecord>(&DeliveryId::group_of(task.task_id.as_str()), start).await?;
+        records.retain(|record| record.task.org_id == task.org_id && record.task.task_id == task.task_id);
+        Ok(records)
     }
 }
 
 impl Record for DeliveryRecord {
     fn key(&self) -> Key {
-        key_of(self.id())
+        keys::delivery(self.id())
     }
 
-    fn due(&self) -> Option<Due> {
-        let partition = targets::due_partition(&self.target);
-        Some(Due {
-            partition: if self.is_first_attempt() { partition.first_attempts() } else { partition },
-            at: self.due?,
-        })
+    fn due(&self) -> Option<WakeUp> {
+        let partition = DuePartition::deliveries(&self.target);
+        let partition = if self.is_first_attempt() { partition.first_attempts() } else { partition };
+        Some(partition.wake_up(Work::Deliver(self.id().clone()), self.due?))
     }
 
-    fn listed(&self) -> Option<IndexPlace> {
-        Some(IndexPlace { partition: listed_in(&self.target), at: self.at })
+    fn listed(&self) -> Option<Place> {
+        Some(listed_in(&self.target).at(self.at))
     }
 
-    fn open(&self) -> Option<IndexPlace> {
+    fn open(&self) -> Option<Place> {
         // A completed action has no other use for this index, so it is found there by its reference.
         let partition = match DeliveryPartition::of(&self.delivery) {
             _ if self.is_first_attempt() => return None,
             Some(partition) => partition.of_target(&self.target),
-            None => with_reference(self.delivery.reference().filter(|_| self.kind == Kind::Action)?),
+            None => with(self.delivery.reference().filter(|_| self.kind == Kind::Action)?),
         };
-        Some(IndexPlace { partition, at: self.at })
+        Some(partition.at(self.at))
     }
 
     fn expires(&self) -> Option<Timestamp> {
         self.expires
     }
-}
 
-impl DeliveryStore {
-    pub async fn delivery(&self, id: &DeliveryId) -> Result<Option<Stored<DeliveryRecord>>, StoreError> {
-        self.store.get(&key_of(id)).await
-    }
-
-    /// The last delivery of the same task and target that comes before this one, also under the target's former names.
-    pub async fn delivery_before(&self, record: &DeliveryRecord) -> Result<Option<Stored<DeliveryRecord>>, StoreError> {
-        let id = record.id();
-        let last = async |sequence: &str, before| {
-            Ok::<_, StoreError>(
-                self.store.query::<DeliveryRecord>(id.group(), sequence, before, Order::NewestFirst, 1).await?.pop(),
-            )
-        };
-        if let Some(last) = last(id.sequence(), Some(id.as_str())).await? {
-            return Ok(Some(last));
-        }
-        let mut earlier = Vec::new();
-        for former in self.config.deliveries.names.all_of(&record.target).skip(1) {
-            earlier.extend(last(&DeliveryId::sequence_of(&record.task, former), None).await?);
-        }
-        Ok(earlier.into_iter().max_by_key(|last| last.at))
-    }
-
-    /// The actions of a task at a target, under every name that the link and the target have had.
-    pub async fn actions(&self, task: &TaskKey, target: &str) -> Result<Vec<DeliveryRecord>, StoreError> {
-        let mut sequences = Vec::new();
-        for link in self.config.link_names.all_of(task.link.as_str()).filter_map(|name| name.parse().ok()) {
-            let task = TaskKey { link, ..task.clone() };
-            sequences
-                .extend(self.config.deliveries.names.all_of(target).map(|name| DeliveryId::sequence_of(&task, name)));
-        }
-        let mut reads = Vec::new();
-        for sequence in &sequences {
-            reads.push(self.starting_with(task, sequence));
-        }
-        let records = try_join_all(reads).await?.into_iter().flatten();
-        Ok(records.map(|record| record.value).filter(|record| record.key.is_some()).collect())
-    }
-
-    /// The completed actions that have this reference, at any target. One may show a moment after it has completed.
-    pub async fn actions_with(&self, reference: &str) -> Result<Vec<DeliveryRecord>, StoreError> {
-        let (partitions, all) = ([with_reference(reference)], IndexRange::default());
-        let page = self.store.page::<DeliveryRecord>(&partitions, &all, MAX_WITH_ONE_REFERENCE).await?;
-        Ok(page.items.into_iter().map(|it| it.value).filter(|it| it.delivery.reference() == Some(reference)).collect())
-    }
-
-    /// Writes the task's completed actions again. Format 1 gave them no place in the index of references.
-    pub async fn index_references(&self, task: &TaskKey) -> Result<(), StoreError> {
-        for Stored { value: record, revision } in self.namesakes(task).await? {
-            let mut commit = Commit::default();
-            if record.task == *task && record.kind == Kind::Action && record.delivery.reference().is_some() {
-                commit.put(&record, Some(&revision))?;
-            }
-            // A writer who comes first gives it that place too.
-            self.store.try_commit(commit).await?;
-        }
-        Ok(())
-    }
-
-    /// Every delivery of the tasks with this `orgId` and `taskId`, whatever their link and target are called.
-    pub async fn namesakes(&self, task: &TaskKey) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
-        self.starting_with(task, &DeliveryId::group_of(task.task_id.as_str())).await
-    }
-
-    async fn starting_with(&self, task: &TaskKey, prefix: &str) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
-        let group = DeliveryId::group_of(task.task_id.as_str());
-        let mut records =
-            self.store.query::<DeliveryRecord>(&group, prefix, None, Order::OldestFirst, usize::MAX).await?;
-        records.retain(|record| (&record.task.org_id, &record.task.task_id) == (&task.org_id, &task.task_id));
-        Ok(records)
-    }
-
-    /// Adds the record to a commit, with the due time and the expiry that its state calls for.
-    pub fn put(
-        &self,
-        commit: &mut Commit,
-        record: &mut DeliveryRecord,
-        read: Option<&Revision>,
-    ) -> Result<Revision, StoreError> {
-        self.schedule(record);
-        commit.put(record, read)
-    }
-
-    pub(crate) fn schedule(&self, record: &mut DeliveryRecord) {
-        let delivery = &record.delivery;
-        // A claim leaves the record overdue, which saves two index writes and a message on every attempt.
-        // Should its worker die, the schedule wakes another.
-        if delivery.state() != State::InProgress {
-            // A new one has been due since its event.
-            let is_new =
-                |due| delivery.state() == State::Pending && delivery.attempts().is_empty() && due == delivery.changed();
-            record.due = delivery.due().map(|due| if is_new(due) { due.min(record.at) } else { due });
-        }
-        let kept = record.due.is_some() || !delivery.is_finished() || (record.key.is_some() && delivery.is_on_record());
-        record.expires = (!kept).then(|| delivery.changed() + self.config.retention.records);
-        // Credentials are kept no longer than they are needed.
-        if let Some(callback) = record.callback.as_mut().filter(|_| delivery.is_finished()) {
-            callback.headers.clear();
-        }
-    }
-
-    /// Loads, changes and stores a delivery until no other writer has come between. `None` if there is none.
-    pub async fn change<R>(
-        &self,
-        id: &DeliveryId,
-        change: impl FnMut(&mut DeliveryRecord, Timestamp) -> R,
-    ) -> Result<Option<(DeliveryRecord, R)>, StoreError> {
-        self.change_from(self.delivery(id).await?, change).await
-    }
-
-    /// As [`Self::change`], for a caller who has read or written the record itself.
-    pub async fn change_from<R>(
-        &self,
-        mut latest: Option<Stored<DeliveryRecord>>,
-        mut change: impl FnMut(&mut DeliveryRecord, Timestamp) -> R,
-    ) -> Result<Option<(DeliveryRecord, R)>, StoreError> {
-        let mut race = Race::default();
-        while let Some(Stored { value: mut record, revision }) = latest {
-            let before = record.delivery.clone();
-            let result = change(&mut record, self.clock.now());
-            let mut commit = Commit::default();
-            if record.delivery != before {
-                self.put(&mut commit, &mut record, Some(&revision))?;
-                commit.wake(&record);
-            }
-            if race.won(self.store.commit(commit).await).await? {
-                return Ok(Some((record, result)));
-            }
-            latest = self.delivery(record.id()).await?;
-        }
-        Ok(None)
-    }
-
-    /// A delivery for which the task must show attention, if it has any. One that needs a person comes first.
-    pub async fn stuck_delivery(&self, task: &TaskKey) -> Result<Option<DeliveryRecord>, StoreError> {
-        let records = self.namesakes(task).await?.into_iter().map(|record| record.value);
-        let stuck = records.filter(|record| record.task == *task && record.delivery.calls_for_attention());
-        Ok(stuck.min_by_key(|record| !record.delivery.needs_person()))
+    fn rename(&mut self, names: &Names) {
+        self.target = names.targets.shown(&self.target).to_owned();
     }
 }
 
-fn with_reference(reference: &str) -> IndexPartition {
+fn with(reference: &str) -> Partition {
     Index::Open.quiet(format!("reference/{}", digest(reference)))
-}
-
-fn key_of(id: &DeliveryId) -> Key {
-    Key::new(id.group(), id.as_str())
 }

@@ -1,19 +1,14 @@
-//! Finding deliveries, without a scan.
+//! Finding and counting a target's deliveries, without a scan.
 
-use std::fmt;
-use std::str::FromStr;
+use equitri_protocol::delivery::{Delivery, DeliveryId, DeliveryRecord, Kind, State};
+use equitri_protocol::{Cursor, Id, Timestamp};
+use equitri_table::{Index, IndexRange, Partition};
 
-use equitri_config::Reach;
-use equitri_config::delivery::{BUS, CALLBACKS};
-use equitri_protocol::delivery::{Delivery, DeliveryId, Naming, State};
-use equitri_protocol::{Id, Timestamp};
-use futures::future::try_join_all;
-
-use super::{DeliveryRecord, DeliveryStore, Kind, targets};
-use crate::{Cursor, CursorError, Index, IndexPartition, IndexRange, MAX_COUNTED, Order, StoreError};
-
-/// How many pages one request reads in search of deliveries that pass its filter.
-const MAX_READS: usize = 10;
+use crate::error::StoreError;
+use crate::health::Callee;
+use crate::page::{MAX_COUNTED, Page, Paging};
+use crate::store::Store;
+use crate::work::DuePartition;
 
 #[derive(Clone, Debug, Default)]
 pub struct DeliveryFilter {
@@ -21,16 +16,6 @@ pub struct DeliveryFilter {
     pub state: Option<State>,
     pub target: Option<Id>,
     pub task_id: Option<Id>,
-    pub order: Order,
-    pub reach: Reach,
-}
-
-#[derive(Clone, Debug)]
-pub enum DeliveryCursor {
-    /// In an index.
-    Time(Cursor),
-    /// Among the deliveries of one task id.
-    Id(DeliveryId),
 }
 
 /// A target's unfinished deliveries, counted up to 1,000 of each sort.
@@ -57,158 +42,94 @@ pub(super) enum DeliveryPartition {
     FirstAttempt,
 }
 
-impl DeliveryStore {
-    /// A page may be short, or even empty, and still have a next one.
-    pub async fn list(
+impl Store {
+    /// A page of the deliveries that may pass the filter. It reads those of `targets`, unless the filter has a task id.
+    pub async fn deliveries(
         &self,
         filter: &DeliveryFilter,
-        mut cursor: Option<DeliveryCursor>,
-        limit: usize,
-    ) -> Result<(Vec<DeliveryRecord>, Option<DeliveryCursor>), StoreError> {
-        let mut found = Vec::new();
-        for _ in 0..MAX_READS {
-            let (page, next) = self.read_page(filter, cursor, limit - found.len()).await?;
-            found.extend(page.into_iter().filter(|record| filter.admits(record, &self.config.deliveries.names)));
-            cursor = next;
-            if cursor.is_none() || found.len() == limit {
-                break;
-            }
-        }
-        Ok((found, cursor))
+        targets: &[String],
+        paging: &Paging,
+    ) -> Result<Page<DeliveryRecord>, StoreError> {
+        use DeliveryPartition::*;
+        let mut page = if let Some(task_id) = &filter.task_id {
+            let group = DeliveryId::group_of(task_id.as_str());
+            let after = paging.position(|text| DeliveryId::parse(text).filter(|id| id.group() == group))?;
+            let found = self.range(&group, &group, after.map(|id| id.to_string()), paging.order, paging.limit + 1);
+            Page::cut(found.await?, paging.limit, |last| Cursor::new(DeliveryRecord::id(last)))
+        } else {
+            let of_target = |target: &String| match filter.state {
+                None | Some(State::Completed) => self.names.targets.all_of(target).map(listed_in).collect(),
+                Some(State::Pending | State::InProgress) => self.partitions_of(target, &[FirstAttempt, Waiting]),
+                Some(State::Unknown) => self.partitions_of(target, &[Settling, Unknown]),
+                Some(State::Rejected) => self.partitions_of(target, &[Rejected]),
+                Some(State::Exhausted) => self.partitions_of(target, &[Exhausted]),
+                Some(State::Skipped) => self.partitions_of(target, &[Skipped]),
+            };
+            self.page(&Vec::from_iter(targets.iter().flat_map(of_target)), paging).await?
+        };
+        page.items.retain(|record| {
+            filter.kind.is_none_or(|kind| kind == record.kind)
+                && filter.state.is_none_or(|state| state == record.delivery.state())
+                && filter.target.as_ref().is_none_or(|name| self.names.targets.shown(name.as_str()) == record.target)
+                && filter.task_id.as_ref().is_none_or(|task_id| *task_id == record.task.task_id)
+        });
+        Ok(page.map(|record| record.value))
     }
 
-    pub async fn backlog(&self, target: &str) -> Result<TargetBacklog, StoreError> {
-        let read = async |partition: DeliveryPartition| {
-            let partitions = self.partitions_of(target, |name| partition.of_target(name));
-            self.store.entries(&partitions, &IndexRange::default(), MAX_COUNTED).await
-        };
-        let partitions = [
-            DeliveryPartition::Waiting,
-            DeliveryPartition::Settling,
-            DeliveryPartition::Unknown,
-            DeliveryPartition::Rejected,
-            DeliveryPartition::Exhausted,
-            DeliveryPartition::FirstAttempt,
-        ];
-        let entries = try_join_all(partitions.map(read)).await?;
-        let count = |wanted: &[DeliveryPartition]| {
-            let counted = partitions.iter().zip(&entries).filter(|(partition, _)| wanted.contains(partition));
-            counted.map(|(_, entries)| entries.len()).sum::<usize>().min(MAX_COUNTED)
-        };
+    pub async fn target_backlog(&self, target: &str) -> Result<TargetBacklog, StoreError> {
+        use DeliveryPartition::*;
+        let sorts: [&[_]; 4] = [&[FirstAttempt, Waiting, Settling], &[Unknown], &[Rejected], &[Exhausted]];
+        let [waiting, unknown, rejected, exhausted] = sorts.map(|sort| self.partitions_of(target, sort));
+        let (waiting, unknown, rejected, exhausted) = futures::try_join!(
+            self.times(&waiting),
+            self.times(&unknown),
+            self.times(&rejected),
+            self.times(&exhausted)
+        )?;
         Ok(TargetBacklog {
-            waiting: count(&[DeliveryPartition::FirstAttempt, DeliveryPartition::Waiting, DeliveryPartition::Settling]),
-            unknown: count(&[DeliveryPartition::Unknown]),
-            rejected: count(&[DeliveryPartition::Rejected]),
-            exhausted: count(&[DeliveryPartition::Exhausted]),
-            oldest: entries.iter().filter_map(|partition| Some(partition.first()?.position.at)).min(),
+            oldest: [&waiting, &unknown, &rejected, &exhausted].iter().filter_map(|times| times.first().copied()).min(),
+            waiting: waiting.len(),
+            unknown: unknown.len(),
+            rejected: rejected.len(),
+            exhausted: exhausted.len(),
         })
     }
 
     /// The time of the newest event that has a delivery to the target.
     pub async fn last_event(&self, target: &str) -> Result<Option<Timestamp>, StoreError> {
-        let newest = IndexRange { order: Order::NewestFirst, ..IndexRange::default() };
-        let mut entries = self.store.entries(&self.partitions_of(target, listed_in), &newest, 1).await?;
-        Ok(entries.pop().map(|entry| entry.position.at))
+        self.latest_time(&Vec::from_iter(self.names.targets.all_of(target).map(listed_in))).await
     }
 
-    /// One partition for each name that the target has had.
-    pub(super) fn partitions_of(
+    /// The target's first `limit` deliveries that fall due between two times.
+    pub async fn due_deliveries(
         &self,
         target: &str,
-        partition: impl Fn(&str) -> IndexPartition,
-    ) -> Vec<IndexPartition> {
-        self.config.deliveries.names.all_of(target).map(partition).collect()
-    }
-
-    /// What the deliveries to a name are, by today's configuration.
-    pub fn kind_of(&self, target: &str) -> Kind {
-        match target {
-            CALLBACKS => Kind::Callback,
-            BUS => Kind::Bus,
-            _ if self.config.deliveries.target(target).is_some_and(|it| it.action.is_some()) => Kind::Action,
-            _ => Kind::Notice,
-        }
-    }
-
-    async fn read_page(
-        &self,
-        filter: &DeliveryFilter,
-        cursor: Option<DeliveryCursor>,
+        times: std::ops::RangeInclusive<Timestamp>,
         limit: usize,
-    ) -> Result<(Vec<DeliveryRecord>, Option<DeliveryCursor>), StoreError> {
-        let (records, next) = if let Some(task_id) = &filter.task_id {
-            let (group, after) = (DeliveryId::group_of(task_id.as_str()), cursor.map(|cursor| cursor.to_string()));
-            let mut records =
-                self.store.query::<DeliveryRecord>(&group, &group, after.as_deref(), filter.order, limit + 1).await?;
-            let more = records.len() > limit;
-            records.truncate(limit);
-            let next = records.last().filter(|_| more).map(|last| DeliveryCursor::Id(last.id().clone()));
-            (records, next)
-        } else {
-            let cursor = if let Some(DeliveryCursor::Time(cursor)) = cursor { Some(cursor) } else { None };
-            let partitions = self.partitions(filter).await?;
-            let range = IndexRange { order: filter.order, cursor, ..IndexRange::default() };
-            let page = self.store.page(&partitions, &range, limit).await?;
-            (page.items, page.next.map(DeliveryCursor::Time))
-        };
-        Ok((records.into_iter().map(|record| record.value).collect(), next))
+    ) -> Result<Vec<DeliveryId>, StoreError> {
+        let partitions = self.due_partitions(&Callee::Target(target.to_owned()), false);
+        let range = IndexRange { from: Some(*times.start()), until: Some(*times.end()), ..IndexRange::default() };
+        self.delivery_ids(&Vec::from_iter(partitions.iter().map(DuePartition::in_index)), &range, limit).await
     }
 
-    /// Without a `target`, those of every name but the retired.
-    async fn partitions(&self, filter: &DeliveryFilter) -> Result<Vec<IndexPartition>, StoreError> {
-        let names = &self.config.deliveries.names;
-        let gone;
-        let targets: Vec<_> = match &filter.target {
-            Some(target) => names.all_of(target.as_str()).collect(),
-            None => {
-                let register = self.register().await?;
-                gone = self.gone(&register, &[]).await?.targets;
-                let may_have = |name: &&str| match filter.kind {
-                    Some(Kind::Action) => self.kind_of(name) == Kind::Action || register.was_action(name),
-                    kind => kind.is_none_or(|kind| kind == self.kind_of(name)),
-                };
-                names.all().chain(gone.iter().map(|gone| gone.name.as_str())).filter(may_have).collect()
-            }
-        };
-        let partitions: &[DeliveryPartition] = match filter.state {
-            None | Some(State::Completed) => return Ok(targets.into_iter().map(listed_in).collect()),
-            Some(State::Pending | State::InProgress) => &[DeliveryPartition::FirstAttempt, DeliveryPartition::Waiting],
-            Some(State::Unknown) => &[DeliveryPartition::Settling, DeliveryPartition::Unknown],
-            Some(State::Rejected) => &[DeliveryPartition::Rejected],
-            Some(State::Exhausted) => &[DeliveryPartition::Exhausted],
-            Some(State::Skipped) => &[DeliveryPartition::Skipped],
-        };
-        Ok(targets.iter().flat_map(|target| partitions.iter().map(|it| it.of_target(target))).collect())
-    }
-}
-
-impl DeliveryFilter {
-    /// Parses a cursor that a list with this filter gave.
-    pub fn cursor(&self, text: &str) -> Result<DeliveryCursor, CursorError> {
-        match &self.task_id {
-            Some(task_id) => {
-                let id = DeliveryId::parse(text).filter(|id| id.group() == DeliveryId::group_of(task_id.as_str()));
-                id.map(DeliveryCursor::Id).ok_or(CursorError)
-            }
-            None => Cursor::from_str(text).map(DeliveryCursor::Time),
-        }
+    /// The target's rejected and exhausted deliveries, the oldest first: one more than are counted, if there are.
+    pub async fn failed_deliveries(&self, target: &str) -> Result<Vec<DeliveryId>, StoreError> {
+        let partitions = self.partitions_of(target, &[DeliveryPartition::Rejected, DeliveryPartition::Exhausted]);
+        self.delivery_ids(&partitions, &IndexRange::default(), MAX_COUNTED + 1).await
     }
 
-    fn admits(&self, record: &DeliveryRecord, names: &Naming) -> bool {
-        self.reach.includes(record.task.link.as_str())
-            && self.kind.is_none_or(|kind| kind == record.kind)
-            && self.state.is_none_or(|state| state == record.delivery.state())
-            && self.target.as_ref().is_none_or(|target| names.shown(target.as_str()) == names.shown(&record.target))
-            && self.task_id.as_ref().is_none_or(|task_id| *task_id == record.task.task_id)
+    async fn delivery_ids(
+        &self,
+        partitions: &[Partition],
+        range: &IndexRange,
+        limit: usize,
+    ) -> Result<Vec<DeliveryId>, StoreError> {
+        let entries = self.entries(partitions, range, limit).await?;
+        Ok(entries.iter().filter_map(|entry| DeliveryId::parse(&entry.key.sk)).collect())
     }
-}
 
-impl fmt::Display for DeliveryCursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Time(cursor) => cursor.fmt(f),
-            Self::Id(id) => id.fmt(f),
-        }
+    fn partitions_of(&self, target: &str, sorts: &[DeliveryPartition]) -> Vec<Partition> {
+        self.names.targets.all_of(target).flat_map(|name| sorts.iter().map(|sort| sort.of_target(name))).collect()
     }
 }
 
@@ -225,10 +146,10 @@ impl DeliveryPartition {
         })
     }
 
-    pub fn of_target(self, target: &str) -> IndexPartition {
+    pub fn of_target(self, target: &str) -> Partition {
         let named = |partition| format!("deliveries/{target}/{partition}");
         match self {
-            Self::FirstAttempt => targets::due_partition(target).first_attempts().in_index(),
+            Self::FirstAttempt => DuePartition::deliveries(target).first_attempts().in_index(),
             Self::Waiting => Index::Open.busy(named("waiting")),
             Self::Settling => Index::Open.quiet(named("settling")),
             Self::Unknown => Index::Open.quiet(named("unknown")),
@@ -240,6 +161,6 @@ impl DeliveryPartition {
     }
 }
 
-pub(super) fn listed_in(target: &str) -> IndexPartition {
+pub(super) fn listed_in(target: &str) -> Partition {
     Index::List.busy(format!("deliveries/{target}"))
 }

@@ -17,8 +17,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use equitri_protocol::TaskKey;
 use equitri_protocol::files::FileRef;
+use equitri_protocol::{TaskKey, digest};
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 use object_store::buffered::BufWriter;
@@ -28,8 +28,7 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::io::AsyncWriteExt;
 
-use crate::StoreError;
-use crate::deliveries::digest;
+use crate::error::StoreError;
 
 pub use bucket::{Bucket, BucketAccess, UPLOAD_LIFETIME, UploadId};
 pub use inventory::InventoryRecord;

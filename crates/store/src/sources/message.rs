@@ -3,19 +3,18 @@
 use std::fmt;
 
 use equitri_protocol::source::{MessageState, Progress};
-use equitri_protocol::{Id, TaskKey, Timestamp};
+use equitri_protocol::{Id, TaskKey, Timestamp, digest};
+use equitri_table::{Index, Key, Order, Partition, Place};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::due_partition;
-use crate::deliveries::digest;
-use crate::{
-    Due, Index, IndexPartition, IndexPlace, IndexRange, Key, MAX_COUNTED, Order, Page, Record, Store, StoreError,
-    Stored,
-};
+use crate::error::StoreError;
+use crate::keys::{MESSAGE, PLACE_IN_LINE};
+use crate::page::{Page, Paging};
+use crate::record::{Record, Stored};
+use crate::store::Store;
+use crate::work::{DuePartition, WakeUp, Work};
 
-pub(super) const IN_LINE: &str = "turn/";
-pub(super) const MESSAGE: &str = "message/";
 const PREFIX: &str = "msg_";
 const SUBJECT_CHARS: usize = 16;
 const ID_CHARS: usize = PREFIX.len() + SUBJECT_CHARS + 32;
@@ -47,6 +46,7 @@ pub struct PlaceInLine {
     pub due: Timestamp,
 }
 
+/// The message that first had a value of its source's `id`.
 #[derive(Serialize, Deserialize)]
 pub struct FirstSeen {
     key: Key,
@@ -75,10 +75,18 @@ impl MessageId {
         fits.then(|| Self(text.to_owned()))
     }
 
-    fn key(&self, source: &Id, kind: &str) -> Key {
-        let subject = self.0.get(PREFIX.len()..PREFIX.len() + SUBJECT_CHARS).unwrap_or_default();
-        Key::new(format!("messages/{source}/{subject}"), format!("{kind}{self}"))
+    fn line(&self, source: &Id) -> String {
+        format!("{source}/{}", self.0.get(PREFIX.len()..PREFIX.len() + SUBJECT_CHARS).unwrap_or_default())
     }
+
+    fn key(&self, source: &Id, kind: &str) -> Key {
+        Key::new(format!("messages/{}", self.line(source)), format!("{kind}{self}"))
+    }
+}
+
+/// `SOURCE/SUBJECT`, which names the messages about one subject, and their mirror.
+pub fn line_of(source: &Id, subject: &str) -> String {
+    format!("{source}/{}", subject_digest(subject))
 }
 
 pub(super) fn subject_digest(subject: &str) -> String {
@@ -91,41 +99,68 @@ impl fmt::Display for MessageId {
     }
 }
 
-impl MessageRecord {
-    pub fn key_of(source: &Id, id: &MessageId) -> Key {
-        id.key(source, MESSAGE)
+impl Store {
+    pub async fn message(&self, source: &Id, id: &MessageId) -> Result<Option<Stored<MessageRecord>>, StoreError> {
+        let names = self.names.sources.ids_of(source.as_str());
+        Ok(self.get_many(&Vec::from_iter(names.iter().map(|name| id.key(name, MESSAGE)))).await?.pop())
     }
 
-    /// `names` are those that the source has had, here and below.
-    pub async fn find(store: &Store, names: &[Id], id: &MessageId) -> Result<Option<Stored<Self>>, StoreError> {
-        Ok(store.get_many(&Vec::from_iter(names.iter().map(|name| Self::key_of(name, id)))).await?.pop())
+    /// It is written with its place, and may show a moment later.
+    pub async fn message_at(&self, place: &PlaceInLine) -> Result<Option<Stored<MessageRecord>>, StoreError> {
+        self.get_settled(&place.id.key(&place.source, MESSAGE)).await
     }
 
-    /// A page may be short, or even empty, and still have a next one.
-    pub async fn page(
-        store: &Store,
-        names: &[Id],
+    pub async fn messages(
+        &self,
+        source: &Id,
         state: Option<MessageState>,
-        range: &IndexRange,
-        limit: usize,
-    ) -> Result<Page<Self>, StoreError> {
-        let mut page = store.page::<Self>(&partitions(names, state), range, limit).await?;
+        paging: &Paging,
+    ) -> Result<Page<MessageRecord>, StoreError> {
+        let mut page = self.page::<MessageRecord>(&self.message_partitions(source, state), paging).await?;
         page.items.retain(|message| state.is_none_or(|state| state == message.progress.state));
-        Ok(page)
+        Ok(page.map(|message| message.value))
+    }
+
+    pub async fn messages_in(&self, line: &str) -> Result<Vec<Stored<MessageRecord>>, StoreError> {
+        self.all(&format!("messages/{line}"), MESSAGE).await
+    }
+
+    pub async fn first_in(&self, line: &str) -> Result<Option<Stored<PlaceInLine>>, StoreError> {
+        Ok(self.range(&format!("messages/{line}"), PLACE_IN_LINE, None, Order::OldestFirst, 1).await?.pop())
+    }
+
+    /// `their_id` is a value of the source's `id`.
+    pub async fn first_seen(&self, source: &Id, their_id: &str) -> Result<Option<Stored<FirstSeen>>, StoreError> {
+        let names = self.names.sources.ids_of(source.as_str());
+        Ok(self.get_many(&Vec::from_iter(names.iter().map(|name| first_seen_key(name, their_id)))).await?.pop())
+    }
+
+    pub async fn source_backlog(&self, source: &Id) -> Result<SourceBacklog, StoreError> {
+        let states = [Some(MessageState::Pending), Some(MessageState::Failed), None];
+        let [pending, failed, all] = states.map(|state| self.message_partitions(source, state));
+        let (pending, failed, latest) =
+            futures::try_join!(self.times(&pending), self.times(&failed), self.latest_time(&all))?;
+        let oldest = pending.first().into_iter().chain(failed.first()).min().copied();
+        Ok(SourceBacklog { pending: pending.len(), failed: failed.len(), oldest, latest })
+    }
+
+    fn message_partitions(&self, source: &Id, state: Option<MessageState>) -> Vec<Partition> {
+        let names = self.names.sources.ids_of(source.as_str());
+        names.iter().map(|name| state.map_or_else(|| listed_in(name), |state| in_state(name, state))).collect()
     }
 }
 
 impl Record for MessageRecord {
     fn key(&self) -> Key {
-        Self::key_of(&self.source, &self.id)
+        self.id.key(&self.source, MESSAGE)
     }
 
-    fn listed(&self) -> Option<IndexPlace> {
-        Some(IndexPlace { partition: listed_in(&self.source), at: self.received })
+    fn listed(&self) -> Option<Place> {
+        Some(listed_in(&self.source).at(self.received))
     }
 
-    fn open(&self) -> Option<IndexPlace> {
-        Some(IndexPlace { partition: in_state(&self.source, self.progress.state), at: self.received })
+    fn open(&self) -> Option<Place> {
+        Some(in_state(&self.source, self.progress.state).at(self.received))
     }
 
     fn expires(&self) -> Option<Timestamp> {
@@ -133,35 +168,20 @@ impl Record for MessageRecord {
     }
 }
 
-impl PlaceInLine {
-    /// The first in the line of which a wake-up names any.
-    pub async fn first(store: &Store, woken: &Key) -> Result<Option<Stored<Self>>, StoreError> {
-        Ok(store.query(&woken.pk, IN_LINE, None, Order::OldestFirst, 1).await?.pop())
-    }
-}
-
 impl Record for PlaceInLine {
     fn key(&self) -> Key {
-        self.id.key(&self.source, IN_LINE)
+        self.id.key(&self.source, PLACE_IN_LINE)
     }
 
-    fn due(&self) -> Option<Due> {
-        Some(Due { partition: due_partition(&self.source), at: self.due })
+    fn due(&self) -> Option<WakeUp> {
+        let work = Work::ApplyMessages(self.id.line(&self.source));
+        Some(DuePartition::messages(self.source.as_str()).wake_up(work, self.due))
     }
 }
 
 impl FirstSeen {
-    /// `id` is the value of the source's `id`.
-    pub fn new(message: &MessageRecord, id: &str, expires: Timestamp) -> Self {
-        Self { key: Self::key_of(&message.source, id), message: message.id.clone(), expires }
-    }
-
-    pub async fn find(store: &Store, names: &[Id], id: &str) -> Result<Option<Stored<Self>>, StoreError> {
-        Ok(store.get_many(&Vec::from_iter(names.iter().map(|name| Self::key_of(name, id)))).await?.pop())
-    }
-
-    fn key_of(source: &Id, id: &str) -> Key {
-        Key::new(format!("repeat/{source}/{}", digest(id)), "message")
+    pub fn new(message: &MessageRecord, their_id: &str, expires: Timestamp) -> Self {
+        Self { key: first_seen_key(&message.source, their_id), message: message.id.clone(), expires }
     }
 }
 
@@ -175,33 +195,14 @@ impl Record for FirstSeen {
     }
 }
 
-impl SourceBacklog {
-    pub async fn of(store: &Store, names: &[Id]) -> Result<Self, StoreError> {
-        let read = async |state, order, limit| {
-            store.entries(&partitions(names, state), &IndexRange { order, ..IndexRange::default() }, limit).await
-        };
-        let (pending, failed, latest) = futures::try_join!(
-            read(Some(MessageState::Pending), Order::OldestFirst, MAX_COUNTED),
-            read(Some(MessageState::Failed), Order::OldestFirst, MAX_COUNTED),
-            read(None, Order::NewestFirst, 1),
-        )?;
-        Ok(Self {
-            pending: pending.len(),
-            failed: failed.len(),
-            oldest: pending.first().into_iter().chain(failed.first()).map(|entry| entry.position.at).min(),
-            latest: latest.first().map(|entry| entry.position.at),
-        })
-    }
+fn first_seen_key(source: &Id, their_id: &str) -> Key {
+    Key::new(format!("repeat/{source}/{}", digest(their_id)), "message")
 }
 
-fn partitions(names: &[Id], state: Option<MessageState>) -> Vec<IndexPartition> {
-    names.iter().map(|name| state.map_or_else(|| listed_in(name), |state| in_state(name, state))).collect()
-}
-
-fn listed_in(source: &Id) -> IndexPartition {
+fn listed_in(source: &Id) -> Partition {
     Index::List.busy(format!("messages/{source}"))
 }
 
-fn in_state(source: &Id, state: MessageState) -> IndexPartition {
+fn in_state(source: &Id, state: MessageState) -> Partition {
     Index::Open.busy(format!("messages/{source}/{}", state.as_str()))
 }

@@ -1,17 +1,16 @@
 //! What is kept with a task for its sources.
 
-use equitri_config::source::Source;
 use equitri_protocol::source::Mirror;
-use equitri_protocol::{Event, Id, TaskKey, Timestamp};
+use equitri_protocol::{DocumentRef, Event, Id, TaskKey, TaskRecord, Timestamp};
+use equitri_table::{Key, Order};
 use serde::{Deserialize, Serialize};
 
-use super::message::subject_digest;
-use super::{MessageId, due_partition};
-use crate::tasks::TaskRecord;
-use crate::{DocumentRef, Due, Key, Order, Record, Revision, Store, StoreError};
-
-pub(crate) const MIRROR: &str = "mirror/";
-pub(crate) const NEWS: &str = "news/";
+use super::message::{MessageId, subject_digest};
+use crate::error::StoreError;
+use crate::keys::{self, TaskItem};
+use crate::record::{Record, Stored};
+use crate::store::Store;
+use crate::work::{DuePartition, WakeUp, Work};
 
 /// The events of one commit that carry the task. Unlike the event record, it stays once they are fanned out.
 #[derive(Serialize, Deserialize)]
@@ -42,21 +41,39 @@ pub struct FailedMessages {
     pub messages: Vec<(MessageId, String)>,
 }
 
-impl NewsRecord {
-    pub async fn latest(store: &Store, task: &TaskRecord, limit: usize) -> Result<Vec<Self>, StoreError> {
-        let last = news_key(&task.key, task.events);
-        let mut found = store.query::<Self>(&last.pk, NEWS, None, Order::NewestFirst, limit).await?;
+impl Store {
+    pub async fn all_news_of(&self, task: &TaskKey) -> Result<Vec<Stored<NewsRecord>>, StoreError> {
+        self.all(&keys::partition_of(task), keys::NEWS).await
+    }
+
+    /// The newest first.
+    pub async fn news_of(&self, task: &TaskRecord, limit: usize) -> Result<Vec<NewsRecord>, StoreError> {
+        let last = TaskItem::News(task.events).of(&task.key);
+        let mut found = self.range::<NewsRecord>(&last.pk, keys::NEWS, None, Order::NewestFirst, limit).await?;
         // The task's latest transaction may have shown its version, and not yet its news.
         if found.iter().all(|news| news.seq != task.events) {
-            found.extend(store.get_isolated(&last).await?);
+            found.extend(self.get_isolated(&last).await?);
         }
         Ok(found.into_iter().map(|news| news.value).collect())
+    }
+
+    /// A blank one if none is stored.
+    pub async fn mirror(&self, task: &TaskKey, source: &Id, subject: &str) -> Result<Stored<MirrorRecord>, StoreError> {
+        let blank = |source| MirrorRecord {
+            task: task.clone(),
+            source,
+            subject: subject_digest(subject),
+            mirror: Mirror::default(),
+            due: None,
+        };
+        let keys = Vec::from_iter(self.names.sources.ids_of(source.as_str()).into_iter().map(|name| blank(name).key()));
+        Ok(self.get_many(&keys).await?.into_iter().next().unwrap_or(Stored::new(blank(source.clone()))))
     }
 }
 
 impl Record for NewsRecord {
     fn key(&self) -> Key {
-        news_key(&self.task, self.seq)
+        TaskItem::News(self.seq).of(&self.task)
     }
 
     fn expires(&self) -> Option<Timestamp> {
@@ -65,46 +82,24 @@ impl Record for NewsRecord {
 }
 
 impl MirrorRecord {
-    /// The mirror under any of the names that the source has had, or else a blank one under its present name.
-    pub async fn load(
-        store: &Store,
-        task: &TaskKey,
-        source: &Source,
-        subject: &str,
-    ) -> Result<(Self, Option<Revision>), StoreError> {
-        let blank = |source| Self {
-            task: task.clone(),
-            source,
-            subject: subject_digest(subject),
-            mirror: Mirror::default(),
-            due: None,
-        };
-        let keys = Vec::from_iter(source.names().into_iter().map(|name| blank(name).key()));
-        let stored = store.get_many::<Self>(&keys).await?.into_iter().next();
-        Ok(stored.map_or_else(|| (blank(source.name.clone()), None), |it| (it.value, Some(it.revision))))
+    fn line(&self) -> String {
+        format!("{}/{}", self.source, self.subject)
     }
 }
 
 impl Record for MirrorRecord {
     fn key(&self) -> Key {
-        key_in(&self.task, format!("{MIRROR}{}/{}", self.source, self.subject))
+        TaskItem::Mirror(self.line()).of(&self.task)
     }
 
-    fn due(&self) -> Option<Due> {
-        Some(Due { partition: due_partition(&self.source), at: self.due? })
+    fn due(&self) -> Option<WakeUp> {
+        let work = Work::ReviewMirror(self.task.clone(), self.line());
+        Some(DuePartition::messages(self.source.as_str()).wake_up(work, self.due?))
     }
 }
 
 impl Record for FailedMessages {
     fn key(&self) -> Key {
-        key_in(&self.task, "failed-messages".to_owned())
+        TaskItem::FailedMessages.of(&self.task)
     }
-}
-
-fn news_key(task: &TaskKey, seq: u64) -> Key {
-    key_in(task, format!("{NEWS}{seq:010}"))
-}
-
-fn key_in(task: &TaskKey, sk: String) -> Key {
-    Key::new(TaskRecord::key_of(task).pk, sk)
 }

@@ -1,28 +1,14 @@
 //! A task's history: its log records, and then the entries that wait in the task's own.
 
-use std::fmt;
-use std::str::FromStr;
-
-use equitri_protocol::{Entry, TaskKey, Timestamp};
+use equitri_protocol::{Cursor, DocumentRef, Entry, TaskKey, TaskRecord, Timestamp};
+use equitri_table::{Key, Order};
 use serde::{Deserialize, Serialize};
 
-use super::TaskRecord;
-use super::record::key_in;
-use crate::{CursorError, DocumentRef, Key, Order, Record, Store, StoreError};
-
-pub(crate) const PREFIX: &str = "log/";
-
-/// The place of an entry, which stays the same when it moves from the task to a log record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct HistoryCursor {
-    seq: u64,
-    index: usize,
-}
-
-pub struct HistoryPage {
-    pub entries: Vec<Entry<DocumentRef>>,
-    pub next: Option<HistoryCursor>,
-}
+use crate::error::StoreError;
+use crate::keys::{self, TaskItem};
+use crate::page::{Page, Paging};
+use crate::record::{Record, Stored};
+use crate::store::Store;
 
 #[derive(Serialize, Deserialize)]
 pub struct LogRecord {
@@ -32,75 +18,56 @@ pub struct LogRecord {
     pub expires: Timestamp,
 }
 
-impl TaskRecord {
-    /// Up to `limit` entries past the cursor.
-    pub async fn history(
-        &self,
-        store: &Store,
-        order: Order,
-        cursor: Option<HistoryCursor>,
-        limit: usize,
-    ) -> Result<HistoryPage, StoreError> {
-        if self.logs > 0 {
+impl Store {
+    pub async fn logs_of(&self, task: &TaskKey) -> Result<Vec<Stored<LogRecord>>, StoreError> {
+        self.all(&keys::partition_of(task), keys::LOG).await
+    }
+
+    /// An entry's place is the number of its log record and its index there. That stays the same when it moves from the
+    /// task to that record.
+    pub async fn history(&self, task: &TaskRecord, paging: &Paging) -> Result<Page<Entry<DocumentRef>>, StoreError> {
+        let after = paging.position(|text| {
+            let (seq, index) = text.split_once('-')?;
+            Some((u64::from(seq.parse::<u32>().ok()?), index.parse::<usize>().ok()?))
+        })?;
+        let key_of = |seq| TaskItem::Log(seq).of(&task.key);
+        if task.logs > 0 {
             // The newest log record is written with the task, and a query could still miss it.
-            store.get_settled::<LogRecord>(&key_in(&self.key, sort_key(self.logs))).await?;
+            self.get_settled::<LogRecord>(&key_of(task.logs)).await?;
         }
         // The cursor's own record may have more entries, and every record has at least one.
-        let skipped = match order {
-            Order::OldestFirst => cursor.map(|cursor| cursor.seq.saturating_sub(1)),
-            Order::NewestFirst => Some(cursor.map_or(self.logs, |cursor| cursor.seq.min(self.logs)) + 1),
+        let skipped = match paging.order {
+            Order::OldestFirst => after.map(|(seq, _)| seq.saturating_sub(1)),
+            Order::NewestFirst => Some(after.map_or(task.logs, |(seq, _)| seq.min(task.logs)) + 1),
         };
-        let (pk, after) = (self.key().pk, skipped.map(sort_key));
-        let logs = store.query::<LogRecord>(&pk, PREFIX, after.as_deref(), order, limit + 2).await?;
+        let (pk, skipped) = (keys::partition_of(&task.key), skipped.map(|seq| key_of(seq).sk));
+        let logs = self.range::<LogRecord>(&pk, keys::LOG, skipped, paging.order, paging.limit + 2).await?;
 
         // A log record newer than this task record repeats its unlogged entries.
-        let logged = logs.iter().filter(|log| log.seq <= self.logs).map(|log| (log.seq, &log.entries));
-        let mut placed: Vec<_> = (logged.chain([(self.logs + 1, &self.unlogged)]))
-            .flat_map(|(seq, entries)| {
-                entries.iter().enumerate().map(move |(index, e)| (HistoryCursor { seq, index }, e))
-            })
-            .collect();
+        let logged = logs.iter().filter(|log| log.seq <= task.logs).map(|log| (log.seq, &log.entries));
+        let mut placed = Vec::new();
+        for (seq, entries) in logged.chain([(task.logs + 1, &task.unlogged)]) {
+            placed.extend(entries.iter().enumerate().map(|(index, entry)| ((seq, index), entry)));
+        }
         placed.sort_by_key(|(place, _)| *place);
-        match order {
-            Order::OldestFirst => placed.retain(|(place, _)| Some(*place) > cursor),
+        match paging.order {
+            Order::OldestFirst => placed.retain(|(place, _)| Some(*place) > after),
             Order::NewestFirst => {
-                placed.retain(|(place, _)| cursor.is_none_or(|cursor| *place < cursor));
+                placed.retain(|(place, _)| after.is_none_or(|after| *place < after));
                 placed.reverse();
             }
         }
-        let more = placed.len() > limit;
-        placed.truncate(limit);
-        let next = placed.last().filter(|_| more).map(|(place, _)| *place);
-        Ok(HistoryPage { entries: placed.into_iter().map(|(_, entry)| entry.clone()).collect(), next })
+        let page = Page::cut(placed, paging.limit, |((seq, index), _)| Cursor::new(format!("{seq}-{index}")));
+        Ok(page.map(|(_, entry)| entry.clone()))
     }
 }
 
 impl Record for LogRecord {
     fn key(&self) -> Key {
-        key_in(&self.task, sort_key(self.seq))
+        TaskItem::Log(self.seq).of(&self.task)
     }
 
     fn expires(&self) -> Option<Timestamp> {
         Some(self.expires)
     }
-}
-
-impl fmt::Display for HistoryCursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.seq, self.index)
-    }
-}
-
-impl FromStr for HistoryCursor {
-    type Err = CursorError;
-
-    fn from_str(text: &str) -> Result<Self, CursorError> {
-        let (seq, index) = text.split_once('-').ok_or(CursorError)?;
-        let (seq, index) = seq.parse::<u32>().ok().zip(index.parse().ok()).ok_or(CursorError)?;
-        Ok(Self { seq: seq.into(), index })
-    }
-}
-
-fn sort_key(seq: u64) -> String {
-    format!("{PREFIX}{seq:010}")
 }

@@ -1,16 +1,23 @@
-//! Finding tasks through the indexes.
+//! Finding and counting tasks through the indexes.
 
 use std::collections::HashMap;
 
-use equitri_protocol::{AttentionCode, Id, State, TaskKey, Timestamp};
+use equitri_protocol::{AttentionCode, Cursor, Id, State, TaskKey, TaskRecord, Timestamp};
+use equitri_table::{IndexRange, Order};
 
-use super::{TaskPartition, TaskRecord, ValueFilter};
-use crate::{Cursor, IndexEntry, IndexRange, Order, Page, Record, Store, StoreError};
+use super::record::TaskPartition;
+use super::values::ValueFilter;
+use crate::error::StoreError;
+use crate::keys;
+use crate::page::{MAX_COUNTED, Page, Paging};
+use crate::store::Store;
 
 /// One page looks at no more than this, so a filter that few tasks pass gives short pages that have a next one.
 const MAX_KEYS_SEARCHED: usize = 10_000;
 const MAX_TASKS_READ: usize = 500;
 const TASKS_READ_AT_ONCE: usize = 100;
+/// How many of the oldest tasks on each partition are searched for an unanswered offer.
+const SEARCHED_FOR_OFFERS: usize = 50;
 
 #[derive(Clone, Debug, Default)]
 pub struct TaskFilter {
@@ -31,46 +38,47 @@ pub enum AttentionFilter {
     Code(AttentionCode),
 }
 
-impl TaskFilter {
+pub struct LinkBacklog {
+    /// Tasks that are sending or receiving, and need nobody.
+    pub out_of_sync: usize,
+    pub attention: usize,
+    /// Since when the oldest of our conversations has had no SYNC.
+    pub oldest_unanswered: Option<Timestamp>,
+}
+
+impl Store {
     /// With `values`, tasks come in the order in which they got the first. Otherwise those that are unfinished come in
     /// the order in which they became so, and others by their last change.
-    pub async fn page(
-        &self,
-        store: &Store,
-        order: Order,
-        cursor: Option<Cursor>,
-        limit: usize,
-    ) -> Result<Page<TaskRecord>, StoreError> {
-        let (candidates, mut next) = self.candidates(store, order, cursor, limit).await?;
-        let mut items = Vec::new();
-        let mut rest = candidates.as_slice();
-        while items.len() < limit && !rest.is_empty() {
-            let batch = &rest[..rest.len().min(limit.max(TASKS_READ_AT_ONCE))];
-            let keys: Vec<_> = batch.iter().map(|entry| entry.key.clone()).collect();
-            let records = store.get_many::<TaskRecord>(&keys).await?;
-            let mut records: HashMap<_, _> = records.into_iter().map(|record| (record.key(), record)).collect();
-            for entry in batch {
-                items.extend(records.remove(&entry.key).filter(|record| self.admits(record)));
-                rest = &rest[1..];
-                if items.len() == limit && !rest.is_empty() {
-                    next = Some(entry.position.clone());
-                    break;
+    pub async fn find_tasks(&self, filter: &TaskFilter, paging: &Paging) -> Result<Page<TaskRecord>, StoreError> {
+        let candidates = self.candidates(filter, paging).await?;
+        let mut page = Page { items: Vec::new(), next: candidates.next };
+        let mut left = candidates.items.len();
+        for batch in candidates.items.chunks(paging.limit.max(TASKS_READ_AT_ONCE)) {
+            let records = self.tasks(&Vec::from_iter(batch.iter().map(|(task, _)| task.clone()))).await?;
+            let mut records: HashMap<_, _> = records.into_iter().map(|it| (it.key.clone(), it.value)).collect();
+            for (task, cursor) in batch {
+                page.items.extend(records.remove(task).filter(|record| filter.admits(record)));
+                left -= 1;
+                if page.items.len() == paging.limit && left > 0 {
+                    return Ok(Page { next: Some(cursor.clone()), ..page });
                 }
             }
         }
-        Ok(Page { items, next })
+        Ok(page)
     }
 
-    /// Those of these tasks that pass the filter, by their last change.
-    pub async fn among(&self, store: &Store, tasks: &[TaskKey], order: Order) -> Result<Page<TaskRecord>, StoreError> {
-        let search = self.search.as_deref().unwrap_or_default().to_lowercase();
-        let is_sought = |task: &&TaskKey| {
-            self.links.contains(&task.link)
-                && format!("{}/{}", task.org_id, task.task_id).to_lowercase().contains(&search)
-        };
-        let keys: Vec<_> = tasks.iter().filter(is_sought).map(TaskRecord::key_of).collect();
-        let mut items = store.get_many::<TaskRecord>(&keys).await?;
-        items.retain(|record| self.admits(record));
+    /// The tasks that pass the filter and have a completed action with this reference, by their last change.
+    pub async fn find_tasks_by_reference(
+        &self,
+        filter: &TaskFilter,
+        reference: &str,
+        order: Order,
+    ) -> Result<Page<TaskRecord>, StoreError> {
+        let links = Vec::from_iter(filter.links.iter().flat_map(|link| self.names.links.ids_of(link.as_str())));
+        let tasks = self.actions_with(reference).await?.into_iter().map(|action| action.task);
+        let sought = Vec::from_iter(tasks.filter(|task| links.contains(&task.link) && filter.matches_search(task)));
+        let mut items = Vec::from_iter(self.tasks(&sought).await?.into_iter().map(|record| record.value));
+        items.retain(|record| filter.admits(record));
         items.sort_by_key(|record| record.task.summary().changed_at);
         if order == Order::NewestFirst {
             items.reverse();
@@ -78,49 +86,80 @@ impl TaskFilter {
         Ok(Page { items, next: None })
     }
 
-    /// The entries that are worth reading, and where the search for them stopped if it did not reach the end.
-    async fn candidates(
-        &self,
-        store: &Store,
-        order: Order,
-        cursor: Option<Cursor>,
-        limit: usize,
-    ) -> Result<(Vec<IndexEntry>, Option<Cursor>), StoreError> {
-        let by_change = self.values.is_empty() && self.kinds() == [TaskPartition::All];
-        let partitions = match self.values.first() {
-            Some(first) => first.partitions(&self.links),
-            None => TaskPartition::all_of(self.kinds(), &self.links),
-        };
-        let range = IndexRange { order, from: self.changed_since.filter(|_| by_change), until: None, cursor };
-        let index_decides = self.state.is_none()
-            && (by_change || self.changed_since.is_none())
-            && matches!((self.attention, self.values.len()), (None, 0 | 1) | (Some(AttentionFilter::Any), 0));
-        let read = if index_decides { limit } else { limit.max(MAX_TASKS_READ) };
-        let searched = if self.search.is_some() { MAX_KEYS_SEARCHED } else { read };
-
-        let entries = store.entries(&partitions, &range, searched + 1).await?;
-        let search = self.search.as_deref().unwrap_or_default().to_lowercase();
-        let mut candidates = Vec::new();
-        for (seen, entry) in (1..).zip(&entries) {
-            let ids = entry.key.pk.splitn(3, '/').last().unwrap_or_default();
-            candidates.extend(
-                ids.to_lowercase()
-                    .contains(&search)
-                    .then(|| IndexEntry { key: TaskRecord::key_beside(&entry.key), ..entry.clone() }),
-            );
-            if seen < entries.len() && (seen == searched || candidates.len() == read) {
-                return Ok((candidates, Some(entry.position.clone())));
-            }
-        }
-        Ok((candidates, None))
+    /// The tasks of some links by their last change. It reads the index alone, so that a task which cannot be read
+    /// hides no other.
+    pub async fn task_keys(&self, links: &[Id], paging: &Paging) -> Result<Page<TaskKey>, StoreError> {
+        let filter = TaskFilter { links: links.to_vec(), ..TaskFilter::default() };
+        Ok(self.candidates(&filter, paging).await?.map(|(task, _)| task))
     }
 
-    fn kinds(&self) -> &'static [TaskPartition] {
+    /// When the last of a link's tasks changed. `None` if it has none.
+    pub async fn last_change(&self, link: &Id) -> Result<Option<Timestamp>, StoreError> {
+        self.latest_time(&self.task_partitions(&[TaskPartition::All], std::slice::from_ref(link))).await
+    }
+
+    pub async fn link_backlog(&self, link: &Id) -> Result<LinkBacklog, StoreError> {
+        let partitions = |sorts| self.task_partitions(sorts, std::slice::from_ref(link));
+        let out_of_sync = partitions(&[TaskPartition::OutOfSync, TaskPartition::JustAnnounced]);
+        let (attention, all) = (partitions(&[TaskPartition::Attention]), IndexRange::default());
+        let (out_of_sync, attention) = futures::try_join!(
+            self.entries(&out_of_sync, &all, MAX_COUNTED),
+            self.entries(&attention, &all, MAX_COUNTED)
+        )?;
+        let oldest = out_of_sync.iter().take(SEARCHED_FOR_OFFERS).chain(attention.iter().take(SEARCHED_FOR_OFFERS));
+        let mut records = Vec::new();
+        for row in self.rows(oldest.map(|entry| entry.key.clone()).collect()).await?.into_values() {
+            match self.open::<TaskRecord>(Some(row)).await {
+                // Its own work fails and raises an alarm. The link's health must still be there to look at.
+                Err(StoreError::Unreadable { .. }) => {}
+                record => records.extend(record?),
+            }
+        }
+        let announcing = records.iter().filter(|record| record.task.summary().state != State::Halted);
+        let oldest_unanswered = announcing.filter_map(|record| record.task.announcing()).map(|(_, since)| since).min();
+        Ok(LinkBacklog { out_of_sync: out_of_sync.len(), attention: attention.len(), oldest_unanswered })
+    }
+
+    /// The tasks that are worth reading, each with the cursor that follows it.
+    async fn candidates(&self, filter: &TaskFilter, paging: &Paging) -> Result<Page<(TaskKey, Cursor)>, StoreError> {
+        let by_change = filter.values.is_empty() && filter.sorts() == [TaskPartition::All];
+        let names = filter.links.iter().flat_map(|link| self.names.links.ids_of(link.as_str()));
+        let partitions = match filter.values.first() {
+            Some(first) => names.flat_map(|link| first.partitions(&link)).collect(),
+            None => self.task_partitions(filter.sorts(), &filter.links),
+        };
+        let range = IndexRange { from: filter.changed_since.filter(|_| by_change), ..paging.in_index()? };
+        let index_decides = filter.state.is_none()
+            && (by_change || filter.changed_since.is_none())
+            && matches!((filter.attention, filter.values.len()), (None, 0 | 1) | (Some(AttentionFilter::Any), 0));
+        let read = if index_decides { paging.limit } else { paging.limit.max(MAX_TASKS_READ) };
+        let searched = if filter.search.is_some() { MAX_KEYS_SEARCHED } else { read };
+
+        let entries = self.entries(&partitions, &range, searched + 1).await?;
+        let mut items = Vec::new();
+        for (seen, entry) in (1..).zip(&entries) {
+            let task = keys::task_at(&entry.key).filter(|task| filter.matches_search(task));
+            items.extend(task.map(|task| (task, Cursor::new(entry.position))));
+            if seen < entries.len() && (seen == searched || items.len() == read) {
+                return Ok(Page { items, next: Some(Cursor::new(entry.position)) });
+            }
+        }
+        Ok(Page { items, next: None })
+    }
+}
+
+impl TaskFilter {
+    fn sorts(&self) -> &'static [TaskPartition] {
         match (self.attention, self.state) {
             (Some(AttentionFilter::Any | AttentionFilter::Code(_)), _) => &[TaskPartition::Attention],
             (_, None | Some(State::InSync)) => &[TaskPartition::All],
             (_, Some(_)) => &[TaskPartition::Attention, TaskPartition::OutOfSync, TaskPartition::JustAnnounced],
         }
+    }
+
+    fn matches_search(&self, task: &TaskKey) -> bool {
+        let ids = || format!("{}/{}", task.org_id, task.task_id).to_lowercase();
+        self.search.as_ref().is_none_or(|search| ids().contains(&search.to_lowercase()))
     }
 
     fn admits(&self, record: &TaskRecord) -> bool {
@@ -134,22 +173,4 @@ impl TaskFilter {
                 AttentionFilter::Code(code) => attention.iter().any(|attention| attention.code == code),
             })
     }
-}
-
-/// The next tasks under these names of links, by their last change, and the cursor if there may be more.
-/// It reads the index alone, so that a task which cannot be read hides no other.
-pub async fn walk(
-    store: &Store,
-    links: &[Id],
-    cursor: Option<Cursor>,
-    limit: usize,
-) -> Result<(Vec<TaskKey>, Option<Cursor>), StoreError> {
-    let partitions = TaskPartition::all_of(&[TaskPartition::All], links);
-    let entries = store.entries(&partitions, &IndexRange { cursor, ..IndexRange::default() }, limit).await?;
-    let task = |entry: &IndexEntry| {
-        let mut ids = entry.key.pk.split('/').skip(1).map(|id| id.parse().ok());
-        Some(TaskKey { link: ids.next()??, org_id: ids.next()??, task_id: ids.next()?? })
-    };
-    let next = entries.last().filter(|_| entries.len() == limit).map(|entry| entry.position.clone());
-    Ok((entries.iter().filter_map(task).collect(), next))
 }

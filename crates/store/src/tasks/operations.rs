@@ -2,11 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use equitri_protocol::delivery::Callback;
 use equitri_protocol::{OperationId, Outcome, TaskKey, Timestamp};
+use equitri_table::{Index, Key, Partition, Place};
 use serde::{Deserialize, Serialize};
 
-use crate::deliveries::Callback;
-use crate::{Index, IndexPartition, IndexPlace, Key, Record, Store, StoreError};
+use crate::error::StoreError;
+use crate::keys;
+use crate::page::{Page, Paging};
+use crate::record::{Record, Stored};
+use crate::store::Store;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OperationRecord {
@@ -26,50 +31,61 @@ pub struct OperationRecord {
     pub answer: Option<Key>,
 }
 
-impl OperationRecord {
-    pub fn key_of(id: &OperationId) -> Key {
-        Key::new(format!("operation/{id}"), "operation")
+impl Store {
+    pub async fn operation(&self, id: &OperationId) -> Result<Option<OperationRecord>, StoreError> {
+        Ok(self.get_settled(&keys::operation(id)).await?.map(|stored| stored.value))
     }
 
-    /// `None` also for a text that is no operation's id.
-    pub async fn find(store: &Store, id: &str) -> Result<Option<Self>, StoreError> {
-        let Some(id) = OperationId::parse(id) else { return Ok(None) };
-        Ok(store.get_settled(&Self::key_of(&id)).await?.map(|stored| stored.value))
+    /// Those that exist. One is written with its task and may show a moment later, so each that is missing is read again.
+    pub async fn operations(&self, ids: BTreeSet<&OperationId>) -> Result<Vec<Stored<OperationRecord>>, StoreError> {
+        let keys = Vec::from_iter(ids.into_iter().map(keys::operation));
+        let mut operations = self.get_many::<OperationRecord>(&keys).await?;
+        let found = BTreeSet::from_iter(operations.iter().map(|operation| operation.key()));
+        for key in keys.iter().filter(|key| !found.contains(*key)) {
+            operations.extend(self.get_isolated(key).await?);
+        }
+        Ok(operations)
+    }
+
+    pub async fn operations_of(
+        &self,
+        task: &TaskKey,
+        paging: &Paging,
+    ) -> Result<Page<Stored<OperationRecord>>, StoreError> {
+        self.page(&[listed_in(task)], paging).await
     }
 
     /// Fills in each large value of the master that is stored with another operation. One that has expired with that
     /// operation stays abridged.
-    pub async fn with_whole_values(mut self, store: &Store) -> Result<Self, StoreError> {
-        let holders: BTreeSet<_> =
-            self.outcome.differences.iter().filter_map(|it| it.theirs_in.as_ref()).map(Self::key_of).collect();
-        for holder in store.get_many::<Self>(&Vec::from_iter(holders)).await? {
-            let Self { id, outcome, .. } = holder.value;
-            for abridged in self.outcome.differences.iter_mut().filter(|it| it.theirs_in.as_ref() == Some(&id)) {
-                let whole = outcome.differences.iter().find(|it| it.path == abridged.path && it.theirs_in.is_none());
-                if let Some(whole) = whole {
-                    (abridged.theirs, abridged.theirs_in) = (whole.theirs.clone(), None);
+    pub async fn fill_in_values(&self, outcome: &mut Outcome) -> Result<(), StoreError> {
+        let holders = Vec::from_iter(outcome.differences.iter().flat_map(|it| &it.theirs_in).map(keys::operation));
+        for holder in self.get_many::<OperationRecord>(&holders).await? {
+            for abridged in outcome.differences.iter_mut().filter(|it| it.theirs_in.as_ref() == Some(&holder.id)) {
+                let mut held = holder.outcome.differences.iter();
+                if let Some(whole) = held.find(|it| it.path == abridged.path && it.theirs_in.is_none()) {
+                    abridged.theirs = whole.theirs.clone();
+                    abridged.theirs_in = None;
                 }
             }
         }
-        Ok(self)
-    }
-
-    /// The partition of the `list` index that has a task's operations.
-    pub fn partition(task: &TaskKey) -> IndexPartition {
-        Index::List.quiet(format!("operations/{task}"))
+        Ok(())
     }
 }
 
 impl Record for OperationRecord {
     fn key(&self) -> Key {
-        Self::key_of(&self.id)
+        keys::operation(&self.id)
     }
 
-    fn listed(&self) -> Option<IndexPlace> {
-        Some(IndexPlace { partition: Self::partition(&self.task), at: self.created })
+    fn listed(&self) -> Option<Place> {
+        Some(listed_in(&self.task).at(self.created))
     }
 
     fn expires(&self) -> Option<Timestamp> {
         self.expires
     }
+}
+
+fn listed_in(task: &TaskKey) -> Partition {
+    Index::List.quiet(format!("operations/{task}"))
 }

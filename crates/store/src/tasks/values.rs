@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use equitri_protocol::indexed::{STATUS, plain};
-use equitri_protocol::{Id, TaskKey, Timestamp};
+use equitri_protocol::{Id, TaskKey, TaskRecord, Timestamp, digest};
+use equitri_table::{Index, Key, Partition, Place};
 use serde::{Deserialize, Serialize};
 
-use super::TaskRecord;
-use super::record::key_in;
-use crate::deliveries::digest;
-use crate::{Commit, Index, IndexPartition, IndexPlace, Key, Record, StoreError};
+use crate::commit::Commit;
+use crate::error::StoreError;
+use crate::keys::TaskItem;
+use crate::record::Record;
 
 /// Asks for the tasks that have this value under any of these names.
 #[derive(Clone, Debug)]
@@ -18,7 +19,7 @@ pub struct ValueFilter {
     pub value: String,
 }
 
-/// It is an item of its own, since an item has only one place in each of the table's indexes.
+/// It is a row of its own, since a row has only one place in each of the table's indexes.
 #[derive(Serialize, Deserialize)]
 struct ValueEntry {
     task: TaskKey,
@@ -27,30 +28,24 @@ struct ValueEntry {
     since: Timestamp,
 }
 
-impl TaskRecord {
-    /// Sets the values by which it is found, and adds the entries that this changes to the commit.
-    pub fn index(&mut self, values: BTreeMap<String, String>, commit: &mut Commit) -> Result<(), StoreError> {
-        let (before, since) = (self.indexed.take().unwrap_or_default(), self.task.summary().changed_at);
+impl Commit {
+    /// Sets the values by which a task that this commit puts is found.
+    pub fn index(&mut self, task: &mut TaskRecord, values: BTreeMap<String, String>) -> Result<(), StoreError> {
+        let before = task.indexed.replace(values.clone()).unwrap_or_default();
         for name in before.keys().filter(|name| !values.contains_key(*name)) {
-            commit.remove(key_of(&self.key, name));
+            self.force_delete(TaskItem::IndexedValue(name.clone()).of(&task.key));
         }
-        for (name, value) in values.iter().filter(|(name, value)| before.get(*name) != Some(value)) {
-            commit.overwrite(&ValueEntry {
-                task: self.key.clone(),
-                name: name.clone(),
-                value: value.clone(),
-                since,
-            })?;
+        for (name, value) in values.into_iter().filter(|(name, value)| before.get(name) != Some(value)) {
+            self.force_put(&ValueEntry { task: task.key.clone(), name, value, since: task.task.summary().changed_at })?;
         }
-        self.indexed = Some(values);
         Ok(())
     }
 }
 
 impl ValueFilter {
-    /// The partitions of the `list` index that have the entries of these links.
-    pub(super) fn partitions(&self, links: &[Id]) -> Vec<IndexPartition> {
-        links.iter().flat_map(|link| self.names.iter().map(|name| partition(link, name, &self.value))).collect()
+    /// The partitions of the `list` index that have its entries under one name of a link.
+    pub(super) fn partitions(&self, link: &Id) -> Vec<Partition> {
+        self.names.iter().map(|name| partition(link, name, &self.value)).collect()
     }
 
     pub(super) fn admits(&self, task: &TaskRecord) -> bool {
@@ -61,19 +56,15 @@ impl ValueFilter {
 
 impl Record for ValueEntry {
     fn key(&self) -> Key {
-        key_of(&self.task, &self.name)
+        TaskItem::IndexedValue(self.name.clone()).of(&self.task)
     }
 
-    fn listed(&self) -> Option<IndexPlace> {
-        Some(IndexPlace { partition: partition(&self.task.link, &self.name, &self.value), at: self.since })
+    fn listed(&self) -> Option<Place> {
+        Some(partition(&self.task.link, &self.name, &self.value).at(self.since))
     }
 }
 
-fn key_of(task: &TaskKey, name: &str) -> Key {
-    key_in(task, format!("index/{name}"))
-}
-
-fn partition(link: &Id, name: &str, value: &str) -> IndexPartition {
+fn partition(link: &Id, name: &str, value: &str) -> Partition {
     let key = format!("index/{link}/{name}/{}", digest(&plain(value)));
     if name == STATUS { Index::List.busy(key) } else { Index::List.quiet(key) }
 }

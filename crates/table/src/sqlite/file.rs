@@ -76,3 +76,19 @@ impl Sqlite {
         Ok(connection.execute_batch("COMMIT").map_err(failed)?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_waits_for_the_disk() {
+        const FULL: u8 = 2;
+        let dir = tempfile::tempdir().unwrap();
+        let connection = Connection::open(dir.path().join("table.sqlite")).unwrap();
+        connection.execute_batch("PRAGMA synchronous = OFF").unwrap();
+        Log::start(&connection).unwrap();
+        let settings = "SELECT * FROM pragma_journal_mode, pragma_synchronous";
+        assert_eq!(connection.query_row(settings, [], |row| row.try_into()), Ok(("wal".to_owned(), FULL)));
+    }
+}

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::{Delivery, DeliveryId, Health, KnownAction, NameHistory, Purpose};
+use equitri_protocol::delivery::{Delivery, DeliveryId, KnownAction, NameHistory, Purpose};
+use equitri_protocol::health::Health;
 use serde_json::Value;
 
 use super::setup::Setup;

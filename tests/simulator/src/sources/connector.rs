@@ -54,7 +54,7 @@ impl Connector {
     /// The daily FETCH of a task that is in sync is left out.
     pub fn due(&self) -> Option<u64> {
         let task =
-            self.task.next().filter(|next| next.work == Work::Settle || self.task.summary().state != State::InSync);
+            self.task.next().filter(|next| next.work == TaskWork::Settle || self.task.summary().state != State::InSync);
         task.map(|next| next.at)
             .into_iter()
             .chain(self.mirror.due(PATIENCE))
@@ -68,12 +68,12 @@ impl Connector {
             return self.consult(now, |mirror, background| mirror.review(background, time(now))).map(|()| false);
         }
         let Some(work) = self.task.due(time(now)) else { return Ok(false) };
-        if work == Work::Settle {
+        if work == TaskWork::Settle {
             self.decide(now, |decider, contents| decider.settle(contents));
             return Ok(false);
         }
         let Some(claim) = self.decide(now, |decider, _| decider.claim(work)) else { return Ok(false) };
-        if work != Work::Fetch {
+        if work != TaskWork::Fetch {
             self.decide(now, |decider, _| decider.indicated(&claim, None));
             return Ok(true);
         }
@@ -143,7 +143,7 @@ impl Connector {
         let mut decider = Decider::new(&mut self.task, &self.policy, time(now));
         let result = decide(&mut decider, &mut self.contents);
         let effects = decider.finish();
-        self.lost.extend(effects.postscripts.into_iter().flat_map(|postscript| postscript.differences));
+        self.lost.extend(effects.late_differences.into_iter().flat_map(|late| late.differences));
         for event in effects.events {
             self.notes.push(format!("  {}", event.name()));
             match &event {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use equitri_protocol::{AttentionCode, Claim, Contents, Count, Dependency, Document, Event, Fetched};
-use equitri_protocol::{Decider, Postscript, Timestamp, Trace, Work};
+use equitri_protocol::{Decider, LateDifferences, TaskWork, Timestamp, Trace};
 use equitri_protocol::{Omitted, OperationId, OperationState, Policy, Refusal, Reply, Served, State, Task};
 use serde_json::Value;
 
@@ -38,7 +38,7 @@ impl Ours {
         let mut decider = Decider::new(&mut self.task, &self.policy, Timestamp::from_millis(EPOCH + now));
         let result = decide(&mut decider, &mut self.contents);
         let effects = decider.finish();
-        for Postscript { operation: id, differences } in effects.postscripts {
+        for LateDifferences { operation: id, differences } in effects.late_differences {
             let operation = self.operations.iter().find(|operation| operation.id == id);
             self.reports.push(Report::AdditionsDropped(operation.expect("it was written").number, differences));
         }
@@ -96,12 +96,12 @@ impl Party for Ours {
 
     fn wake(&mut self, now: Millis) -> Woken {
         let Some(work) = self.task.due(Timestamp::from_millis(EPOCH + now)) else { return Woken::Idle };
-        if work == Work::Settle {
+        if work == TaskWork::Settle {
             self.decide(now, |decider, contents| decider.settle(contents));
             return Woken::Decided;
         }
         let Some(claim) = self.decide(now, |decider, _| decider.claim(work)) else { return Woken::Decided };
-        let request = if work == Work::Fetch { Request::Fetch } else { Request::Indication(claim.count.get()) };
+        let request = if work == TaskWork::Fetch { Request::Fetch } else { Request::Indication(claim.count.get()) };
         self.workers.push((claim, None));
         Woken::Calls(Call { worker: self.workers.len() - 1, request })
     }

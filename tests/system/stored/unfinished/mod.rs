@@ -39,10 +39,12 @@ pub fn config(thin: &str, outside: &Outside) -> String {
 fn a_full_fixture_has_every_kind_of_item_and_of_due_work() {
     let every_kind = "action answer dlv doc entry erasure event expiry failed-messages files head health index job \
                       link log message mirror news operation pace pending plan register rows task turn ~spill";
-    for fixture in Fixture::full() {
+    for fixture in Fixture::recorded().filter(|fixture| fixture.is_full) {
         let items = table::items(&fixture.dir().join("items.jsonl"));
-        assert_eq!(table::kinds(&items).join(" "), every_kind, "{fixture}");
-        let due = table::kinds_due_before(&items, equitri_protocol::Timestamp::MAX).join(" ");
+        // From format 3 on, a target's pace is part of its health.
+        let every_kind = if fixture.format < 3 { every_kind.to_owned() } else { every_kind.replace(" pace", "") };
+        assert_eq!(table::kinds(items.iter().map(table::sort_key)).join(" "), every_kind, "{fixture}");
+        let due = table::kinds(items.iter().filter(|item| item.get("due_sk").is_some()).map(table::sort_key)).join(" ");
         assert_eq!(due, "dlv erasure event expiry files health job mirror task turn", "{fixture}");
     }
 }

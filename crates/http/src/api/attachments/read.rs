@@ -63,7 +63,7 @@ impl From<&FileEntry> for File {
 )]
 pub async fn list(_: Reader, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Result<Json<Files>, Problem> {
     let (mut task, settings) = open(&connector, &path).await?;
-    let inventory = files::inventory(&connector, &mut task, &settings.rules).await?;
+    let inventory = files::inventory(&mut task, &settings.rules).await?;
     Ok(Json(Files { items: inventory.entries().map(File::from).collect(), next: None }))
 }
 
@@ -85,14 +85,14 @@ pub async fn download(
     InPath(FilePath { id }): InPath<FilePath>,
 ) -> Result<Response, Problem> {
     let (mut task, settings) = open(&connector, &path).await?;
-    let inventory = files::inventory(&connector, &mut task, &settings.rules).await?;
+    let inventory = files::inventory(&mut task, &settings.rules).await?;
     let entry = inventory.find(&id).ok_or_else(file::unknown)?;
     let bytes = match (&entry.attachment.whereabouts, entry.state) {
         // A content is stored before its version, so it is there a moment before the worker has said so.
         (Whereabouts::Stored(file), FileState::Pending) if !file.is_verbatim() => file,
         _ => entry.stored().ok_or_else(|| not_there(entry))?,
     };
-    file::answer(&connector, &task.record().key, &entry.attachment, bytes).await
+    file::answer(files::download(&task, &entry.attachment, bytes).await?)
 }
 
 /// Try again to take a file
@@ -110,8 +110,8 @@ pub async fn retry(
     InPath(FilePath { id }): InPath<FilePath>,
 ) -> Result<Json<File>, Problem> {
     let (mut task, settings) = open(&connector, &path).await?;
-    files::inventory(&connector, &mut task, &settings.rules).await?.find(&id).ok_or_else(file::unknown)?;
-    let inventory = files::retry(&connector, &mut task, &settings.rules, &id, caller.name.as_str()).await?;
+    files::inventory(&mut task, &settings.rules).await?.find(&id).ok_or_else(file::unknown)?;
+    let inventory = files::retry(&mut task, &settings.rules, &id, caller.name.as_str()).await?;
     Ok(Json(inventory.find(&id).ok_or_else(file::unknown)?.into()))
 }
 

@@ -7,10 +7,9 @@ use axum::http::StatusCode;
 use axum::http::header::IF_NONE_MATCH;
 use axum::response::Response;
 use equitri_engine::write::{Attach, Edit, WriteRefusal};
-use equitri_engine::{Connector, OpenTask};
+use equitri_engine::{OpenTask, files};
 use equitri_protocol::Id;
 use equitri_protocol::files::FileRefusal;
-use equitri_store::files::{UPLOAD_LIFETIME, UploadId};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -86,7 +85,7 @@ pub async fn attach(
         Some(_) if !bytes.is_empty() => {
             return Err(Problem::bad_request("invalid_body", "with `upload`, send no body"));
         }
-        Some(upload) => uploaded(&connector, &task, upload).await?,
+        Some(upload) => uploaded(&task, upload).await?,
         None => bytes,
     };
     let content_type = header(&head.headers, "content-type");
@@ -126,19 +125,17 @@ pub async fn upload(
         Ok(()) | Err(WriteRefusal::File(FileRefusal::IdTaken)) => {}
         Err(refusal) => return Err(refusal.into()),
     }
-    let Some(bucket) = connector.store.files()?.bucket() else { return Ok(Json(Upload::default())) };
-    let (id, url) = bucket.begin_upload(&task.record().key, size)?;
-    let expires_at = (connector.clock.now() + UPLOAD_LIFETIME).to_string();
-    Ok(Json(Upload { url: Some(url.into()), upload: Some(id.to_string()), expires_at: Some(expires_at) }))
+    let upload = files::begin_upload(&task, size)?.map(|files::Upload { id, url, expires }| Upload {
+        url: Some(url.into()),
+        upload: Some(id),
+        expires_at: Some(expires.to_string()),
+    });
+    Ok(Json(upload.unwrap_or_default()))
 }
 
-async fn uploaded(connector: &Connector, task: &OpenTask<'_>, upload: &str) -> Result<Bytes, Problem> {
-    let bytes = match connector.store.files()?.bucket().zip(UploadId::parse(upload)) {
-        Some((bucket, id)) => bucket.uploaded(&task.record().key, id).await?,
-        None => None,
-    };
+async fn uploaded(task: &OpenTask<'_>, upload: &str) -> Result<Bytes, Problem> {
     let detail = "this task has no such upload: it has expired, or its file has not arrived with the announced size";
-    bytes.ok_or_else(|| Problem::unprocessable("invalid_upload", detail))
+    files::uploaded(task, upload).await?.ok_or_else(|| Problem::unprocessable("invalid_upload", detail))
 }
 
 impl FilePath {

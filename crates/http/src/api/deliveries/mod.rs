@@ -2,25 +2,25 @@
 
 mod view;
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::ETAG;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use equitri_engine::{Connector, Deliverer, DeliveryCommand, DeliveryRefusal, Standing};
+use equitri_engine::Connector;
+use equitri_engine::deliver::{self, DeliveryCommand, DeliveryFilter, DeliveryRefusal, Standing};
 use equitri_protocol::Id;
-use equitri_protocol::delivery::{self, DeliveryId, InterventionError, MAX_REFERENCE_BYTES, Resolution};
-use equitri_store::deliveries::{DeliveryFilter, DeliveryRecord, Kind};
+use equitri_protocol::delivery::{
+    self, DeliveryId, DeliveryRecord, InterventionError, Kind, MAX_REFERENCE_BYTES, Resolution,
+};
 use equitri_wire::Caller;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use view::{Delivery, Detail};
 
 use crate::api::access::{Filtered, Operator, Reader};
-use crate::api::list::{Direction, Limit, List, invalid_cursor};
+use crate::api::list::{Direction, Limit, List, paging};
 use crate::api::request::{InPath, InQuery, arguments, preconditions};
 use crate::{Problem, Shared};
 
@@ -95,20 +95,11 @@ pub async fn list(
     State(connector): Shared,
     InQuery(query): InQuery<Filter>,
 ) -> Result<Json<List<Delivery>>, Problem> {
-    let filter = DeliveryFilter {
-        kind: query.kind,
-        state: query.state,
-        target: query.target,
-        task_id: query.task_id,
-        order: query.order.into(),
-        reach: caller.reach,
-    };
-    let cursor = query.cursor.filter(|text| !text.is_empty()).map(|text| filter.cursor(&text));
-    let cursor = cursor.transpose().map_err(|_| invalid_cursor())?;
-    let (records, next) = connector.deliveries().list(&filter, cursor, query.limit.get().min(MAX_LISTED)).await?;
+    let filter = DeliveryFilter { kind: query.kind, state: query.state, target: query.target, task_id: query.task_id };
+    let paging = paging(query.order, query.cursor, query.limit.at_most(MAX_LISTED));
+    let page = deliver::list(&connector, &filter, &caller.reach, &paging).await?;
     let standing = Standing::load(&connector).await?;
-    let views = records.into_iter().map(|record| Delivery::new(record, IN_A_LIST, &connector.config, &standing));
-    Ok(Json(List::new(views, next)))
+    Ok(Json(List::of(page, |record| Delivery::new(record, IN_A_LIST, &connector.config, &standing))))
 }
 
 /// Read a delivery, with every attempt
@@ -184,7 +175,7 @@ impl Finding {
 }
 
 async fn carry_out(
-    connector: &Arc<Connector>,
+    connector: &Connector,
     id: &DeliveryId,
     command: &DeliveryCommand,
     headers: &HeaderMap,
@@ -192,23 +183,17 @@ async fn carry_out(
 ) -> Result<Response, Problem> {
     find(connector, caller, id).await?;
     let preconditions = preconditions(headers);
-    let deliverer = Deliverer::new(connector.clone(), None);
-    let (record, effect) = deliverer.command(id, command, |etag| preconditions.expects(etag), &caller.name).await?;
+    let (record, effect) =
+        deliver::command(connector, id, command, |etag| preconditions.expects(etag), caller.name.as_str()).await?;
     in_full(connector, record, Some(effect)).await
 }
 
 async fn find(connector: &Connector, caller: &Caller, id: &DeliveryId) -> Result<DeliveryRecord, Problem> {
-    let stored = connector.deliveries().delivery(id).await?.map(|stored| stored.value);
-    stored.filter(|record| caller.reach.includes(record.task.link.as_str())).ok_or_else(unknown)
+    deliver::find(connector, id, &caller.reach).await?.ok_or_else(unknown)
 }
 
-async fn in_full(
-    connector: &Arc<Connector>,
-    record: DeliveryRecord,
-    effect: Option<String>,
-) -> Result<Response, Problem> {
-    let deliverer = Deliverer::new(connector.clone(), None);
-    let (standing, prospects) = futures::try_join!(Standing::load(connector), deliverer.prospects(&record))?;
+async fn in_full(connector: &Connector, record: DeliveryRecord, effect: Option<String>) -> Result<Response, Problem> {
+    let (standing, prospects) = futures::try_join!(Standing::load(connector), deliver::prospects(connector, &record))?;
     let etag = record.delivery.etag();
     let view = Delivery::new(record, IN_FULL, &connector.config, &standing).with(prospects, effect);
     Ok(([(ETAG, etag)], Json(view)).into_response())

@@ -1,10 +1,9 @@
 //! A delivery as the API shows it. Of a callback it shows neither the headers nor the path: both may be secrets.
 
 use equitri_config::Config;
-use equitri_engine::{Prospects, Standing};
+use equitri_engine::deliver::{Prospects, Standing};
 use equitri_protocol::Event;
-use equitri_protocol::delivery::{self, Call, State, Verdict};
-use equitri_store::deliveries::{DeliveryRecord, Kind, ShadowRequest};
+use equitri_protocol::delivery::{self, Call, DeliveryRecord, Kind, ShadowRequest, State, Verdict};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;

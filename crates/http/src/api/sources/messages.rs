@@ -5,10 +5,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use equitri_config::Config;
 use equitri_engine::Connector;
-use equitri_engine::source::{MessageCommand, MessageRefusal, command};
+use equitri_engine::source::{self, MessageCommand, MessageId, MessageRecord, MessageRefusal};
 use equitri_protocol::parse_json;
 use equitri_protocol::source::MessageState;
-use equitri_store::sources::{MessageId, MessageRecord};
 use equitri_wire::Caller;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::known;
 use crate::api::access::{Operator, Reader};
-use crate::api::list::{Direction, Limit, List, index_range};
+use crate::api::list::{Direction, Limit, List, paging};
 use crate::api::request::{InPath, InQuery};
 use crate::{Problem, Shared};
 
@@ -86,10 +85,9 @@ pub async fn list(
     InPath(name): InPath<String>,
     InQuery(query): InQuery<Filter>,
 ) -> Result<Json<List<Message>>, Problem> {
-    let (names, limit) = (known(&connector, &name)?.names(), query.limit.get().min(MAX_LISTED));
-    let range = index_range(query.order, query.cursor.as_deref())?;
-    let page = MessageRecord::page(&connector.store, &names, query.state, &range, limit).await?;
-    Ok(Json(List::new(page.items.iter().map(|message| Message::new(message, &connector.config)), page.next)))
+    let paging = paging(query.order, query.cursor, query.limit.at_most(MAX_LISTED));
+    let page = source::list(&connector, &known(&connector, &name)?.name, query.state, &paging).await?;
+    Ok(Json(List::of(page, |message| Message::new(&message, &connector.config))))
 }
 
 /// Read a message, with its body
@@ -102,8 +100,7 @@ pub async fn one(
     State(connector): Shared,
     InPath(path): InPath<MessagePath>,
 ) -> Result<Json<Message>, Problem> {
-    let names = known(&connector, &path.name)?.names();
-    let message = MessageRecord::find(&connector.store, &names, &path.id()?).await?.ok_or(MessageRefusal::Missing)?;
+    let message = source::find(&connector, &known(&connector, &path.name)?.name, &path.id()?).await?;
     Ok(Json(Message { body: parse_json(message.body.as_bytes()).ok(), ..Message::new(&message, &connector.config) }))
 }
 
@@ -144,7 +141,8 @@ async fn carry_out(
     what: MessageCommand,
     caller: &Caller,
 ) -> Result<Json<Message>, Problem> {
-    let message = command(connector, (known(connector, &path.name)?, &path.id()?), what, caller.name.as_str()).await?;
+    let source = &known(connector, &path.name)?.name;
+    let message = source::command(connector, source, &path.id()?, what, caller.name.as_str()).await?;
     Ok(Json(Message::new(&message, &connector.config)))
 }
 

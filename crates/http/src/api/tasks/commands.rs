@@ -4,8 +4,10 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use equitri_engine::{Connector, OpenTask, erase};
-use equitri_protocol::{AttentionCode, CommandError, Decider};
+use equitri_engine::erase;
+use equitri_engine::sync::commands::{self, CommandRefusal};
+use equitri_engine::{Connector, OpenTask};
+use equitri_protocol::{AttentionCode, CommandError};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
@@ -42,8 +44,8 @@ pub struct Dismissal {
 pub async fn refresh(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
     let mut task = path.open(&connector).await?;
     let obstacle = Obstacle::of(&connector, task.link()).await?;
-    let effect = with_obstacle(erase::refresh(&connector, &mut task, caller.name.as_str()).await?, obstacle);
-    Ok(Json(TaskStatus::new(task.record(), obstacle, &connector.config).with_effect(effect)))
+    let effect = erase::refresh(&mut task, caller.name.as_str()).await?;
+    Ok(after_command(&connector, &task, obstacle, effect))
 }
 
 /// Announce a task again
@@ -54,7 +56,10 @@ pub async fn refresh(Operator(caller): Operator, State(connector): Shared, InPat
     responses((status = 200, description = "The task's status", body = TaskStatus)),
 )]
 pub async fn resend(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
-    run(&connector, path.find(&connector).await?, |decider| decider.resend(caller.name.as_str())).await
+    let mut task = path.find(&connector).await?;
+    let obstacle = Obstacle::of(&connector, task.link()).await?;
+    let effect = commands::resend(&mut task, caller.name.as_str()).await?;
+    Ok(after_command(&connector, &task, obstacle, effect))
 }
 
 /// Let a halted task go on
@@ -65,7 +70,10 @@ pub async fn resend(Operator(caller): Operator, State(connector): Shared, InPath
     responses((status = 200, description = "The task's status", body = TaskStatus)),
 )]
 pub async fn release(Operator(caller): Operator, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Answer {
-    run(&connector, path.find(&connector).await?, |decider| decider.release(caller.name.as_str())).await
+    let mut task = path.find(&connector).await?;
+    let obstacle = Obstacle::of(&connector, task.link()).await?;
+    let effect = commands::release(&mut task, caller.name.as_str()).await?;
+    Ok(after_command(&connector, &task, obstacle, effect))
 }
 
 /// Clear one of a task's attention codes
@@ -89,23 +97,27 @@ pub async fn dismiss(
     let (code, seen) = (given.code.or(query.code).ok_or_else(unnamed)?, given.serial.or(query.serial));
     let mut task = path.find(&connector).await?;
     let obstacle = Obstacle::of(&connector, task.link()).await?;
-    let effect = task.update_contents(|decider, contents| decider.dismiss(contents, code, seen, caller.name.as_str()));
-    let effect = effect.await?.map_err(refusal)?;
+    let effect = commands::dismiss(&mut task, code, seen, caller.name.as_str()).await?;
     Ok(Json(TaskStatus::new(task.record(), obstacle, &connector.config).with_effect(effect.to_owned())))
 }
 
-/// Runs a command that leads to a call to the peer.
-async fn run(
-    connector: &Connector,
-    mut task: OpenTask<'_>,
-    command: impl FnMut(&mut Decider) -> Result<&'static str, CommandError>,
-) -> Answer {
-    let obstacle = Obstacle::of(connector, task.link()).await?;
-    let effect = task.update(command).await?.map_err(refusal)?;
-    Ok(Json(TaskStatus::new(task.record(), obstacle, &connector.config).with_effect(with_obstacle(effect, obstacle))))
+/// For a command that leads to a call to the peer.
+fn after_command(connector: &Connector, task: &OpenTask, obstacle: Option<Obstacle>, effect: &str) -> Json<TaskStatus> {
+    Json(TaskStatus::new(task.record(), obstacle, &connector.config).with_effect(with_obstacle(effect, obstacle)))
 }
 
-pub fn refusal(error: CommandError) -> Problem {
-    let is_stale = error == CommandError::AttentionChanged;
-    Problem::new(if is_stale { StatusCode::PRECONDITION_FAILED } else { StatusCode::CONFLICT }, error.code(), error)
+impl From<CommandError> for Problem {
+    fn from(error: CommandError) -> Self {
+        let is_stale = error == CommandError::AttentionChanged;
+        Self::new(if is_stale { StatusCode::PRECONDITION_FAILED } else { StatusCode::CONFLICT }, error.code(), error)
+    }
+}
+
+impl From<CommandRefusal> for Problem {
+    fn from(refusal: CommandRefusal) -> Self {
+        match refusal {
+            CommandRefusal::Rule(error) => error.into(),
+            CommandRefusal::Store(error) => error.into(),
+        }
+    }
 }

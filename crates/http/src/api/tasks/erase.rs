@@ -6,7 +6,6 @@ use equitri_engine::erase::{self, ErasureRefusal};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::commands;
 use crate::api::access::Operator;
 use crate::api::request::{InPath, InQuery, TaskPath};
 use crate::{Problem, Shared};
@@ -46,7 +45,7 @@ impl From<ErasureRefusal> for Problem {
     fn from(refusal: ErasureRefusal) -> Self {
         match refusal {
             ErasureRefusal::Store(error) => error.into(),
-            ErasureRefusal::Command(error) => commands::refusal(error),
+            ErasureRefusal::Command(error) => error.into(),
             ErasureRefusal::Missing => Self::unknown_task(),
             ErasureRefusal::Unfinished(_) => Self::new(StatusCode::CONFLICT, "unfinished_work", refusal),
             ErasureRefusal::UnderWay => Self::new(StatusCode::CONFLICT, "erasure_under_way", refusal),

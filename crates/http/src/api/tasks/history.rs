@@ -2,13 +2,12 @@
 
 use axum::Json;
 use axum::extract::State;
-use equitri_protocol::{Count, Entry, EntryKind};
-use equitri_store::DocumentRef;
+use equitri_protocol::{Count, DocumentRef, Entry, EntryKind};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::api::access::Reader;
-use crate::api::list::{List, Paging, cursor};
+use crate::api::list::{List, PageQuery};
 use crate::api::request::{InPath, InQuery, TaskPath};
 use crate::{Problem, Shared};
 
@@ -33,7 +32,7 @@ pub struct HistoryEntry {
     /// Names a document under `versions/`.
     version: Option<String>,
     /// Names the document that `version` was made from, so their difference is what this entry changed. Null if the
-    /// entry `creates` the task, and in entries of format 1.
+    /// entry `creates` the task, and in entries that the first release wrote.
     previous_version: Option<String>,
     /// There was no document before `version`.
     creates: bool,
@@ -45,21 +44,16 @@ pub struct HistoryEntry {
 
 /// Read a task's history
 #[utoipa::path(
-    get, path = "/v1/tasks/{link}/{orgId}/{taskId}/history", operation_id = "getHistory", params(TaskPath, Paging),
+    get, path = "/v1/tasks/{link}/{orgId}/{taskId}/history", operation_id = "getHistory", params(TaskPath, PageQuery),
     responses((status = 200, description = "In the order in which it happened", body = List<HistoryEntry>)),
 )]
 pub async fn history(
     _: Reader,
     State(connector): Shared,
     InPath(path): InPath<TaskPath>,
-    InQuery(paging): InQuery<Paging>,
+    InQuery(query): InQuery<PageQuery>,
 ) -> Result<Json<List<HistoryEntry>>, Problem> {
-    let cursor = cursor(paging.cursor.as_deref())?;
-    let task = path.find(&connector).await?;
-    let mut page = task.record().history(&connector.store, paging.order.into(), cursor, paging.limit.get()).await?;
-    // A sweep may still be on its way to those from before.
-    page.entries.retain(|entry| task.record().task.erased_at().is_none_or(|erased| erased <= entry.at));
-    Ok(Json(List::new(page.entries.into_iter().map(Into::into), page.next)))
+    Ok(Json(List::of(path.find(&connector).await?.history(&query.paging()).await?, Into::into)))
 }
 
 impl From<Entry<DocumentRef>> for HistoryEntry {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use axum::Json;
 use axum::extract::State;
 use equitri_config::{Link, Reach};
-use equitri_engine::{Connector, job};
-use equitri_protocol::{Id, Timestamp, indexed};
-use equitri_store::tasks::{AttentionFilter, IndexPlan, TaskFilter, TaskRecord, ValueFilter};
+use equitri_engine::find::{self, AttentionFilter, Found, TaskFilter, ValueFilter};
+use equitri_engine::{Connector, names};
+use equitri_protocol::{Id, TaskRecord, Timestamp, indexed};
 use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::obstacle::Obstacle;
 use super::status::TaskStatus;
 use crate::api::access::{Filtered, Reader};
-use crate::api::list::{Direction, Limit, cursor};
+use crate::api::list::{Direction, Limit, paging};
 use crate::api::request::InQuery;
 use crate::{Problem, Shared};
 
@@ -76,31 +76,26 @@ pub async fn list(
     State(connector): Shared,
     InQuery(query): InQuery<Filters>,
 ) -> Result<Json<TaskList>, Problem> {
-    let links = stored_names(&connector, &caller.reach, query.link.as_deref()).await?;
+    let links = links_to_list(&connector, &caller.reach, query.link.as_deref()).await?;
     let attention = query.attention.as_deref().map(attention_filter).transpose()?;
     let changed_since = query.changed_since.as_deref().map(time).transpose()?;
     let in_use: Vec<_> = connector.config.links.values().filter(|link| links.contains(&link.name)).collect();
     let status = query.status.map(|value| ValueFilter { names: vec![indexed::STATUS.to_owned()], value });
     let values: Vec<_> =
         query.r#where.map(|text| value_filter(&in_use, &text)).transpose()?.into_iter().chain(status).collect();
-    let mut indexes: Vec<_> = values.iter().flat_map(|value| &value.names).map(String::as_str).collect();
-    indexes.extend(query.reference.as_ref().map(|_| IndexPlan::REFERENCES));
-    // Asked before the search, which could otherwise have missed what a job added before it ended.
-    let incomplete = is_incomplete(&connector, &in_use, &indexes).await?.then_some(true);
     let filter = TaskFilter { links, state: query.state, attention, changed_since, search: query.search, values };
-    let (order, cursor) = (query.order.into(), cursor(query.cursor.as_deref())?);
-    let page = match &query.reference {
-        Some(reference) => {
-            let actions = connector.deliveries().actions_with(reference.trim()).await?;
-            filter.among(&connector.store, &Vec::from_iter(actions.into_iter().map(|it| it.task)), order).await?
-        }
-        None => filter.page(&connector.store, order, cursor, query.limit.get()).await?,
-    };
+    let (reference, paging) =
+        (query.reference.as_deref().map(str::trim), paging(query.order, query.cursor, query.limit));
+    let Found { page, is_incomplete } = find::tasks(&connector, &filter, reference, &paging).await?;
     let obstacles = obstacles(&connector, page.items.iter().map(|task| task.key.link.as_str()).collect()).await?;
     let status =
         |task: &TaskRecord| TaskStatus::new(task, obstacles.get(task.key.link.as_str()).copied(), &connector.config);
-    let items = page.items.iter().map(|stored| status(&stored.value)).collect();
-    Ok(Json(TaskList { items, next: page.next.map(|cursor| cursor.to_string()), incomplete }))
+    let items = page.items.iter().map(status).collect();
+    Ok(Json(TaskList {
+        items,
+        next: page.next.map(|cursor| cursor.to_string()),
+        incomplete: is_incomplete.then_some(true),
+    }))
 }
 
 fn value_filter(links: &[&Link], text: &str) -> Result<ValueFilter, Problem> {
@@ -117,14 +112,6 @@ fn value_filter(links: &[&Link], text: &str) -> Result<ValueFilter, Problem> {
     Ok(ValueFilter { names: names.into_iter().map(|name| (*name).to_owned()).collect(), value: value.to_owned() })
 }
 
-async fn is_incomplete(connector: &Connector, links: &[&Link], indexes: &[&str]) -> Result<bool, Problem> {
-    if indexes.is_empty() {
-        return Ok(false);
-    }
-    let plan = job::wake_to_index(connector).await?;
-    Ok(!links.iter().all(|link| indexes.iter().all(|name| plan.is_built(&connector.config, link, name))))
-}
-
 /// Those of the links that have one.
 async fn obstacles<'a>(
     connector: &Connector,
@@ -137,15 +124,15 @@ async fn obstacles<'a>(
     Ok(found.chain(gone).collect())
 }
 
-/// The names under which the tasks of one link are stored, or those of all links in reach but the retired.
-async fn stored_names(connector: &Connector, reach: &Reach, link: Option<&str>) -> Result<Vec<Id>, Problem> {
-    let (naming, gone) = (&connector.config.link_names, connector.deliveries().gone_names().await?);
+/// The one link that is asked for, or all that are in reach but the retired.
+async fn links_to_list(connector: &Connector, reach: &Reach, link: Option<&str>) -> Result<Vec<Id>, Problem> {
+    let (naming, gone) = (&connector.config.link_names, names::gone(connector).await?);
     let mut gone = gone.links.iter().map(|link| link.name.as_str());
     let names: Vec<_> = match link {
-        None => naming.all().chain(gone).filter(|name| reach.includes(name)).collect(),
+        None => naming.in_use.keys().map(String::as_str).chain(gone).filter(|name| reach.includes(name)).collect(),
         Some(name) if !reach.includes(name) => return Err(Problem::unknown_link()),
         Some(name) if naming.current(name).is_some() || naming.retired.contains(name) || gone.any(|it| it == name) => {
-            naming.all_of(name).collect()
+            vec![naming.shown(name)]
         }
         Some(_) => return Err(Problem::unknown_link()),
     };

@@ -1,9 +1,8 @@
 //! What keeps the connector from calling a link's peer, and so holds up each of its tasks.
 
 use equitri_config::Link;
-use equitri_engine::{Connector, PeerAccess};
+use equitri_engine::{Connector, StoreError, sync};
 use equitri_protocol::Timestamp;
-use equitri_store::StoreError;
 
 #[derive(Clone, Copy)]
 pub enum Obstacle {
@@ -15,13 +14,9 @@ pub enum Obstacle {
 
 impl Obstacle {
     pub async fn of(connector: &Connector, link: &Link) -> Result<Option<Self>, StoreError> {
-        let access = PeerAccess::load(connector, link).await?;
-        let record = access.record();
-        Ok(if record.paused {
-            Some(Self::Paused)
-        } else {
-            (connector.clock.now() < record.not_before).then_some(Self::AskedToWait(record.not_before))
-        })
+        let health = sync::link::health(connector, link).await?;
+        let asked_to_wait = health.asked_to_wait(connector.clock.now()).map(Self::AskedToWait);
+        Ok(health.is_paused().then_some(Self::Paused).or(asked_to_wait))
     }
 
     pub fn code(self) -> &'static str {

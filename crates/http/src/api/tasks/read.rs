@@ -5,9 +5,9 @@ use axum::extract::State;
 use axum::http::header::ETAG;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use equitri_engine::{Admission, PeerAccess};
-use equitri_protocol::{Document, Trace};
-use equitri_store::DocumentRef;
+use equitri_engine::sync::commands::{Remote, look_at_remote};
+use equitri_protocol::health::Denial;
+use equitri_protocol::{Document, DocumentRef};
 use equitri_wire::FetchAnswer;
 use serde::Deserialize;
 use serde_json::Value;
@@ -45,7 +45,7 @@ pub async fn task(
     if preconditions(&headers).is_known(&etag) {
         return Ok((StatusCode::NOT_MODIFIED, [(ETAG, etag)]).into_response());
     }
-    Ok(([(ETAG, etag)], Json(connector.store.document(&record.key, view).await?)).into_response())
+    Ok(([(ETAG, etag)], Json(task.version(view).await?)).into_response())
 }
 
 /// Read a version that the task's history names
@@ -61,9 +61,9 @@ pub async fn version(
     InPath(VersionPath { version }): InPath<VersionPath>,
 ) -> Result<Json<Document>, Problem> {
     let unknown = || Problem::not_found("unknown_version", "the task has no such version");
-    let key = unerased(path.open(&connector).await?)?.record().key.clone();
+    let task = unerased(path.open(&connector).await?)?;
     let reference = DocumentRef::parse(&version).ok_or_else(unknown)?;
-    connector.store.find_document(&key, &reference).await?.map(Json).ok_or_else(unknown)
+    task.find_version(&reference).await?.map(Json).ok_or_else(unknown)
 }
 
 /// Read the peer's copy of a task
@@ -78,23 +78,11 @@ pub async fn remote(
     State(connector): Shared,
     InPath(path): InPath<TaskPath>,
 ) -> Result<Json<Value>, Problem> {
-    let task = path.open(&connector).await?;
-    let mut access = PeerAccess::load(&connector, task.link()).await?;
-    match access.admit().await? {
-        Admission::Granted => {}
-        Admission::Paused => return Err(Problem::new(StatusCode::CONFLICT, "link_paused", "the link is paused")),
-        Admission::Hanging => {
-            return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "peer_busy", "the peer leaves calls unanswered"));
-        }
-        Admission::NextTurn(time) | Admission::NotBefore(time) => {
-            let detail = format!("the peer may not be called before {time}");
-            return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "peer_busy", detail));
-        }
-    }
-    let trace = Trace { test: task.record().task.is_test(), ..Trace::default() };
+    let answer = match look_at_remote(&path.open(&connector).await?).await? {
+        Remote::Answered(answer) => answer,
+        Remote::NotCalled(denial) => return Err(denial.into()),
+    };
     let failed = |detail| Problem::new(StatusCode::BAD_GATEWAY, "peer_failed", detail);
-    let answer = connector.peers.fetch(task.link(), &task.record().key, &trace).await;
-    access.report_fetch(&task.record().key, &trace, &answer).await;
     match answer {
         FetchAnswer::Version(count, document) => {
             let mut copy = document.to_value();
@@ -104,5 +92,16 @@ pub async fn remote(
         FetchAnswer::Gone(status) => Err(Problem::not_found("unknown_to_peer", format!("the peer answered {status}"))),
         FetchAnswer::Invalid(error) => Err(failed(format!("the peer's answer is no task: {error}"))),
         FetchAnswer::Failed(failure) => Err(failed(failure.cause)),
+    }
+}
+
+impl From<Denial> for Problem {
+    fn from(denial: Denial) -> Self {
+        let detail = match denial {
+            Denial::Paused => return Self::new(StatusCode::CONFLICT, "link_paused", "the link is paused"),
+            Denial::Hanging => "the peer leaves calls unanswered".to_owned(),
+            Denial::NextTurn(time) | Denial::NotBefore(time) => format!("the peer may not be called before {time}"),
+        };
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "peer_busy", detail)
     }
 }

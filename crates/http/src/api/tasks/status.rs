@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use equitri_config::Config;
-use equitri_protocol::{CommandError, Count, indexed};
-use equitri_store::tasks::TaskRecord;
+use equitri_protocol::{CommandError, Count, TaskRecord, indexed};
 use serde::Serialize;
 use utoipa::ToSchema;
 

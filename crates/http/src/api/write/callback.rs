@@ -5,8 +5,8 @@ use std::fmt::Display;
 use axum::http::HeaderMap;
 use equitri_config::Config;
 use equitri_config::delivery::check_header;
+use equitri_protocol::delivery::Callback;
 use equitri_protocol::parse_json;
-use equitri_store::deliveries::Callback;
 use url::Url;
 
 use crate::Problem;

@@ -5,6 +5,7 @@ mod operator;
 use std::time::Duration;
 
 use super::*;
+use crate::health::Health;
 use crate::{Retry, RetryMode, TaskKey};
 
 const SECOND: Duration = Duration::from_secs(1);

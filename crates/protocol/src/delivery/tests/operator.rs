@@ -22,19 +22,6 @@ fn the_latest_task_is_sent_only_where_nothing_can_have_had_an_effect() {
 }
 
 #[test]
-fn an_action_that_format_1_rejected_for_a_redirect_is_not_simply_sent_again() {
-    let redirected = |on_unknown| {
-        let mut run = Run::new(true, rules(on_unknown));
-        run.answer(CallResult { status: Some(302), ..outcome(Verdict::Refused) });
-        run
-    };
-    assert_eq!(redirected(OnUnknown::Manual).retry(), Err(InterventionError::Unsettled));
-    let mut run = redirected(OnUnknown::Lookup);
-    run.retry().unwrap();
-    assert_eq!(run.call(Verdict::Done).0, Call::Lookup);
-}
-
-#[test]
 fn the_etag_moves_with_each_attempt_and_command_and_not_with_bookkeeping() {
     let mut run = Run::new(true, rules(OnUnknown::Manual));
     run.call(Verdict::Unknown);

@@ -168,7 +168,9 @@ fn a_comment_that_outlives_its_overruled_write_ends_visibly() {
         us.receive(5, theirs.clone());
         us.events.clear();
         end(&mut us, theirs);
-        let [Postscript { operation, differences }] = us.postscripts.as_slice() else { panic!("{:?}", us.postscripts) };
+        let [LateDifferences { operation, differences }] = us.late_differences.as_slice() else {
+            panic!("{:?}", us.late_differences)
+        };
         assert_eq!((operation, &*differences[0].ours, differences.len()), (&write, &comments(&[1])[0], 1));
         let told =
             |event: &&Event| matches!(event, Event::TaskAttention { message, .. } if message.contains(write.as_str()));
@@ -196,7 +198,7 @@ fn a_refusal_settles_the_doubt_only_if_the_master_has_made_no_version_since() {
         us.offer();
         us.refuse(6);
         us.fetch(version(number, task(json!({"note": "first"}))));
-        assert_eq!(us.busy().unwrap().work == Work::Fetch, waits);
+        assert_eq!(us.busy().unwrap().work == TaskWork::Fetch, waits);
     }
 }
 

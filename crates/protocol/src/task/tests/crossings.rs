@@ -78,7 +78,7 @@ fn a_fetch_that_began_before_the_sync_is_no_read_back() {
     let mut us = follower();
     let write = us.write(json!({"crew": "A"}));
     let (_, offer) = us.offer();
-    let (claim, before) = (us.claim(Work::Fetch), us.base());
+    let (claim, before) = (us.claim(TaskWork::Fetch), us.base());
     us.sync(5);
     us.decide(|decider, contents| decider.fetched(contents, &claim, before));
     us.fetch(version(5, offer));
@@ -101,7 +101,7 @@ fn a_change_that_a_merge_left_out_is_offered_again() {
 fn a_version_below_the_base_is_stale() {
     let mut us = follower();
     assert_eq!(us.receive(3, task(json!({"crew": "old"}))), None);
-    assert_eq!((us.view(), us.busy().unwrap().work), (task(json!({})), Work::Fetch));
+    assert_eq!((us.view(), us.busy().unwrap().work), (task(json!({})), TaskWork::Fetch));
 }
 
 #[test]
@@ -236,7 +236,7 @@ fn no_offer_is_made_while_a_later_version_of_the_master_is_waiting_to_be_fetched
 fn an_offer_s_conversation_is_known_by_its_first_operation() {
     let mut us = follower();
     let write = us.write(json!({"crew": "A"}));
-    assert_eq!(us.claim(Work::Indicate).trace.correlation_id, Some(write.to_string()));
+    assert_eq!(us.claim(TaskWork::Indicate).trace.correlation_id, Some(write.to_string()));
 }
 
 #[test]

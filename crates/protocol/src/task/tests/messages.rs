@@ -50,11 +50,11 @@ fn the_sync_carries_the_fetched_count_and_only_the_highest_announcement_matters(
 fn an_indication_during_a_fetch_gets_a_fetch_of_its_own() {
     let mut us = follower();
     us.hear(5);
-    let claim = us.claim(Work::Fetch);
+    let claim = us.claim(TaskWork::Fetch);
     us.hear(6);
     let reply = us.decide(|decider, contents| decider.fetched(contents, &claim, version(5, task(json!({}))))).unwrap();
     us.decide(|decider, _| decider.synced(&claim, &reply, None));
-    assert_eq!(us.busy().map(|next| (next.work, next.at)), Some((Work::Fetch, us.now)));
+    assert_eq!(us.busy().map(|next| (next.work, next.at)), Some((TaskWork::Fetch, us.now)));
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn no_indication_goes_out_while_we_owe_a_sync() {
 fn a_failed_sync_is_not_retried_and_the_repeated_indication_brings_another() {
     let (mut us, theirs) = (follower(), task(json!({"crew": "A"})));
     us.hear(5);
-    let claim = us.claim(Work::Fetch);
+    let claim = us.claim(TaskWork::Fetch);
     let reply = us.decide(|decider, contents| decider.fetched(contents, &claim, version(5, theirs.clone()))).unwrap();
     us.decide(|decider, _| decider.synced(&claim, &reply, Some("connection reset")));
     assert!(us.history.last().unwrap().failed);
@@ -102,7 +102,7 @@ fn indications_to_a_peer_that_never_syncs_slow_from_ten_seconds_to_four_hours() 
     us.write(json!({"crew": "A"}));
     let (mut waits, mut conversations) = (Vec::new(), Vec::new());
     for attempt in 0..40 {
-        let claim = us.claim(Work::Indicate);
+        let claim = us.claim(TaskWork::Indicate);
         us.now = us.now + Duration::from_secs(9);
         us.decide(|decider, _| decider.indicated(&claim, (attempt < 20).then_some("timed out")));
         let ended = us.now;
@@ -122,7 +122,7 @@ fn indications_to_a_peer_that_never_syncs_slow_from_ten_seconds_to_four_hours() 
 fn indications_with_different_counts_are_ten_seconds_apart_too() {
     let mut us = master();
     us.write(json!({"crew": "A"}));
-    let claim = us.claim(Work::Indicate);
+    let claim = us.claim(TaskWork::Indicate);
     us.write(json!({"crew": "B"}));
     us.now = us.now + Duration::from_secs(7);
     us.decide(|decider, _| decider.indicated(&claim, None));
@@ -134,11 +134,11 @@ fn indications_with_different_counts_are_ten_seconds_apart_too() {
 fn a_dead_worker_s_indication_is_taken_to_have_lasted_its_whole_lease() {
     let mut us = follower();
     us.write(json!({"crew": "A"}));
-    us.claim(Work::Indicate);
-    assert!(us.decide(|decider, _| decider.claim(Work::Indicate)).is_none(), "it is leased");
-    us.now = us.now + us.policy.lease;
+    us.claim(TaskWork::Indicate);
+    assert!(us.decide(|decider, _| decider.claim(TaskWork::Indicate)).is_none(), "it is leased");
+    us.now = crate::Lease::new(us.policy.longest_call, us.now).end();
     let expired = us.now;
-    assert!(us.decide(|decider, _| decider.claim(Work::Indicate)).is_none());
+    assert!(us.decide(|decider, _| decider.claim(TaskWork::Indicate)).is_none());
     assert_eq!((us.indicate(), us.now.since(expired)), (5, MIN_INDICATION_GAP));
 }
 
@@ -146,8 +146,8 @@ fn a_dead_worker_s_indication_is_taken_to_have_lasted_its_whole_lease() {
 fn a_worker_that_has_lost_its_lease_stores_nothing() {
     let mut us = follower();
     us.hear(5);
-    let slow = us.claim(Work::Fetch);
-    us.now = us.now + us.policy.lease;
+    let slow = us.claim(TaskWork::Fetch);
+    us.now = crate::Lease::new(us.policy.longest_call, us.now).end();
     us.fetch(version(5, task(json!({"crew": "new"}))));
     let reply =
         us.decide(|decider, contents| decider.fetched(contents, &slow, version(5, task(json!({"crew": "old"})))));

@@ -30,7 +30,7 @@ struct Party {
     now: Timestamp,
     events: Vec<Event>,
     history: Vec<Entry>,
-    postscripts: Vec<Postscript>,
+    late_differences: Vec<LateDifferences>,
     writes: u128,
     /// Stands for the link's schema: no offer may have this field.
     forbidden: Option<&'static str>,
@@ -106,7 +106,7 @@ impl Party {
             now,
             events: Vec::new(),
             history: Vec::new(),
-            postscripts: Vec::new(),
+            late_differences: Vec::new(),
             writes: 0,
             forbidden: None,
         }
@@ -132,7 +132,7 @@ impl Party {
         let effects = decider.finish();
         self.events.extend(effects.events);
         self.history.extend(effects.history);
-        self.postscripts.extend(effects.postscripts);
+        self.late_differences.extend(effects.late_differences);
         let stored = serde_json::to_string(&(&self.task, &self.contents.pending)).unwrap();
         (self.task, self.contents.pending) = serde_json::from_str(&stored).unwrap();
         result
@@ -180,7 +180,7 @@ impl Party {
 
     fn settle(&mut self) {
         for _ in 0..100 {
-            if self.task.due(self.now) != Some(Work::Settle) {
+            if self.task.due(self.now) != Some(TaskWork::Settle) {
                 return;
             }
             self.decide(|decider, contents| decider.settle(contents));
@@ -196,7 +196,7 @@ impl Party {
 
     /// Jumps to the next call, which must be of this kind.
     #[track_caller]
-    fn claim(&mut self, work: Work) -> Claim {
+    fn claim(&mut self, work: TaskWork) -> Claim {
         self.settle();
         let next = self.task.next().expect("no work is planned");
         assert_eq!(next.work, work);
@@ -206,7 +206,7 @@ impl Party {
 
     #[track_caller]
     fn indicate(&mut self) -> u32 {
-        let claim = self.claim(Work::Indicate);
+        let claim = self.claim(TaskWork::Indicate);
         self.decide(|decider, _| decider.indicated(&claim, None));
         claim.count.get()
     }
@@ -214,7 +214,7 @@ impl Party {
     /// A FETCH with this result, and the SYNC if one follows.
     #[track_caller]
     fn fetch(&mut self, fetched: Fetched) -> Option<Reply> {
-        let claim = self.claim(Work::Fetch);
+        let claim = self.claim(TaskWork::Fetch);
         let reply = self.decide(|decider, contents| decider.fetched(contents, &claim, fetched))?;
         self.decide(|decider, _| decider.synced(&claim, &reply, None));
         Some(reply)
@@ -273,7 +273,7 @@ impl Party {
 
     /// Makes the next call to a real peer.
     fn call(&mut self, peer: &mut Party) {
-        if self.busy().unwrap().work == Work::Indicate {
+        if self.busy().unwrap().work == TaskWork::Indicate {
             return peer.hear(self.indicate());
         }
         let fetched = peer.serve().map_or(Fetched::Gone("404".into()), |(number, copy)| version(number, copy));

@@ -163,7 +163,7 @@ fn more_endings_than_a_transaction_holds_are_told_over_several_turns() {
     let mut us = follower();
     let writes: Vec<_> = (0..200).map(|n| us.write(json!({"crew": n}))).collect();
     us.hear(5);
-    let claim = us.claim(Work::Fetch);
+    let claim = us.claim(TaskWork::Fetch);
     us.decide(|decider, contents| decider.fetched(contents, &claim, version(5, task(json!({"crew": "B"})))));
     // Seventy endings, and the reversal.
     assert_eq!(us.events.len(), 71);

@@ -171,7 +171,7 @@ fn an_offer_that_was_never_announced_is_cancelled_without_a_word_to_the_peer() {
 
 #[test]
 fn an_offer_cannot_be_cancelled_once_it_is_fetched_or_its_indication_is_under_way() {
-    let steps: [fn(&mut Party); 2] = [|us| drop(us.serve()), |us| drop(us.claim(Work::Indicate))];
+    let steps: [fn(&mut Party); 2] = [|us| drop(us.serve()), |us| drop(us.claim(TaskWork::Indicate))];
     for step in steps {
         let mut us = follower();
         let write = us.write(json!({"crew": "A"}));

@@ -109,7 +109,7 @@ fn an_outdated_copy_gets_no_sync() {
     let (mut us, write) = accepted();
     assert_eq!(us.receive(4, task(json!({"note": "old"}))), None);
     seconds_until_end(&mut us, &write, &gone());
-    assert_eq!(us.busy().unwrap().work, Work::Fetch, "the INDICATION is still owed its FETCH");
+    assert_eq!(us.busy().unwrap().work, TaskWork::Fetch, "the INDICATION is still owed its FETCH");
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn a_404_after_an_invalid_copy_leaves_no_stale_attention_and_the_task_is_read_ag
     let mut us = follower();
     us.fetch(Fetched::Invalid("not JSON".into()));
     us.fetch(gone());
-    assert_eq!((us.attention(), us.busy().unwrap().work), (vec![], Work::Fetch));
+    assert_eq!((us.attention(), us.busy().unwrap().work), (vec![], TaskWork::Fetch));
 }
 
 #[test]

@@ -154,7 +154,7 @@ fn with_that_setting_a_resend_looks_first_too() {
         for answer in [failure(), gone(), version(number, task(json!({})))] {
             us.fetch(answer);
         }
-        assert_eq!((us.busy().unwrap().work == Work::Indicate, us.attention()), (number == 4, attention));
+        assert_eq!((us.busy().unwrap().work == TaskWork::Indicate, us.attention()), (number == 4, attention));
     }
 }
 

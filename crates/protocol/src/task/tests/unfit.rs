@@ -75,8 +75,9 @@ fn large_endings_are_spread_over_several_decisions() {
         us.write(json!({"note": format!("{n}{}", megabytes(3))}));
     }
     us.hear(5);
-    let (claim, ended) =
-        (us.claim(Work::Fetch), |us: &Party| us.event_names().iter().filter(|it| **it == "operation.ended").count());
+    let (claim, ended) = (us.claim(TaskWork::Fetch), |us: &Party| {
+        us.event_names().iter().filter(|it| **it == "operation.ended").count()
+    });
     us.decide(|decider, contents| decider.fetched(contents, &claim, version(5, task(json!({"note": "theirs"})))));
     assert_eq!(ended(&us), 2);
     us.settle();

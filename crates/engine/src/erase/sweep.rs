@@ -1,0 +1,184 @@
+//! Finds and removes all that holds the content of an erased task. It must know every place that can.
+//!
+//! A sweep can be cut short and repeated. Each of its writes depends on the erasure's record, so a sweep that is late
+//! cannot take what a refresh has brought back.
+
+use equitri_protocol::TaskKey;
+use equitri_protocol::delivery::DeliveryRecord;
+use equitri_protocol::erasure::Erasure;
+use equitri_protocol::feed::shard_of;
+use equitri_store::keys::TaskItem;
+use equitri_store::{Commit, Key, Paging, Store, StoreError, Stored};
+use tokio::time::Instant;
+
+use crate::connector::Connector;
+use crate::gate::Gate;
+use crate::{deliver, source};
+
+/// Ten of the largest items stay within a transaction's 4 MB.
+const REMOVED_AT_ONCE: usize = 10;
+const OPERATIONS_AT_ONCE: usize = 100;
+/// How many entries of the feed are read between two looks at the time.
+const SEARCHED_AT_ONCE: usize = 1000;
+
+struct Sweep<'a> {
+    connector: &'a Connector,
+    /// It also shows what has expired and is still in the table.
+    store: Store,
+    erasure: Stored<Erasure>,
+    deadline: Instant,
+}
+
+/// Why a sweep has not reached its end.
+#[derive(Debug, thiserror::Error)]
+enum Interruption {
+    #[error("its time is up")]
+    OutOfTime,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// Removes what it finds until the deadline, and says whether that was all.
+pub(super) async fn sweep(connector: &Connector, task: &TaskKey, deadline: Instant) -> Result<bool, StoreError> {
+    let sweeping = connector.transact(async |commit| {
+        let Some(erasure) = connector.store.get_settled(&TaskItem::Erasure.of(task)).await? else { return Ok(true) };
+        let began = connector.clock.now();
+        let mut sweep = Sweep { connector, store: connector.store.with_expired(), erasure, deadline };
+        let took_all = match sweep.run(task).await {
+            Ok(()) => true,
+            Err(Interruption::OutOfTime) => false,
+            Err(Interruption::Store(error)) => return Err(error),
+        };
+        match sweep.erasure.next_sweep(began, took_all, connector.clock.now()) {
+            Some(due) => {
+                sweep.erasure.due = due;
+                commit.put(&mut sweep.erasure)?;
+            }
+            None => commit.delete(&sweep.erasure),
+        }
+        Ok(took_all)
+    });
+    sweeping.await
+}
+
+impl Sweep<'_> {
+    /// Whatever leads to something else goes after that.
+    async fn run(&mut self, task: &TaskKey) -> Result<(), Interruption> {
+        let mut items = self.store.items_of(task).await?;
+        items.retain(|key| match TaskItem::at(key) {
+            Some(TaskItem::Task | TaskItem::Erasure) => false,
+            Some(TaskItem::Event(seq)) => self.erasure.takes_event(seq),
+            Some(TaskItem::Log(seq)) => self.erasure.takes_log(seq),
+            _ => true,
+        });
+        // Once its events are gone, the task can gain no entry in the feed.
+        let events = Vec::from_iter(items.extract_if(.., |key| matches!(TaskItem::at(key), Some(TaskItem::Event(_)))));
+        self.remove(events).await?;
+        let has_history = items.iter().any(|key| matches!(TaskItem::at(key), Some(TaskItem::Log(_))));
+        self.empty_feed_entries(task, has_history).await?;
+
+        let mut deliveries = self.store.deliveries_stored_with(task).await?;
+        deliveries.retain(|record| self.erasure.takes_event(record.id().record()));
+        for message in source::messages_about(&self.store, &self.connector.config, task, &items, &deliveries).await? {
+            self.commit(|commit| {
+                commit.delete(&message);
+                Ok(())
+            })
+            .await?;
+        }
+        for delivery in deliveries {
+            self.erase_delivery(delivery).await?;
+        }
+        self.remove_operations(task).await?;
+        self.remove(items).await?;
+        // No transaction can guard a file, so this asks just before whether the erasure still stands.
+        self.commit(|_| Ok(())).await?;
+        Ok(self.connector.files()?.erase(task).await?)
+    }
+
+    /// No index leads from a task to its entries, since that would cost every event a write. An entry is left in place,
+    /// since a reader takes a gap for events that it has missed.
+    async fn empty_feed_entries(&mut self, task: &TaskKey, has_history: bool) -> Result<(), Interruption> {
+        let shard = shard_of(task);
+        if self.erasure.can_skip_feed(has_history) {
+            self.erasure.feed_read = self.store.feed_heads(&[shard]).await?.pop().map(|head| head.entries);
+        }
+        loop {
+            let entries = self.store.feed_entries(shard, self.erasure.feed_read.unwrap_or(0), SEARCHED_AT_ONCE).await?;
+            let Some(last) = entries.last().map(|entry| entry.number) else { return Ok(()) };
+            for mut entry in entries {
+                let record = &mut entry.record;
+                if record.task == *task && self.erasure.takes_event(record.seq) && !record.events.is_empty() {
+                    record.events.clear();
+                    self.commit(|commit| commit.put(&mut entry)).await?;
+                }
+            }
+            self.erasure.feed_read = Some(last);
+            self.check_time()?;
+        }
+    }
+
+    async fn erase_delivery(&self, mut record: Stored<DeliveryRecord>) -> Result<(), Interruption> {
+        let config = &self.connector.config;
+        let causes: Vec<_> = record.delivery.attempts().iter().filter_map(|it| it.outcome.as_ref()?.cause()).collect();
+        if !causes.is_empty() {
+            Gate::of_target(self.connector, &record.target).await?.change(|health, _| health.forget(&causes)).await?;
+        }
+        let action = config.deliveries.target(&record.target).and_then(|target| target.action.as_ref());
+        let spell_key = |bare: &DeliveryRecord| deliver::wanted_key(action?, bare, None).ok();
+        let remains = record.erased(action.map_or(&[], |it| &it.id_fields), spell_key, self.connector.clock.now());
+        let erasing = self.commit(|commit| {
+            let Some(remains) = remains else {
+                commit.delete(&record);
+                return Ok(());
+            };
+            record.value = remains;
+            record.plan(config.retention.records);
+            commit.put(&mut record)
+        });
+        erasing.await
+    }
+
+    async fn remove_operations(&self, task: &TaskKey) -> Result<(), Interruption> {
+        let mut paging = Paging::oldest(OPERATIONS_AT_ONCE);
+        loop {
+            let page = self.store.operations_of(task, &paging).await?;
+            for operation in page.items {
+                // Once the answer has expired, its key may have been used for another task.
+                let is_kept = operation.created + self.connector.config.retention.records > self.connector.clock.now();
+                let removing = self.commit(|commit| {
+                    commit.delete(&operation);
+                    operation.answer.iter().filter(|_| is_kept).for_each(|answer| commit.force_delete(answer.clone()));
+                    Ok(())
+                });
+                removing.await?;
+            }
+            let Some(next) = page.next else { return Ok(()) };
+            paging.after = Some(next);
+        }
+    }
+
+    async fn remove(&self, keys: Vec<Key>) -> Result<(), Interruption> {
+        for batch in keys.chunks(REMOVED_AT_ONCE) {
+            let removing = self.commit(|commit| {
+                batch.iter().for_each(|key| commit.force_delete(key.clone()));
+                Ok(())
+            });
+            removing.await?;
+        }
+        Ok(())
+    }
+
+    async fn commit(&self, fill: impl FnOnce(&mut Commit) -> Result<(), StoreError>) -> Result<(), Interruption> {
+        let mut commit = self.store.begin();
+        commit.leave_no_trace();
+        fill(&mut commit)?;
+        commit.depend_on(&self.erasure);
+        self.connector.commit(commit).await?;
+        self.check_time()
+    }
+
+    fn check_time(&self) -> Result<(), Interruption> {
+        if Instant::now() < self.deadline { Ok(()) } else { Err(Interruption::OutOfTime) }
+    }
+}

@@ -1,0 +1,189 @@
+//! The file of an adoption: a CSV file, as a spreadsheet saves it.
+//!
+//! A row that is misread can cost a second order. So whatever could mean two things is a fault, and one fault stops
+//! the whole file.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use equitri_protocol::delivery::MAX_REFERENCE_BYTES;
+use equitri_protocol::job::AdoptionRow;
+use equitri_protocol::{Id, TaskKey};
+use equitri_store::jobs::MAX_ROWS;
+
+use super::spreadsheet::{from_text, is_placeholder, is_rounded};
+
+/// What the gateway passes on to a function.
+pub const MAX_FILE_BYTES: usize = 4_000_000;
+const SEPARATORS: [u8; 4] = *b";,\t|";
+const COLUMNS: [&str; 5] = ["link", "orgId", "taskId", "reference", "item"];
+/// The header is looked for in this many rows.
+const MAX_TITLE_ROWS: usize = 100;
+const MAX_FAULTS_SHOWN: usize = 20;
+const MAX_CHARS_SHOWN: usize = 40;
+
+/// Each names its row, as a spreadsheet numbers them.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub struct FileFaults(Vec<String>);
+
+struct Line {
+    number: usize,
+    cells: Vec<String>,
+    /// A quotation mark has swallowed the rows after it.
+    is_unclosed: bool,
+}
+
+struct Header {
+    /// The place of each of [`COLUMNS`].
+    places: [Option<usize>; 5],
+    width: usize,
+}
+
+pub fn read(bytes: &[u8]) -> Result<Vec<AdoptionRow>, FileFaults> {
+    if bytes.starts_with(b"PK\x03\x04") {
+        return Err("the file is a workbook: save it as \"CSV UTF-8\"".to_owned().into());
+    }
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let has_header = |separator: &u8| lines(&text, *separator).take(MAX_TITLE_ROWS).any(|line| line.is_header());
+    let missing = || "the file has no row that names the columns link, orgId and taskId".to_owned();
+    let mut lines = lines(&text, SEPARATORS.into_iter().find(has_header).ok_or_else(missing)?);
+    let names = lines.find(Line::is_header).ok_or_else(missing)?;
+    let header = Header::of(&names)?;
+
+    let (mut rows, mut faults, mut seen) = (Vec::<AdoptionRow>::new(), Vec::new(), HashMap::new());
+    // Two exports that are pasted together have the header twice.
+    for line in lines.filter(|line| line.cells != names.cells && line.cells.iter().any(|cell| !cell.is_empty())) {
+        if rows.len() + faults.len() == MAX_ROWS {
+            return Err(format!("the file has more than {MAX_ROWS} rows: split it").into());
+        }
+        match header.read(&line) {
+            Err(fault) => faults.push(format!("row {} {fault}", line.number)),
+            Ok(row) => match rows.get(*seen.entry((row.task.clone(), row.item.clone())).or_insert(rows.len())) {
+                None => rows.push(row),
+                Some(first) if first.reference == row.reference => {}
+                Some(first) => {
+                    faults.push(format!("row {} has the task of row {}, with another reference", row.row, first.row))
+                }
+            },
+        }
+    }
+    FileFaults::check(faults)?;
+    if rows.is_empty() { Err("the file has no rows under its header".to_owned().into()) } else { Ok(rows) }
+}
+
+/// `text` has no line end but `\n`.
+fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let (mut record, mut number) = (csv::StringRecord::new(), 0);
+    std::iter::from_fn(move || {
+        let start = reader.position().byte() as usize;
+        // Text in memory can only end.
+        reader.read_record(&mut record).ok().filter(|has_more| *has_more)?;
+        let raw = text.get(start..reader.position().byte() as usize)?;
+        // The reader passes over empty lines, which a spreadsheet counts.
+        number += 1 + raw.len() - raw.trim_start_matches('\n').len();
+        let is_unclosed = record.iter().any(|cell| cell.contains('\n')) && raw.matches('"').count() % 2 == 1;
+        let cells = record.iter().map(|cell| from_text(cell.trim_matches(is_blank)).to_owned()).collect();
+        Some(Line { number, cells, is_unclosed })
+    })
+}
+
+/// Text that is copied from a web page brings invisible characters with it.
+fn is_blank(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}')
+}
+
+impl Line {
+    fn is_header(&self) -> bool {
+        COLUMNS[..3].iter().all(|name| !self.places_of(name).is_empty())
+    }
+
+    /// `Task ID` and `task_id` are `taskId` too.
+    fn places_of(&self, name: &str) -> Vec<usize> {
+        let plain = |cell: &str| cell.replace([' ', '\u{a0}', '_', '-', '\n'], "");
+        (0..self.cells.len()).filter(|place| plain(&self.cells[*place]).eq_ignore_ascii_case(name)).collect()
+    }
+}
+
+impl Header {
+    fn of(names: &Line) -> Result<Self, String> {
+        let mut places = [None; 5];
+        for (place, name) in places.iter_mut().zip(COLUMNS) {
+            match names.places_of(name)[..] {
+                [] => {}
+                [only] => *place = Some(only),
+                _ => return Err(format!("row {} names the column {name} twice", names.number)),
+            }
+        }
+        let has_others = names.cells.iter().filter(|name| !name.is_empty()).count() > places.iter().flatten().count();
+        if has_others && places[3].is_none() {
+            return Err(format!(
+                "row {} names no column reference, so every task would get an order: rename the column that has the \
+                 orders' numbers, or add an empty one",
+                names.number
+            ));
+        }
+        Ok(Self { places, width: names.cells.len() })
+    }
+
+    fn read(&self, line: &Line) -> Result<AdoptionRow, String> {
+        if line.is_unclosed {
+            return Err("has a quotation mark that is never closed".to_owned());
+        }
+        if line.cells.iter().skip(self.width).any(|cell| !cell.is_empty()) {
+            return Err(
+                "has more cells than the header: put a value that holds the separator in quotation marks".to_owned()
+            );
+        }
+        let cell = |column: usize| {
+            let text = self.places[column].and_then(|place| line.cells.get(place)).filter(|text| !text.is_empty());
+            text.map(|text| check(COLUMNS[column], text).map(|()| text.clone())).transpose()
+        };
+        let id = |column: usize| {
+            let text = cell(column)?.ok_or_else(|| format!("has no {}", COLUMNS[column]))?;
+            Id::try_from(text.clone())
+                .map_err(|error| format!("has the {} {}, which {error}", COLUMNS[column], quoted(&text)))
+        };
+        let task = TaskKey { link: id(0)?, org_id: id(1)?, task_id: id(2)? };
+        Ok(AdoptionRow { row: line.number, task, reference: cell(3)?, item: cell(4)? })
+    }
+}
+
+fn check(column: &str, text: &str) -> Result<(), String> {
+    let problem = match () {
+        () if text.contains(char::REPLACEMENT_CHARACTER) => "is not UTF-8: save the file as \"CSV UTF-8\"",
+        () if text.len() > MAX_REFERENCE_BYTES => "is too long",
+        () if text.contains(char::is_control) => "holds a line break or another control character",
+        () if is_rounded(text) => {
+            "is a number that a spreadsheet has rounded: format the column as text, and fill it again"
+        }
+        () if column == "reference" && is_placeholder(text) => "names no order: leave the cell empty if there is none",
+        () => return Ok(()),
+    };
+    Err(format!("has the {column} {}, which {problem}", quoted(text)))
+}
+
+fn quoted(text: &str) -> String {
+    format!("{:?}", text.chars().take(MAX_CHARS_SHOWN).collect::<String>())
+}
+
+impl FileFaults {
+    pub(super) fn check(faults: Vec<String>) -> Result<(), Self> {
+        if faults.is_empty() { Ok(()) } else { Err(Self(faults)) }
+    }
+}
+
+impl From<String> for FileFaults {
+    fn from(fault: String) -> Self {
+        Self(vec![fault])
+    }
+}
+
+impl fmt::Display for FileFaults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (shown, rest) = self.0.split_at(self.0.len().min(MAX_FAULTS_SHOWN));
+        f.write_str(&shown.join("; "))?;
+        if rest.is_empty() { Ok(()) } else { write!(f, "; and {} more", rest.len()) }
+    }
+}

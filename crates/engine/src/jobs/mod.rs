@@ -1,0 +1,86 @@
+//! Jobs: work on many tasks. A worker takes a lease, does one bounded step, and stores how far it has come.
+//!
+//! A step that is cut short is done again, so all that a step does must be harmless to do twice.
+
+mod adopt;
+pub mod adoption_file;
+mod commands;
+mod index;
+pub mod spreadsheet;
+mod walk;
+
+pub use commands::{JobRefusal, adopt, backfill, cancel, find, list};
+use equitri_protocol::job::{Job, JobId, JobKind, JobState, RowOutcome, Then};
+use equitri_store::{Record, StoreError, keys};
+use futures::{StreamExt, stream};
+pub(crate) use index::{are_built, plan_indexes, wake_to_index};
+
+use crate::connector::Connector;
+use crate::wake::Outcome;
+
+const ROWS_IN_A_STEP: usize = 100;
+/// Each may hold the documents of a task.
+const ROWS_AT_ONCE: usize = 8;
+
+/// If a write of the job is lost, another worker has taken it, or a person has cancelled it.
+pub(crate) async fn advance(connector: &Connector, id: &JobId) -> Result<Outcome, StoreError> {
+    let Some(mut job) = connector.store.get::<Job>(&keys::job(id)).await? else { return Ok(Outcome::Done) };
+    let now = connector.clock.now();
+    if job.due.is_none_or(|due| now < due) {
+        return Ok(Outcome::not_yet(Record::due(&job.value), now));
+    }
+    if job.state == JobState::Running {
+        job.claim(now);
+        if !connector.try_put(&mut job).await? {
+            return Ok(Outcome::Done);
+        }
+        step(connector, &mut job).await?;
+    } else {
+        while let Some(rows) = connector.store.some_rows_of(&job).await? {
+            let mut commit = connector.store.begin();
+            commit.leave_no_trace();
+            commit.delete(&rows);
+            connector.try_commit(commit).await?;
+        }
+        job.retire(connector.config.retention.records, now);
+    }
+    connector.try_put(&mut job).await.map(|_| Outcome::Done)
+}
+
+async fn step(connector: &Connector, job: &mut Job) -> Result<(), StoreError> {
+    job.reason = None;
+    let then = match job.kind {
+        JobKind::Adopt => adopt::step(connector, job).await?,
+        JobKind::Backfill => walk::backfill(connector, job).await?,
+        JobKind::Index => index::step(connector, job).await?,
+    };
+    job.end_step(then, connector.clock.now());
+    if job.state != JobState::Running {
+        tracing::info!(job = %job.id, kind = ?job.kind, state = ?job.state, counts = ?job.counts, "a job has ended");
+    }
+    Ok(())
+}
+
+/// Does the work of several rows, and gives the results in their order. An item that cannot be read fails its row
+/// alone. After any other fault of the store, the step is done again.
+async fn side_by_side<T: From<RowOutcome>>(
+    rows: Vec<impl Future<Output = Result<T, StoreError>>>,
+) -> Result<Vec<T>, StoreError> {
+    let results: Vec<_> = stream::iter(rows).buffered(ROWS_AT_ONCE).collect().await;
+    let alone = |result| match result {
+        Err(error @ StoreError::Unreadable { .. }) => {
+            tracing::error!(%error, "a row of a job has failed");
+            Ok(RowOutcome::Failed("a stored item is faulty: the log says which".to_owned()).into())
+        }
+        result => result,
+    };
+    results.into_iter().map(alone).collect()
+}
+
+fn target_is_gone(job: &Job) -> Then {
+    Then::Stop(format!("The target {} has left the configuration.", job.subject))
+}
+
+fn new_id() -> JobId {
+    JobId::new(uuid::Uuid::now_v7().as_u128())
+}

@@ -1,0 +1,182 @@
+//! Add a decision to a commit: the task, its documents, its history, its events and its operations.
+
+use std::collections::BTreeSet;
+
+use equitri_config::Config;
+use equitri_protocol::delivery::{Callback, Cause, EventRecord};
+use equitri_protocol::{Contents, Document, DocumentRef, Effects, Event, OperationId, Pending, TaskKey, TaskRecord};
+use equitri_store::sources::NewsRecord;
+use equitri_store::tasks::{LogRecord, OperationRecord, PendingRecord};
+use equitri_store::{Commit, StoreError, Stored};
+
+use super::{Decision, OpenTask, report};
+
+/// More would take the task's item past the first kilobyte, by which its writes are billed.
+const MAX_UNLOGGED_ENTRIES: usize = 5;
+
+/// The documents of a task that are stored, or are in the commit.
+struct Documents {
+    task: TaskKey,
+    known: Vec<DocumentRef>,
+    at_hand: Vec<(Document, DocumentRef)>,
+}
+
+impl OpenTask<'_> {
+    /// Makes the task what the decision has made of it, and adds that to the commit. Whatever else is in the commit
+    /// then depends on the task. Gives the operation that the decision began, as it will be stored.
+    pub(crate) async fn stage(
+        &mut self,
+        mut decision: Decision,
+        commit: &mut Commit,
+    ) -> Result<Option<OperationRecord>, StoreError> {
+        self.review_files(&mut decision, commit).await?;
+        let Decision { mut operation, task, mut contents, effects } = decision;
+        let now = self.connector.clock.now();
+        let expires = now + self.connector.config.retention.records;
+        let mut record = TaskRecord { task, ..self.record.value.clone() };
+        let mut documents = Documents::of(&self.record, self.contents.as_ref());
+
+        if let Some(contents) = &contents {
+            let mut refer = |it: &Option<Document>| it.as_ref().map(|it| documents.refer(it, commit)).transpose();
+            record.base = refer(&contents.base)?;
+            record.offer = refer(&contents.offer)?;
+            record.view = refer(&contents.view)?;
+            record.made_by_backend |= self.record.view.is_none() && operation.is_some();
+            if self.contents.as_ref().is_none_or(|before| before.pending != contents.pending) {
+                record.pending = self.stage_pending(&contents.pending, commit)?;
+            }
+            self.keep_up(&mut record, contents.view.as_ref(), commit)?;
+        }
+
+        let callbacks = self.stage_operations(&mut operation, &effects, commit).await?;
+        if !effects.events.is_empty() {
+            let events =
+                effects.events.iter().map(|event| event.clone().map_document(|it| documents.refer(&it, commit)));
+            let mut events = EventRecord::next(&mut record, events.collect::<Result<_, _>>()?, now);
+            events.callbacks = callbacks;
+            events.correlation_id = report::correlation_id(&effects).map(str::to_owned);
+            self.stage_events(events, contents.is_some(), commit).await?;
+        }
+
+        for entry in &effects.history {
+            record.unlogged.push(entry.clone().map_document(|it| documents.refer(&it, commit))?);
+        }
+        if !record.unlogged.is_empty() && (!commit.is_empty() || record.unlogged.len() > MAX_UNLOGGED_ENTRIES) {
+            record.logs += 1;
+            let entries = std::mem::take(&mut record.unlogged);
+            commit.force_put(&LogRecord { task: record.key.clone(), seq: record.logs, entries, expires })?;
+        }
+
+        if record != self.record.value {
+            self.record.value = record;
+            commit.put(&mut self.record)?;
+            if self.is_claimed && self.record.task.due(now).is_some() {
+                commit.wake(&self.record.value);
+            }
+        } else if !commit.is_empty() {
+            commit.depend_on(&self.record);
+        }
+        contents.iter_mut().for_each(Contents::release);
+        self.contents = contents.or(self.contents.take());
+        self.unreported = Some(effects);
+        Ok(operation)
+    }
+
+    /// Gives the stamp by which the task's record names them.
+    fn stage_pending(&mut self, writes: &Pending, commit: &mut Commit) -> Result<Option<u64>, StoreError> {
+        if writes.is_empty() {
+            self.pending.take().inspect(|record| commit.delete(record));
+            return Ok(None);
+        }
+        let blank = PendingRecord { task: self.record.key.clone(), stamp: 0, pending: Pending::default() };
+        let record = self.pending.get_or_insert(Stored::new(blank));
+        record.stamp = fastrand::u64(..1 << 53);
+        record.pending = writes.clone();
+        commit.put(record)?;
+        record.pending = Pending::default();
+        Ok(Some(record.stamp))
+    }
+
+    /// The operation that begins, and those that end or gain differences. Gives the callbacks of those that end.
+    async fn stage_operations(
+        &self,
+        begun: &mut Option<OperationRecord>,
+        effects: &Effects,
+        commit: &mut Commit,
+    ) -> Result<Vec<(OperationId, Callback)>, StoreError> {
+        let endings = Vec::from_iter(effects.events.iter().filter_map(|event| match event {
+            Event::OperationEnded(ending) => Some(ending),
+            _ => None,
+        }));
+        let ids = endings.iter().map(|it| &it.operation).chain(effects.late_differences.iter().map(|it| &it.operation));
+        let earlier = BTreeSet::from_iter(ids.filter(|id| begun.as_ref().is_none_or(|new| new.id != **id)));
+        let mut operations = self.connector.store.operations(earlier).await?;
+        operations.extend(begun.take().map(Stored::new));
+
+        let (now, mut callbacks) = (self.connector.clock.now(), Vec::new());
+        for mut operation in operations {
+            let id = operation.id.clone();
+            if let Some(ending) = endings.iter().find(|ending| ending.operation == id) {
+                operation.outcome = ending.outcome.clone();
+                operation.ended = Some(now);
+                operation.expires = Some(now + self.connector.config.retention.records);
+                callbacks.extend(operation.callback.take().map(|callback| (id.clone(), callback)));
+            }
+            let late = effects.late_differences.iter().filter(|late| late.operation == id);
+            operation.outcome.differences.extend(late.flat_map(|late| late.differences.clone()));
+            let is_new = !operation.exists();
+            commit.put(&mut operation)?;
+            *begun = is_new.then_some(operation.value);
+        }
+        Ok(callbacks)
+    }
+
+    /// `may_read` is false for a decision that a peer is waiting for.
+    async fn stage_events(
+        &self,
+        mut record: EventRecord,
+        may_read: bool,
+        commit: &mut Commit,
+    ) -> Result<(), StoreError> {
+        let config = &self.connector.config;
+        let expires = record.at + config.retention.records;
+        let news = Vec::from_iter(record.events.iter().filter(|event| event.document().is_some()).cloned());
+        if !news.is_empty() && !config.sources.is_empty() {
+            let EventRecord { seq, at, .. } = record;
+            commit.force_put(&NewsRecord { task: record.task.clone(), seq, at, events: news, expires })?;
+        }
+        // No worker is woken for events that only the feed gets, unless they have to wait for earlier ones.
+        let is_for_feed_alone = may_read && !self.may_be_delivered(config, &record);
+        if is_for_feed_alone && self.connector.store.waiting_before(&record).await?.is_none() {
+            record.hand_to_feed(expires);
+        }
+        commit.force_put(&record)
+    }
+
+    fn may_be_delivered(&self, Config { deliveries, .. }: &Config, record: &EventRecord) -> bool {
+        let is_wanted = |cause: Cause| {
+            deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name()))
+                || deliveries.targets.values().any(|target| cause.concerns(&target.subscription, &self.link.name))
+        };
+        !record.callbacks.is_empty() || record.causes().any(is_wanted)
+    }
+}
+
+impl Documents {
+    fn of(record: &TaskRecord, contents: Option<&Contents>) -> Self {
+        let loaded = contents.into_iter().flat_map(|contents| [&contents.base, &contents.offer, &contents.view]);
+        let pairs = loaded.zip([&record.base, &record.offer, &record.view]);
+        let at_hand = pairs.filter_map(|(document, reference)| document.clone().zip(reference.clone())).collect();
+        Self { task: record.key.clone(), known: record.documents(), at_hand }
+    }
+
+    fn refer(&mut self, document: &Document, commit: &mut Commit) -> Result<DocumentRef, StoreError> {
+        if let Some((_, reference)) = self.at_hand.iter().find(|(known, _)| known.is(document)) {
+            return Ok(reference.clone());
+        }
+        let reference = commit.add_document(&self.task, document, &self.known)?;
+        self.known.push(reference.clone());
+        self.at_hand.push((document.clone(), reference.clone()));
+        Ok(reference)
+    }
+}

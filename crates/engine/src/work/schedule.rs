@@ -1,0 +1,127 @@
+//! The schedule. It wakes the workers for what is due soon, which gives backoff to the second, and for
+//! what is overdue, which mends every lost wake-up and every crash.
+
+use std::collections::HashSet;
+
+use equitri_config::Link;
+use equitri_protocol::Timestamp;
+use equitri_protocol::delivery::NameRegister;
+use equitri_protocol::health::Health;
+use equitri_store::health::Callee;
+use equitri_store::work::{DuePartition, Work};
+use equitri_store::{StoreError, failing};
+use futures::future::{join_all, try_join_all};
+
+use crate::connector::Connector;
+use crate::metrics::Metric;
+use crate::wake::{HORIZON, PARTITION_SHARE};
+use crate::{jobs, names};
+
+/// A call to a peer that hangs holds a worker until the timeout. A full share of them would hold all workers.
+const FAILING_SHARE: usize = PARTITION_SHARE / 10;
+
+/// What a run has read, from which the gauges follow.
+pub struct Survey {
+    healths: Vec<(Callee, Health)>,
+    failing: Vec<(Work, Timestamp)>,
+    register: NameRegister,
+}
+
+/// One run of the schedule, with its metrics.
+pub async fn run(connector: &Connector) -> Result<(), StoreError> {
+    publish(connector, wake_what_is_due(connector).await?).await?;
+    connector.metrics.count(Metric::ScheduleRuns, "");
+    Ok(())
+}
+
+pub async fn wake_what_is_due(connector: &Connector) -> Result<Survey, StoreError> {
+    let healths = connector.store.healths().await?;
+    let shares = shares_by(connector, &healths);
+    let reads = Vec::from_iter(shares.iter().map(|(partition, share)| connector.due_soon(partition, *share)));
+    let (failing, found) = futures::join!(connector.store.failing_work(), join_all(reads));
+
+    // One read that has failed stops no other partition.
+    let waiting: HashSet<_> = failing.iter().flatten().map(|(work, _)| work).collect();
+    let mut sends = Vec::new();
+    for (due, (_, share)) in found.iter().zip(&shares) {
+        let due = due.iter().flatten().filter(|wake_up| !waiting.contains(&wake_up.work));
+        sends.push(connector.wake_at_pace(due.cloned().collect(), *share));
+    }
+    join_all(sends).await;
+    let failing = failing?;
+    connector.wake(failing.iter().map(|(work, at)| failing::retry(work.clone(), *at)).collect()).await;
+    found.into_iter().try_for_each(|due| due.map(drop))?;
+
+    jobs::wake_to_index(connector).await?;
+    Ok(Survey { healths, failing, register: names::wake_to_note(connector).await? })
+}
+
+/// Counts what the gauges show, without a run.
+pub async fn publish_gauges(connector: &Connector) -> Result<(), StoreError> {
+    let store = &connector.store;
+    let (healths, failing, register) =
+        futures::try_join!(store.healths(), store.failing_work(), names::register(connector))?;
+    publish(connector, Survey { healths, failing, register }).await
+}
+
+/// When the first work falls due from this time on. It lets a test or the demo skip the time between.
+pub async fn next_due(connector: &Connector, from: Timestamp) -> Result<Option<Timestamp>, StoreError> {
+    let shares = shares(connector).await?;
+    let reads = Vec::from_iter(shares.iter().map(|(it, _)| connector.store.due_in(it, from..=Timestamp::MAX, 1)));
+    let due = try_join_all(reads).await?.into_iter().flatten().map(|wake_up| wake_up.at);
+    let retries = connector.store.failing_work().await?.into_iter().map(|(_, at)| at).filter(|at| from <= *at);
+    Ok(due.chain(retries).min())
+}
+
+/// The partitions whose work may be done, each with its number of wake-ups.
+pub async fn shares(connector: &Connector) -> Result<Vec<(DuePartition, usize)>, StoreError> {
+    Ok(shares_by(connector, &connector.store.healths().await?))
+}
+
+/// The work of a paused link or a held target stays in its partitions, which nobody walks meanwhile. So nothing has to be
+/// moved to stop or restart either, and nothing can be left behind.
+fn shares_by(connector: &Connector, healths: &[(Callee, Health)]) -> Vec<(DuePartition, usize)> {
+    let (config, mut shares) = (&connector.config, Vec::new());
+    let horizon = connector.clock.now() + HORIZON;
+    for (callee, health) in healths.iter().filter(|(_, it)| it.is_open() && it.asked_to_wait(horizon).is_none()) {
+        let (has_files, share) = match callee {
+            Callee::Target(name) if config.deliveries.is_shadow(name) => continue,
+            Callee::Target(_) => (false, PARTITION_SHARE),
+            Callee::Link(name) => {
+                let has_files = config.link(name).is_some_and(|link| link.files.is_some());
+                (has_files, if health.failure().is_some() { FAILING_SHARE } else { PARTITION_SHARE })
+            }
+        };
+        shares.extend(connector.store.due_partitions(callee, has_files).into_iter().map(|it| (it, share)));
+    }
+    let events = config.links.values().flat_map(Link::names).map(DuePartition::events);
+    let messages = config.source_names.all().map(DuePartition::messages);
+    let others = events.chain(messages).chain([DuePartition::probes(), DuePartition::upkeep()]);
+    shares.extend(others.map(|partition| (partition, PARTITION_SHARE)));
+    shares
+}
+
+async fn publish(connector: &Connector, survey: Survey) -> Result<(), StoreError> {
+    let metrics = &connector.metrics;
+    metrics.record(Metric::WorkFailing, "", survey.failing.len() as u64);
+    for (callee, health) in survey.healths {
+        if let Callee::Target(name) = callee {
+            metrics.record(Metric::TargetHeld, &name, health.held_since().is_some().into());
+        }
+    }
+    let backlogs = Vec::from_iter(connector.config.links.values().map(|link| publish_backlog(connector, link)));
+    join_all(backlogs).await.into_iter().collect::<Result<(), _>>()?;
+    let gone = names::gone_from(connector, &survey.register, &[]).await?;
+    metrics.record(Metric::WorkStranded, "", gone.count() as u64);
+    Ok(())
+}
+
+async fn publish_backlog(connector: &Connector, link: &Link) -> Result<(), StoreError> {
+    let backlog = connector.store.link_backlog(&link.name).await?;
+    let age = backlog.oldest_unanswered.map(|since| connector.clock.now().since(since)).unwrap_or_default();
+    let gauge = |metric, value| connector.metrics.record(metric, link.name.as_str(), value);
+    gauge(Metric::TasksOutOfSync, backlog.out_of_sync as u64);
+    gauge(Metric::TasksNeedingAttention, backlog.attention as u64);
+    gauge(Metric::OldestUnansweredOffer, age.as_secs());
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! Where each record is in the table. `docs/architecture.md` says what each holds.
+
+use equitri_protocol::delivery::DeliveryId;
+use equitri_protocol::job::JobId;
+use equitri_protocol::{OperationId, TaskKey};
+use equitri_table::Key;
+
+pub(crate) const LOG: &str = "log/";
+pub(crate) const EVENT: &str = "event/";
+pub(crate) const NEWS: &str = "news/";
+/// In the partition of a source's messages about one subject.
+pub(crate) const MESSAGE: &str = "message/";
+pub(crate) const PLACE_IN_LINE: &str = "turn/";
+
+/// What a task's own partition holds. An erasure empties it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TaskItem {
+    Task,
+    Pending,
+    /// By the document's digest. Each of its parts has a further number.
+    Document(String),
+    Files,
+    /// By the name of the index.
+    IndexedValue(String),
+    Expiry,
+    Erasure,
+    Log(u64),
+    Event(u64),
+    News(u64),
+    /// By `SOURCE/SUBJECT`.
+    Mirror(String),
+    FailedMessages,
+}
+
+impl TaskItem {
+    pub fn of(&self, task: &TaskKey) -> Key {
+        let sk = match self {
+            Self::Task => "task".to_owned(),
+            Self::Pending => "pending".to_owned(),
+            Self::Document(digest) => format!("doc/{digest}"),
+            Self::Files => "files".to_owned(),
+            Self::IndexedValue(name) => format!("index/{name}"),
+            Self::Expiry => "expiry".to_owned(),
+            Self::Erasure => "erasure".to_owned(),
+            Self::Log(seq) => format!("{LOG}{seq:010}"),
+            Self::Event(seq) => format!("{EVENT}{seq:010}"),
+            Self::News(seq) => format!("{NEWS}{seq:010}"),
+            Self::Mirror(subject) => format!("mirror/{subject}"),
+            Self::FailedMessages => "failed-messages".to_owned(),
+        };
+        Key::new(partition_of(task), sk)
+    }
+
+    /// What a key in a task's partition stands for. `None` for a part of a large body.
+    pub fn at(key: &Key) -> Option<Self> {
+        let (kind, rest) = key.sk.split_once('/').unwrap_or((&key.sk, ""));
+        Some(match kind {
+            "task" => Self::Task,
+            "pending" => Self::Pending,
+            "doc" => Self::Document(rest.split('/').next()?.to_owned()),
+            "files" => Self::Files,
+            "index" => Self::IndexedValue(rest.to_owned()),
+            "expiry" => Self::Expiry,
+            "erasure" => Self::Erasure,
+            "log" => Self::Log(rest.parse().ok()?),
+            "event" => Self::Event(rest.parse().ok()?),
+            "news" => Self::News(rest.parse().ok()?),
+            "mirror" => Self::Mirror(rest.to_owned()),
+            "failed-messages" => Self::FailedMessages,
+            _ => return None,
+        })
+    }
+}
+
+pub(crate) fn partition_of(task: &TaskKey) -> String {
+    format!("task/{task}")
+}
+
+/// The task in whose partition the key is.
+pub(crate) fn task_at(key: &Key) -> Option<TaskKey> {
+    TaskKey::parse(key.pk.strip_prefix("task/")?)
+}
+
+pub(crate) fn operation(id: &OperationId) -> Key {
+    Key::new(format!("operation/{id}"), "operation")
+}
+
+pub fn delivery(id: &DeliveryId) -> Key {
+    Key::new(id.group(), id.as_str())
+}
+
+pub(crate) fn link_health(name: &str) -> Key {
+    Key::new(format!("link/{name}"), "link")
+}
+
+pub(crate) fn target_health(name: &str) -> Key {
+    Key::new(format!("target/{name}"), "health")
+}
+
+pub fn job(id: &JobId) -> Key {
+    Key::new(format!("job/{id}"), "job")
+}
+
+pub fn index_plan() -> Key {
+    Key::new("indexes", "plan")
+}
+
+pub fn name_register() -> Key {
+    Key::new("names", "register")
+}
