@@ -1,8 +1,8 @@
 //! The Lambda adapters: they build the connector from a function's environment, and hand it the events of the
 //! gateway, the queues and the schedule.
 
+mod first_delivery;
 mod gateway;
-mod going_on;
 mod queue;
 mod schedule;
 mod waker;

@@ -9,7 +9,7 @@ use futures::FutureExt;
 use futures::future::join_all;
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 
-use crate::going_on::go_on_from_events;
+use crate::first_delivery::run_with_first_delivery;
 
 pub async fn work(connector: &Connector, queue: Queue, worker: Worker) -> Result<(), Error> {
     let batch = |event: LambdaEvent<SqsEvent>| work_batch(connector, queue, worker, event.payload).map(Ok::<_, Error>);
@@ -24,7 +24,7 @@ pub async fn work_batch(connector: &Connector, queue: Queue, worker: Worker, bat
     for (index, message) in batch.records.into_iter().enumerate() {
         let id = message.message_id.unwrap_or_default();
         match work::in_message(message.body.as_deref().unwrap_or_default(), queue) {
-            Some(work) => runs.entry((work.is_shared().then_some(index), work)).or_default().push(id),
+            Some(work) => runs.entry((work.allows_parallel_workers().then_some(index), work)).or_default().push(id),
             None => {
                 tracing::error!(id, "a message is not a wake-up");
                 response.add_failure(id);
@@ -32,7 +32,7 @@ pub async fn work_batch(connector: &Connector, queue: Queue, worker: Worker, bat
         }
     }
     let run = async |work: &Work| work::run(connector, work, worker).await;
-    let ends = join_all(runs.keys().map(|(_, work)| go_on_from_events(work, run))).await;
+    let ends = join_all(runs.keys().map(|(_, work)| run_with_first_delivery(work, run))).await;
     let failed = runs.into_values().zip(ends).filter(|(_, end)| end.is_err());
     failed.flat_map(|(ids, _)| ids).for_each(|id| response.add_failure(id));
     response

@@ -9,7 +9,7 @@ use equitri_wire::Clock;
 use futures::{StreamExt, stream};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Error, going_on, variable};
+use super::{Error, first_delivery, variable};
 
 const BATCH: usize = 10;
 const BATCHES_AT_ONCE: usize = 16;
@@ -22,12 +22,12 @@ pub(super) struct SqsWaker {
 
 #[async_trait::async_trait]
 impl Waker for SqsWaker {
-    fn has_workers_in_common(&self) -> bool {
+    fn partitions_share_workers(&self) -> bool {
         true
     }
 
     async fn send(&self, mut wake_ups: Vec<WakeUp>) {
-        wake_ups.retain(|wake_up| !going_on::keep(wake_up, self.clock.now()));
+        wake_ups.retain(|wake_up| !first_delivery::keep_for_this_worker(wake_up, self.clock.now()));
         let mut sends = Vec::new();
         for queue in Queue::ALL {
             let ours: Vec<_> = wake_ups.iter().filter(|wake_up| wake_up.partition.queue == queue).collect();

@@ -53,7 +53,7 @@ pub trait Waker: Send + Sync {
     async fn send(&self, wake_ups: Vec<WakeUp>);
 
     /// Whether a worker that waits for one peer is one fewer for the others.
-    fn has_workers_in_common(&self) -> bool {
+    fn partitions_share_workers(&self) -> bool {
         false
     }
 }

@@ -75,7 +75,7 @@ impl<'a> Gate<'a> {
     /// Makes a call to the peer. If that is late, the other workers are told while it still lasts.
     pub async fn watch<T>(&mut self, call: impl Future<Output = T>) -> T {
         let mut call = std::pin::pin!(call);
-        if !self.connector.waker.has_workers_in_common() {
+        if !self.connector.waker.partitions_share_workers() {
             return call.await;
         }
         if let Ok(answer) = tokio::time::timeout(LATE, &mut call).await {

@@ -60,7 +60,7 @@ impl Connector {
     pub(crate) async fn wake_at_pace(&self, mut wake_ups: Vec<WakeUp>, share: usize) {
         let now = self.clock.now();
         wake_ups.retain(|wake_up| wake_up.at <= now + HORIZON);
-        if self.waker.has_workers_in_common() {
+        if self.waker.partitions_share_workers() {
             pace(&mut wake_ups, share, now);
         }
         if !wake_ups.is_empty() {

@@ -1,6 +1,7 @@
 //! In place of SQS: wake-ups that wait in memory. The schedule finds again what a restart loses.
 //!
-//! Those for the same work merge. However many come, it has one worker, and one more run if any came meanwhile.
+//! Those for the same work merge, unless it allows parallel workers. However many come, it has one worker, and one
+//! more run if any came meanwhile.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -15,17 +16,18 @@ use tokio::sync::watch;
 const WORKERS_PER_PARTITION: usize = 16;
 
 pub struct Queues {
-    partitions: watch::Sender<HashMap<DuePartition, Partition>>,
+    partitions: watch::Sender<HashMap<DuePartition, Line>>,
     clock: Clock,
 }
 
+/// The wake-ups of one partition.
 #[derive(Default)]
-struct Partition {
+struct Line {
     /// As they were sent.
     waiting: BTreeSet<(Timestamp, Work)>,
     /// Those that are due, one for each piece of work.
     ready: BTreeSet<(Timestamp, Work)>,
-    /// The work that is ready or running, unless workers can share it.
+    /// The work that is ready or running, unless it allows parallel workers.
     states: HashMap<Work, State>,
     workers: usize,
     failed: u64,
@@ -90,7 +92,7 @@ impl Queues {
             let line = partitions.entry(partition).or_default();
             line.workers -= 1;
             line.failed += u64::from(failed);
-            // Work that has failed is woken by its retry, and no sooner.
+            // Work that has failed has its retry, so it is not run again at once.
             if let (Some(State::RunningAndWoken(at)), false) = (line.states.remove(&work), failed) {
                 line.waiting.insert((at, work));
             }
@@ -108,8 +110,8 @@ impl Queues {
     }
 
     pub async fn idle(&self) {
-        let is_due = |line: &Partition| line.waiting.first().is_some_and(|(at, _)| *at <= self.clock.now());
-        let idle = |line: &Partition| line.workers == 0 && line.ready.is_empty() && !is_due(line);
+        let is_due = |line: &Line| line.waiting.first().is_some_and(|(at, _)| *at <= self.clock.now());
+        let idle = |line: &Line| line.workers == 0 && line.ready.is_empty() && !is_due(line);
         self.partitions.subscribe().wait_for(|partitions| partitions.values().all(idle)).await.ok();
     }
 
@@ -123,7 +125,7 @@ impl Queues {
     }
 }
 
-impl Partition {
+impl Line {
     fn merge_due(&mut self, now: Timestamp) {
         while self.waiting.first().is_some_and(|(at, _)| *at <= now)
             && let Some((at, work)) = self.waiting.pop_first()
@@ -132,7 +134,7 @@ impl Partition {
                 Some(state @ State::Running) => *state = State::RunningAndWoken(at),
                 Some(State::Ready | State::RunningAndWoken(_)) => {}
                 None => {
-                    self.states.extend((!work.is_shared()).then(|| (work.clone(), State::Ready)));
+                    self.states.extend((!work.allows_parallel_workers()).then(|| (work.clone(), State::Ready)));
                     self.ready.insert((at, work));
                 }
             }

@@ -10,8 +10,8 @@ use crate::record::{Record, Stored};
 use crate::store::Store;
 use crate::work::{DuePartition, WakeUp, Work};
 
-/// It is a record of its own, since that of the work may be the very thing that cannot be read. It holds no cause,
-/// which could quote a task: the log has that.
+/// It is a record of its own, since that of the work may be the very thing that cannot be read. The error is only
+/// logged, since its text could quote a task.
 #[derive(Serialize, Deserialize)]
 pub struct FailingWork {
     key: Key,

@@ -39,7 +39,7 @@ impl Store {
         let links = self.names.links.in_use.keys().cloned().map(Callee::Link);
         let callees = Vec::from_iter(links.chain(self.names.targets.in_use.keys().cloned().map(Callee::Target)));
         let keys = Vec::from_iter(callees.iter().flat_map(|callee| self.aliases(callee)).map(|alias| alias.key()));
-        let stored = self.get_many::<HealthRecord>(&keys).await?;
+        let stored = self.get_readable::<HealthRecord>(&keys).await?;
         let with_health = |callee| {
             let aliases = self.aliases(&callee);
             let found = stored.iter().find(|record| aliases.contains(&record.callee));

@@ -1,7 +1,7 @@
 //! Reading any list page by page.
 
 use equitri_protocol::{Cursor, Timestamp};
-use equitri_table::{IndexRange, Order, Partition, Position};
+use equitri_table::{IndexEntry, IndexRange, Order, Partition, Position};
 
 use crate::error::StoreError;
 use crate::record::{Record, Stored};
@@ -86,7 +86,13 @@ impl Store {
     ) -> Result<Vec<WakeUp>, StoreError> {
         let range = IndexRange { from: Some(*times.start()), until: Some(*times.end()), ..IndexRange::default() };
         let entries = self.entries(&[partition.in_index()], &range, limit).await?;
-        let work = entries.iter().filter_map(|entry| Some((Work::at(&entry.key, partition.queue)?, entry.position.at)));
-        Ok(work.map(|(work, at)| partition.clone().wake_up(work, at)).collect())
+        let wake_up = |entry: &IndexEntry| {
+            let work = Work::from_key(&entry.key, partition.queue);
+            if work.is_none() {
+                tracing::error!(record = %entry.key, "a record is due, and its key names no work");
+            }
+            Some(partition.clone().wake_up(work?, entry.position.at))
+        };
+        Ok(entries.iter().filter_map(wake_up).collect())
     }
 }

@@ -78,6 +78,19 @@ impl Store {
         Ok(records)
     }
 
+    /// As [`Self::get_many`], for an overview that one damaged record must not take down. The work that needs that
+    /// record still fails, and raises the alarm.
+    pub(crate) async fn get_readable<R: Record>(&self, keys: &[Key]) -> Result<Vec<Stored<R>>, StoreError> {
+        let (mut rows, mut records) = (self.rows(keys.iter().cloned().collect()).await?, Vec::new());
+        for key in keys {
+            match self.open(rows.remove(key)).await {
+                Err(error @ StoreError::Unreadable { .. }) => tracing::error!(%error, "a record was passed over"),
+                record => records.extend(record?),
+            }
+        }
+        Ok(records)
+    }
+
     /// Up to `limit` records of a partition whose sort keys start with `prefix`, and come past `after`.
     /// Fewer than `limit` are the last.
     pub(crate) async fn range<R: Record>(
@@ -130,7 +143,7 @@ impl Store {
         rows.into_iter().map(|row| formats::check(&row).map(|()| (row.key.clone(), row))).collect()
     }
 
-    pub(crate) async fn open<R: Record>(&self, mut found: Option<Row>) -> Result<Option<Stored<R>>, StoreError> {
+    async fn open<R: Record>(&self, mut found: Option<Row>) -> Result<Option<Stored<R>>, StoreError> {
         for _ in 0..MAX_REREADS {
             let Some(row) = found else { return Ok(None) };
             formats::check(&row)?;

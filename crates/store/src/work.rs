@@ -13,7 +13,7 @@ use equitri_table::{Index, Key, Partition};
 use crate::keys::{self, PLACE_IN_LINE, TaskItem};
 
 /// One piece of work. Each belongs to one record, whose key stands for it in the `due` index and on a queue.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::EnumCount)]
 pub enum Work {
     /// Our FETCH and our SYNC, and the decisions that need the task's documents.
     Fetch(TaskKey),
@@ -103,7 +103,7 @@ impl Work {
     }
 
     /// Undoes [`Self::key`]. `None` if the key stands for no work of that queue.
-    pub fn at(key: &Key, queue: Queue) -> Option<Self> {
+    pub fn from_key(key: &Key, queue: Queue) -> Option<Self> {
         let (kind, rest) = key.pk.split_once('/').unwrap_or((&key.pk, ""));
         let work = match kind {
             "task" => match (keys::task_at(key)?, TaskItem::at(key)?) {
@@ -130,11 +130,11 @@ impl Work {
     /// The work whose [`Self::Retry`] has this key.
     pub(crate) fn failing_at(key: &Key) -> Option<Self> {
         let (queue, pk) = key.pk.strip_prefix("failing/")?.split_once('/')?;
-        Self::at(&Key::new(pk, &key.sk), queue.parse().ok()?).filter(|work| !matches!(work, Self::Retry(_)))
+        Self::from_key(&Key::new(pk, &key.sk), queue.parse().ok()?).filter(|work| !matches!(work, Self::Retry(_)))
     }
 
     /// Whether several workers can do it at once. Each takes a file of its own, so that no file holds up another.
-    pub fn is_shared(&self) -> bool {
+    pub fn allows_parallel_workers(&self) -> bool {
         matches!(self, Self::TakeFile(_))
     }
 }
@@ -174,8 +174,8 @@ impl DuePartition {
         Self { queue: Queue::Deliver, name: "upkeep".to_owned() }
     }
 
-    /// The part of this work that has been due for just as long as it has been unfinished. Its entries here would be
-    /// the same as those in the `open` index, so it has none there: that saves two writes for each.
+    /// For work in its first attempt. It is counted from here, and so needs no entry in the `open` index, which saves
+    /// two writes.
     pub fn first_attempts(&self) -> Self {
         Self { queue: self.queue, name: format!("first/{}", self.name) }
     }
@@ -218,8 +218,9 @@ mod tests {
             Work::PlanIndexes,
             Work::NoteNames,
         ];
+        assert_eq!(kinds.len() + 1, <Work as strum::EnumCount>::COUNT, "list each kind but Retry");
         for work in kinds.into_iter().flat_map(|work| [Work::Retry(Box::new(work.clone())), work]) {
-            assert_eq!(Work::at(&work.key(), work.queue()), Some(work));
+            assert_eq!(Work::from_key(&work.key(), work.queue()), Some(work));
         }
     }
 }

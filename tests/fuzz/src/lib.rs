@@ -105,7 +105,7 @@ fn texts(bytes: &[u8]) {
         assert_eq!(feed::Position::parse(&position.to_string()), Some(position));
     }
     for work in Queue::ALL.into_iter().filter_map(|queue| work::in_message(text, queue)) {
-        assert_eq!(Work::at(&work.key(), work.queue()), Some(work));
+        assert_eq!(Work::from_key(&work.key(), work.queue()), Some(work));
     }
     drop((DocumentRef::parse(text), OperationId::parse(text), SecretRef::parse(text)));
     if let Some(id) = DeliveryId::parse(text) {

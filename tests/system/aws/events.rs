@@ -180,7 +180,7 @@ async fn the_schedule_opens_few_connections_however_many_shards_it_reads() {
     let (arrived, open, most) = (queries.clone(), Arc::new(()), Arc::new(AtomicUsize::new(0)));
     let seen = most.clone();
     table.answer_later(move |request| {
-        let is_query = request.header("x-amz-target").unwrap().ends_with("Query");
+        let is_query = request.json()["IndexName"] == "due";
         let (open, mut arrivals) = (open.clone(), arrived.subscribe());
         seen.fetch_max(Arc::strong_count(&open) - 1, SeqCst);
         arrived.send_modify(|count| *count += usize::from(is_query));

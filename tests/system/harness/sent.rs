@@ -18,7 +18,7 @@ impl Sent {
 
 #[async_trait::async_trait]
 impl Waker for Sent {
-    fn has_workers_in_common(&self) -> bool {
+    fn partitions_share_workers(&self) -> bool {
         true
     }
 

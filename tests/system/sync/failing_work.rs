@@ -5,7 +5,7 @@ use equitri_table::{Change, Expected, Key, Read, Row};
 use equitri_wire::Clock;
 use serde_json::json;
 
-use crate::harness::{App, Peer, TASK};
+use crate::harness::{App, Peer, Resting, TASK};
 
 const FAILURES: &str = r#"equitri_wake_ups_failed_total{queue="merge"}"#;
 
@@ -37,4 +37,20 @@ async fn it_is_tried_ever_more_seldom_and_goes_on_once_it_is_mended() {
     put(task).await;
     app.advance(900).await;
     assert_eq!((app.task(TASK).await, sample(&app, "equitri_work_failing").await), (json!({"status": "NEW"}), 0));
+}
+
+#[tokio::test]
+async fn a_damaged_record_of_one_links_health_stops_no_other_link() {
+    let (peer, dir) = (Peer::start().await, tempfile::tempdir().unwrap());
+    let (folder, config) =
+        (Folder::open(dir.path()).await.unwrap(), peer.link() + &peer.link().replace("gridsz", "other"));
+    let health = Row { key: Key::new("link/other", "link"), format: 3, body: b"damaged".to_vec(), ..Row::default() };
+    folder.table().commit(Change::Put(health, Expected::Anything).into()).await.unwrap();
+
+    // Its wake-up is lost, so only the schedule can find this task.
+    peer.hold(1, json!({"status": "NEW"}));
+    peer.indicate(&*Resting::with_files(folder.table(), &folder, Clock::default(), &config).await, 1).await;
+    let app = App::with_files(folder.table(), &folder, Clock::default(), &config).await;
+    app.advance(1).await;
+    assert_eq!(app.task(TASK).await, json!({"status": "NEW"}));
 }

@@ -1,12 +1,15 @@
 //! All background work, on AWS and in one process alike. [`Work`] names each piece, and [`run`] does it.
 //!
-//! A new kind of work needs three things:
+//! A new kind of work needs:
 //!
-//! 1. A variant of [`Work`], with the key of its record and its queue.
-//! 2. A `due` on that record, in a partition that [`schedule::shares`] lists. Storing the record then wakes a worker.
-//! 3. A line in the [`Worker`] of its queue, below. Its function loads, lets the protocol decide, and commits.
+//! 1. A record whose `due` says when. A record has only one, and a task's is taken. So other work about a task gets a
+//!    record of its own, as `Expiry` in the store does, which `task/upkeep.rs` writes with each change of the task.
+//! 2. A variant of [`Work`], which [`Work::key`] and [`Work::from_key`] map to that record's key and back.
+//! 3. A line in the [`Worker`] of its queue, below. Its function loads, lets the protocol decide, and commits. That
+//!    commit must move or clear the `due`, or the schedule wakes the work again.
+//! 4. A partition that [`schedule::shares`] lists. Unless someone is waiting for the work, use [`DuePartition::upkeep`].
 //!
-//! That function need not retry, back off or log an error: it returns the error, and [`run`] sees to the rest.
+//! The function need not retry, back off or log an error: it returns the error, and [`run`] sees to the rest.
 
 mod runner;
 pub mod schedule;
@@ -50,7 +53,7 @@ pub const DELIVER: Worker = |connector, work| {
         Work::Expire(task) => erase::expire(connector, task).map_ok(done).boxed(),
         Work::PlanIndexes => jobs::plan_indexes(connector).map_ok(done).boxed(),
         Work::NoteNames => names::note(connector, &[]).map_ok(done).boxed(),
-        _ => return None,
+        Work::Fetch(_) | Work::TakeFile(_) | Work::Indicate(_) | Work::Retry(_) => return None,
     })
 };
 
@@ -59,7 +62,7 @@ pub const ANY: Worker = |connector, work| [MERGE, NOTIFY, DELIVER].iter().find_m
 
 /// The work that the body of a queue's message names.
 pub fn in_message(body: &str, queue: Queue) -> Option<Work> {
-    Work::at(&serde_json::from_str::<Key>(body).ok()?, queue)
+    Work::from_key(&serde_json::from_str::<Key>(body).ok()?, queue)
 }
 
 fn done<T>(_: T) -> Outcome {

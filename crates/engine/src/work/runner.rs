@@ -4,7 +4,7 @@
 //! |---|---|
 //! | is done | Nothing. |
 //! | asks for a later time | It is woken then. |
-//! | returns an error, or panics | That is logged and counted in a record of its own. It is tried again after 2 seconds, and then after twice as long each time, up to 15 minutes. The schedule sends it no wake-ups meanwhile, and counts it in `WorkFailing`, which has an alarm. |
+//! | returns an error, or panics | That is logged and counted in a record of its own. It is tried again after 2 seconds, and then after twice as long each time, up to 15 minutes. Meanwhile the schedule passes over its due time, and counts it in `WorkFailing`, which has an alarm. A wake-up that comes from elsewhere, such as for the end of its lease, still runs it. |
 //! | is cut short, or its failure cannot be stored | Its record is still due, so the schedule wakes it again. |
 
 use std::panic::AssertUnwindSafe;
@@ -59,7 +59,7 @@ async fn perform(connector: &Connector, work: &Work, worker: Worker) -> Result<O
 
 async fn back_off(connector: &Connector, work: &Work) -> Result<(), StoreError> {
     let mut record = connector.store.failures_of(work).await?;
-    // A worker who comes first has counted the same failure.
+    // If this write loses its race, another worker has counted the same failure.
     if let Some(next_try) = record.failures.count(connector.clock.now())
         && connector.try_put(&mut record).await?
     {

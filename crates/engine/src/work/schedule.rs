@@ -35,20 +35,19 @@ pub async fn run(connector: &Connector) -> Result<(), StoreError> {
 }
 
 pub async fn wake_what_is_due(connector: &Connector) -> Result<Survey, StoreError> {
-    let healths = connector.store.healths().await?;
-    let shares = shares_by(connector, &healths);
-    let reads = Vec::from_iter(shares.iter().map(|(partition, share)| connector.due_soon(partition, *share)));
-    let (failing, found) = futures::join!(connector.store.failing_work(), join_all(reads));
+    let (healths, failing) = futures::try_join!(connector.store.healths(), connector.store.failing_work())?;
+    let (shares, waiting) = (shares_by(connector, &healths), HashSet::<_>::from_iter(failing.iter().map(|it| &it.0)));
+    // Failing work stays the oldest of its partition, and must not use up the share.
+    let reads = Vec::from_iter(shares.iter().map(|(it, share)| connector.due_soon(it, share + waiting.len())));
+    let found = join_all(reads).await;
 
     // One read that has failed stops no other partition.
-    let waiting: HashSet<_> = failing.iter().flatten().map(|(work, _)| work).collect();
     let mut sends = Vec::new();
     for (due, (_, share)) in found.iter().zip(&shares) {
         let due = due.iter().flatten().filter(|wake_up| !waiting.contains(&wake_up.work));
-        sends.push(connector.wake_at_pace(due.cloned().collect(), *share));
+        sends.push(connector.wake_at_pace(due.take(*share).cloned().collect(), *share));
     }
     join_all(sends).await;
-    let failing = failing?;
     connector.wake(failing.iter().map(|(work, at)| failing::retry(work.clone(), *at)).collect()).await;
     found.into_iter().try_for_each(|due| due.map(drop))?;
 

@@ -107,14 +107,7 @@ impl Store {
             self.entries(&attention, &all, MAX_COUNTED)
         )?;
         let oldest = out_of_sync.iter().take(SEARCHED_FOR_OFFERS).chain(attention.iter().take(SEARCHED_FOR_OFFERS));
-        let mut records = Vec::new();
-        for row in self.rows(oldest.map(|entry| entry.key.clone()).collect()).await?.into_values() {
-            match self.open::<TaskRecord>(Some(row)).await {
-                // Its own work fails and raises an alarm. The link's health must still be there to look at.
-                Err(StoreError::Unreadable { .. }) => {}
-                record => records.extend(record?),
-            }
-        }
+        let records = self.get_readable::<TaskRecord>(&Vec::from_iter(oldest.map(|entry| entry.key.clone()))).await?;
         let announcing = records.iter().filter(|record| record.task.summary().state != State::Halted);
         let oldest_unanswered = announcing.filter_map(|record| record.task.announcing()).map(|(_, since)| since).min();
         Ok(LinkBacklog { out_of_sync: out_of_sync.len(), attention: attention.len(), oldest_unanswered })

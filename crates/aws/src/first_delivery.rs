@@ -13,7 +13,10 @@ tokio::task_local! {
 }
 
 /// Runs the work. If that is a fan-out, it also runs the first delivery that it would send a wake-up for.
-pub(crate) async fn go_on_from_events<E>(work: &Work, run: impl AsyncFn(&Work) -> Result<(), E>) -> Result<(), E> {
+pub(crate) async fn run_with_first_delivery<E>(
+    work: &Work,
+    run: impl AsyncFn(&Work) -> Result<(), E>,
+) -> Result<(), E> {
     if !matches!(work, Work::FanOut(..)) {
         return run(work).await;
     }
@@ -26,7 +29,7 @@ pub(crate) async fn go_on_from_events<E>(work: &Work, run: impl AsyncFn(&Work) -
 }
 
 /// Whether the worker that sends this wake-up will see to it itself.
-pub(crate) fn keep(wake_up: &WakeUp, now: Timestamp) -> bool {
+pub(crate) fn keep_for_this_worker(wake_up: &WakeUp, now: Timestamp) -> bool {
     let is_ready = wake_up.at <= now && matches!(wake_up.work, Work::Deliver(_));
     let take =
         |kept: &RefCell<Option<Work>>| *kept.borrow_mut().get_or_insert_with(|| wake_up.work.clone()) == wake_up.work;
@@ -49,12 +52,12 @@ mod tests {
             handled.borrow_mut().push(work.clone());
             for work in [delivery("1"), delivery("2")] {
                 let wake_up = DuePartition::deliveries("erp").wake_up(work, now);
-                sent.borrow_mut().extend((!keep(&wake_up, now)).then_some(wake_up.work));
+                sent.borrow_mut().extend((!keep_for_this_worker(&wake_up, now)).then_some(wake_up.work));
             }
             Ok::<_, ()>(())
         };
         let events = Work::FanOut(TaskKey::parse("a/b/c").unwrap(), 1);
-        go_on_from_events(&events, handle).await.unwrap();
+        run_with_first_delivery(&events, handle).await.unwrap();
         assert_eq!(handled.take(), [events, delivery("1")]);
         assert_eq!(sent.take(), [delivery("2"), delivery("1"), delivery("2")]);
     }
