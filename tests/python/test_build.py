@@ -106,7 +106,8 @@ def test_packing_before_any_build_says_what_to_do(tmp_path):
 
 def test_no_function_depends_on_sqlite():
     def crates_of(packages):
-        command = ["cargo", "tree", "--locked", "--edges=normal", "--prefix=none", *(f"--package={it}" for it in packages)]
+        command = ["cargo", "tree", "--locked", "--edges=normal", "--prefix=none"]
+        command += [f"--package={package}" for package in packages]
         lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.splitlines()
         return {line.split()[0] for line in lines if line}
 
