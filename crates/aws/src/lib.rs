@@ -72,7 +72,7 @@ async fn prepare() -> Result<(Config, Services, SdkConfig), Error> {
     let secrets =
         Secrets::new(clock.clone()).with_secrets_manager(move || aws_sdk_secretsmanager::Client::new(&for_secrets));
     let metrics = Metrics::for_stack(variable("EQUITRI_STACK")?);
-    Ok((config, Services { table, waker, clock, files: None, metrics, secrets, bus: None }, sdk))
+    Ok((config, Services { metrics, secrets, ..Services::new(table, waker, clock) }, sdk))
 }
 
 fn bucket() -> Result<Option<FileStore>, Error> {

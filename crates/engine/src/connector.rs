@@ -8,9 +8,10 @@ use equitri_store::work::WakeUp;
 use equitri_store::{Store, StoreError};
 use equitri_table::Table;
 use equitri_wire::target::{TargetCredentials, bus};
-use equitri_wire::{Auth, Clock, Peers, Secrets};
+use equitri_wire::{Auth, Clock, Internet, Network, Peers, Secrets};
 
 use crate::metrics::Metrics;
+use crate::random::Random;
 
 pub struct Connector {
     pub config: Config,
@@ -19,6 +20,8 @@ pub struct Connector {
     pub auth: Auth,
     pub(crate) store: Store,
     pub(crate) waker: Arc<dyn Waker>,
+    pub(crate) network: Arc<dyn Network>,
+    pub(crate) random: Random,
     pub(crate) secrets: Secrets,
     pub(crate) peers: Peers,
     pub(crate) target_credentials: TargetCredentials,
@@ -31,6 +34,8 @@ pub struct Services {
     pub table: Arc<dyn Table>,
     pub waker: Arc<dyn Waker>,
     pub clock: Clock,
+    pub network: Arc<dyn Network>,
+    pub random: Random,
     /// A function that never touches a file goes without, and so links none of that code.
     pub files: Option<FileStore>,
     pub metrics: Metrics,
@@ -61,22 +66,25 @@ pub trait Waker: Send + Sync {
 impl Services {
     pub fn new(table: Arc<dyn Table>, waker: Arc<dyn Waker>, clock: Clock) -> Self {
         let secrets = Secrets::new(clock.clone());
-        Self { table, waker, clock, files: None, metrics: Metrics::default(), secrets, bus: None }
+        let (network, random) = (Internet::shared(), Random::default());
+        Self { table, waker, clock, network, random, files: None, metrics: Metrics::default(), secrets, bus: None }
     }
 }
 
 impl Connector {
     pub fn new(config: Config, services: Services) -> Arc<Self> {
-        let Services { table, waker, clock, files, metrics, secrets, bus } = services;
+        let Services { table, waker, clock, network, random, files, metrics, secrets, bus } = services;
         Arc::new(Self {
             store: Store::new(table, config.names(), clock.clone()),
-            auth: Auth::new(secrets.clone(), clock.clone()),
-            peers: Peers::new(secrets.clone(), clock.clone()),
-            target_credentials: TargetCredentials::new(secrets.clone(), clock.clone()),
+            auth: Auth::new(network.clone(), secrets.clone(), clock.clone()),
+            peers: Peers::new(network.clone(), secrets.clone(), clock.clone()),
+            target_credentials: TargetCredentials::new(network.clone(), secrets.clone(), clock.clone()),
             config,
             clock,
             metrics,
             waker,
+            network,
+            random,
             secrets,
             bus,
             files,
@@ -86,6 +94,11 @@ impl Connector {
     /// The link that has this name, or had it.
     pub fn link(&self, name: &str) -> Option<&Link> {
         self.config.link(name)
+    }
+
+    /// For an operation, a job or a message.
+    pub(crate) fn new_id(&self) -> u128 {
+        self.random.id(self.clock.now())
     }
 
     pub(crate) fn files(&self) -> Result<&FileStore, StoreError> {

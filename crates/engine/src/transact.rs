@@ -48,7 +48,7 @@ impl Connector {
                 loaded.committed();
                 return Ok(result);
             }
-            tokio::time::sleep(Retry::LOST_RACE.wait(lost).mul_f64(fastrand::f64())).await;
+            tokio::time::sleep(Retry::LOST_RACE.wait(lost).mul_f64(self.random.fraction())).await;
             loaded.reload(self).await?;
         }
         Err(StoreError::Contended.into())

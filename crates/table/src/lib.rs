@@ -54,6 +54,10 @@ pub trait Table: Send + Sync {
     /// Up to `limit` rows, going on from the last key of the call before. Fewer than `limit` are the last.
     /// It is for moving a table that nobody writes to. No request scans.
     async fn scan(&self, after: Option<&Key>, limit: usize) -> Result<Vec<Row>, TableError>;
+
+    /// What tells this table from any copy of it, such as one that was restored from a backup. `None` where nothing
+    /// does, as for a file.
+    async fn identity(&self) -> Result<Option<String>, TableError>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,24 +1,24 @@
 //! Downloads a file from a URL that the configuration did not give.
 
-use std::error::Error;
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use equitri_config::Downloads;
 use equitri_protocol::files::Attachment;
 use equitri_protocol::files::FileFailure::{self, Lasting, Passing};
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
-use reqwest::{Response, StatusCode};
+use reqwest::{Method, Response, StatusCode};
 use url::{Host, Url};
 
-use crate::client::{client_builder, describe, read_as_sent, read_body};
-use crate::target::guard::{Guard, PrivateAddress, admits};
+use crate::body::{read_as_sent, read_body};
+use crate::guard::{Guard, admits};
+use crate::{Certificates, Connection, Network, NoAnswer, Obstacle, Outgoing};
 
 const MAX_REDIRECTS: usize = 3;
 const PRIVATE: &str = "its host is a private address, which allowed_addresses does not list";
 
 pub struct Download<'a> {
+    pub network: &'a dyn Network,
     /// The one origin that the configuration trusts, and that gets its credentials.
     pub home: Option<&'a Url>,
     pub downloads: &'a Downloads,
@@ -105,9 +105,11 @@ impl Download<'_> {
 
     async fn abroad(&self, url: Url) -> Result<Response, FileFailure> {
         check(self.downloads, &url).map_err(|cause| Lasting(cause.to_owned()))?;
-        let client =
-            client_builder().no_proxy().dns_resolver(Arc::new(Guard { allowed: self.downloads.allowed.clone() }));
-        client.build().map_err(failure)?.get(url).send().await.map_err(failure)
+        let guard = Some(Guard { allowed: self.downloads.allowed.clone() });
+        let connection = Connection::Own { guard, connect_timeout: self.timeout };
+        let mut request = Outgoing { connection, ..Outgoing::new(Method::GET, url, Certificates::default()) };
+        request.set_header("accept", "*/*");
+        self.network.send(request).await.map_err(failure)
     }
 }
 
@@ -132,11 +134,6 @@ fn check(downloads: &Downloads, url: &Url) -> Result<(), &'static str> {
     }
 }
 
-fn failure(error: reqwest::Error) -> FileFailure {
-    let mut causes = std::iter::successors(Some(&error as &(dyn Error + 'static)), |&error| error.source());
-    if causes.any(|cause| cause.is::<PrivateAddress>()) {
-        Lasting(PRIVATE.to_owned())
-    } else {
-        Passing(describe(error))
-    }
+fn failure(failure: NoAnswer) -> FileFailure {
+    if failure.obstacle == Obstacle::PrivateAddress { Lasting(PRIVATE.to_owned()) } else { Passing(failure.into()) }
 }

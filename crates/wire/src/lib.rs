@@ -2,11 +2,14 @@
 //!
 //! Nothing here stores or decides. A call comes back as what happened, for the engine to act on.
 
+mod body;
 mod cache;
 mod caller;
-mod client;
+mod cause;
 mod clock;
 pub mod download;
+mod guard;
+mod network;
 mod peer;
 mod secrets;
 pub mod target;
@@ -14,6 +17,8 @@ mod tls;
 
 pub use caller::{Auth, AuthError, Caller, SignInCode, SignInStart};
 pub use clock::Clock;
+pub use guard::Guard;
+pub use network::{Connection, Internet, Network, NoAnswer, Obstacle, Outgoing};
 pub use peer::{FetchAnswer, Keeper, PeerFailure, Peers, reference_to};
 pub use secrets::{SecretError, Secrets};
 pub use tls::Certificates;

@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::Clock;
 use crate::cache::{Cache, ReadFailure, Trust};
-use crate::client::root_cause;
+use crate::cause::root_cause;
 
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
 

@@ -11,7 +11,7 @@ use rustls::AlertDescription;
 use secrecy::ExposeSecret;
 
 use crate::Secrets;
-use crate::client::root_cause;
+use crate::cause::root_cause;
 
 pub(crate) const CERTIFICATE_REFUSED: &str = "the server wants another client certificate";
 

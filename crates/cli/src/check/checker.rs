@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use axum::http::StatusCode;
 use equitri_config::SyncMessage;
 use equitri_protocol::{Count, Id, TaskKey};
-use equitri_wire::{Auth, Clock, Peers, Secrets};
+use equitri_wire::{Auth, Clock, Internet, Peers, Secrets};
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -68,8 +68,8 @@ impl Checker {
         Ok(Self {
             sample: Sample::new(options.task.as_deref(), &links.usual, &options.org)?,
             links,
-            peers: Peers::new(secrets.clone(), clock.clone()),
-            auth: Auth::new(secrets, clock.clone()),
+            peers: Peers::new(Internet::shared(), secrets.clone(), clock.clone()),
+            auth: Auth::new(Internet::shared(), secrets, clock.clone()),
             clock,
             org_id: options.org.clone(),
             wait: Duration::from_secs(options.wait),

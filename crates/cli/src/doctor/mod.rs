@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use equitri_config::Config;
 use equitri_protocol::{Id, TaskKey};
-use equitri_wire::{Auth, Clock, Peers};
+use equitri_wire::{Auth, Clock, Internet, Peers};
 use futures::future::join_all;
 
 use crate::terminal::{print, printable};
@@ -55,7 +55,10 @@ pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
         ensure!(config.links.contains_key(&task.link), "{} has no link {}", file.display(), task.link);
     }
     let (secrets, clock) = (secrets::reader(&config).await, Clock::default());
-    let (auth, peers) = (Auth::new(secrets.clone(), clock.clone()), Peers::new(secrets.clone(), clock));
+    let (auth, peers) = (
+        Auth::new(Internet::shared(), secrets.clone(), clock.clone()),
+        Peers::new(Internet::shared(), secrets.clone(), clock),
+    );
     let (of_secrets, of_company, of_links, of_targets, of_bus) = tokio::join!(
         secrets::examine(&config, &secrets),
         company::examine(&config, &auth),

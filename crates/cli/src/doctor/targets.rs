@@ -5,7 +5,7 @@ use equitri_config::delivery::{Action, Fill, Lookup, Pattern, PatternError, Targ
 use equitri_protocol::Pointer;
 use equitri_protocol::delivery::{CallResult, Verdict};
 use equitri_wire::target::trial;
-use equitri_wire::{Clock, Secrets};
+use equitri_wire::{Clock, Internet, Secrets};
 use futures::future::join_all;
 use serde_json::Value;
 use url::Url;
@@ -34,7 +34,7 @@ async fn examine_target(config: &Config, target: &Target, secrets: &Secrets) -> 
 }
 
 async fn reach(config: &Config, target: &Target, url: &Pattern, secrets: &Secrets) -> Result<Diagnosis, Diagnosis> {
-    trial::reach(target, made_up_url(config, target, url)?, secrets).await.map_err(unanswered)?;
+    trial::reach(&Internet::default(), target, made_up_url(config, target, url)?, secrets).await.map_err(unanswered)?;
     Ok(Diagnosis::sound("its host answers; the path was not tried"))
 }
 

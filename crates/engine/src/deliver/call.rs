@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use equitri_protocol::delivery::{Call, CallPermit, CallResult, Kind, Stakes};
 use equitri_protocol::{Timestamp, retry_after};
-use equitri_wire::Certificates;
 use equitri_wire::target::{
-    Answer, Exchange, Guard, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, sign,
-    signing_keys, target_headers,
+    Answer, Exchange, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, sign, signing_keys,
+    target_headers,
 };
+use equitri_wire::{Certificates, Guard};
 use reqwest::Method;
 use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
@@ -101,7 +101,7 @@ impl Materials<'_> {
             timeout: allowance.time_left(self.connector.clock.now())?,
             limit: if reads_body { MAX_RESULT_BYTES } else { MAX_OTHER_BYTES },
         };
-        exchange.run().await
+        exchange.run(&*self.connector.network).await
     }
 
     async fn authorization(

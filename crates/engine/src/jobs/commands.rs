@@ -6,7 +6,6 @@ use equitri_protocol::job::{AdoptionRow, Job, JobId, JobKind};
 use equitri_store::{Page, Paging, StoreError, keys};
 
 use super::adoption_file::{self, FileFaults};
-use super::new_id;
 use crate::connector::Connector;
 use crate::gate::Gate;
 
@@ -96,8 +95,10 @@ async fn start(
     dry_run: bool,
     actor: &str,
 ) -> Result<Job, JobRefusal> {
-    let (job, name) =
-        (Job::new(new_id(), kind, &target.name, dry_run, rows, actor, connector.clock.now()), &target.name);
+    let (job, name) = (
+        Job::new(JobId::new(connector.new_id()), kind, &target.name, dry_run, rows, actor, connector.clock.now()),
+        &target.name,
+    );
     if let Some(running) = connector.store.running_job_like(&job).await? {
         return Ok(running);
     }

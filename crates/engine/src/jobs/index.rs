@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use equitri_config::{Config, Link};
 use equitri_protocol::indexed::{Definitions, EXPIRIES, IndexPlan, REFERENCES, STATUS};
-use equitri_protocol::job::{Job, JobKind, RowOutcome, Then};
+use equitri_protocol::job::{Job, JobId, JobKind, RowOutcome, Then};
 use equitri_protocol::{Id, TaskKey};
 use equitri_store::StoreError;
 use equitri_store::work::{DuePartition, Work};
 
+use super::side_by_side;
 use super::walk::{next_tasks, pass};
-use super::{new_id, side_by_side};
 use crate::connector::Connector;
 use crate::task::OpenTask;
 
@@ -36,8 +36,17 @@ pub(crate) async fn plan_indexes(connector: &Connector) -> Result<(), StoreError
     let plan_one = async |commit: &mut equitri_store::Commit| {
         let mut plan = connector.store.get_or(IndexPlan::default()).await?;
         let Some(link) = unplanned_link(&connector.config, &plan) else { return Ok(false) };
-        let job = (connector.store.last_change(&link.name).await?)
-            .map(|_| Job::new(new_id(), JobKind::Index, &link.name, false, &[], "connector", connector.clock.now()));
+        let job = (connector.store.last_change(&link.name).await?).map(|_| {
+            Job::new(
+                JobId::new(connector.new_id()),
+                JobKind::Index,
+                &link.name,
+                false,
+                &[],
+                "connector",
+                connector.clock.now(),
+            )
+        });
         job.iter().try_for_each(|job| commit.insert(job))?;
         plan.plan(&link.name, definitions(&connector.config, link), job.map(|job| job.id));
         commit.put(&mut plan).map(|()| true)

@@ -80,7 +80,3 @@ async fn side_by_side<T: From<RowOutcome>>(
 fn target_is_gone(job: &Job) -> Then {
     Then::Stop(format!("The target {} has left the configuration.", job.subject))
 }
-
-fn new_id() -> JobId {
-    JobId::new(uuid::Uuid::now_v7().as_u128())
-}

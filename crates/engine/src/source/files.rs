@@ -8,7 +8,6 @@ use equitri_protocol::{Id, OperationId};
 use equitri_wire::download::{Download, Downloaded};
 use equitri_wire::reference_to;
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::apply::Setback;
 use super::write;
@@ -51,7 +50,7 @@ pub(super) async fn attach_next(
         let given = Some(attachment.content_type.as_str()).filter(|it| *it != "application/octet-stream");
         let attach = Attach::new(task, id, name, given.or(content_type.as_deref()), bytes.into()).await?;
         let request = write::request(connector, source, task, Edit::Attach(attach.into()));
-        let decision = request.admit(connector, task, &OperationId::new(Uuid::now_v7().as_u128())).await?;
+        let decision = request.admit(connector, task, &OperationId::new(connector.new_id())).await?;
         *done += 1;
         return Ok(Some(decision));
     }
@@ -68,7 +67,12 @@ async fn download(
     let target = source.download_as.as_deref().and_then(|name| connector.config.deliveries.target(name));
     let home = target.and_then(|target| target.url.origin());
     let at_home = |url| async move { connector.target_credentials.get(target.ok_or("it has no target")?, url).await };
-    let download = Download { home: home.as_ref(), downloads: &source.downloads, timeout: files.timeout };
+    let download = Download {
+        network: &*connector.network,
+        home: home.as_ref(),
+        downloads: &source.downloads,
+        timeout: files.timeout,
+    };
     download.file(url, files.rules.max_file, at_home).await.and_then(|file| file.of(attachment)).map_err(|failure| {
         let cause = format!("the file {:?} cannot be downloaded: {}", attachment.name, failure.cause());
         if matches!(failure, FileFailure::Passing(_)) { Setback::Early(cause) } else { Setback::Failed(cause) }

@@ -39,7 +39,7 @@ pub async fn receive(
         (None, _) => None,
     };
     let message = MessageRecord {
-        id: MessageId::new(&subject),
+        id: MessageId::new(&subject, connector.new_id()),
         source: source.name.clone(),
         received: now,
         body: text,

@@ -4,7 +4,6 @@ use equitri_config::Reach;
 use equitri_config::source::Source;
 use equitri_protocol::source::Reading;
 use equitri_protocol::{Count, OperationId, Write};
-use uuid::Uuid;
 
 use crate::connector::Connector;
 use crate::task::{Decision, OpenTask};
@@ -16,7 +15,7 @@ pub(super) async fn decide(
     task: &mut OpenTask<'_>,
     reading: &Reading,
 ) -> Result<Decision, WriteRefusal> {
-    let (id, now) = (OperationId::new(Uuid::now_v7().as_u128()), connector.clock.now());
+    let (id, now) = (OperationId::new(connector.new_id()), connector.clock.now());
     let count = Count::after(task.record().task.count());
     let request = reading.patch.clone().map(|patch| request(connector, source, task, Edit::Merge(patch)));
     let (result, mut decision) = task

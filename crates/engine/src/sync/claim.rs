@@ -22,7 +22,7 @@ pub(super) async fn claim<'a>(
         return Ok(Break(Outcome::not_yet(task.record.due(), now)));
     }
     let mut gate = Gate::of_link(task.connector, task.link()).await?;
-    let spread = task.record.task.summary().spread(now).mul_f64(fastrand::f64());
+    let spread = task.record.task.summary().spread(now).mul_f64(task.connector.random.fraction());
     Ok(Break(match gate.admit().await? {
         None => match task.update(|decider| decider.claim(work)).await? {
             Some(claim) => {

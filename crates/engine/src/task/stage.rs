@@ -90,7 +90,7 @@ impl OpenTask<'_> {
         }
         let blank = PendingRecord { task: self.record.key.clone(), stamp: 0, pending: Pending::default() };
         let record = self.pending.get_or_insert(Stored::new(blank));
-        record.stamp = fastrand::u64(..1 << 53);
+        record.stamp = self.connector.random.stamp();
         record.pending = writes.clone();
         commit.put(record)?;
         record.pending = Pending::default();

@@ -19,7 +19,6 @@ use futures::FutureExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use uuid::Uuid;
 
 use crate::connector::Connector;
 use crate::files;
@@ -56,7 +55,7 @@ impl WriteRequest<'_> {
         key: Option<&IdempotencyKey>,
         answer: impl Fn(OperationRecord, Option<String>) -> A + Sync,
     ) -> Result<(A, bool), WriteRefusal> {
-        let id = OperationId::new(Uuid::now_v7().as_u128());
+        let id = OperationId::new(connector.new_id());
         let mut task = OpenTask::load(connector, self.link, &self.task).await?;
         let earlier_answer = Mutex::new(None);
         let remember =

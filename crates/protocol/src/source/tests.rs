@@ -1,4 +1,4 @@
-//! The rules of docs/sources.md, one scenario each. The simulator plays them against each other.
+//! The rules of docs/sources.md, one scenario each.
 
 use std::time::Duration;
 

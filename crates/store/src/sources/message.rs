@@ -66,8 +66,8 @@ pub struct SourceBacklog {
 
 impl MessageId {
     /// `subject` is what the message names its task by.
-    pub fn new(subject: &str) -> Self {
-        Self(format!("{PREFIX}{}{}", subject_digest(subject), uuid::Uuid::now_v7().simple()))
+    pub fn new(subject: &str, ordered_id: u128) -> Self {
+        Self(format!("{PREFIX}{}{ordered_id:032x}", subject_digest(subject)))
     }
 
     pub fn parse(text: &str) -> Option<Self> {

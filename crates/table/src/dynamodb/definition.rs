@@ -81,7 +81,7 @@ impl DynamoDb {
         Ok(())
     }
 
-    async fn description(&self) -> Result<Option<TableDescription>, TableError> {
+    pub(super) async fn description(&self) -> Result<Option<TableDescription>, TableError> {
         match self.client.describe_table().table_name(&self.name).send().boxed().await.map_err(Error::from) {
             Err(Error::ResourceNotFoundException(_)) => Ok(None),
             answer => Ok(answer.map_err(failed)?.table),

@@ -90,6 +90,12 @@ impl Table for DynamoDb {
         after.map_or(Ok(()), limits::check_key)?;
         self.scan_pages(after, limit).await
     }
+
+    /// A restore always makes a new table, which gets a new id even if it takes the old one's name.
+    async fn identity(&self) -> Result<Option<String>, TableError> {
+        let table = self.description().await?.ok_or_else(|| TableError::Failed("there is no such table".to_owned()))?;
+        Ok(table.table_id)
+    }
 }
 
 /// Leaves out the raw answer that the SDK's own error carries.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use tokio::time::Instant;
 
+#[derive(Clone)]
 pub struct Lagging<K, V> {
     pub shown: BTreeMap<K, V>,
     /// When each change will show, and the new value. `None` is a removal.

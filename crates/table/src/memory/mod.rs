@@ -64,6 +64,11 @@ impl Memory {
         self.state().unkindness = unkindness;
     }
 
+    /// Another table, with every commit that has been made so far, as a backup has.
+    pub fn copy(&self) -> Self {
+        Self(Arc::new(Mutex::new(self.state().copy())))
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         state.catch_up();
@@ -154,6 +159,10 @@ impl Table for Memory {
     async fn scan(&self, after: Option<&Key>, limit: usize) -> Result<Vec<Row>, TableError> {
         after.map_or(Ok(()), limits::check_key)?;
         Ok(self.call(&[], |state| state.scan(after, limit)).await)
+    }
+
+    async fn identity(&self) -> Result<Option<String>, TableError> {
+        Ok(Some(self.call(&[], |state| state.identity).await.to_string()))
     }
 }
 

@@ -16,6 +16,7 @@ type Shard = (Index, String, bool);
 
 pub struct State {
     pub unkindness: Unkindness,
+    pub identity: u64,
     random: fastrand::Rng,
     now: Instant,
     rows: Lagging<Key, Row>,
@@ -28,12 +29,18 @@ impl State {
     pub fn new(seed: u64, unkindness: Unkindness) -> Self {
         Self {
             unkindness,
+            identity: seed,
             random: fastrand::Rng::with_seed(seed),
             now: Instant::now(),
             rows: Lagging::default(),
             entries: Lagging::default(),
             throttled: BTreeMap::new(),
         }
+    }
+
+    pub fn copy(&mut self) -> Self {
+        let empty = Self::new(self.random.u64(..), self.unkindness);
+        Self { rows: self.rows.clone(), entries: self.entries.clone(), ..empty }
     }
 
     pub fn catch_up(&mut self) {

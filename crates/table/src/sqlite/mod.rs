@@ -109,6 +109,10 @@ impl Table for Sqlite {
         let after = after.cloned().unwrap_or_default();
         self.0.readers.read(limit, move |connection| read::scan(connection, &after, limit)).await
     }
+
+    async fn identity(&self) -> Result<Option<String>, TableError> {
+        Ok(None)
+    }
 }
 
 fn failed(error: impl ToString) -> TableError {

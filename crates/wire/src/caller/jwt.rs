@@ -7,21 +7,21 @@ use equitri_config::{CertificateFile, IdentityProvider, Jwt, is_loopback};
 use equitri_protocol::{Timestamp, parse_json};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, StatusCode};
 use serde_json::Value;
 use url::Url;
 
 use super::{AuthError, WRONG_TOKEN};
+use crate::body::read_body;
 use crate::cache::{Cache, ReadFailure, Trust};
-use crate::client::{Http, describe, read_body};
-use crate::{Certificates, Clock};
+use crate::{Certificates, Clock, Network, Outgoing};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
 const CLOCK_SKEW_SECONDS: f64 = 60.0;
 
 pub(super) struct Issuers {
-    http: Http,
+    network: Arc<dyn Network>,
     clock: Clock,
     keys: Cache<Arc<[Key]>>,
     configurations: Cache<Arc<Value>>,
@@ -60,13 +60,8 @@ impl<'a> Expected<'a> {
 }
 
 impl Issuers {
-    pub fn new(clock: Clock) -> Self {
-        Self {
-            http: Http::default(),
-            keys: Cache::new(clock.clone()),
-            configurations: Cache::new(clock.clone()),
-            clock,
-        }
+    pub fn new(network: Arc<dyn Network>, clock: Clock) -> Self {
+        Self { network, keys: Cache::new(clock.clone()), configurations: Cache::new(clock.clone()), clock }
     }
 
     /// Gives the token's claims.
@@ -130,17 +125,22 @@ impl Issuers {
             .ok_or_else(|| format!("the OpenID configuration of {issuer} has no HTTPS address as its {name}"))
     }
 
-    pub fn request(&self, method: Method, url: Url, ca: Option<&CertificateFile>) -> Result<RequestBuilder, String> {
-        self.http.request(&Certificates::trusting(ca)?, method, url)
+    /// Gives the answer's status, and its body unless that is too large.
+    pub async fn call(&self, request: Outgoing, timeout: Duration) -> Result<(StatusCode, Option<Vec<u8>>), String> {
+        let call = async {
+            let response = self.network.send(request).await?;
+            Ok((response.status(), read_body(response, MAX_DOCUMENT_BYTES).await?))
+        };
+        tokio::time::timeout(timeout, call).await.map_err(|_| format!("no answer within {} s", timeout.as_secs()))?
     }
 
     async fn read(&self, url: &Url, ca: Option<&CertificateFile>) -> Result<Value, String> {
-        let request = self.request(Method::GET, url.clone(), ca)?;
-        let response = request.timeout(READ_TIMEOUT).send().await.map_err(describe)?;
-        if !response.status().is_success() {
-            return Err(format!("the answer was {}", response.status()));
+        let request = Outgoing::new(Method::GET, url.clone(), Certificates::trusting(ca)?);
+        let (status, body) = self.call(request, READ_TIMEOUT).await?;
+        if !status.is_success() {
+            return Err(format!("the answer was {status}"));
         }
-        let body = read_body(response, MAX_DOCUMENT_BYTES).await?.ok_or("the answer is too large")?;
+        let body = body.ok_or("the answer is too large")?;
         parse_json(&body).map_err(|error| format!("the answer {error}"))
     }
 }

@@ -6,6 +6,7 @@ mod sign_in;
 mod webhook;
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use axum::http::{HeaderMap, StatusCode};
 use equitri_config::{Access, CertificateFile, Config, Grant, Link, Reach, SecretRef};
@@ -16,7 +17,7 @@ use subtle::ConstantTimeEq;
 use url::Url;
 
 use crate::cache::Trust;
-use crate::{Clock, Secrets};
+use crate::{Clock, Network, Secrets};
 use jwt::{Expected, Issuers};
 pub use sign_in::{SignInCode, SignInStart};
 
@@ -52,8 +53,8 @@ pub enum AuthError {
 const WRONG_TOKEN: AuthError = AuthError::Unauthenticated("the token is not one that is accepted here");
 
 impl Auth {
-    pub fn new(secrets: Secrets, clock: Clock) -> Self {
-        Self { secrets, issuers: Issuers::new(clock) }
+    pub fn new(network: Arc<dyn Network>, secrets: Secrets, clock: Clock) -> Self {
+        Self { secrets, issuers: Issuers::new(network, clock) }
     }
 
     pub async fn backend(&self, config: &Config, headers: &HeaderMap, needed: Access) -> Result<Caller, AuthError> {

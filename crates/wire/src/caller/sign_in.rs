@@ -14,10 +14,9 @@ use url::Url;
 
 use super::{Auth, AuthError};
 use crate::cache::Trust;
-use crate::client::{describe, read_body};
+use crate::{Certificates, Outgoing};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
 /// The issuer checks `redirect_uri` against those that are registered for the client.
 #[derive(Deserialize)]
@@ -76,11 +75,9 @@ impl Auth {
         ];
         form.extend(secret.as_ref().map(|secret| ("client_secret", secret.expose_secret())));
 
-        let request = self.issuers.request(Method::POST, url, provider.ca.as_ref()).map_err(AuthError::unavailable)?;
-        let response = request.form(&form).timeout(TIMEOUT).send().await.map_err(describe);
-        let response = response.map_err(AuthError::unavailable)?;
-        let status = response.status();
-        let body = read_body(response, MAX_ANSWER_BYTES).await.map_err(AuthError::unavailable)?;
+        let certificates = Certificates::trusting(provider.ca.as_ref()).map_err(AuthError::unavailable)?;
+        let request = Outgoing::new(Method::POST, url, certificates).with_form(&form);
+        let (status, body) = self.issuers.call(request, TIMEOUT).await.map_err(AuthError::unavailable)?;
         let answer = parse_json(&body.unwrap_or_default()).unwrap_or_default();
         match answer["id_token"].as_str() {
             Some(token) if status.is_success() => Ok(token.to_owned()),

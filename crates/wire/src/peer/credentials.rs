@@ -1,16 +1,17 @@
 //! The token that our calls carry: a fixed one, or one from OAuth 2.0 client credentials.
 
+use std::sync::Arc;
+
 use equitri_config::{Link, OAuth2, Outbound, Tls};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::PeerFailure;
 use super::grant::IssuedToken;
 use crate::cache::{Slots, Trust};
-use crate::client::Http;
-use crate::{Certificates, Clock, Secrets};
+use crate::{Certificates, Clock, Network, Secrets};
 
 pub(crate) struct Credentials {
-    http: Http,
+    network: Arc<dyn Network>,
     secrets: Secrets,
     clock: Clock,
     /// By holder.
@@ -32,8 +33,8 @@ impl<'a> From<&'a Link> for Holder<'a> {
 }
 
 impl Credentials {
-    pub fn new(http: Http, secrets: Secrets, clock: Clock) -> Self {
-        Self { http, secrets, clock, grants: Slots::default() }
+    pub fn new(network: Arc<dyn Network>, secrets: Secrets, clock: Clock) -> Self {
+        Self { network, secrets, clock, grants: Slots::default() }
     }
 
     pub async fn token(&self, holder: Holder<'_>) -> Result<SecretString, PeerFailure> {
@@ -86,10 +87,10 @@ impl Credentials {
 
     async fn new_grant(&self, holder: Holder<'_>, settings: &OAuth2) -> Result<IssuedToken, PeerFailure> {
         let (client, certificates) = (self.client(settings, Trust::Usual).await?, self.certificates(holder).await?);
-        match IssuedToken::request(&self.http, &certificates, settings, &client, self.clock.now()).await {
+        match IssuedToken::request(&*self.network, &certificates, settings, &client, self.clock.now()).await {
             Err(failure) if failure.credentials_refused => match self.client(settings, Trust::Doubted).await {
                 Ok(new) if !same(&new[0], &client[0]) || !same(&new[1], &client[1]) => {
-                    IssuedToken::request(&self.http, &certificates, settings, &new, self.clock.now()).await
+                    IssuedToken::request(&*self.network, &certificates, settings, &new, self.clock.now()).await
                 }
                 _ => Err(failure),
             },

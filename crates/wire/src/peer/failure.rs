@@ -6,7 +6,7 @@ use equitri_protocol::{MAX_INDICATION_WAIT, Timestamp, retry_after};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Response, StatusCode};
 
-use crate::SecretError;
+use crate::{NoAnswer, SecretError};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
@@ -38,6 +38,12 @@ impl PeerFailure {
 impl From<String> for PeerFailure {
     fn from(cause: String) -> Self {
         Self { cause, status: None, credentials_refused: false, retry_after: None }
+    }
+}
+
+impl From<NoAnswer> for PeerFailure {
+    fn from(failure: NoAnswer) -> Self {
+        failure.to_string().into()
     }
 }
 

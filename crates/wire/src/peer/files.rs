@@ -13,7 +13,7 @@ impl Peers {
     /// The link's credentials go along only to the link's own origin.
     pub async fn download(&self, link: &Link, files: &Files, url: &str, test: bool) -> Result<Downloaded, FileFailure> {
         let trace = Trace { test, ..Trace::default() };
-        download(link, files).file(url, files.rules.max_file, |url| self.get(link, url, &trace)).await
+        self.downloader(link, files).file(url, files.rules.max_file, |url| self.get(link, url, &trace)).await
     }
 
     /// A peer that cannot answer with so much itself may redirect.
@@ -30,7 +30,7 @@ impl Peers {
             return Ok(FetchAnswer::Gone(response.status()));
         }
         if let Some(url) = redirection(&response) {
-            let redirected = download(link, files).get(url, |url| self.get(link, url, trace)).await;
+            let redirected = self.downloader(link, files).get(url, |url| self.get(link, url, trace)).await;
             response =
                 redirected.map_err(|failure| format!("the peer redirects its answer, and {}", failure.cause()))?;
         }
@@ -43,8 +43,8 @@ impl Peers {
         let call = Call { link, method: Method::GET, url, accept: "*/*", body: None, trace };
         self.call(&call).await.map_err(|failure| failure.cause)
     }
-}
 
-fn download<'a>(link: &'a Link, files: &'a Files) -> Download<'a> {
-    Download { home: Some(&link.url), downloads: &files.downloads, timeout: files.timeout }
+    fn downloader<'a>(&'a self, link: &'a Link, files: &'a Files) -> Download<'a> {
+        Download { network: &*self.network, home: Some(&link.url), downloads: &files.downloads, timeout: files.timeout }
+    }
 }

@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use equitri_config::{ClientAuth, OAuth2};
 use equitri_protocol::{Timestamp, parse_json};
-use reqwest::{Method, RequestBuilder, StatusCode};
+use reqwest::{Method, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::form_urlencoded;
 
 use super::PeerFailure;
-use crate::Certificates;
-use crate::client::{Http, describe, read_body};
+use crate::body::read_body;
+use crate::{Certificates, Network, Outgoing};
 
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
 /// For a token that does not say. Too long a guess costs one 401.
@@ -43,17 +45,16 @@ pub(super) struct IssuedToken {
 impl IssuedToken {
     /// `client` is the id and the secret.
     pub async fn request(
-        http: &Http,
+        network: &dyn Network,
         certificates: &Certificates,
         settings: &OAuth2,
         client: &[SecretString; 2],
         now: Timestamp,
     ) -> Result<Self, PeerFailure> {
         let at_endpoint = |cause| format!("at the token endpoint, {cause}");
-        let request =
-            with_form(http.request(certificates, Method::POST, settings.token_url.clone())?, settings, client);
-        let response = request.send().await.map_err(describe).map_err(at_endpoint)?;
-
+        let request = Outgoing::new(Method::POST, settings.token_url.clone(), certificates.clone());
+        let response = network.send(with_form(request, settings, client)).await;
+        let response = response.map_err(String::from).map_err(at_endpoint)?;
         let (status, failure) = (response.status(), PeerFailure::answered("the token endpoint", &response, now));
         let body = read_body(response, MAX_ANSWER_BYTES).await.map_err(at_endpoint)?;
         let answer = fields(&body.ok_or_else(|| at_endpoint("the answer is too large".to_owned()))?);
@@ -78,22 +79,23 @@ impl IssuedToken {
     }
 }
 
-fn with_form(request: RequestBuilder, settings: &OAuth2, client: &[SecretString; 2]) -> RequestBuilder {
+fn with_form(mut request: Outgoing, settings: &OAuth2, client: &[SecretString; 2]) -> Outgoing {
     let [id, secret] = client.each_ref().map(ExposeSecret::expose_secret);
     let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
     let mut parameters: BTreeMap<_, _> = settings.parameters.iter().map(|(name, value)| (&**name, &**value)).collect();
     let mut form = vec![("grant_type", parameters.remove("grant_type").unwrap_or("client_credentials"))];
-    let request = match settings.client_auth {
-        ClientAuth::Basic => request.basic_auth(encoded(id), Some(encoded(secret))),
-        ClientAuth::BasicUnencoded => request.basic_auth(id, Some(secret)),
-        ClientAuth::Body => {
-            form.extend([("client_id", id), ("client_secret", secret)]);
-            request
-        }
+    let basic = match settings.client_auth {
+        ClientAuth::Basic => Some(format!("{}:{}", encoded(id), encoded(secret))),
+        ClientAuth::BasicUnencoded => Some(format!("{id}:{secret}")),
+        ClientAuth::Body => None,
     };
+    match basic {
+        Some(pair) => drop(request.set_header("authorization", &format!("Basic {}", STANDARD.encode(pair)))),
+        None => form.extend([("client_id", id), ("client_secret", secret)]),
+    }
     form.extend(settings.scope.as_deref().map(|scope| ("scope", scope)));
     form.extend(parameters);
-    request.form(&form)
+    request.with_form(&form)
 }
 
 /// An answer is JSON or, from servers older than the standard, a form. Neither kind reliably says which it is.

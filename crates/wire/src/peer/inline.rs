@@ -17,7 +17,8 @@ use tokio::fs::File;
 use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 
-use crate::client::{GZIP_START, check_encoding, describe};
+use crate::NoAnswer;
+use crate::body::{GZIP_START, check_encoding};
 
 /// With all its contents, and unpacked. It is below the room that Lambda has for temporary files.
 pub(super) const MAX_INLINE_ANSWER_BYTES: usize = 500_000_000;
@@ -83,7 +84,7 @@ impl Reader<'_> {
         }
         let damaged = |error| Stop::Failed(format!("the answer's gzip is damaged: {error}"));
         let mut gzip = None;
-        while let Some(chunk) = response.chunk().await.map_err(|error| Stop::Failed(describe(error)))? {
+        while let Some(chunk) = response.chunk().await.map_err(|error| Stop::Failed(NoAnswer::from(error).into()))? {
             if self.total == 0 && gzip.is_none() && chunk.starts_with(&GZIP_START[..1]) {
                 gzip = Some(MultiGzDecoder::new(Vec::new()));
             }

@@ -9,25 +9,25 @@ mod inline;
 pub use failure::PeerFailure;
 pub use inline::{Keeper, reference_to};
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use equitri_config::{Link, MAX_TASK_BYTES, Message, WireError};
 use equitri_protocol::{Count, Document, Refusal, TaskKey, Trace};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
 use uuid::Uuid;
 
-use crate::client::{Http, describe, read_body};
-use crate::{Clock, Secrets};
+use crate::body::read_body;
+use crate::{Clock, Network, Outgoing, Secrets};
 pub(crate) use credentials::{Credentials, Holder};
 
 /// Each method is one attempt, and ends within the link's `timeout`. The only repeat is after a 401,
 /// once, with a new token.
 pub struct Peers {
-    http: Http,
+    network: Arc<dyn Network>,
     credentials: Credentials,
     clock: Clock,
 }
@@ -65,9 +65,8 @@ impl<'a> Call<'a> {
 }
 
 impl Peers {
-    pub fn new(secrets: Secrets, clock: Clock) -> Self {
-        let http = Http::default();
-        Self { credentials: Credentials::new(http.clone(), secrets, clock.clone()), http, clock }
+    pub fn new(network: Arc<dyn Network>, secrets: Secrets, clock: Clock) -> Self {
+        Self { credentials: Credentials::new(network.clone(), secrets, clock.clone()), network, clock }
     }
 
     pub async fn indicate(&self, link: &Link, key: &TaskKey, count: Count, trace: &Trace) -> Result<(), PeerFailure> {
@@ -144,27 +143,26 @@ impl Peers {
 
     async fn send(&self, call: &Call<'_>, token: &SecretString) -> Result<Response, PeerFailure> {
         let names = &call.link.wire.headers;
-        let scheme = if names.token_is_bearer() { "Bearer " } else { "" };
-        let mut token = HeaderValue::try_from(format!("{scheme}{}", token.expose_secret()))
-            .map_err(|_| "our token has a character that a header cannot carry".to_owned())?;
-        token.set_sensitive(true);
         let certificates = self.credentials.certificates(call.link.into()).await?;
-        let mut request = (self.http.request(&certificates, call.method.clone(), call.url.clone())?)
-            .headers(HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(call.accept))]))
-            .header(&names.token, token)
-            .header(&names.request_id, Uuid::new_v4().to_string())
-            .header(&names.request_time, self.clock.now().to_string());
-        // An id that no header can carry must not stop its conversation.
-        if let Some(id) = call.trace.correlation_id.as_ref().and_then(|id| HeaderValue::try_from(id).ok()) {
-            request = request.header(&names.correlation_id, id);
+        let mut request = Outgoing::new(call.method.clone(), call.url.clone(), certificates);
+        let scheme = if names.token_is_bearer() { "Bearer " } else { "" };
+        if !request.set_header(&names.token, &format!("{scheme}{}", token.expose_secret())) {
+            return Err("our token has a character that a header cannot carry".to_owned().into());
+        }
+        request.set_header("accept", call.accept);
+        request.set_header(&names.request_id, &Uuid::new_v4().to_string());
+        request.set_header(&names.request_time, &self.clock.now().to_string());
+        // An id that no header can carry is left out, and does not stop its conversation.
+        if let Some(id) = &call.trace.correlation_id {
+            request.set_header(&names.correlation_id, id);
         }
         if call.trace.test {
-            request = request.header(&names.test, "TRUE");
+            request.set_header(&names.test, "TRUE");
         }
         if let Some(body) = &call.body {
-            request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
+            request = request.with_body("application/json", body.to_string());
         }
-        Ok(request.send().await.map_err(describe)?)
+        Ok(self.network.send(request).await?)
     }
 
     fn successful(&self, response: Response) -> Result<Response, PeerFailure> {

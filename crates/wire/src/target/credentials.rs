@@ -1,5 +1,6 @@
 //! A target's `auth`. Its tokens are got and kept as a link's are.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
@@ -11,21 +12,20 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::{header_map, not_yet, target_headers};
 use crate::cache::Trust;
-use crate::client::{Http, describe};
 use crate::peer::{Credentials, Holder};
-use crate::{Certificates, Clock, PeerFailure, Secrets};
+use crate::{Certificates, Clock, Network, Outgoing, PeerFailure, Secrets};
 
 const BEARER: &str = "Bearer ";
 
 pub struct TargetCredentials {
     tokens: Credentials,
     secrets: Secrets,
-    http: Http,
+    network: Arc<dyn Network>,
 }
 
 impl TargetCredentials {
-    pub fn new(secrets: Secrets, clock: Clock) -> Self {
-        Self { tokens: Credentials::new(Http::default(), secrets.clone(), clock), secrets, http: Http::default() }
+    pub fn new(network: Arc<dyn Network>, secrets: Secrets, clock: Clock) -> Self {
+        Self { tokens: Credentials::new(network.clone(), secrets.clone(), clock), secrets, network }
     }
 
     /// The value of `Authorization`. With one that was `refused`: another to try, if there is one.
@@ -47,8 +47,9 @@ impl TargetCredentials {
         let send = async |authorization: Option<&str>| {
             let own = own.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
             let headers = header_map(own.chain([("accept", "*/*")]).chain(Some("authorization").zip(authorization)));
-            let request = self.http.request(&certificates, Method::GET, url.clone())?;
-            request.headers(headers.map_err(|unsent| unsent.detail)?).send().await.map_err(describe)
+            let headers = headers.map_err(|unsent| unsent.detail)?;
+            let request = Outgoing { headers, ..Outgoing::new(Method::GET, url.clone(), certificates.clone()) };
+            self.network.send(request).await.map_err(String::from)
         };
         let shown = self.value(target, None).await.map_err(|failure| failure.cause)?;
         let response = send(shown.as_deref()).await?;

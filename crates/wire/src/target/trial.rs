@@ -9,13 +9,14 @@ use secrecy::ExposeSecret;
 
 use super::exchange::{Answer, Exchange};
 use super::{MAX_RESULT_BYTES, TargetCredentials, header_map, not_yet, signature, signing_keys, target_headers};
-use crate::{Certificates, Clock, Secrets};
+use crate::{Certificates, Clock, Internet, Network, Secrets};
 
-/// A `HEAD` request to the root of the URL's host. The path is left out, since some receivers act on any method.
-pub async fn reach(target: &Target, mut url: Url, secrets: &Secrets) -> Result<(), CallResult> {
+/// A `HEAD` request to the root of the URL's host, and the status of its answer. The path is left out, since some
+/// receivers act on any method.
+pub async fn reach(network: &dyn Network, target: &Target, mut url: Url, secrets: &Secrets) -> Result<u16, CallResult> {
     url.set_path("/");
     url.set_query(None);
-    exchange(target, Method::HEAD, url, HeaderMap::new(), secrets).await.map(drop)
+    Ok(exchange(network, target, Method::HEAD, url, HeaderMap::new(), secrets).await?.status)
 }
 
 /// A lookup with the headers and the signature of a real one. Returns the answer's status, and what it proves.
@@ -27,7 +28,8 @@ pub async fn look_up(
     now: Timestamp,
 ) -> Result<(u16, Proof), CallResult> {
     let (mut own, keys) = (target_headers(target, secrets).await?, signing_keys(&target.secrets, secrets).await?);
-    let credentials = TargetCredentials::new(secrets.clone(), Clock::default());
+    let network = Internet::shared();
+    let credentials = TargetCredentials::new(network.clone(), secrets.clone(), Clock::default());
     own.extend(
         credentials.authorization(target, None, target.rules.timeout).await?.map(|it| ("authorization".to_owned(), it)),
     );
@@ -37,11 +39,12 @@ pub async fn look_up(
     let signed = (!keys.is_empty()).then_some(("webhook-signature", signature.as_str()));
     let own = own.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
     let headers = header_map(ours.into_iter().chain(signed).chain(own))?;
-    let answer = exchange(target, Method::GET, url, headers, secrets).await?;
+    let answer = exchange(&*network, target, Method::GET, url, headers, secrets).await?;
     Ok((answer.status, answer.to_lookup(action, lookup).0))
 }
 
 async fn exchange(
+    network: &dyn Network,
     target: &Target,
     method: Method,
     url: Url,
@@ -50,5 +53,7 @@ async fn exchange(
 ) -> Result<Answer, CallResult> {
     let certificates = Certificates::load(target.tls.as_ref(), secrets).await.map_err(not_yet)?;
     let (timeout, limit) = (target.rules.timeout, MAX_RESULT_BYTES);
-    Exchange { method, url, headers, body: Default::default(), certificates, guard: None, timeout, limit }.run().await
+    Exchange { method, url, headers, body: Default::default(), certificates, guard: None, timeout, limit }
+        .run(network)
+        .await
 }

@@ -2,13 +2,13 @@
 
 use axum::http::HeaderMap;
 use equitri_config::{Access, Config};
-use equitri_wire::{Auth, Clock, Secrets};
+use equitri_wire::{Auth, Clock, Internet, Secrets};
 
 use crate::secrets::Vault;
 use crate::{bearer, header, link};
 
 fn auth() -> Auth {
-    Auth::new(Secrets::new(Clock::default()), Clock::default())
+    Auth::new(Internet::shared(), Secrets::new(Clock::default()), Clock::default())
 }
 
 async fn status(auth: &Auth, settings: &str, headers: HeaderMap, source: &str) -> u16 {
@@ -80,7 +80,7 @@ async fn a_secret_that_cannot_be_read_is_our_fault_and_spoils_no_other() {
 #[tokio::test]
 async fn a_rotated_token_works_at_once_and_wrong_ones_cause_no_more_reads() {
     let (vault, tokens) = (Vault::holding("old").await, "accept_tokens = ['secretsmanager:id']");
-    let auth = Auth::new(vault.secrets.clone(), vault.clock.clone());
+    let auth = Auth::new(Internet::shared(), vault.secrets.clone(), vault.clock.clone());
     vault.rotate_after_a_read("new").await;
     assert_eq!(status(&auth, tokens, bearer("new"), "").await, 200);
     for _ in 0..20 {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use equitri_config::Link;
-use equitri_wire::{Auth, AuthError, Clock, Secrets};
+use equitri_wire::{Auth, AuthError, Clock, Internet, Secrets};
 use ring::hmac;
 use ring::signature::{Ed25519KeyPair, KeyPair};
 use serde_json::{Value, json};
@@ -25,7 +25,7 @@ impl Issuer {
         let (server, clock) = (Server::answering(200, &json!({"keys": keys}).to_string()).await, Clock::default());
         let jwt = format!("issuer = 'issuer', audience = 'us', subject = 'peer', keys_url = '{}'", server.url);
         let link = link("https://peer.example", &format!("accept_jwt = {{ {jwt} }}\naccept_tokens = ['plain:a.b.c']"));
-        Self { server, auth: Auth::new(Secrets::new(clock.clone()), clock.clone()), clock, link }
+        Self { server, auth: Auth::new(Internet::shared(), Secrets::new(clock.clone()), clock.clone()), clock, link }
     }
 
     async fn check(&self, token: &str) -> Result<(), AuthError> {

@@ -10,7 +10,7 @@ mod server;
 use axum::http::HeaderMap;
 use equitri_config::{Config, Link};
 use equitri_protocol::TaskKey;
-use equitri_wire::{Clock, Peers, Secrets};
+use equitri_wire::{Clock, Internet, Peers, Secrets};
 
 const TASK: &str = r#"{"status":"NEW","updateCount":4}"#;
 
@@ -30,7 +30,7 @@ fn key() -> TaskKey {
 }
 
 fn peers(clock: &Clock) -> Peers {
-    Peers::new(Secrets::new(clock.clone()), clock.clone())
+    Peers::new(Internet::shared(), Secrets::new(clock.clone()), clock.clone())
 }
 
 fn header(name: &'static str, value: &str) -> HeaderMap {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use equitri_config::Link;
 use equitri_protocol::{Count, Trace};
-use equitri_wire::{Clock, PeerFailure, Peers};
+use equitri_wire::{Clock, Internet, PeerFailure, Peers};
 use futures::future::join_all;
 
 use crate::secrets::Vault;
@@ -154,5 +154,5 @@ async fn a_rotated_client_secret_costs_no_attempt() {
     let (issuer, peer, vault) = (issuer.await, Server::answering(202, "").await, Vault::holding("old").await);
     let link = oauth_link(&peer, &issuer, "secretsmanager:id");
     vault.rotate_after_a_read("new").await;
-    assert_eq!(call(&Peers::new(vault.secrets.clone(), vault.clock.clone()), &link).await, Ok(()));
+    assert_eq!(call(&Peers::new(Internet::shared(), vault.secrets.clone(), vault.clock.clone()), &link).await, Ok(()));
 }

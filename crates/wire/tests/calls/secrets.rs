@@ -7,7 +7,7 @@ use aws_sdk_secretsmanager::config::{BehaviorVersion, Credentials, Region};
 use aws_sdk_secretsmanager::{Client, Config};
 use equitri_config::SecretRef;
 use equitri_protocol::{Count, Trace};
-use equitri_wire::{Clock, Peers, Secrets};
+use equitri_wire::{Clock, Internet, Peers, Secrets};
 use futures::future::join_all;
 use secrecy::ExposeSecret;
 use serde_json::json;
@@ -113,6 +113,6 @@ async fn our_rotated_token_costs_no_attempt() {
     let peer = Server::start(move |request| reply(takes_new(request.header("authorization")), "")).await;
     let (vault, link) = (Vault::holding("old").await, link(&peer.url, "auth.token = 'secretsmanager:id'"));
     vault.rotate_after_a_read("new").await;
-    let peers = Peers::new(vault.secrets.clone(), vault.clock.clone());
+    let peers = Peers::new(Internet::shared(), vault.secrets.clone(), vault.clock.clone());
     assert_eq!(peers.indicate(&link, &key(), Count::FIRST, &Trace::default()).await, Ok(()));
 }

@@ -1,0 +1,158 @@
+//! The one place where an HTTP request leaves the connector. A simulation puts its own world behind it.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use equitri_config::is_loopback;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, ClientBuilder, Method, Response, redirect, retry};
+use url::{Url, form_urlencoded};
+
+use crate::cause::innermost;
+use crate::guard::{Guard, PrivateAddress};
+use crate::tls::{CERTIFICATE_REFUSED, Certificates, is_certificate_refusal};
+
+/// Connections die while Lambda is frozen, and many servers close an idle one after five seconds.
+/// This is still long enough for the SYNC to use the connection of its FETCH.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Follows no redirect and repeats no request, since only the caller knows whether that is safe.
+#[async_trait::async_trait]
+pub trait Network: Send + Sync {
+    /// Returns once the head of the answer has come. The caller sets the timeout.
+    async fn send(&self, request: Outgoing) -> Result<Response, NoAnswer>;
+}
+
+#[derive(Clone)]
+pub struct Outgoing {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    pub certificates: Certificates,
+    pub connection: Connection,
+}
+
+#[derive(Clone)]
+pub enum Connection {
+    /// One that earlier calls may have used, through the proxy that the environment names.
+    Shared,
+    /// A new and direct one. A kept connection may have died unseen, and a request that is lost on it has an unknown
+    /// outcome.
+    Own {
+        /// For a URL that the configuration did not give.
+        guard: Option<Guard>,
+        connect_timeout: Duration,
+    },
+}
+
+/// Its text leaves out the URL, whose query may hold a secret.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{obstacle}: {cause}")]
+pub struct NoAnswer {
+    pub obstacle: Obstacle,
+    pub cause: String,
+}
+
+/// How far a request has come. Only after the last can the other side have read it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("could not make the request")]
+    Malformed,
+    #[error("could not connect")]
+    PrivateAddress,
+    #[error("could not connect")]
+    NoConnection,
+    #[error("{CERTIFICATE_REFUSED}")]
+    CertificateRefused,
+    #[error("the connection broke")]
+    Broken,
+}
+
+/// The real network. Its clients are built on first use.
+#[derive(Default)]
+pub struct Internet {
+    loopback: OnceLock<Result<Client, NoAnswer>>,
+    remote: OnceLock<Result<Client, NoAnswer>>,
+}
+
+impl Outgoing {
+    /// A request without a body, which asks for JSON.
+    pub(crate) fn new(method: Method, url: Url, certificates: Certificates) -> Self {
+        let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
+        Self { method, url, headers, body: Bytes::new(), certificates, connection: Connection::Shared }
+    }
+
+    /// `false` if a header cannot carry the name or the value.
+    pub(crate) fn set_header(&mut self, name: &str, value: &str) -> bool {
+        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        header.map(|(name, value)| self.headers.insert(name, value)).is_some()
+    }
+
+    pub(crate) fn with_body(mut self, content_type: &'static str, body: String) -> Self {
+        self.headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        Self { body: body.into(), ..self }
+    }
+
+    pub(crate) fn with_form(self, fields: &[(&str, &str)]) -> Self {
+        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        self.with_body("application/x-www-form-urlencoded", form)
+    }
+}
+
+#[async_trait::async_trait]
+impl Network for Internet {
+    async fn send(&self, request: Outgoing) -> Result<Response, NoAnswer> {
+        let Outgoing { method, url, headers, body, certificates, connection } = request;
+        let client = self.client(&url, &certificates, connection)?;
+        Ok(client.request(method, url).headers(headers).body(body).send().await?)
+    }
+}
+
+impl Internet {
+    pub fn shared() -> Arc<dyn Network> {
+        Arc::new(Self::default())
+    }
+
+    fn client(&self, url: &Url, certificates: &Certificates, connection: Connection) -> Result<Client, NoAnswer> {
+        if let Connection::Own { guard, connect_timeout } = connection {
+            let builder = builder(certificates).no_proxy().connect_timeout(connect_timeout);
+            return Ok(guard.into_iter().map(Arc::new).fold(builder, ClientBuilder::dns_resolver).build()?);
+        }
+        let is_local = is_loopback(url);
+        let build = || {
+            let builder = builder(certificates).pool_idle_timeout(IDLE_TIMEOUT);
+            Ok(if is_local { builder.no_proxy() } else { builder }.build()?)
+        };
+        // A call with certificates has a client of its own, so it always shows the ones that are there now.
+        let kept = if is_local { &self.loopback } else { &self.remote };
+        if certificates.is_empty() { kept.get_or_init(build).clone() } else { build() }
+    }
+}
+
+fn builder(certificates: &Certificates) -> ClientBuilder {
+    let builder = Client::builder().user_agent(concat!("equitri/", env!("CARGO_PKG_VERSION")));
+    certificates.add_to(builder.redirect(redirect::Policy::none()).retry(retry::never()))
+}
+
+impl From<reqwest::Error> for NoAnswer {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let cause = innermost(&error);
+        let obstacle = match () {
+            () if cause.is::<PrivateAddress>() => Obstacle::PrivateAddress,
+            () if is_certificate_refusal(cause) => Obstacle::CertificateRefused,
+            () if error.is_connect() => Obstacle::NoConnection,
+            () if error.is_builder() => Obstacle::Malformed,
+            () => Obstacle::Broken,
+        };
+        Self { obstacle, cause: cause.to_string() }
+    }
+}
+
+impl From<NoAnswer> for String {
+    fn from(failure: NoAnswer) -> Self {
+        failure.to_string()
+    }
+}
