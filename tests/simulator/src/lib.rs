@@ -1,5 +1,4 @@
-//! Deterministic simulations of the production protocol crate. A seed stands for a whole run.
+//! Deterministic simulations of the production code. A seed stands for a whole run.
 
-pub mod deliveries;
-pub mod sources;
+pub mod engine;
 pub mod sync;

@@ -3,26 +3,30 @@
 use std::io::Write;
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum, value_parser};
+use equitri_simulator::engine;
 use equitri_simulator::sync::{self, Follower, Masters, Tally};
-use equitri_simulator::{deliveries, sources};
 
-/// Simulates the sync, the deliveries and the sources under faults. It exits with 1 if a run breaks a promise.
+/// Simulates the sync and the whole engine under faults. It exits with 1 if a run breaks a promise.
 #[derive(Parser)]
 struct Arguments {
-    /// How many seeds to play [default: 1000000 of the sync, 100000 of each of the others]
+    /// How many seeds to play [default: 1000000 of the sync, 100000 of the engine]
     #[arg(long, value_parser = value_parser!(u64).range(1..))]
     runs: Option<u64>,
     /// The first of those seeds
     #[arg(long, default_value_t = 0)]
     from: u64,
-    /// Replay this seed alone, and print each step of its sync, or with --only sources of that
+    /// Replay this seed alone, and print its story
     #[arg(long, conflicts_with_all = ["runs", "from"])]
     seed: Option<u64>,
-    /// Leave the other simulations out
+    /// Leave the other simulation out
     #[arg(long)]
     only: Option<Simulation>,
+    /// Stop the engine's runs after this many minutes
+    #[arg(long, conflicts_with = "seed")]
+    minutes: Option<u64>,
     /// Who follows in the sync
     #[arg(long, default_value = "ours")]
     follower: Follower,
@@ -34,12 +38,11 @@ struct Arguments {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Simulation {
     Sync,
-    Deliveries,
-    Sources,
+    Engine,
 }
 
 fn main() -> ExitCode {
-    let Arguments { runs, from, seed, only, follower, masters } = Arguments::parse();
+    let Arguments { runs, from, seed, only, minutes, follower, masters } = Arguments::parse();
     let seeds = |usual| seed.map_or(from..=from.saturating_add(runs.unwrap_or(usual) - 1), |seed| seed..=seed);
     let mut failed = 0;
     let plays = |simulation| only.is_none_or(|only| only == simulation);
@@ -49,17 +52,9 @@ fn main() -> ExitCode {
             |seed| replay_sync(seed, follower, masters),
         );
     }
-    if plays(Simulation::Deliveries) {
-        failed += play("Deliveries", seeds(100_000).map(deliveries::run));
-    }
-    if let Some(seed) = seed.filter(|_| only == Some(Simulation::Sources)) {
-        write!(std::io::stdout(), "{}", sources::replay(seed).0).ok();
-    }
-    if plays(Simulation::Sources) {
-        let mut alarmed = 0;
-        let play_one = |seed| sources::run(seed).map(|needless| alarmed += u64::from(needless > 0));
-        failed += play("Sources", seeds(100_000).map(play_one));
-        println!("Sources: {alarmed} runs reported a value that was no edit");
+    if plays(Simulation::Engine) {
+        let time = minutes.map_or(Duration::MAX, |minutes| Duration::from_secs(minutes.saturating_mul(60)));
+        failed += seed.map_or_else(|| play_engine(seeds(100_000), time), replay_engine);
     }
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -76,25 +71,32 @@ fn play_sync(seeds: RangeInclusive<u64>, follower: Follower, masters: Masters) -
     let mut tally = Tally::default();
     for seed in seeds {
         tally.add(&sync::run(seed, follower, masters));
-        show_progress("sync", tally.runs, tally.failed);
+        show_progress("sync", tally.runs, tally.failed, 100_000);
     }
     print!("Sync: {tally}");
     tally.failed
 }
 
-fn play(simulation: &str, results: impl Iterator<Item = Result<(), impl std::fmt::Display>>) -> u64 {
-    let (mut runs, mut failed) = (0, 0);
-    for result in results {
-        runs += 1;
-        failed += u64::from(result.inspect_err(|broken| println!("{broken}")).is_err());
-        show_progress(&simulation.to_lowercase(), runs, failed);
-    }
-    println!("{simulation}: {runs} runs, {failed} with a violation");
-    failed
+fn replay_engine(seed: u64) -> u64 {
+    let run = engine::run(seed, engine::Options { tells_story: true, planted: None });
+    write!(std::io::stdout(), "{}", run.story).ok();
+    (!run.violations.is_empty()).into()
 }
 
-fn show_progress(simulation: &str, runs: u64, failed: u64) {
-    if runs.is_multiple_of(100_000) {
+fn play_engine(seeds: RangeInclusive<u64>, time: Duration) -> u64 {
+    let (mut tally, began) = (engine::Tally::default(), Instant::now());
+    for seed in seeds.take_while(|_| began.elapsed() < time) {
+        let run = engine::run(seed, engine::Options::default());
+        run.violations.first().inspect(|(promise, how)| println!("seed {seed}: {promise:?}: {how}"));
+        tally.add(&run);
+        show_progress("engine", tally.runs, tally.failed, 5000);
+    }
+    println!("Engine: {tally}That is {:.1} runs a second.", tally.runs as f64 / began.elapsed().as_secs_f64());
+    tally.failed
+}
+
+fn show_progress(simulation: &str, runs: u64, failed: u64, every: u64) {
+    if runs.is_multiple_of(every) {
         eprintln!("{simulation}: {runs} runs so far, {failed} with a violation");
     }
 }

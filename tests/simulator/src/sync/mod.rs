@@ -3,13 +3,13 @@
 //! The faults then heal, and checks that know only what backends and the wire can see judge the run.
 
 mod checks;
-mod habits;
-mod literal;
+pub(crate) mod habits;
+pub(crate) mod literal;
 mod network;
 mod ours;
-mod party;
+pub(crate) mod party;
 mod people;
-mod setup;
+pub(crate) mod setup;
 mod tally;
 mod task;
 #[cfg(test)]

@@ -1,28 +1,28 @@
 //! The answers that ERP systems, proxies and sign-on services give, sorted by what has really happened.
 
-/// A status and a body.
+/// A status and a body. `REF` stands for the reference, and `QUOTE` for some text of the request.
 pub type Answer = (u16, &'static str);
 
 const PAGE: &str = "<!DOCTYPE html><html><body>Back soon</body></html>";
-const ORDER: &str = r#"{"id": "WO"}"#;
+const RESULT: &str = r#"{"id": "REF"}"#;
 /// Stands for a body that breaks off.
 pub const CUT_OFF: &str = "…";
 
-pub const PLAIN_SUCCESS: Answer = (201, ORDER);
-pub const PLAIN_FOUND: Answer = (200, ORDER);
+pub const PLAIN_SUCCESS: Answer = (201, RESULT);
+pub const PLAIN_FOUND: Answer = (200, RESULT);
 pub const PLAIN_NOT_FOUND: Answer = (404, "");
-pub const TIMEOUT: Answer = (504, PAGE);
+pub const BAD_GATEWAY: Answer = (502, PAGE);
 
 /// To a request that has had its effect.
-pub const SUCCESSES: &[Answer] = &[PLAIN_SUCCESS, (200, ORDER), (200, ""), (204, ""), (200, "OK"), (201, CUT_OFF)];
+pub const SUCCESSES: &[Answer] = &[PLAIN_SUCCESS, (200, RESULT), (200, ""), (204, ""), (200, "OK"), (201, CUT_OFF)];
 
 /// To a request that has had none.
-pub const FAILURES: &[Answer] = &[(401, PAGE), (404, PAGE), (422, r#"{"error": "no postcode"}"#), (429, "")];
+pub const FAILURES: &[Answer] = &[(401, PAGE), (404, PAGE), (422, r#"{"error": "no postcode for QUOTE"}"#), (429, "")];
 
 /// To a request that may or may not have had its effect.
 pub const RIDDLES: &[Answer] = &[
-    (500, ""),
-    (502, PAGE),
+    (500, "cannot save QUOTE"),
+    BAD_GATEWAY,
     (409, ""),
     (302, ""),
     (303, PAGE),
@@ -35,7 +35,7 @@ pub const RIDDLES: &[Answer] = &[
     (207, r#"{"responses": [{"status": 500}]}"#),
 ];
 
-pub const FOUND: &[Answer] = &[PLAIN_FOUND, (200, r#"[{"id": "WO"}]"#)];
+pub const FOUND: &[Answer] = &[PLAIN_FOUND, (200, r#"[{"id": "REF"}]"#)];
 pub const NOT_FOUND: &[Answer] =
     &[PLAIN_NOT_FOUND, (404, r#"{"error": "no such order"}"#), (200, "[]"), (200, r#"{"value": []}"#)];
 

@@ -1,0 +1,45 @@
+//! Everything falls quiet, and a run costs no more than its size allows.
+
+use std::rc::Rc;
+
+use crate::engine::people::{get, list};
+use crate::engine::record::Promise;
+use crate::engine::tasks::members;
+use crate::engine::world::{World, sleep};
+use crate::sync::party::HOUR;
+
+/// In a quiet half day, a task can have its daily FETCH, and a look at what has expired that ends in two sweeps. The
+/// schedule may wake each of those up to three times.
+const QUIET_CALLS_PER_TASK: u32 = 1;
+const QUIET_WAKE_UPS_PER_TASK: u32 = 12;
+/// For each step and each task of the whole run.
+const CALLS_PER_UNIT: u32 = 100;
+const WAKE_UPS_PER_UNIT: u32 = 600;
+
+pub async fn check(world: &Rc<World>) {
+    let spent = || {
+        let run = world.record.run();
+        [run.calls, run.wake_ups]
+    };
+    let before = spent();
+    sleep(12 * HOUR).await;
+    let [calls, wake_ups] = spent();
+    let tasks = world.tasks.len() as u32;
+    let size = tasks + world.setup.steps as u32;
+    let bounds = [
+        ("calls when all was done", calls - before[0], tasks * QUIET_CALLS_PER_TASK),
+        ("wake-ups when all was done", wake_ups - before[1], tasks * QUIET_WAKE_UPS_PER_TASK),
+        ("calls in all", calls, size * CALLS_PER_UNIT),
+        ("wake-ups in all", wake_ups, size * WAKE_UPS_PER_UNIT),
+    ];
+    for (what, count, most) in bounds.into_iter().filter(|(_, count, most)| count > most) {
+        world.record.violate(Promise::Quiet, format_args!("{count} {what}, where {most} are allowed"));
+    }
+    let health = get(world, "/v1/health").await.json;
+    for work in members(&health, "failingWork") {
+        world.record.violate(Promise::Quiet, format_args!("work keeps failing: {work}"));
+    }
+    for job in list(world, "/v1/jobs").await.iter().filter(|job| job["state"] == "running") {
+        world.record.violate(Promise::Quiet, format_args!("a job never ends: {job}"));
+    }
+}

@@ -1,0 +1,12 @@
+//! The people and programs around the connector. They reach it only through its API.
+
+mod api;
+pub mod backend;
+pub mod commands;
+pub mod desk;
+mod feed;
+pub mod jobs;
+pub mod planner;
+
+pub use api::{get, list};
+pub use feed::Feed;

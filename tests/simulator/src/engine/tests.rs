@@ -1,0 +1,51 @@
+use std::collections::BTreeSet;
+
+use strum::VariantArray;
+
+use super::*;
+
+const RUNS_IN_EACH_HALF: u64 = 150;
+const TRIES_FOR_A_PLANTED_FAULT: u64 = 300;
+
+/// Also requires that the runs have met everything, so that no part of the script can fall out of use unseen.
+fn play(first: u64) {
+    let mut met = BTreeSet::new();
+    for seed in first..first + RUNS_IN_EACH_HALF {
+        let outcome = run(seed, Options::default());
+        assert_eq!(outcome.violations, [], "replay it with `--only engine --seed {seed}`");
+        met.extend(outcome.occurrences.into_keys());
+    }
+    assert_eq!(Vec::from_iter(met), Occurrence::VARIANTS);
+}
+
+#[test]
+fn the_first_runs_keep_every_promise() {
+    play(0);
+}
+
+#[test]
+fn the_next_runs_keep_every_promise() {
+    play(RUNS_IN_EACH_HALF);
+}
+
+#[test]
+fn a_seed_gives_the_same_run_each_time() {
+    let told = |seed| run(seed, Options { tells_story: true, planted: None });
+    for seed in 0..6 {
+        let (first, untold) = (told(seed), run(seed, Options::default()));
+        assert_eq!(first, std::thread::spawn(move || told(seed)).join().unwrap());
+        assert_eq!(Run { story: String::new(), ..first.clone() }, untold);
+        assert_ne!(first.story, told(seed + 100).story);
+    }
+}
+
+#[test]
+fn each_planted_fault_is_noticed() {
+    for &planted in Planted::VARIANTS {
+        let breaks_it = |seed: &u64| {
+            let outcome = run(*seed, Options { tells_story: false, planted: Some(planted) });
+            outcome.violations.iter().any(|(promise, _)| *promise == planted.breaks())
+        };
+        assert!((0..TRIES_FOR_A_PLANTED_FAULT).any(|seed| breaks_it(&seed)), "{planted:?} goes unnoticed");
+    }
+}
