@@ -241,6 +241,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  RestoreUnsettledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-restore-unsettled
+      AlarmDescription: The table was restored from a backup, and nobody has settled that yet.
+      Namespace: Equitri
+      MetricName: RestoreUnsettled
+      Dimensions: [{Name: Stack, Value: !Ref Stack}]
+      Statistic: Minimum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -351,7 +367,7 @@ Resources:
             "${CallerRefusedAlarm.Arn}", "${UnknownOutcomeAlarm.Arn}", "${DeliveryFailedAlarm.Arn}",
             "${TargetDownAlarm.Arn}", "${WorkStrandedAlarm.Arn}", "${MessageFailedAlarm.Arn}",
             "${WorkFailingAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
-            "${NotifyBehindAlarm.Arn}", "${DeliverBehindAlarm.Arn}",
+            "${NotifyBehindAlarm.Arn}", "${DeliverBehindAlarm.Arn}", "${RestoreUnsettledAlarm.Arn}",
             "${ServerErrorsAlarm.Arn}", "${ScheduleStoppedAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Are we in sync? Tasks being sent or received", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
@@ -389,10 +405,11 @@ Resources:
               [{"expression": "SEARCH('{Equitri,Stack,Source} MetricName=\"MessagesFailed\" Stack=\"${Stack}\"', 'Sum')",
                 "label": "${!PROP('Dim.Source')}", "id": "e1"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Is work stuck? Names that are gone, and work that fails", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+            "title": "Is work stuck? Gone names, failing work, a restore", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [
               ["Equitri", "WorkStranded", "Stack", "${Stack}"],
-              ["Equitri", "WorkFailing", "Stack", "${Stack}"]]}},
+              ["Equitri", "WorkFailing", "Stack", "${Stack}"],
+              ["Equitri", "RestoreUnsettled", "Stack", "${Stack}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Why do tasks need a person?", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [

@@ -591,6 +591,15 @@ Resources:
                 Resource: !Sub
                   - arn:${AWS::Partition}:s3:::${Name}/*
                   - Name: !If [UsesOwnBucket, !Ref Bucket, !Ref ExistingBucket]
+        - PolicyName: NoticeRestore
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: dynamodb:DescribeTable
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
 
   MergeRole:
     Type: AWS::IAM::Role
@@ -669,6 +678,15 @@ Resources:
                   Action: events:PutEvents
                   Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
                 - !Ref AWS::NoValue
+        - PolicyName: NoticeRestore
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: dynamodb:DescribeTable
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
 
   RetryRole:
     Type: AWS::IAM::Role
@@ -681,6 +699,17 @@ Resources:
         - !Ref ReadRecords
         - !Ref WakeWorkers
         - !Ref QueryIndexes
+      # A restored table is told by its id.
+      Policies:
+        - PolicyName: NoticeRestore
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: dynamodb:DescribeTable
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
 
   WriteLogs:
     Type: AWS::IAM::ManagedPolicy

@@ -51,6 +51,10 @@ groups:
         expr: equitri_work_failing > 0
         for: 5m
         labels: {alarm: work-failing}
+      - alert: EquitriRestoreUnsettled
+        expr: equitri_restore_unsettled > 0
+        for: 5m
+        labels: {alarm: restore-unsettled}
       - alert: EquitriDeadLetters
         expr: increase(equitri_wake_ups_failed_total[5m]) >= 5
         labels: {alarm: dead-letters}

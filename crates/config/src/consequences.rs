@@ -33,7 +33,10 @@ impl Config {
             }
             let [was, is] = [before, link].map(|link| link.files.as_ref().map(|files| &files.rules.carrier));
             if was.is_some() && was != is {
-                found.waits(at("files"), "stored tasks would show the peer references for their files: use a new link");
+                found.waits(
+                    at("files"),
+                    "a stored task that has files takes no write, and is not shown to the peer, until it is refreshed",
+                );
             }
             if before.index != link.index {
                 found.note(

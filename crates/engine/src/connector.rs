@@ -1,6 +1,7 @@
 //! Everything that a handler works with.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use equitri_config::{Config, Link};
 use equitri_store::files::FileStore;
@@ -12,6 +13,7 @@ use equitri_wire::{Auth, Clock, Internet, Network, Peers, Secrets};
 
 use crate::metrics::Metrics;
 use crate::random::Random;
+use crate::restore::LastLook;
 
 pub struct Connector {
     pub config: Config,
@@ -26,6 +28,8 @@ pub struct Connector {
     pub(crate) peers: Peers,
     pub(crate) target_credentials: TargetCredentials,
     pub(crate) bus: Option<Bus>,
+    pub(crate) has_noted_names: AtomicBool,
+    pub(crate) last_look: LastLook,
     files: Option<FileStore>,
 }
 
@@ -87,6 +91,8 @@ impl Connector {
             random,
             secrets,
             bus,
+            has_noted_names: AtomicBool::default(),
+            last_look: LastLook::default(),
             files,
         })
     }

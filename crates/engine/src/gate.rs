@@ -47,6 +47,11 @@ impl<'a> Gate<'a> {
         self.await_turn(Health::admit).await
     }
 
+    /// As [`Self::admit`], for work that stores the turn which it is put off to.
+    pub async fn admit_or_queue(&mut self) -> Result<Option<Denial>, StoreError> {
+        self.await_turn(Health::admit_or_queue).await
+    }
+
     /// Returns at the moment when a SYNC may be sent.
     pub async fn admit_reply(&mut self) -> Result<(), StoreError> {
         self.await_turn(Health::admit_reply).await.map(drop)
@@ -128,6 +133,9 @@ impl<'a> Gate<'a> {
         // Even a sleep of no time would wait for the timer's next tick.
         if let Some(wait) = turn.ok().map(|at| at.since(self.connector.clock.now())).filter(|wait| !wait.is_zero()) {
             tokio::time::sleep(wait).await;
+            // A pause or an adoption that has begun meanwhile holds for this call too.
+            self.connector.store.reload(&mut self.record).await?;
+            return Ok(self.health().is_stopped().then_some(Denial::Paused));
         }
         Ok(turn.err())
     }

@@ -9,6 +9,7 @@
 //! | An event goes to the backend | [`deliver`], or the [`feed`] |
 //! | Many tasks are adopted, backfilled or indexed | [`jobs`] |
 //! | A task is erased, or has expired | [`erase`] |
+//! | The table has been restored from a backup | [`restore`] |
 //! | Someone lists or searches tasks | [`find`] |
 //! | A wake-up comes, or a minute passes | [`work`] |
 //!
@@ -26,6 +27,7 @@ pub mod logs;
 pub mod metrics;
 pub mod names;
 mod random;
+pub mod restore;
 pub mod source;
 pub mod sync;
 mod task;

@@ -48,6 +48,8 @@ pub enum Metric {
     WorkStranded,
     /// Each minute: the pieces of work that have failed in the connector itself, and wait for their next try.
     WorkFailing,
+    /// Each minute: 1 while the table is a restored one and nobody has settled that, else 0.
+    RestoreUnsettled,
     /// Each minute: tasks that are sending or receiving, counted up to 1,000 for a link.
     TasksOutOfSync,
     /// Each minute: tasks that need a person, counted up to 1,000 for a link.
@@ -81,7 +83,7 @@ impl Metric {
     pub fn is_gauge(self) -> bool {
         use Metric::*;
         let of_links = [TasksOutOfSync, TasksNeedingAttention, OldestUnansweredOffer];
-        of_links.contains(&self) || [TargetHeld, WorkStranded, WorkFailing].contains(&self)
+        of_links.contains(&self) || [TargetHeld, WorkStranded, WorkFailing, RestoreUnsettled].contains(&self)
     }
 
     pub fn unit(self) -> &'static str {

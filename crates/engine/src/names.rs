@@ -1,5 +1,7 @@
 //! Noticing that a link, a target or a source has left the configuration without a word.
 
+use std::sync::atomic::Ordering;
+
 use equitri_protocol::TaskKey;
 use equitri_protocol::delivery::{DeliveryRecord, GoneNames, NameRegister};
 use equitri_store::StoreError;
@@ -42,6 +44,15 @@ pub(crate) async fn note(connector: &Connector, actions: &[&DeliveryRecord]) -> 
         Ok(register.value)
     });
     noting.await
+}
+
+/// Before any delivery is stored under the configuration's names, so that none of them can go unnoticed.
+pub(crate) async fn note_once(connector: &Connector) -> Result<(), StoreError> {
+    if !connector.has_noted_names.load(Ordering::Relaxed) {
+        note(connector, &[]).await?;
+        connector.has_noted_names.store(true, Ordering::Relaxed);
+    }
+    Ok(())
 }
 
 /// For the schedule, which may not write: wakes a worker if the configuration has a new name.

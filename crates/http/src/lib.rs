@@ -3,6 +3,7 @@
 //! A handler reads the request, calls the engine, and writes the answer.
 
 pub mod api;
+mod body;
 mod console;
 mod file;
 pub mod peer;
@@ -11,7 +12,6 @@ mod problem;
 use std::net::IpAddr;
 
 use axum::Router;
-use axum::body::{Body, Bytes};
 use axum::extract::{MatchedPath, Request};
 use axum::http::StatusCode;
 use axum::middleware::{self, Next};
@@ -19,6 +19,7 @@ use axum::response::Response;
 use equitri_engine::logs;
 use tracing::Instrument;
 
+pub use body::read_body;
 pub use problem::Problem;
 
 type Shared = axum::extract::State<std::sync::Arc<equitri_engine::Connector>>;
@@ -49,12 +50,4 @@ async fn in_span(request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
     let span = logs::request_span(request.method().as_str(), route);
     next.run(request).instrument(span).await
-}
-
-/// Reads no more than `limit` bytes.
-pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
-    axum::body::to_bytes(body, limit).await.map_err(|error| match error.into_inner() {
-        error if error.is::<http_body_util::LengthLimitError>() => Problem::too_large(limit),
-        _ => Problem::bad_request("invalid_body", "the body was cut off"),
-    })
 }

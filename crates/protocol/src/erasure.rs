@@ -34,11 +34,13 @@ impl Erasure {
     /// Empties the record. Its events and its history are numbered on, so that no id is used twice.
     /// Without an `actor`, the task has outlived its retention.
     pub fn begin(record: &mut TaskRecord, actor: Option<&str>, now: Timestamp) -> Self {
-        let TaskRecord { made_by_backend, events, logs, .. } = *record;
+        let TaskRecord { was_erased, events, logs, .. } = *record;
+        // If the backend's creation has come to nothing, a task that the peer makes under its id is new.
+        let made_by_backend = record.made_by_backend && (record.view.is_some() || was_erased);
         let (task, entry) = record.task.erased(actor.unwrap_or("retention"), now);
         let unlogged = Vec::from_iter(entry.map_document(|_| Err(())).ok());
         let blank = TaskRecord::new(record.key.clone(), task.role(), now);
-        *record = TaskRecord { task, unlogged, made_by_backend, events, logs, ..blank };
+        *record = TaskRecord { task, unlogged, made_by_backend, was_erased, events, logs, ..blank };
         let due = now + FIRST_SWEEP;
         Self { task: record.key.clone(), at: now, due, events, logs, has_expired: actor.is_none(), feed_read: None }
     }

@@ -77,6 +77,14 @@ impl<D> Event<D> {
         self.change().map(|change| &change.document)
     }
 
+    /// A `task.created` as a `task.updated`, for whoever has had the task before. `None` for any other event.
+    pub fn as_update(&self) -> Option<Self>
+    where
+        D: Clone,
+    {
+        if let Self::TaskCreated(change) = self { Some(Self::TaskUpdated(change.clone())) } else { None }
+    }
+
     /// The file that it is about.
     pub fn file(&self) -> Option<&AddedFile> {
         if let Self::AttachmentAdded { added, .. } = self { Some(added) } else { None }

@@ -41,6 +41,8 @@ pub struct Entry {
 pub struct Position {
     pub shards: [ShardPosition; SHARDS],
     pub freshness: Option<Freshness>,
+    /// When the table's latest restore was noticed. A restored table gives the lost entries' numbers to other events.
+    pub restore: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -115,18 +117,27 @@ impl Position {
             Some(ShardPosition { entries: entries.parse().ok()?, events: events.parse().ok()? })
         };
         let time = |seconds: &str| Some(Timestamp::from_millis(seconds.parse::<u64>().ok()?.checked_mul(1000)?));
+        let (text, restore) = match text.split_once('r') {
+            Some((text, millis)) => (text, Some(Timestamp::from_millis(millis.parse().ok()?))),
+            None => (text, None),
+        };
         let (shards, freshness) = match text.split('_').collect::<Vec<_>>()[..] {
             [shards] => (shards, None),
             [shards, issued, until] => (shards, Some(Freshness { issued: time(issued)?, until: time(until)? })),
             _ => return None,
         };
-        Some(Self { shards: shards.split('-').map(shard).collect::<Option<Vec<_>>>()?.try_into().ok()?, freshness })
+        Some(Self {
+            shards: shards.split('-').map(shard).collect::<Option<Vec<_>>>()?.try_into().ok()?,
+            freshness,
+            restore,
+        })
     }
 }
 
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.shards.map(|shard| format!("{}.{}", shard.entries, shard.events)).join("-"))?;
-        self.freshness.map_or(Ok(()), |it| write!(f, "_{}_{}", it.issued.seconds(), it.until.seconds()))
+        self.freshness.map_or(Ok(()), |it| write!(f, "_{}_{}", it.issued.seconds(), it.until.seconds()))?;
+        self.restore.map_or(Ok(()), |noticed| write!(f, "r{}", noticed.millis()))
     }
 }

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cursor, Id, Lease, TaskKey, Timestamp, digest};
+use crate::{Cursor, Id, Lease, Retry, TaskKey, Timestamp, digest};
 
 const PREFIX: &str = "job_";
 /// More are counted, and not listed.
 const MAX_FAILURES: usize = 1000;
-/// A step that takes longer may be done twice.
-const LONGEST_STEP: Duration = Duration::from_secs(15);
+/// For how long a step is leased, by how often it has been tried. One that takes longer may be done twice.
+const STEP_TIME: Retry = Retry::exponential(Duration::from_secs(15), Duration::from_secs(120));
+const MOST_ROWS_IN_A_STEP: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JobId(String);
@@ -40,6 +41,12 @@ pub struct Job {
     pub reason: Option<String>,
     /// When the next step may start. While one runs, that is the end of its lease.
     pub due: Option<Timestamp>,
+    /// How many steps it has stored.
+    #[serde(default)]
+    steps: u64,
+    /// How often the next has been begun.
+    #[serde(default)]
+    tries: u32,
     pub expires: Option<Timestamp>,
     /// A digest of what was asked for, by which the same command finds the job again.
     pub request: String,
@@ -165,6 +172,8 @@ impl Job {
             failures: Vec::new(),
             reason: None,
             due: Some(now),
+            steps: 0,
+            tries: 0,
             expires: None,
             request: digest(&format!("{kind:?} {subject} {dry_run} {rows:?}")),
         }
@@ -172,7 +181,18 @@ impl Job {
 
     /// Takes the next step for one worker. Store the job before doing it.
     pub fn claim(&mut self, now: Timestamp) {
-        self.due = Some(Lease::new(LONGEST_STEP, now).end());
+        self.tries = self.tries.saturating_add(1);
+        self.due = Some(Lease::new(STEP_TIME.wait(self.tries), now).end());
+    }
+
+    /// A step that has not ended is tried again with half as many, so that it comes to fit the life of a worker.
+    pub fn rows_in_step(&self) -> usize {
+        MOST_ROWS_IN_A_STEP.checked_shr(self.tries.saturating_sub(1)).unwrap_or(0).max(1)
+    }
+
+    /// Whether `result` is the first to end the step that this job is at, even if its lease has passed to another worker.
+    pub fn lacks_step_of(&self, result: &Self) -> bool {
+        self.state == JobState::Running && self.steps + 1 == result.steps
     }
 
     pub fn count(&mut self, row: Option<usize>, task: &TaskKey, outcome: RowOutcome) {
@@ -188,6 +208,8 @@ impl Job {
     }
 
     pub fn end_step(&mut self, then: Then, now: Timestamp) {
+        self.steps += 1;
+        self.tries = 0;
         match then {
             Then::GoOn { after } => self.due = Some(now + after),
             Then::End if self.counts.failed == 0 => self.end(JobState::Completed, None, now),

@@ -18,6 +18,7 @@ mod json;
 mod lease;
 mod operation;
 mod policy;
+pub mod restore;
 mod retention;
 mod retry;
 mod retry_after;

@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
+use equitri_engine::restore;
+use equitri_protocol::Timestamp;
 use equitri_store::StoreError;
 use equitri_store::files::FileStore;
 use equitri_store::formats::folder::convert;
 use equitri_table::Table;
 use equitri_table::sqlite::Sqlite;
+use equitri_wire::Clock;
 
 /// SQLite, with its log in `table.sqlite-wal`.
 pub(crate) const TABLE: &str = "table.sqlite";
@@ -43,20 +46,21 @@ impl Folder {
              To give the move up, delete the table that it made, and remove {MOVING} from the folder",
             path.display()
         );
-        Self::open_locked(path, lock)
+        Self::open_locked(path, lock).await
     }
 
     /// For `move`, which only reads the table. It takes a folder whose move is unfinished, and makes no new one.
     pub async fn open_existing(path: &Path) -> anyhow::Result<Self> {
         require_table(path)?;
-        Self::open_locked(path, lock(path)?)
+        Self::open_locked(path, lock(path)?).await
     }
 
-    fn open_locked(path: &Path, lock: File) -> anyhow::Result<Self> {
+    async fn open_locked(path: &Path, lock: File) -> anyhow::Result<Self> {
         let (name, file) = (path.display(), path.join(TABLE));
         let cannot = || cannot_keep(path);
         let is_new = !file.try_exists().with_context(cannot)?;
-        let backup_time = fs::read_to_string(path.join(BACKUP)).ok();
+        let is_backup = path.join(BACKUP).try_exists().with_context(cannot)?;
+        let backup_time = is_backup.then(|| fs::read_to_string(path.join(BACKUP)).unwrap_or_default());
         ensure!(!is_new || backup_time.is_none(), "{name} is a backup that was not finished");
 
         if convert(&file).with_context(cannot)? {
@@ -67,6 +71,9 @@ impl Folder {
             tracing::warn!(data = %name, "the folder had no table, so the connector starts with no tasks");
         } else if let Some(time) = backup_time {
             tracing::warn!(backup = time.trim(), "the folder is a backup, and knows of no work order made since");
+            // The mark goes only once the table itself knows.
+            let made = Timestamp::parse(time.trim());
+            restore::open_backup(Arc::new(table.clone()), made, Clock::default()).await.with_context(cannot)?;
             fs::remove_file(path.join(BACKUP)).with_context(cannot)?;
         }
         Ok(Self { path: path.to_owned(), table, _lock: Arc::new(lock) })

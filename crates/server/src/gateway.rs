@@ -12,7 +12,6 @@ use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum_server::Handle;
-use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsAcceptor;
 use equitri_engine::Connector;
 use equitri_http::{Origin, Problem};
@@ -20,23 +19,33 @@ use futures::channel::mpsc;
 use futures::{SinkExt, StreamExt};
 use ipnet::IpNet;
 use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::connections::Connections;
 use crate::entrance::{self, Entrance};
 use crate::health;
 use crate::prometheus::{self, Answers};
 use crate::queues::Queues;
 
-/// For a request's head, or the next piece of its body. It is also how long an idle connection stays open, and so is
+/// For a request's head. It is also how long an idle connection stays open, and so is
 /// longer than the minute for which proxies keep theirs.
 const SILENCE: Duration = Duration::from_secs(75);
 /// At a stop, for the requests that are under way. API Gateway waits as long.
 const LAST_REQUESTS: Duration = Duration::from_secs(30);
 /// Enough for the peers and targets that call us before they answer. A flood would keep the workers from the table.
 const REQUESTS_WHILE_STOPPING: usize = 16;
+const MAX_CONNECTIONS: usize = 2000;
+const MAX_REQUESTS_ON_A_CONNECTION: u32 = 32;
+/// What a connection holds of a head, or of a body that its handler has yet to read.
+const BUFFER_BYTES: usize = 64 * 1024;
+/// A body has this long, and a second more for each [`SLOWEST_BYTES_A_SECOND`] that has come.
+const BODY_TIME: Duration = Duration::from_secs(30);
+const SLOWEST_BYTES_A_SECOND: f64 = 32_000.0;
+/// Of a body that its handler has not wanted.
 const MAX_DISCARDED_BYTES: usize = 10 * 1024 * 1024;
+const DISCARDING_TIME: Duration = Duration::from_secs(10);
 
 /// It takes requests until it is closed or dropped.
 pub struct Gateway {
@@ -79,13 +88,14 @@ impl Gateway {
             .accept_error_handler(|address, error| {
                 tracing::info!(address = address.map(ToString::to_string), %error, "a connection was not made");
             });
-        server.http_builder().http1().header_read_timeout(SILENCE);
-        server.http_builder().http2().keep_alive_interval(SILENCE);
-        let mut listening = JoinSet::new();
+        server.http_builder().http1().header_read_timeout(SILENCE).max_buf_size(BUFFER_BYTES);
+        server.http_builder().http2().keep_alive_interval(SILENCE).max_concurrent_streams(MAX_REQUESTS_ON_A_CONNECTION);
+        let (mut listening, bounded) = (JoinSet::new(), Connections::up_to(MAX_CONNECTIONS));
         match entrance.certificate {
-            Some(it) => listening
-                .spawn(server.acceptor(RustlsAcceptor::new(it.loaded).acceptor(NoDelayAcceptor)).serve(service)),
-            None => listening.spawn(server.acceptor(NoDelayAcceptor).serve(service)),
+            Some(it) => {
+                listening.spawn(server.acceptor(RustlsAcceptor::new(it.loaded).acceptor(bounded)).serve(service))
+            }
+            None => listening.spawn(server.acceptor(bounded).serve(service)),
         };
         Self { connections, requests, listening }
     }
@@ -139,11 +149,17 @@ async fn receive(
 /// dropped: a caller who is refused would otherwise see a reset, and not the answer.
 async fn pass_on(body: Body, mut to_handler: mpsc::Sender<Result<Bytes, axum::Error>>) {
     let (mut pieces, mut discarded) = (body.into_data_stream(), 0);
-    let silent = |elapsed| Some(Err(axum::Error::new(elapsed)));
-    while let Some(piece) = timeout(SILENCE, pieces.next()).await.unwrap_or_else(silent) {
+    let mut deadline = Instant::now() + BODY_TIME;
+    let too_slow = |elapsed| Some(Err(axum::Error::new(elapsed)));
+    while let Some(piece) = timeout_at(deadline, pieces.next()).await.unwrap_or_else(too_slow) {
         let (is_cut_off, bytes) = (piece.is_err(), piece.as_ref().map_or(0, Bytes::len));
-        if to_handler.send(piece).await.is_err() {
+        let handed = Instant::now();
+        if to_handler.send(piece).await.is_ok() {
+            let earned = handed.elapsed() + Duration::from_secs_f64(bytes as f64 / SLOWEST_BYTES_A_SECOND);
+            deadline = (deadline + earned).min(Instant::now() + SILENCE);
+        } else {
             discarded += bytes;
+            deadline = deadline.min(handed + DISCARDING_TIME);
         }
         if is_cut_off || discarded > MAX_DISCARDED_BYTES {
             break;

@@ -2,6 +2,7 @@
 //! stands in for the gateway, the queues, the schedule and CloudWatch.
 
 mod backup;
+mod connections;
 mod entrance;
 mod folder;
 mod gateway;
@@ -42,7 +43,7 @@ pub struct Setup {
     pub folder: Option<Folder>,
     pub secrets: Secrets,
     pub clock: Clock,
-    /// Pauses each action's target before any work is done, as after a restore.
+    /// Pauses each action's target before any work is done.
     pub pause_actions: bool,
 }
 

@@ -14,6 +14,8 @@ use tokio::sync::watch;
 
 /// Each partition has its own, so that a peer that hangs delays no other.
 const WORKERS_PER_PARTITION: usize = 16;
+/// Further wake-ups are dropped, and the schedule finds their work once there is room.
+const MAX_WAKE_UPS_PER_PARTITION: usize = 50_000;
 
 pub struct Queues {
     partitions: watch::Sender<HashMap<DuePartition, Line>>,
@@ -56,7 +58,10 @@ impl Waker for Queues {
     async fn send(&self, wake_ups: Vec<WakeUp>) {
         self.partitions.send_modify(|partitions| {
             for WakeUp { work, partition, at } in wake_ups {
-                partitions.entry(partition).or_default().waiting.insert((at, work));
+                let line = partitions.entry(partition).or_default();
+                if line.waiting.len() + line.ready.len() < MAX_WAKE_UPS_PER_PARTITION {
+                    line.waiting.insert((at, work));
+                }
             }
         });
     }

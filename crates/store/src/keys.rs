@@ -105,6 +105,10 @@ pub fn index_plan() -> Key {
     Key::new("indexes", "plan")
 }
 
+pub fn provenance() -> Key {
+    Key::new("table", "provenance")
+}
+
 pub fn name_register() -> Key {
     Key::new("names", "register")
 }

@@ -63,7 +63,7 @@ impl Store {
     ) -> Result<Page<Stored<R>>, StoreError> {
         let entries = self.entries(partitions, &paging.in_index()?, paging.limit + 1).await?;
         let page = Page::cut(entries, paging.limit, |last| Cursor::new(last.position)).map(|entry| entry.key);
-        Ok(Page { items: self.get_many(&page.items).await?, next: page.next })
+        Ok(Page { items: self.get_readable(&page.items).await?, next: page.next })
     }
 
     /// The times in some partitions of an index, the oldest first, as far as they are counted.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use equitri_protocol::TaskKey;
 use equitri_protocol::delivery::Names;
 use equitri_table::{IndexEntry, IndexRange, Key, KeyRange, Order, Partition, Read, Row, Table};
 use equitri_wire::Clock;
@@ -14,6 +15,9 @@ use crate::record::{Record, Revision, Stored};
 
 /// How often a large record may be replaced while it is being read.
 const MAX_REREADS: usize = 20;
+/// For a query that needs all of a task's rows. A task with 250 elements has half as many deliveries at a target
+/// after the 500 versions that the protocol allows.
+const MAX_ROWS_OF_A_TASK: usize = 250_000;
 
 #[derive(Clone)]
 pub struct Store {
@@ -30,6 +34,16 @@ impl Store {
 
     pub fn names(&self) -> &Names {
         &self.names
+    }
+
+    /// Whether the two keys are one task's, under any names of its link.
+    pub fn is_same_task(&self, a: &TaskKey, b: &TaskKey) -> bool {
+        self.names.links.ids_of(a.link.as_str()).iter().any(|link| a.on(link) == *b)
+    }
+
+    /// See [`Table::identity`].
+    pub async fn identity(&self) -> Result<Option<String>, StoreError> {
+        Ok(self.table.identity().await?)
     }
 
     /// The same table, with the records that have expired and that it has yet to remove.
@@ -78,7 +92,7 @@ impl Store {
         Ok(records)
     }
 
-    /// As [`Self::get_many`], for an overview that one damaged record must not take down. The work that needs that
+    /// As [`Self::get_many`], for a list that one damaged record must not take down. The work that needs that
     /// record still fails, and raises the alarm.
     pub(crate) async fn get_readable<R: Record>(&self, keys: &[Key]) -> Result<Vec<Stored<R>>, StoreError> {
         let (mut rows, mut records) = (self.rows(keys.iter().cloned().collect()).await?, Vec::new());
@@ -119,14 +133,24 @@ impl Store {
     }
 
     pub(crate) async fn all<R: Record>(&self, pk: &str, prefix: &str) -> Result<Vec<Stored<R>>, StoreError> {
-        self.range(pk, prefix, None, Order::OldestFirst, usize::MAX).await
+        self.all_past(pk, prefix, None, Order::OldestFirst).await
+    }
+
+    /// It fails rather than leave any out.
+    pub(crate) async fn all_past<R: Record>(
+        &self,
+        pk: &str,
+        prefix: &str,
+        after: Option<String>,
+        order: Order,
+    ) -> Result<Vec<Stored<R>>, StoreError> {
+        within_bound(pk, self.range(pk, prefix, after, order, MAX_ROWS_OF_A_TASK).await?)
     }
 
     /// The keys of all rows of a partition, and also of those that have expired.
     pub(crate) async fn keys(&self, pk: String) -> Result<Vec<Key>, StoreError> {
-        let rows =
-            self.table.range(&KeyRange { pk, limit: usize::MAX, keys_only: true, ..KeyRange::default() }).await?;
-        Ok(rows.into_iter().map(|row| row.key).collect())
+        let range = KeyRange { pk, limit: MAX_ROWS_OF_A_TASK, keys_only: true, ..KeyRange::default() };
+        within_bound(&range.pk, self.table.range(&range).await?.into_iter().map(|row| row.key).collect())
     }
 
     pub(crate) async fn entries(
@@ -167,4 +191,9 @@ impl Store {
         }
         Err(StoreError::Contended)
     }
+}
+
+fn within_bound<T>(pk: &str, rows: Vec<T>) -> Result<Vec<T>, StoreError> {
+    let too_many = || StoreError::unreadable(&Key::new(pk, "*"), format!("it has {MAX_ROWS_OF_A_TASK} rows or more"));
+    Some(rows).filter(|rows| rows.len() < MAX_ROWS_OF_A_TASK).ok_or_else(too_many)
 }

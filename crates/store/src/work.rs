@@ -39,6 +39,8 @@ pub enum Work {
     PlanIndexes,
     /// The configuration has a name that is not on record.
     NoteNames,
+    /// The table's identity is not the one on record.
+    NoteTable,
     /// Work that has failed, once its wait is over.
     Retry(Box<Work>),
 }
@@ -95,6 +97,7 @@ impl Work {
             Self::Expire(task) => TaskItem::Expiry.of(task),
             Self::PlanIndexes => keys::index_plan(),
             Self::NoteNames => keys::name_register(),
+            Self::NoteTable => keys::provenance(),
             Self::Retry(work) => {
                 let Key { pk, sk } = work.key();
                 Key::new(format!("failing/{}/{pk}", work.queue()), sk)
@@ -121,6 +124,7 @@ impl Work {
             "job" => Self::AdvanceJob(JobId::parse(rest)?),
             "indexes" => Self::PlanIndexes,
             "names" => Self::NoteNames,
+            "table" => Self::NoteTable,
             "failing" => Self::Retry(Box::new(Self::failing_at(key)?)),
             _ => Self::Deliver(DeliveryId::parse(&key.sk)?),
         };
@@ -131,6 +135,11 @@ impl Work {
     pub(crate) fn failing_at(key: &Key) -> Option<Self> {
         let (queue, pk) = key.pk.strip_prefix("failing/")?.split_once('/')?;
         Self::from_key(&Key::new(pk, &key.sk), queue.parse().ok()?).filter(|work| !matches!(work, Self::Retry(_)))
+    }
+
+    /// The task that it is about, if its key says so.
+    pub fn task(&self) -> Option<TaskKey> {
+        keys::task_at(&self.key())
     }
 
     /// Whether several workers can do it at once. Each takes a file of its own, so that no file holds up another.
@@ -169,6 +178,11 @@ impl DuePartition {
         Self { queue: Queue::Deliver, name: "probes".to_owned() }
     }
 
+    /// For the actions that wait after a restore. The schedule leaves it alone until that is settled.
+    pub fn awaiting_word() -> Self {
+        Self { queue: Queue::Deliver, name: "awaiting-word".to_owned() }
+    }
+
     /// For the work that no peer, target or source is waiting for.
     pub fn upkeep() -> Self {
         Self { queue: Queue::Deliver, name: "upkeep".to_owned() }
@@ -181,7 +195,7 @@ impl DuePartition {
     }
 
     pub fn wake_up(self, work: Work, at: Timestamp) -> WakeUp {
-        debug_assert_eq!(self.queue, work.queue());
+        assert_eq!(self.queue, work.queue(), "work is woken on its own queue");
         WakeUp { work, partition: self, at }
     }
 
@@ -217,6 +231,7 @@ mod tests {
             Work::Expire(task()),
             Work::PlanIndexes,
             Work::NoteNames,
+            Work::NoteTable,
         ];
         assert_eq!(kinds.len() + 1, <Work as strum::EnumCount>::COUNT, "list each kind but Retry");
         for work in kinds.into_iter().flat_map(|work| [Work::Retry(Box::new(work.clone())), work]) {

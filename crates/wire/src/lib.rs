@@ -15,7 +15,7 @@ mod secrets;
 pub mod target;
 mod tls;
 
-pub use caller::{Auth, AuthError, Caller, SignInCode, SignInStart};
+pub use caller::{Auth, AuthError, Caller, SignInCode, SignInStart, Signature};
 pub use clock::Clock;
 pub use guard::Guard;
 pub use network::{Connection, Internet, Network, NoAnswer, Obstacle, Outgoing};

@@ -1,6 +1,7 @@
 //! What the console does, from a terminal. Each command calls the backend's API and makes a [`Report`].
 
 mod client;
+mod connector;
 mod deliveries;
 mod difference;
 mod export;
@@ -40,6 +41,10 @@ pub enum Command {
     Targets(Group<health::Targets>),
     /// Show the health of the sources, list their messages, and retry those that failed
     Sources(Group<sources::Command>),
+    /// Show how the connector itself stands
+    Health(Group<connector::Health>),
+    /// Show whether the table is a restored one, and settle that
+    Restore(Group<connector::Restore>),
     /// Bring in open tasks, with the orders that the backend already has for them. Exit with 1 if a row fails
     Adopt(jobs::Adoption),
     /// Follow adoptions, backfills and indexing, or cancel one
@@ -83,6 +88,8 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Links(group) => group.run(|_| Some(health::Links::List), health::links).await,
         Command::Targets(group) => group.run(|_| Some(health::Targets::List), health::targets).await,
         Command::Sources(group) => group.run(|_| Some(sources::Command::List), sources::run).await,
+        Command::Health(group) => group.run(|_| Some(connector::Health::Show), connector::health).await,
+        Command::Restore(group) => group.run(|_| Some(connector::Restore::Show), connector::restore).await,
         Command::Adopt(adoption) => jobs::adopt(adoption).await,
         Command::Jobs(group) => group.run(|_| Some(jobs::Command::List(Default::default())), jobs::run).await,
         Command::Export(export) => export::run(export).await,

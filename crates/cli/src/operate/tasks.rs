@@ -180,12 +180,7 @@ pub async fn run(client: &Client, command: Command) -> Result<Report> {
         Command::Resend(task) => act(task, "resend", None).await,
         Command::Release(task) => act(task, "release", None).await,
         Command::Dismiss { task, code, serial } => {
-            let mut body = json!({"code": code});
-            // A connector of an earlier release would refuse the member, even as null.
-            if let Some(serial) = serial {
-                body["serial"] = serial.into();
-            }
-            act(task, "dismiss", Some(body)).await
+            act(task, "dismiss", Some(json!({"code": code, "serial": serial}))).await
         }
         Command::Erase { task, force } => {
             let is_gone = client.delete(&task.path(&[]), &[("force", force)]).await?;

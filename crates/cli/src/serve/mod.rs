@@ -42,7 +42,7 @@ pub struct Options {
     /// Take the caller's address from X-Forwarded-For if the call comes from this address or range. May be repeated
     #[arg(long, value_name = "RANGE", value_parser = range, value_delimiter = ',')]
     trust_proxy: Vec<IpNet>,
-    /// Pause the target of each action before any work is done: for the first start from a backup
+    /// Pause the target of each action before any work is done
     #[arg(long)]
     pause_actions: bool,
     /// For this project's tests: a DynamoDB with the table `equitri`, which takes the place of the folder's

@@ -51,6 +51,7 @@ const ACTION_KEYS: &[&str] = &[
     "lookup_found",
     "lookup_reference",
     "lookup_first",
+    "shared_references",
 ];
 const METHODS: [&str; 4] = ["POST", "PUT", "PATCH", "DELETE"];
 
@@ -92,11 +93,13 @@ pub enum TargetAuth {
 #[derive(Debug)]
 pub struct Action {
     pub key: Pattern,
-    /// The fields of an element that the key is made of.
+    /// The fields by which an element is known: those of the key, and for a file also its hash.
     pub id_fields: Vec<Pointer>,
     pub reference: ReferenceAt,
     pub reference_pattern: Option<ReferencePattern>,
     pub lookup: Option<Lookup>,
+    /// Several tasks may have one order.
+    pub shares_references: bool,
 }
 
 impl Target {
@@ -124,7 +127,8 @@ impl Target {
         let missing = |key, example| table.error(key, "is missing", format!("add {key} = {example}"));
         let events = table.get_with("events", event_types)?.ok_or_else(|| missing("events", r#"["task.created"]"#))?;
         let file = FileBody::read(&table, &events)?;
-        let scope = Scope { item: has("for_each") || events == [FILE_EVENT], key: has("key"), reference: has("after") };
+        let is_for_files = events == [FILE_EVENT] && !has("for_each");
+        let scope = Scope { item: has("for_each") || is_for_files, key: has("key"), reference: has("after") };
         let url = |key| table.get_with(key, |entry| Pattern::url(entry, scope));
         let list = |key, read: &dyn Fn(&Entry) -> Result<String, ConfigError>| {
             table.get_with(key, non_empty_items)?.iter().flatten().map(read).collect::<Result<_, ConfigError>>()
@@ -160,7 +164,7 @@ impl Target {
             template: table.get_with("template", |entry| one_of(entry, &templates.names(), "templates"))?,
             file,
             success_when: table.get("success_when")?,
-            action: Action::read(&table, scope, &mut rules)?,
+            action: Action::read(&table, scope, is_for_files, &mut rules)?,
             rules,
         })
     }
@@ -185,7 +189,7 @@ impl FromEntry for TargetAuth {
 }
 
 impl Action {
-    fn read(table: &Table, scope: Scope, rules: &mut Rules) -> Result<Option<Self>, ConfigError> {
+    fn read(table: &Table, scope: Scope, is_for_files: bool, rules: &mut Rules) -> Result<Option<Self>, ConfigError> {
         let Some(key) = table.get_with("key", |entry| Pattern::key(entry, scope.item))? else {
             let stray = ACTION_KEYS.iter().find(|key| table.entry(key).is_some());
             let mend = r#"add key = "{orgId}-{taskId}" to make this target an action, or remove it"#;
@@ -201,7 +205,17 @@ impl Action {
             return Err(table.error("lookup_url", "is missing, but this target makes lookups", mend));
         }
         let reference_pattern = table.get("reference_pattern")?;
-        Ok(Some(Self { id_fields: key.item_fields(), key, reference, reference_pattern, lookup }))
+        let shares_references = table.get("shared_references")?.unwrap_or_default();
+        let mut id_fields = key.item_fields();
+        // Other bytes under the same id are another file.
+        let hash = Some(Pointer::new(["sha256"])).filter(|hash| is_for_files && !id_fields.contains(hash));
+        id_fields.extend(hash);
+        Ok(Some(Self { id_fields, key, reference, reference_pattern, lookup, shares_references }))
+    }
+
+    /// The one field of an element that the key has, if it has just one.
+    pub fn item_field(&self) -> Option<Pointer> {
+        <[Pointer; 1]>::try_from(self.key.item_fields()).ok().map(|[field]| field)
     }
 }
 

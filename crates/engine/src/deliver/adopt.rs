@@ -4,7 +4,7 @@
 //! finds the adopted one when its turn comes, and yields to that.
 
 use equitri_config::delivery::{Action, Target};
-use equitri_protocol::delivery::{Delivery, DeliveryId, DeliveryRecord, Step};
+use equitri_protocol::delivery::{Contradiction, Delivery, DeliveryId, DeliveryRecord, Step, Witness};
 use equitri_protocol::job::{Job, RowOutcome};
 use equitri_protocol::{Document, TaskKey, TaskRecord};
 use equitri_store::{Commit, StoreError, Stored};
@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::create::{WantedKey, give_key, put};
 use super::recipient::{read_task, recipient, wanted_key};
+use super::reference::claim_reference;
 use crate::connector::Connector;
 
 /// An order that a row of an adoption names.
@@ -38,7 +39,11 @@ pub(crate) async fn adopt(
         let mut adopted = Stored::new(adopted(connector, order, job));
         let holder =
             recipient(&connector.config, order.target, earlier.own.iter().map(|it| &it.value)).holder(&adopted);
+        let taken = Ok(RowOutcome::Failed(Contradiction::ReferenceTaken.to_string()));
         let Some(mut holder) = holder.and_then(|id| earlier.find(&id).cloned()) else {
+            if is_taken(connector, order, &adopted, commit).await? {
+                return taken;
+            }
             give_key_if_spelled(connector, order.action, &mut adopted, None, commit).await?;
             return put(connector, &mut adopted, commit).map(|()| RowOutcome::Changed);
         };
@@ -50,6 +55,9 @@ pub(crate) async fn adopt(
         }
         let result = holder.delivery.adopt(order.reference, &job.actor, now);
         if holder.delivery != before {
+            if result.is_ok() && is_taken(connector, order, &holder, commit).await? {
+                return taken;
+            }
             put(connector, &mut holder, commit)?;
             commit.wake(&holder.value);
         }
@@ -80,6 +88,16 @@ pub(crate) async fn give_keys(connector: &Connector, target: &Target, task: &Tas
     Ok(())
 }
 
+/// Whether another task holds the order. Otherwise `commit` gives it to this one.
+async fn is_taken(
+    connector: &Connector,
+    order: &ExistingOrder<'_>,
+    action: &DeliveryRecord,
+    commit: &mut Commit,
+) -> Result<bool, StoreError> {
+    Ok(claim_reference(connector, action, order.reference, Witness::Person, commit).await?.is_some())
+}
+
 fn adopted(connector: &Connector, order: &ExistingOrder, job: &Job) -> DeliveryRecord {
     let (name, now) = (order.target.name.as_str(), connector.clock.now().max(job.created));
     let delivery =
@@ -87,8 +105,8 @@ fn adopted(connector: &Connector, order: &ExistingOrder, job: &Job) -> DeliveryR
     // With the job's time, it is older than every event since, so that their follow-ups go to it.
     let mut record = DeliveryRecord::bare_action(delivery, name, order.task.clone(), job.created, false);
     record.name_link(connector.config.link_name(&order.task.link));
-    record.id_fields.clone_from(&order.action.id_fields);
-    record.item = order.item.zip(order.action.id_fields.first()).map(|(id, field)| {
+    record.id_fields = Vec::from_iter(order.action.item_field());
+    record.item = order.item.zip(record.id_fields.first()).map(|(id, field)| {
         let mut item = Value::Null;
         field.set(&mut item, id.into());
         item

@@ -1,34 +1,46 @@
 //! Takes a delivery as far as it can go now, with one call at most.
 
 use equitri_config::delivery::{BUS, CALLBACKS};
-use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::{CallResult, DeliveryId, DeliveryRecord, Facts, Rules, Sought, State, Step, Verdict};
-use equitri_protocol::health::Denial;
+use equitri_protocol::delivery::{
+    CallPermit, CallResult, DeliveryId, DeliveryRecord, Facts, Rules, Sought, State, Step, Verdict,
+};
+use equitri_protocol::health::{Capacity, Denial};
 use equitri_store::deliveries::TaskDeliveries;
 use equitri_store::{Commit, Record, StoreError, Stored};
 use futures::FutureExt;
 
 use super::bus::put_on_bus;
 use super::call::Allowance;
-use super::create::{change, put};
+use super::create::{change, put, replace_foreign_key};
 use super::recipient::{recipient, was_meant};
+use super::reference::claim_reference;
+use super::report::report;
 use super::request::Materials;
 use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::metrics::Metric;
-use crate::task::OpenTask;
 use crate::wake::Outcome;
-use crate::{logs, names};
+use crate::{logs, names, restore};
 
-/// The longest overdue may be in progress, or only have to wait for another.
-const PROBE_CANDIDATES: usize = 20;
+/// One worker takes no more steps than this. An order can have many follow-ups to release, one in each step.
+const MAX_STEPS: usize = 1000;
+
+/// How far a worker has come with a delivery.
+pub(super) enum Advanced {
+    Called(Verdict),
+    /// It is no fit probe, since its next call could put an order in doubt.
+    AtRisk,
+    Stopped(Outcome),
+}
 
 /// What follows once a step has been stored.
 enum Next<'a> {
     LookAgain,
     Call(Box<Claimed<'a>>),
-    Stop(Outcome),
+    End(Advanced),
 }
+
+const DONE: Next = Next::End(Advanced::Stopped(Outcome::Done));
 
 /// A delivery whose call this worker may make.
 struct Claimed<'a> {
@@ -41,21 +53,26 @@ struct Claimed<'a> {
 }
 
 pub(crate) async fn attempt(connector: &Connector, id: &DeliveryId) -> Result<Outcome, StoreError> {
-    Ok(advance(connector, id, false).await?.unwrap_or(Outcome::Done))
+    Ok(match advance(connector, id, Capacity::Usual).await? {
+        Advanced::Stopped(outcome) => outcome,
+        Advanced::Called(_) | Advanced::AtRisk => Outcome::Done,
+    })
 }
 
-/// Tries one delivery of a held target.
-pub(crate) async fn probe(connector: &Connector, target: &str) -> Result<(), StoreError> {
-    let Some(rules) = connector.config.deliveries.rules(target) else { return Ok(()) };
-    if Gate::of_target(connector, target).await?.change(|health, now| health.claim_probe(rules, now)).await? {
-        let overdue = Timestamp::default()..=connector.clock.now();
-        for id in connector.store.due_deliveries(target, overdue, PROBE_CANDIDATES).await? {
-            if advance(connector, &id, true).await?.is_none() {
-                break;
-            }
+pub(super) async fn advance(
+    connector: &Connector,
+    id: &DeliveryId,
+    capacity: Capacity,
+) -> Result<Advanced, StoreError> {
+    for _ in 0..MAX_STEPS {
+        match connector.transact(async |commit| step(connector, id, capacity, commit).await).boxed().await? {
+            Next::LookAgain => {}
+            Next::Call(claimed) => return call(connector, *claimed).await.map(Advanced::Called),
+            Next::End(advanced) => return Ok(advanced),
         }
     }
-    Ok(())
+    // It is still due, so the schedule goes on with it.
+    Ok(Advanced::Stopped(Outcome::Done))
 }
 
 /// What a worker knows of a delivery's circumstances. `deliveries` are its task's, if it is an action.
@@ -65,43 +82,35 @@ pub(super) async fn facts(
     materials: Option<&Materials<'_>>,
     deliveries: &TaskDeliveries,
 ) -> Result<Facts, StoreError> {
-    let action =
-        connector.config.deliveries.target(&record.target).filter(|it| it.action.is_some() && record.key.is_some());
+    let target = connector.config.deliveries.target(&record.target).filter(|_| record.key.is_some());
+    let action = target.and_then(|target| target.action.as_ref());
     let task = if action.is_some() { connector.store.task(&record.task).await? } else { None };
-    let ended = action.zip(task.filter(|record| record.task.is_finished()));
+    let ended = target.zip(task.filter(|record| record.task.is_finished()));
+    let provenance = if record.key.is_some() { restore::provenance(connector).await? } else { Default::default() };
     Ok(Facts {
         request: materials.and_then(|it| it.request.as_ref().ok()).map(|request| request.fingerprint()),
         address: materials.map(Materials::address).unwrap_or_default(),
         rival: record.rival(&deliveries.at(&record.target)),
         obsolete: ended
             .is_some_and(|(it, ended)| it.subscription.is_obsolete_at(ended.task.summary().status.as_deref())),
+        restore: provenance.unsettled().cloned(),
+        can_look_up: action.is_some_and(|action| action.lookup.is_some()) && !record.has_contested_key(),
         probe: false,
     })
-}
-
-/// Gives why it has made no call, or `None` if it has made one.
-async fn advance(connector: &Connector, id: &DeliveryId, is_probe: bool) -> Result<Option<Outcome>, StoreError> {
-    loop {
-        match connector.transact(async |commit| step(connector, id, is_probe, commit).await).boxed().await? {
-            Next::LookAgain => {}
-            Next::Call(claimed) => return call(connector, *claimed).await.map(|()| None),
-            Next::Stop(outcome) => return Ok(Some(outcome)),
-        }
-    }
 }
 
 async fn step<'a>(
     connector: &'a Connector,
     id: &DeliveryId,
-    is_probe: bool,
+    capacity: Capacity,
     commit: &mut Commit,
 ) -> Result<Next<'a>, StoreError> {
-    let Some(mut record) = connector.store.delivery(id).await? else { return Ok(Next::Stop(Outcome::Done)) };
+    let Some(mut record) = connector.store.delivery(id).await? else { return Ok(DONE) };
     logs::about_task(&record.task);
     logs::about_conversation(record.correlation_id.as_deref());
     let now = connector.clock.now();
     match (record.delivery.step(now), connector.config.deliveries.rules(&record.target)) {
-        (Step::Rest, _) => return Ok(Next::Stop(Outcome::not_yet(record.due(), now))),
+        (Step::Rest, _) => return Ok(Next::End(Advanced::Stopped(Outcome::not_yet(record.due(), now)))),
         (Step::Release(id), _) => {
             if let Some(mut waiter) = connector.store.delivery(&id).await? {
                 change(connector, &mut waiter, |waiter, now| waiter.delivery.resume(now)).await?;
@@ -122,14 +131,18 @@ async fn step<'a>(
         }
         (Step::Seek, _) => {
             if !seek(connector, &mut record).await? {
-                return Ok(Next::Stop(Outcome::Done));
+                return Ok(DONE);
             }
         }
+        (Step::AwaitWord, _) => match restore::provenance(connector).await?.restore.and_then(|it| it.settled) {
+            Some(settlement) => record.delivery.go_on_after_restore(&settlement.actor, now),
+            None => return Ok(DONE),
+        },
         (Step::Recover, Some(rules)) => record.delivery.recover(rules, now),
-        (Step::Claim, Some(rules)) => return claim(connector, record, rules, is_probe, commit).await,
+        (Step::Claim, Some(rules)) => return claim(connector, record, rules, capacity, commit).await,
         (Step::Recover | Step::Claim, None) => {
             tracing::warn!(delivery = %id, target = record.target, "a delivery's target is not configured");
-            return Ok(Next::Stop(Outcome::Done));
+            return Ok(DONE);
         }
     }
     put(connector, &mut record, commit).map(|()| Next::LookAgain)
@@ -139,30 +152,38 @@ async fn claim<'a>(
     connector: &'a Connector,
     mut record: Stored<DeliveryRecord>,
     rules: &'a Rules,
-    is_probe: bool,
+    capacity: Capacity,
     commit: &mut Commit,
 ) -> Result<Next<'a>, StoreError> {
-    let waits = Ok(Next::Stop(Outcome::Done));
     // The health is read before the task's other actions, so an adoption that has ended is seen among those.
     let mut gate = Gate::of_target(connector, &record.target).await?;
-    if !gate.health().takes_delivery(is_probe) || connector.config.deliveries.is_shadow(&record.target) {
-        return waits;
+    if !gate.health().takes_delivery(capacity) || connector.config.deliveries.is_shadow(&record.target) {
+        return Ok(DONE);
     }
     let mut deliveries = TaskDeliveries::default();
     if record.key.is_some() {
-        deliveries = connector.store.deliveries_of(&record.task).await?;
+        deliveries = connector.store.deliveries_that_bear_on(&record).await?;
         if names::block(connector, &record.task, &record.target, &deliveries).await? {
-            return waits;
+            return Ok(DONE);
+        }
+        if replace_foreign_key(connector, &mut record, commit).await? {
+            return put(connector, &mut record, commit).map(|()| Next::LookAgain);
         }
     }
-    match gate.admit().await? {
-        None => {}
-        Some(Denial::NextTurn(turn)) => return Ok(Next::Stop(Outcome::put_off(record.due(), turn))),
-        Some(_) => return waits,
-    }
     let materials = Materials::unless_for_bus(connector, &record).await?;
-    let facts = Facts { probe: is_probe, ..facts(connector, &record, materials.as_ref(), &deliveries).await? };
-
+    let facts = facts(connector, &record, materials.as_ref(), &deliveries).await?;
+    let facts = Facts { probe: capacity != Capacity::Usual, ..facts };
+    if capacity == Capacity::Probe && record.delivery.is_at_risk(rules, &facts, connector.clock.now()) {
+        return Ok(Next::End(Advanced::AtRisk));
+    }
+    match gate.admit_or_queue().await? {
+        None if gate.health().takes_delivery(capacity) => {}
+        Some(Denial::NextTurn(turn)) => {
+            record.delivery.await_turn(turn);
+            return put(connector, &mut record, commit).map(|()| DONE);
+        }
+        _ => return Ok(DONE),
+    }
     let now = connector.clock.now();
     let permit = if record.target == BUS && connector.bus.is_none() {
         record.delivery.skip("there is no EventBridge where this connector runs", now);
@@ -180,8 +201,9 @@ async fn claim<'a>(
     Ok(Next::Call(Box::new(Claimed { record, materials, allowance, rules, gate })))
 }
 
-async fn call(connector: &Connector, claimed: Claimed<'_>) -> Result<(), StoreError> {
+async fn call(connector: &Connector, claimed: Claimed<'_>) -> Result<Verdict, StoreError> {
     let Claimed { mut record, materials, allowance, rules, mut gate } = claimed;
+    assert!(record.exists() && record.delivery.state() == State::InProgress, "a call comes after its stored claim");
     let called = match materials {
         Some(materials) => materials.call(allowance).await,
         None => put_on_bus(connector, &record, allowance).await,
@@ -193,12 +215,7 @@ async fn call(connector: &Connector, claimed: Claimed<'_>) -> Result<(), StoreEr
         status = outcome.status, "called a target"
     );
 
-    let finishing = change(connector, &mut record, |record, now| {
-        let before = record.delivery.state();
-        record.delivery.finish(permit, outcome.clone(), rules, now);
-        before != State::Completed && record.delivery.state() == State::Completed
-    });
-    if finishing.await? == Some(true) {
+    if finish(connector, &mut record, permit, &outcome, rules).await? {
         connector.metrics.count(Metric::DeliveriesCompleted, &target);
     }
     // The task was erased during the call, and the target's health would keep an answer that may quote it.
@@ -212,7 +229,38 @@ async fn call(connector: &Connector, claimed: Claimed<'_>) -> Result<(), StoreEr
     if target != CALLBACKS {
         gate.change(|health, now| health.observe(&id, permit.call, &outcome, rules, now)).await?;
     }
-    Ok(())
+    Ok(outcome.verdict)
+}
+
+/// Stores the outcome of a call. Whether that has completed the delivery.
+async fn finish(
+    connector: &Connector,
+    record: &mut Stored<DeliveryRecord>,
+    permit: CallPermit,
+    outcome: &CallResult,
+    rules: &Rules,
+) -> Result<bool, StoreError> {
+    let finishing = connector.transact_from(record, async |record, commit| {
+        if !record.exists() {
+            return Ok(false);
+        }
+        let (before, now) = (record.delivery.clone(), connector.clock.now());
+        let has_completed =
+            |record: &DeliveryRecord| !before.is_finished() && record.delivery.state() == State::Completed;
+        record.delivery.finish(permit, outcome.clone(), rules, now);
+        if let Some(reference) = outcome.reference.as_ref().filter(|_| has_completed(record))
+            && claim_reference(connector, record, reference, permit.call.into(), commit).await?.is_some()
+        {
+            record.delivery = before.clone();
+            record.delivery.finish_with_foreign_reference(permit, outcome.clone(), rules, now);
+        }
+        if record.delivery != before {
+            put(connector, record, commit)?;
+            commit.wake(&record.value);
+        }
+        Ok(has_completed(record))
+    });
+    finishing.boxed().await
 }
 
 /// Finds the action that a follow-up comes after, or skips it. `false` if that cannot be told yet.
@@ -240,28 +288,4 @@ async fn seek(connector: &Connector, record: &mut DeliveryRecord) -> Result<bool
         record.delivery.lacks_action(was_meant, connector.clock.now());
     }
     Ok(true)
-}
-
-/// Raises `delivery_failed` if any delivery of the task calls for attention, and clears it otherwise.
-async fn report(connector: &Connector, record: &DeliveryRecord) -> Result<(), StoreError> {
-    let mut told = None;
-    loop {
-        // Another worker may report between our look and our write, so we look again after each write.
-        let deliveries = connector.store.deliveries_stored_with(&record.task).await?;
-        let trouble = DeliveryRecord::trouble(deliveries.iter().map(|record| &record.value));
-        if told.as_ref() == Some(&trouble) {
-            break;
-        }
-        if let Some(mut task) = OpenTask::stored(connector, &record.task).await? {
-            task.update(|decider| decider.deliveries_failing(trouble.as_deref())).await?;
-        }
-        told = Some(trouble);
-    }
-    if record.delivery.needs_person() {
-        let (state, target) = (record.delivery.state(), record.target.as_str());
-        tracing::warn!(task = %record.task, delivery = %record.id(), target, ?state, "a delivery needs a person");
-        let metric = if state == State::Unknown { Metric::UnknownOutcomes } else { Metric::DeliveriesFailed };
-        connector.metrics.count(metric, target);
-    }
-    Ok(())
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use equitri_protocol::delivery::{Call, CallPermit, CallResult, Kind, Stakes};
+use equitri_protocol::delivery::{Call, CallPermit, CallResult, Kind, Rules, Stakes, Verdict};
 use equitri_protocol::{Timestamp, retry_after};
 use equitri_wire::target::{
     Answer, Exchange, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, sign, signing_keys,
-    target_headers,
+    target_headers, trial,
 };
 use equitri_wire::{Certificates, Guard};
 use reqwest::Method;
@@ -78,6 +78,23 @@ impl Materials<'_> {
             .get(RETRY_AFTER)
             .and_then(|value| retry_after(value.to_str().ok()?, self.connector.clock.now()));
         Ok(CallResult { verdict: proof.verdict, status: Some(answer.status), detail, reference, retry_after: asked })
+    }
+
+    /// Asks the target something that can change nothing in it: the lookup of this action, or else its host's root.
+    /// The error is an outcome that shows that it still fails.
+    pub async fn ask_harmlessly(&self, rules: &Rules) -> Result<(), CallResult> {
+        let (Some(target), Ok(request)) = (self.target, &self.request) else { return Ok(()) };
+        let (connector, now) = (self.connector, self.connector.clock.now());
+        let outcome = if target.action.as_ref().is_some_and(|action| action.lookup.is_some()) {
+            let permit = CallPermit { number: 0, call: Call::Lookup, deadline: now + rules.timeout };
+            self.call(Allowance::new(permit, rules.timeout, now)).await?
+        } else {
+            let status = trial::reach(&*connector.network, target, request.url.clone(), &connector.secrets).await?;
+            CallResult { status: Some(status), ..CallResult::new(Verdict::of_root(status), "") }
+        };
+        // The answer may quote the task, and no erasure would find it in the target's health.
+        let failure = CallResult { detail: String::new(), ..outcome };
+        if failure.verdict == Verdict::Unavailable { Err(failure) } else { Ok(()) }
     }
 
     async fn exchange(

@@ -1,8 +1,8 @@
 //! What an operator does to one delivery.
 
 use equitri_config::delivery::Target;
-use equitri_protocol::Event;
-use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, InterventionError, Purpose, Resolution};
+use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, InterventionError, Purpose, Resolution, Witness};
+use equitri_protocol::{Event, TaskKey};
 use equitri_store::{Commit, StoreError};
 use serde_json::Value;
 
@@ -10,7 +10,9 @@ use self::DeliveryRefusal::CannotRebuild;
 use super::create::{WantedKey, give_key, put};
 use super::effects::Surroundings;
 use super::recipient::{read_task, wanted_key};
+use super::reference::claim_reference;
 use crate::connector::Connector;
+use crate::restore;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum DeliveryCommand {
@@ -30,6 +32,9 @@ pub enum DeliveryRefusal {
     Intervention(#[from] InterventionError),
     #[error("{0}")]
     CannotRebuild(&'static str),
+    /// The text does not name that task, which the caller may not be allowed to see.
+    #[error("another task holds that reference")]
+    ReferenceTaken(TaskKey),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -49,6 +54,11 @@ pub async fn command(
         }
         let before = record.value.clone();
         obey(connector, &mut record, command, actor, commit).await?;
+        if let DeliveryCommand::Resolve(Resolution::Completed { reference: Some(reference) }) = command
+            && let Some(holder) = claim_reference(connector, &record, reference, Witness::Person, commit).await?
+        {
+            return Err(DeliveryRefusal::ReferenceTaken(holder));
+        }
         let effect = Surroundings::of(connector, &before).await?.effect(&before, &record, command).await?;
         put(connector, &mut record, commit)?;
         commit.wake(&record.value);
@@ -66,6 +76,8 @@ pub(super) async fn obey(
     commit: &mut Commit,
 ) -> Result<(), DeliveryRefusal> {
     let now = connector.clock.now();
+    // What a person says after a restore counts, also of an action that no worker has looked at since.
+    restore::provenance(connector).await?.unsettled().inspect(|restore| record.delivery.learn_of(restore));
     match command {
         DeliveryCommand::Retry => {
             record.delivery.retry(&connector.config.deliveries.rules_or_default(&record.target), actor, now)?;
@@ -121,7 +133,7 @@ async fn rebuild(
 fn same_element(connector: &Connector, target: &Target, record: &DeliveryRecord, task: &Value) -> Option<Value> {
     let mut items = target.subscription.items(Some(task)).ok()?.into_iter().flatten();
     // An element that gave no key has nothing to be known by but its place.
-    if record.defect.is_some() {
+    if record.defect.is_some() && record.key.is_none() {
         return items.nth(record.id().element());
     }
     // A notice knows its element by the key of the action that it follows.

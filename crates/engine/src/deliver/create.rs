@@ -1,7 +1,9 @@
 //! Storing deliveries: a new one in its turn and with its key, and a change to one that is there.
 
+use std::sync::OnceLock;
+
 use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::{DeliveryRecord, Kind};
+use equitri_protocol::delivery::{DeliveryRecord, EventRecord, Kind};
 use equitri_store::deliveries::KeyOwner;
 use equitri_store::{Commit, StoreError, Stored};
 
@@ -16,17 +18,22 @@ pub(super) struct WantedKey<'a> {
 
 /// Stores a new delivery behind the last one of its task and target, unless another worker has stored it. Gives it as
 /// it is stored.
+///
+/// It depends on its event, so a worker that is late makes none for a task that has been erased meanwhile. That is a
+/// [`StoreError::Conflict`].
 pub(super) async fn create(
     connector: &Connector,
+    event: &Stored<EventRecord>,
     draft: DeliveryRecord,
     key: Option<&WantedKey<'_>>,
 ) -> Result<DeliveryRecord, StoreError> {
-    let mut record = Stored::new(draft);
+    let (mut record, first_try) = (Stored::new(draft), OnceLock::new());
     let creating = connector.transact_from(&mut record, async |record, commit| {
-        // Whoever came first has made this delivery, or else has taken the key for another task.
-        if record.exists() {
+        // Whoever came first has made this delivery, has taken the key for another task, or is done with the event.
+        if record.exists() || (first_try.set(()).is_err() && !connector.store.is_still_waiting(event).await?) {
             return Ok(());
         }
+        commit.depend_on(event);
         // Each callback has a receiver of its own, so it waits for no other.
         if record.kind != Kind::Callback
             && let Some(last) = connector.store.delivery_before(record).await?
@@ -43,7 +50,8 @@ pub(super) async fn create(
         }
         put(connector, record, commit)
     });
-    creating.await.map(|()| record.value)
+    creating.await?;
+    if record.exists() { Ok(record.value) } else { Err(StoreError::Conflict) }
 }
 
 /// Gives an action the first key that no other task owns. `commit` makes its task the owner.
@@ -63,6 +71,23 @@ pub(super) async fn give_key(
         break;
     }
     Ok(())
+}
+
+/// A key that was given while a rename hid the target's earlier keys may be another task's. Before it is first used,
+/// the action gets another. Whether it has.
+pub(super) async fn replace_foreign_key(
+    connector: &Connector,
+    action: &mut DeliveryRecord,
+    commit: &mut Commit,
+) -> Result<bool, StoreError> {
+    let is_renamed = connector.config.deliveries.names.all_of(&action.target).count() > 1;
+    let Some(key) = action.key.clone().filter(|_| is_renamed && action.delivery.attempts().is_empty()) else {
+        return Ok(false);
+    };
+    if !matches!(connector.store.key_owner(action, &key).await?, KeyOwner::AnotherTask) {
+        return Ok(false);
+    }
+    give_key(connector, action, &WantedKey { key, others: &[] }, Some(commit)).await.map(|()| true)
 }
 
 /// Adds the record to a commit, with the due time and the expiry that its state calls for.

@@ -113,10 +113,16 @@ impl<'a> Surroundings<'a> {
             (_, Some(cause)) => format!("It will be rejected unsent, since {cause}."),
             (_, None) => format!("It will be sent, with the task {version}."),
         };
-        Ok(match self.standing.wait_of(after).filter(|wait| !["backoff", "settling"].contains(&wait.code)) {
-            Some(wait) => format!("{next} {}", wait.message),
-            None => next,
-        })
+        Ok(
+            match self
+                .standing
+                .wait_of(after)
+                .filter(|wait| !["backoff", "settling", "rate_limit"].contains(&wait.code))
+            {
+                Some(wait) => format!("{next} {}", wait.message),
+                None => next,
+            },
+        )
     }
 
     fn follow_ups(&self, action: &DeliveryId) -> usize {

@@ -4,24 +4,35 @@
 //! that is cut short, repeated or run twice at once makes each delivery once, however many there are.
 
 use equitri_config::delivery::{BUS, CALLBACKS, Target};
-use equitri_protocol::delivery::{Cause, DeliveryRecord, Kind, Plan};
+use equitri_protocol::delivery::{Cause, DeliveryRecord, EventRecord, Kind, Occasion, Plan};
 use equitri_protocol::files::{AddedFile, FileEntry};
 use equitri_protocol::{Document, Event, TaskKey};
-use equitri_store::StoreError;
+use equitri_store::{StoreError, Stored};
 
 use super::create::{WantedKey, create};
 use super::recipient::{kind_of, read_task, recipient, wanted_key, was_meant};
 use super::request::is_wanted;
 use crate::connector::Connector;
-use crate::{logs, names};
+use crate::{logs, names, restore};
+
+/// The fan-out of one record of events.
+struct FanOut<'a> {
+    connector: &'a Connector,
+    record: &'a Stored<EventRecord>,
+}
 
 /// For the task's event records up to this number.
 pub(crate) async fn fan_out(connector: &Connector, task: &TaskKey, seq: u64) -> Result<(), StoreError> {
+    names::note_once(connector).await?;
     for mut record in connector.store.waiting_events(task, seq).await? {
         logs::about_task(task);
         logs::about_conversation(record.correlation_id.as_deref());
-        for cause in Vec::from_iter(record.causes()) {
-            fan_out_event(connector, cause).await?;
+        if let Err(error) = (FanOut { connector, record: &record }).run().await {
+            // Nothing has failed if another worker has finished the record, or if its task has been erased.
+            if connector.store.is_still_waiting(&record).await? {
+                return Err(error);
+            }
+            continue;
         }
         record.hand_to_feed(connector.clock.now() + connector.config.retention.records);
         // If it is not stored, another worker has done the same, or the task has been erased.
@@ -36,102 +47,150 @@ pub(super) fn draft(connector: &Connector, cause: Cause, target: &str, element: 
     cause.draft(target, kind_of(&connector.config, target), element, link, connector.clock.now())
 }
 
-async fn fan_out_event(connector: &Connector, cause: Cause<'_>) -> Result<(), StoreError> {
-    let (deliveries, record) = (&connector.config.deliveries, cause.record);
-    let mut targets = Vec::from_iter(deliveries.targets.values().filter(|target| concerns(connector, cause, target)));
-    targets.retain(|target| record.backfill.as_ref().is_none_or(|only| *only == target.name));
-    // An action has to exist before anything can come after it.
-    targets.sort_by_key(|target| deliveries.predecessors(target).count());
-    let reads_task =
-        targets.iter().any(|it| it.subscription.for_each.is_some() || it.when.is_some() || it.has_task_fields());
-    let document = read_task(connector, &record.task, cause.task_document().filter(|_| reads_task)).await?;
-    for target in targets {
-        fan_out_to(connector, target, cause, document.as_ref(), 0).await?;
-        send_earlier_files(connector, target, cause).await?;
+impl FanOut<'_> {
+    async fn run(&self) -> Result<(), StoreError> {
+        for cause in Vec::from_iter(self.record.causes()) {
+            self.fan_out_event(cause).await?;
+            self.catch_up(cause).await?;
+        }
+        Ok(())
     }
-    if record.backfill.is_none() && deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name()))
-    {
-        create(connector, DeliveryRecord { event_id: Some(cause.event_id()), ..draft(connector, cause, BUS, 0) }, None)
+
+    async fn fan_out_event(&self, cause: Cause<'_>) -> Result<(), StoreError> {
+        let connector = self.connector;
+        let (deliveries, record) = (&connector.config.deliveries, self.record);
+        let occasion = if record.backfill.is_some() { Occasion::Backfill } else { Occasion::Subscribed };
+        let mut targets =
+            Vec::from_iter(deliveries.targets.values().filter(|target| concerns(connector, cause, target)));
+        targets.retain(|target| record.backfill.as_ref().is_none_or(|only| *only == target.name));
+        // An action has to exist before anything can come after it.
+        targets.sort_by_key(|target| deliveries.predecessors(target).count());
+        let reads_task =
+            targets.iter().any(|it| it.subscription.for_each.is_some() || it.when.is_some() || it.has_task_fields());
+        let document = read_task(connector, &record.task, cause.task_document().filter(|_| reads_task)).await?;
+        for target in targets {
+            self.fan_out_to(target, cause, occasion, document.as_ref(), 0).await?;
+            self.send_earlier_files(target, cause, occasion).await?;
+        }
+        if record.backfill.is_none()
+            && deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name()))
+        {
+            create(
+                connector,
+                self.record,
+                DeliveryRecord { event_id: Some(cause.event_id()), ..draft(connector, cause, BUS, 0) },
+                None,
+            )
             .await?;
-    }
-    if let Event::OperationEnded(ending) = cause.event
-        && let Some((_, callback)) = record.callbacks.iter().find(|(id, _)| *id == ending.operation)
-    {
-        let callback = DeliveryRecord { callback: Some(callback.clone()), ..draft(connector, cause, CALLBACKS, 0) };
-        create(connector, callback, None).await?;
-    }
-    Ok(())
-}
-
-/// An order may be made long after its task's first files have come. They go to the order's followers now.
-async fn send_earlier_files(connector: &Connector, action: &Target, cause: Cause<'_>) -> Result<(), StoreError> {
-    let follows =
-        |it: &&Target| it.subscription.is_for_files() && it.action.is_some() && it.after.as_ref() == Some(&action.name);
-    let followers = Vec::from_iter(connector.config.deliveries.targets.values().filter(follows));
-    let (store, task) = (&connector.store, &cause.record.task);
-    if followers.is_empty()
-        || action.subscription.is_for_files()
-        || !store.actions_of(task, action.name.as_str()).await?.iter().any(|made| made.at == cause.record.at)
-    {
-        return Ok(());
-    }
-    let files = Vec::from_iter(store.inventory(task).await?.inventory.entries().filter_map(FileEntry::added));
-    let document = read_task(connector, task, cause.record.document.as_ref()).await?;
-    for (element, added) in (0..).zip(files) {
-        let cause = Cause { event: &Event::AttachmentAdded { added, test: cause.event.is_test() }, ..cause };
-        for follower in &followers {
-            if concerns(connector, cause, follower) {
-                fan_out_to(connector, follower, cause, document.as_ref(), element).await?;
-            }
         }
-    }
-    Ok(())
-}
-
-/// The deliveries are numbered from `first`.
-async fn fan_out_to(
-    connector: &Connector,
-    target: &Target,
-    cause: Cause<'_>,
-    document: Option<&Document>,
-    first: u8,
-) -> Result<(), StoreError> {
-    let (config, name) = (&connector.config, target.name.as_str());
-    let items = match target.subscription.items(document.map(Document::value)) {
-        Ok(items) => items,
-        Err(defect) => {
-            let defective = DeliveryRecord { defect: Some(defect), ..draft(connector, cause, name, 0) };
-            return create(connector, defective, None).await.map(drop);
+        if let Event::OperationEnded(ending) = cause.event
+            && let Some((_, callback)) = record.callbacks.iter().find(|(id, _)| *id == ending.operation)
+        {
+            let callback = DeliveryRecord { callback: Some(callback.clone()), ..draft(connector, cause, CALLBACKS, 0) };
+            create(connector, self.record, callback, None).await?;
         }
-    };
-    let is_backfill = cause.record.backfill.is_some();
-    let mut earlier = earlier_deliveries(connector, target, &cause.record.task, is_backfill).await?;
-    let file = cause.event.file().filter(|_| target.subscription.is_for_files()).map(AddedFile::described);
-    for (element, item) in (first..).zip(items) {
-        let mut record = DeliveryRecord { item: item.or(file.clone()), ..draft(connector, cause, name, element) };
-        let recipient = recipient(config, target, earlier.iter());
-        let when = |record: &DeliveryRecord| is_wanted(config, target, record, document);
-        let needs_key = match recipient.plan(&mut record, is_backfill, when, connector.clock.now()) {
-            Plan::Drop => continue,
-            Plan::UnlessOrderIsToCome { .. } if is_order_to_come(connector, target, &record).await? => continue,
-            Plan::UnlessOrderIsToCome { needs_key } => needs_key,
-            Plan::StoreWithKey => true,
-            Plan::Store => false,
+        Ok(())
+    }
+
+    /// A task that comes as new may have had its order before: it has been erased, or the table has been restored. The
+    /// follow-ups that take no `task.created` get it as a change, since that order has missed any number of them.
+    async fn catch_up(&self, cause: Cause<'_>) -> Result<(), StoreError> {
+        let (connector, record) = (self.connector, self.record);
+        let Some(update) = cause.event.as_update().filter(|_| record.backfill.is_none()) else { return Ok(()) };
+        let as_update = Cause { event: &update, ..cause };
+        let misses =
+            |it: &&Target| it.after.is_some() && concerns(connector, as_update, it) && !concerns(connector, cause, it);
+        let deliveries = &connector.config.deliveries;
+        let mut followers = Vec::from_iter(deliveries.targets.values().filter(misses));
+        if followers.is_empty() || !(record.is_return || restore::provenance(connector).await?.unsettled().is_some()) {
+            return Ok(());
+        }
+        followers.sort_by_key(|target| deliveries.predecessors(target).count());
+        let document = read_task(connector, &record.task, cause.task_document()).await?;
+        for follower in followers {
+            self.fan_out_to(follower, as_update, Occasion::CatchUp, document.as_ref(), 0).await?;
+        }
+        Ok(())
+    }
+
+    /// An order may be made long after its task's first files have come. They go to the order's followers now.
+    async fn send_earlier_files(
+        &self,
+        action: &Target,
+        cause: Cause<'_>,
+        occasion: Occasion,
+    ) -> Result<(), StoreError> {
+        let connector = self.connector;
+        let follows = |it: &&Target| {
+            it.subscription.is_for_files() && it.action.is_some() && it.after.as_ref() == Some(&action.name)
         };
-        let mut wanted = None;
-        if let Some(action) = target.action.as_ref().filter(|_| needs_key) {
-            match wanted_key(action, &record, document) {
-                Ok(key) => {
-                    record.id_fields.clone_from(&action.id_fields);
-                    wanted = Some(WantedKey { key, others: &recipient.deliveries });
+        let followers = Vec::from_iter(connector.config.deliveries.targets.values().filter(follows));
+        let (store, task) = (&connector.store, &cause.record.task);
+        if followers.is_empty()
+            || action.subscription.is_for_files()
+            || !store.actions_of(task, action.name.as_str()).await?.iter().any(|made| made.at == cause.record.at)
+        {
+            return Ok(());
+        }
+        let files = Vec::from_iter(store.inventory(task).await?.inventory.entries().filter_map(FileEntry::added));
+        let document = read_task(connector, task, cause.record.document.as_ref()).await?;
+        for (element, added) in (0..).zip(files) {
+            let cause = Cause { event: &Event::AttachmentAdded { added, test: cause.event.is_test() }, ..cause };
+            for follower in &followers {
+                if concerns(connector, cause, follower) {
+                    self.fan_out_to(follower, cause, occasion, document.as_ref(), element).await?;
                 }
-                Err(error) => record.defect = Some(format!("its key cannot be made: {error}")),
             }
         }
-        let made = create(connector, record, wanted.as_ref()).await?;
-        earlier.extend((made.kind == Kind::Action).then_some(made));
+        Ok(())
     }
-    Ok(())
+
+    /// The deliveries are numbered from `first`.
+    async fn fan_out_to(
+        &self,
+        target: &Target,
+        cause: Cause<'_>,
+        occasion: Occasion,
+        document: Option<&Document>,
+        first: u8,
+    ) -> Result<(), StoreError> {
+        let connector = self.connector;
+        let (config, name) = (&connector.config, target.name.as_str());
+        let items = match target.subscription.items(document.map(Document::value)) {
+            Ok(items) => items,
+            Err(defect) => {
+                let defective = DeliveryRecord { defect: Some(defect), ..draft(connector, cause, name, 0) };
+                return create(connector, self.record, defective, None).await.map(drop);
+            }
+        };
+        let mut earlier = earlier_deliveries(connector, target, &cause.record.task, occasion).await?;
+        let file = cause.event.file().filter(|_| target.subscription.is_for_files()).map(AddedFile::described);
+        for (element, item) in (first..).zip(items) {
+            let mut record = DeliveryRecord { item: item.or(file.clone()), ..draft(connector, cause, name, element) };
+            let recipient = recipient(config, target, earlier.iter());
+            let when = |record: &DeliveryRecord| is_wanted(config, target, record, document);
+            let needs_key = match recipient.plan(&mut record, occasion, when, connector.clock.now()) {
+                Plan::Drop => continue,
+                Plan::UnlessOrderIsToCome { .. } if is_order_to_come(connector, target, &record).await? => continue,
+                Plan::UnlessOrderIsToCome { needs_key } => needs_key,
+                Plan::StoreWithKey => true,
+                Plan::Store => false,
+            };
+            let mut wanted = None;
+            if let Some(action) = target.action.as_ref().filter(|_| needs_key) {
+                match wanted_key(action, &record, document) {
+                    Ok(key) => {
+                        record.id_fields.clone_from(&action.id_fields);
+                        wanted = Some(WantedKey { key, others: &recipient.deliveries });
+                    }
+                    Err(error) => record.defect = Some(format!("its key cannot be made: {error}")),
+                }
+            }
+            let made = create(connector, self.record, record, wanted.as_ref()).await?;
+            earlier.extend((made.kind == Kind::Action).then_some(made));
+        }
+        Ok(())
+    }
 }
 
 /// What a [`Recipient`](equitri_protocol::delivery::Recipient) needs. For a plain notice, that is nothing.
@@ -139,9 +198,9 @@ async fn earlier_deliveries(
     connector: &Connector,
     target: &Target,
     task: &TaskKey,
-    is_backfill: bool,
+    occasion: Occasion,
 ) -> Result<Vec<DeliveryRecord>, StoreError> {
-    if is_backfill {
+    if occasion == Occasion::Backfill {
         return Ok(connector.store.deliveries_of(task).await?.own.into_iter().map(|record| record.value).collect());
     }
     let before = connector.config.deliveries.predecessors(target).next();

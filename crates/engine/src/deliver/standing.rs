@@ -2,7 +2,7 @@
 
 use equitri_config::Reach;
 use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, GoneNames, Kind, State, is_ahead};
+use equitri_protocol::delivery::{Attempt, DeliveryId, DeliveryRecord, GoneNames, Kind, State, is_ahead};
 use equitri_protocol::health::Health;
 use equitri_store::deliveries::DeliveryFilter;
 use equitri_store::health::Callee;
@@ -102,11 +102,19 @@ impl<'a> Standing<'a> {
             (_, Some(other), _) => ("earlier_delivery", format!("It waits until {other} has finished.")),
             (.., Some(block)) => ("name_unaccounted", block),
             _ if ahead => ("clock_behind", "The clock has gone back, so it waits longer by as much.".to_owned()),
+            (Some(health), ..) if health.has_used_its_trials() => {
+                ("target_held", format!("It waits until a person resumes {target}, whose orders keep failing."))
+            }
             (Some(health), ..) if !health.is_open() => {
                 ("target_held", format!("It waits, since {target} is failing and gets only one probe at a time."))
             }
             _ if !later => return None,
-            _ if delivery.state() == State::Unknown => {
+            _ if delivery.awaits_turn() => {
+                ("rate_limit", format!("It waits for its turn under the rate limit of {target}."))
+            }
+            _ if delivery.state() == State::Unknown
+                || delivery.attempts().last().is_some_and(Attempt::has_found_nothing) =>
+            {
                 ("settling", "It waits before it asks the target again what became of it.".to_owned())
             }
             _ => ("backoff", "It waits before its next attempt, since the last one failed.".to_owned()),

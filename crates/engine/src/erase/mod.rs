@@ -72,6 +72,7 @@ pub async fn refresh(task: &mut OpenTask<'_>, actor: &str) -> Result<&'static st
                 return Err(ErasureRefusal::UnderWay);
             }
             commit.force_delete(TaskItem::Erasure.of(&task.record.key));
+            task.record.was_erased = true;
         }
         let (effect, decision) = task.decide(|decider| decider.refresh(actor));
         let effect = effect?;

@@ -7,7 +7,7 @@ use equitri_protocol::TaskKey;
 use equitri_protocol::delivery::DeliveryRecord;
 use equitri_protocol::erasure::Erasure;
 use equitri_protocol::feed::shard_of;
-use equitri_store::keys::TaskItem;
+use equitri_store::keys::{self, TaskItem};
 use equitri_store::{Commit, Key, Paging, Store, StoreError, Stored};
 use tokio::time::Instant;
 
@@ -127,7 +127,15 @@ impl Sweep<'_> {
         let action = config.deliveries.target(&record.target).and_then(|target| target.action.as_ref());
         let spell_key = |bare: &DeliveryRecord| deliver::wanted_key(action?, bare, None).ok();
         let remains = record.erased(action.map_or(&[], |it| &it.id_fields), spell_key, self.connector.clock.now());
+        // A delivery from after the erasure may wait for this one, which will not be there to wake it.
+        let later = record.delivery.waiters().iter().filter(|id| !self.erasure.takes_event(id.record()));
+        let mut waiters = self.store.get_many::<DeliveryRecord>(&Vec::from_iter(later.map(keys::delivery))).await?;
         let erasing = self.commit(|commit| {
+            for waiter in &mut waiters {
+                waiter.delivery.resume(self.connector.clock.now());
+                waiter.plan(config.retention.records);
+                commit.put(waiter)?;
+            }
             let Some(remains) = remains else {
                 commit.delete(&record);
                 return Ok(());

@@ -14,6 +14,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::connector::Connector;
+use crate::restore;
 
 /// With one more of the largest events, and escaped once more by Lambda, a page still fits its 6 MB.
 const FULL_PAGE_BYTES: usize = 512 * 1024;
@@ -41,8 +42,10 @@ struct Chosen {
 /// The events after the cursor, or from the oldest that is kept. The page always has a next one.
 pub async fn read(connector: &Connector, paging: &Paging, reach: &Reach) -> Result<Page<Box<RawValue>>, FeedError> {
     let mut from = paging.position(Position::parse)?;
+    let restore = restore::provenance(connector).await?.restore.map(|restore| restore.noticed);
     let is_fresh = match &from {
         None => true,
+        Some(position) if position.restore != restore => false,
         Some(Position { freshness: Some(it), .. }) => {
             it.holds(connector.config.retention.records, connector.clock.now())
         }
@@ -61,7 +64,7 @@ pub async fn read(connector: &Connector, paging: &Paging, reach: &Reach) -> Resu
             break;
         }
     }
-    Ok(Page { items, next: from.map(Cursor::new) })
+    Ok(Page { items, next: from.map(|position| Cursor::new(Position { restore, ..position })) })
 }
 
 async fn read_once(
@@ -79,7 +82,8 @@ async fn read_once(
         reads.push(read_shard(&connector.store, head.shard, head.entries, from, searched));
     }
     let (starts, mut shards): (Vec<_>, Vec<_>) = try_join_all(reads).await?.into_iter().unzip();
-    let mut end = Position { shards: std::array::from_fn(|shard| starts[shard]), freshness: Some(freshness) };
+    let mut end =
+        Position { shards: std::array::from_fn(|shard| starts[shard]), freshness: Some(freshness), restore: None };
 
     let mut chosen = Vec::new();
     let choose = |record: &EventRecord, index| {

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use equitri_config::{Files, Link, Resend};
-use equitri_protocol::files::{FileRef, FileRefusal, Outline, Part};
+use equitri_protocol::files::{FileRef, FileRefusal, Outline, Part, stray_references};
 use equitri_protocol::{Contents, Document, TaskKey};
 use equitri_store::StoreError;
 use equitri_store::files::{Chunks, FileStore};
@@ -21,6 +21,9 @@ use crate::task::OpenTask;
 const MAX_FUNCTION_ANSWER: u64 = 6_200_000;
 const TOO_LARGE: &str = "the task with its contents is larger than the 6 MB that a function can answer, and the \
                          link's files.redirect is false";
+
+pub(crate) const STRAY_FILES: &str = "the task has files that the link's `files` no longer cover, and the peer would \
+    get their references in place of them: put that setting back as it was, or refresh the task";
 
 /// The answer to the peer's FETCH.
 pub enum FetchReply {
@@ -63,6 +66,16 @@ pub(crate) async fn reply(
         Some(bucket) if files.redirect => FetchReply::Redirect(bucket.park_answer(&key, json).await?),
         Some(_) => FetchReply::Unservable(TOO_LARGE),
     })
+}
+
+/// Whether this version of the task holds a reference that would leave as it is.
+pub(crate) async fn has_stray_files(task: &OpenTask<'_>, version: &Document) -> Result<bool, StoreError> {
+    let strays = stray_references(version, task.link().files.as_ref().map(|files| &files.rules));
+    if strays.is_empty() {
+        return Ok(false);
+    }
+    let record = task.connector.store.inventory(&task.record.key).await?;
+    Ok(strays.iter().any(|file| record.inventory.knows(file)))
 }
 
 /// Refuses a write whose result the peer could never fetch. `attached` is the file that comes with it.

@@ -9,7 +9,7 @@ mod take;
 mod transfer;
 
 pub use answer::FetchReply;
-pub(crate) use answer::{check_servable, reply};
+pub(crate) use answer::{STRAY_FILES, check_servable, has_stray_files, reply};
 pub use headers::disposition;
 pub use inventory::{inventory, retry};
 pub(crate) use take::{TaskKeeper, take_next};

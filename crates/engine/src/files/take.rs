@@ -69,16 +69,20 @@ async fn claim(task: &OpenTask<'_>, files: &Files) -> Result<ControlFlow<Outcome
     let (connector, is_admitted) = (task.connector, std::sync::OnceLock::new());
     let claiming = connector.transact(async |commit| {
         let mut record = connector.store.inventory(&task.record.key).await?;
+        let unclaimed = record.inventory.clone();
         let Some(claim) = record.inventory.claim(files.timeout, connector.clock.now()) else {
             return Ok(Break(Outcome::not_yet(record.due(), connector.clock.now())));
         };
         // A lost race takes no second turn under the rate limit.
         if matches!(claim.attachment.whereabouts, Whereabouts::Url(_)) && is_admitted.set(()).is_ok() {
-            match Gate::of_link(connector, task.link()).await?.admit().await? {
+            match Gate::of_link(connector, task.link()).await?.admit_or_queue().await? {
                 None => {}
                 Some(Denial::Hanging | Denial::Paused) => return Ok(Break(Outcome::Done)),
-                Some(Denial::NextTurn(at) | Denial::NotBefore(at)) => {
-                    return Ok(Break(Outcome::put_off(record.due(), at)));
+                Some(Denial::NotBefore(at)) => return Ok(Break(Outcome::put_off(record.due(), at))),
+                Some(Denial::NextTurn(turn)) => {
+                    record.inventory = unclaimed;
+                    record.inventory.await_turn(turn);
+                    return commit.put(&mut record).map(|()| Break(Outcome::Done));
                 }
             }
         }

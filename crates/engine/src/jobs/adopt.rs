@@ -13,7 +13,7 @@ use equitri_protocol::job::{AdoptionRow, AwaitedTask, Job, Stage, Then};
 use equitri_protocol::{Intake, TaskKey, TaskRecord};
 use equitri_store::{StoreError, Stored};
 
-use super::{ROWS_IN_A_STEP, side_by_side, target_is_gone};
+use super::{side_by_side, target_is_gone};
 use crate::connector::Connector;
 use crate::deliver::{self, ExistingOrder};
 use crate::gate::Gate;
@@ -53,7 +53,7 @@ pub(super) async fn step(connector: &Connector, job: &mut Job) -> Result<Then, S
 }
 
 async fn record(connector: &Connector, target: &Target, job: &mut Job, next: usize) -> Result<Then, StoreError> {
-    let rows = connector.store.rows_of(job, next, ROWS_IN_A_STEP).await?;
+    let rows = connector.store.rows_of(job, next, job.rows_in_step()).await?;
     if rows.is_empty() {
         let_target_go_on(connector, job).await?;
         job.stage = Stage::Fetching { next: 0, awaited: Vec::new() };
@@ -109,10 +109,10 @@ async fn fetch(
 ) -> Result<Then, StoreError> {
     let asked = connector.clock.now();
     let mut awaited = look_at(connector, target, job, awaited).await?;
-    let mut rows = connector.store.rows_of(job, next, ROWS_IN_A_STEP).await?;
+    let mut rows = connector.store.rows_of(job, next, job.rows_in_step()).await?;
     let slowest = rows.iter().filter_map(|row| connector.link(row.task.link.as_str())?.rate_limit).min();
-    let most = slowest.map_or(ROWS_IN_A_STEP, |per_second| (per_second as usize * SECONDS_AHEAD).min(MAX_AWAITED));
-    rows.truncate(if job.dry_run { ROWS_IN_A_STEP } else { most.saturating_sub(awaited.len()) });
+    let most = slowest.map_or(job.rows_in_step(), |per_second| (per_second as usize * SECONDS_AHEAD).min(MAX_AWAITED));
+    rows.truncate(if job.dry_run { job.rows_in_step() } else { most.saturating_sub(awaited.len()) });
 
     let results = side_by_side(rows.iter().map(|row| take_in(connector, target, job, row)).collect()).await?;
     for (row, result) in rows.iter().zip(results) {

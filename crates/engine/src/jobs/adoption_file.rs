@@ -11,7 +11,7 @@ use equitri_protocol::job::AdoptionRow;
 use equitri_protocol::{Id, TaskKey};
 use equitri_store::jobs::MAX_ROWS;
 
-use super::spreadsheet::{from_text, is_placeholder, is_rounded};
+use super::spreadsheet::{from_text, is_placeholder, is_reformatted, is_rounded};
 
 /// What the gateway passes on to a function.
 pub const MAX_FILE_BYTES: usize = 4_000_000;
@@ -29,6 +29,8 @@ pub struct FileFaults(Vec<String>);
 struct Line {
     number: usize,
     cells: Vec<String>,
+    /// For each cell, whether it was marked as text, and so is meant as it stands.
+    is_marked: Vec<bool>,
     /// A quotation mark has swallowed the rows after it.
     is_unclosed: bool,
 }
@@ -71,6 +73,18 @@ pub fn read(bytes: &[u8]) -> Result<Vec<AdoptionRow>, FileFaults> {
     if rows.is_empty() { Err("the file has no rows under its header".to_owned().into()) } else { Ok(rows) }
 }
 
+/// For a target at which each order is one task's.
+pub(super) fn check_references(rows: &[AdoptionRow]) -> Result<(), FileFaults> {
+    let (mut first_with, mut faults) = (HashMap::new(), Vec::new());
+    for row in rows.iter().filter(|row| row.reference.is_some()) {
+        let first = *first_with.entry(&row.reference).or_insert(row);
+        if first.task != row.task {
+            faults.push(format!("row {} has the reference of row {}, for another task", row.row, first.row));
+        }
+    }
+    FileFaults::check(faults)
+}
+
 /// `text` has no line end but `\n`.
 fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
     let mut reader =
@@ -84,8 +98,9 @@ fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
         // The reader passes over empty lines, which a spreadsheet counts.
         number += 1 + raw.len() - raw.trim_start_matches('\n').len();
         let is_unclosed = record.iter().any(|cell| cell.contains('\n')) && raw.matches('"').count() % 2 == 1;
-        let cells = record.iter().map(|cell| from_text(cell.trim_matches(is_blank)).to_owned()).collect();
-        Some(Line { number, cells, is_unclosed })
+        let trimmed = record.iter().map(|cell| cell.trim_matches(is_blank));
+        let (cells, is_marked) = trimmed.map(|cell| (from_text(cell).to_owned(), from_text(cell) != cell)).unzip();
+        Some(Line { number, cells, is_marked, is_unclosed })
     })
 }
 
@@ -138,7 +153,8 @@ impl Header {
         }
         let cell = |column: usize| {
             let text = self.places[column].and_then(|place| line.cells.get(place)).filter(|text| !text.is_empty());
-            text.map(|text| check(COLUMNS[column], text).map(|()| text.clone())).transpose()
+            let is_marked = self.places[column].and_then(|place| line.is_marked.get(place)) == Some(&true);
+            text.map(|text| check(COLUMNS[column], text, is_marked).map(|()| text.clone())).transpose()
         };
         let id = |column: usize| {
             let text = cell(column)?.ok_or_else(|| format!("has no {}", COLUMNS[column]))?;
@@ -150,13 +166,17 @@ impl Header {
     }
 }
 
-fn check(column: &str, text: &str) -> Result<(), String> {
+fn check(column: &str, text: &str, is_marked: bool) -> Result<(), String> {
     let problem = match () {
         () if text.contains(char::REPLACEMENT_CHARACTER) => "is not UTF-8: save the file as \"CSV UTF-8\"",
         () if text.len() > MAX_REFERENCE_BYTES => "is too long",
         () if text.contains(char::is_control) => "holds a line break or another control character",
         () if is_rounded(text) => {
             "is a number that a spreadsheet has rounded: format the column as text, and fill it again"
+        }
+        () if !is_marked && is_reformatted(text) => {
+            "is ambiguous, since a spreadsheet writes a whole number so: write it as it was, or put ' before it if this \
+             is how it is spelled"
         }
         () if column == "reference" && is_placeholder(text) => "names no order: leave the cell empty if there is none",
         () => return Ok(()),

@@ -61,7 +61,7 @@ pub async fn adopt(
                 "the file names orders, and the target makes none: name the one with a `key`",
             ));
         }
-        Some(action) if by_element && action.id_fields.len() != 1 && orders().next().is_some() => {
+        Some(action) if by_element && action.item_field().is_none() && orders().next().is_some() => {
             return Err(JobRefusal::UnfitTarget(
                 "the target's key has several fields of an element, and `item` can name only one",
             ));
@@ -74,6 +74,9 @@ pub async fn adopt(
     };
     let unfit = orders().filter(|row| row.item.is_some() != by_element);
     FileFaults::check(unfit.map(|row| format!("row {} {fault}", row.row)).collect())?;
+    if target.action.as_ref().is_some_and(|action| !action.shares_references && target.after.is_none()) {
+        adoption_file::check_references(&rows)?;
+    }
     start(connector, JobKind::Adopt, target, &rows, dry_run, actor).await
 }
 

@@ -11,18 +11,16 @@ mod walk;
 
 pub use commands::{JobRefusal, adopt, backfill, cancel, find, list};
 use equitri_protocol::job::{Job, JobId, JobKind, JobState, RowOutcome, Then};
-use equitri_store::{Record, StoreError, keys};
+use equitri_store::{Record, StoreError, Stored, keys};
 use futures::{StreamExt, stream};
 pub(crate) use index::{are_built, plan_indexes, wake_to_index};
 
 use crate::connector::Connector;
 use crate::wake::Outcome;
 
-const ROWS_IN_A_STEP: usize = 100;
 /// Each may hold the documents of a task.
 const ROWS_AT_ONCE: usize = 8;
 
-/// If a write of the job is lost, another worker has taken it, or a person has cancelled it.
 pub(crate) async fn advance(connector: &Connector, id: &JobId) -> Result<Outcome, StoreError> {
     let Some(mut job) = connector.store.get::<Job>(&keys::job(id)).await? else { return Ok(Outcome::Done) };
     let now = connector.clock.now();
@@ -35,6 +33,7 @@ pub(crate) async fn advance(connector: &Connector, id: &JobId) -> Result<Outcome
             return Ok(Outcome::Done);
         }
         step(connector, &mut job).await?;
+        store_step(connector, job).await?;
     } else {
         while let Some(rows) = connector.store.some_rows_of(&job).await? {
             let mut commit = connector.store.begin();
@@ -43,8 +42,25 @@ pub(crate) async fn advance(connector: &Connector, id: &JobId) -> Result<Outcome
             connector.try_commit(commit).await?;
         }
         job.retire(connector.config.retention.records, now);
+        connector.try_put(&mut job).await?;
     }
-    connector.try_put(&mut job).await.map(|_| Outcome::Done)
+    Ok(Outcome::Done)
+}
+
+/// A step that has outlasted its lease counts all the same, unless another worker has ended it first, or a person has
+/// cancelled the job. Otherwise two slow workers could take the job from each other for ever.
+async fn store_step(connector: &Connector, mut job: Stored<Job>) -> Result<(), StoreError> {
+    let result = job.value.clone();
+    if connector.try_put(&mut job).await? {
+        return Ok(());
+    }
+    let storing = connector.transact(async |commit| {
+        let stored = connector.store.get::<Job>(&result.key()).await?;
+        let Some(mut job) = stored.filter(|job| job.lacks_step_of(&result)) else { return Ok(()) };
+        job.value = result.clone();
+        commit.put(&mut job)
+    });
+    storing.await
 }
 
 async fn step(connector: &Connector, job: &mut Job) -> Result<(), StoreError> {

@@ -24,6 +24,20 @@ pub fn is_rounded(cell: &str) -> bool {
         .is_some_and(|(digits, power)| is_number(digits) && is_number(power))
 }
 
+/// Whether it reads as a whole number that has been given decimals or groups, as in `1041.0`, `1041,00` or `1,041`.
+pub fn is_reformatted(cell: &str) -> bool {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_grouped = |text: &str| {
+        let groups = Vec::from_iter(text.split([',', '.', ' ', '\u{a0}', '\u{202f}', '\'']));
+        let fits =
+            |(place, group): (usize, &&str)| is_digits(group) && (group.len() == 3 || (place == 0 && group.len() < 3));
+        groups.len() > 1 && !text.starts_with('0') && groups.iter().enumerate().all(fits)
+    };
+    let without_zeros =
+        cell.rsplit_once(['.', ',']).filter(|(_, zeros)| is_digits(zeros) && zeros.trim_matches('0').is_empty());
+    is_grouped(cell) || without_zeros.is_some_and(|(whole, _)| is_digits(whole) || is_grouped(whole))
+}
+
 /// Whether it is a formula's error, such as `#N/A`, `#NV` or `#VERW!`, or a common word for a missing value.
 pub fn is_placeholder(cell: &str) -> bool {
     let is_error = |name: &str| {
@@ -39,5 +53,5 @@ fn would_change(cell: &str) -> bool {
     let is_numeric = cell.starts_with(|c: char| c.is_ascii_digit())
         && cell.chars().all(|c| c.is_ascii_digit() || ".,-/:eE".contains(c));
     let is_plain = cell.len() <= MAX_PLAIN_DIGITS && cell.parse::<u64>().is_ok_and(|number| number.to_string() == cell);
-    is_formula || (is_numeric && !is_plain)
+    is_formula || (is_numeric && !is_plain) || is_reformatted(cell)
 }

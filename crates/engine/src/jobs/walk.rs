@@ -8,7 +8,7 @@ use equitri_protocol::job::{Job, RowOutcome, Stage, Then};
 use equitri_protocol::{Id, TaskKey};
 use equitri_store::{Page, Paging, StoreError};
 
-use super::{ROWS_IN_A_STEP, side_by_side, target_is_gone};
+use super::{side_by_side, target_is_gone};
 use crate::connector::Connector;
 use crate::deliver;
 
@@ -29,7 +29,7 @@ pub(super) async fn backfill(connector: &Connector, job: &mut Job) -> Result<The
 /// The tasks of the next step.
 pub(super) async fn next_tasks(connector: &Connector, job: &Job, links: &[Id]) -> Result<Page<TaskKey>, StoreError> {
     let after = if let Stage::Walking { after } = &job.stage { after.clone() } else { None };
-    connector.store.task_keys(links, &Paging { after, ..Paging::oldest(ROWS_IN_A_STEP) }).await
+    connector.store.task_keys(links, &Paging { after, ..Paging::oldest(job.rows_in_step()) }).await
 }
 
 /// Counts the tasks of a step, and moves past them. Whether there are more.

@@ -39,6 +39,9 @@ pub async fn fetch(
     };
     let Some((reference, count)) = served else { return Ok(None) };
     let document = task.version(reference).await?;
+    if files::has_stray_files(&task, &document).await? {
+        return Ok(Some(FetchReply::Unservable(files::STRAY_FILES)));
+    }
     let document = link.policy.as_sent(document);
     let body = link.task_body(key, &document, count, connector.clock.now());
     files::reply(connector, &mut task, body, our_url).await.map(Some)

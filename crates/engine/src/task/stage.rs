@@ -67,6 +67,8 @@ impl OpenTask<'_> {
             commit.force_put(&LogRecord { task: record.key.clone(), seq: record.logs, entries, expires })?;
         }
 
+        let holds_content = !record.documents().is_empty() || record.pending.is_some();
+        assert!(record.task.erased_at().is_none() || !holds_content, "an erased task holds no content");
         if record != self.record.value {
             self.record.value = record;
             commit.put(&mut self.record)?;
@@ -158,7 +160,7 @@ impl OpenTask<'_> {
             deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name()))
                 || deliveries.targets.values().any(|target| cause.concerns(&target.subscription, &self.link.name))
         };
-        !record.callbacks.is_empty() || record.causes().any(is_wanted)
+        !record.callbacks.is_empty() || record.is_return || record.causes().any(is_wanted)
     }
 }
 

@@ -18,11 +18,11 @@ pub use equitri_store::work::{DuePartition, Queue, WakeUp, Work};
 use equitri_store::{Key, StoreError};
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryFutureExt};
-pub use runner::{Failed, run};
+pub use runner::{Failed, failing, run};
 
 use crate::connector::Connector;
 use crate::wake::Outcome;
-use crate::{deliver, erase, files, jobs, names, source, sync};
+use crate::{deliver, erase, files, jobs, names, restore, source, sync};
 
 /// Begins a piece of one queue's work, or gives `None` for another's. A Lambda function names only its own, and so links
 /// none of the others' code.
@@ -53,6 +53,7 @@ pub const DELIVER: Worker = |connector, work| {
         Work::Expire(task) => erase::expire(connector, task).map_ok(done).boxed(),
         Work::PlanIndexes => jobs::plan_indexes(connector).map_ok(done).boxed(),
         Work::NoteNames => names::note(connector, &[]).map_ok(done).boxed(),
+        Work::NoteTable => restore::provenance(connector).map_ok(done).boxed(),
         Work::Fetch(_) | Work::TakeFile(_) | Work::Indicate(_) | Work::Retry(_) => return None,
     })
 };

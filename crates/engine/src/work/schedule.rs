@@ -7,6 +7,7 @@ use equitri_config::Link;
 use equitri_protocol::Timestamp;
 use equitri_protocol::delivery::NameRegister;
 use equitri_protocol::health::Health;
+use equitri_protocol::restore::Provenance;
 use equitri_store::health::Callee;
 use equitri_store::work::{DuePartition, Work};
 use equitri_store::{StoreError, failing};
@@ -15,7 +16,7 @@ use futures::future::{join_all, try_join_all};
 use crate::connector::Connector;
 use crate::metrics::Metric;
 use crate::wake::{HORIZON, PARTITION_SHARE};
-use crate::{jobs, names};
+use crate::{jobs, names, restore};
 
 /// A call to a peer that hangs holds a worker until the timeout. A full share of them would hold all workers.
 const FAILING_SHARE: usize = PARTITION_SHARE / 10;
@@ -25,6 +26,7 @@ pub struct Survey {
     healths: Vec<(Callee, Health)>,
     failing: Vec<(Work, Timestamp)>,
     register: NameRegister,
+    provenance: Provenance,
 }
 
 /// One run of the schedule, with its metrics.
@@ -36,7 +38,10 @@ pub async fn run(connector: &Connector) -> Result<(), StoreError> {
 
 pub async fn wake_what_is_due(connector: &Connector) -> Result<Survey, StoreError> {
     let (healths, failing) = futures::try_join!(connector.store.healths(), connector.store.failing_work())?;
-    let (shares, waiting) = (shares_by(connector, &healths), HashSet::<_>::from_iter(failing.iter().map(|it| &it.0)));
+    // If the table does not say what it is, the actions wait. Nothing else has to.
+    let provenance = restore::wake_to_note(connector).await;
+    let shares = shares_by(connector, &healths, provenance.as_ref().is_ok_and(Provenance::is_settled));
+    let waiting = HashSet::<_>::from_iter(failing.iter().map(|it| &it.0));
     // Failing work stays the oldest of its partition, and must not use up the share.
     let reads = Vec::from_iter(shares.iter().map(|(it, share)| connector.due_soon(it, share + waiting.len())));
     let found = join_all(reads).await;
@@ -52,15 +57,19 @@ pub async fn wake_what_is_due(connector: &Connector) -> Result<Survey, StoreErro
     found.into_iter().try_for_each(|due| due.map(drop))?;
 
     jobs::wake_to_index(connector).await?;
-    Ok(Survey { healths, failing, register: names::wake_to_note(connector).await? })
+    Ok(Survey { healths, failing, register: names::wake_to_note(connector).await?, provenance: provenance? })
 }
 
 /// Counts what the gauges show, without a run.
 pub async fn publish_gauges(connector: &Connector) -> Result<(), StoreError> {
     let store = &connector.store;
-    let (healths, failing, register) =
-        futures::try_join!(store.healths(), store.failing_work(), names::register(connector))?;
-    publish(connector, Survey { healths, failing, register }).await
+    let (healths, failing, register, provenance) = futures::try_join!(
+        store.healths(),
+        store.failing_work(),
+        names::register(connector),
+        restore::wake_to_note(connector)
+    )?;
+    publish(connector, Survey { healths, failing, register, provenance }).await
 }
 
 /// When the first work falls due from this time on. It lets a test or the demo skip the time between.
@@ -74,12 +83,17 @@ pub async fn next_due(connector: &Connector, from: Timestamp) -> Result<Option<T
 
 /// The partitions whose work may be done, each with its number of wake-ups.
 pub async fn shares(connector: &Connector) -> Result<Vec<(DuePartition, usize)>, StoreError> {
-    Ok(shares_by(connector, &connector.store.healths().await?))
+    let is_settled = restore::wake_to_note(connector).await?.is_settled();
+    Ok(shares_by(connector, &connector.store.healths().await?, is_settled))
 }
 
 /// The work of a paused link or a held target stays in its partitions, which nobody walks meanwhile. So nothing has to be
 /// moved to stop or restart either, and nothing can be left behind.
-fn shares_by(connector: &Connector, healths: &[(Callee, Health)]) -> Vec<(DuePartition, usize)> {
+fn shares_by(
+    connector: &Connector,
+    healths: &[(Callee, Health)],
+    restore_is_settled: bool,
+) -> Vec<(DuePartition, usize)> {
     let (config, mut shares) = (&connector.config, Vec::new());
     let horizon = connector.clock.now() + HORIZON;
     for (callee, health) in healths.iter().filter(|(_, it)| it.is_open() && it.asked_to_wait(horizon).is_none()) {
@@ -96,6 +110,7 @@ fn shares_by(connector: &Connector, healths: &[(Callee, Health)]) -> Vec<(DuePar
     let events = config.links.values().flat_map(Link::names).map(DuePartition::events);
     let messages = config.source_names.all().map(DuePartition::messages);
     let others = events.chain(messages).chain([DuePartition::probes(), DuePartition::upkeep()]);
+    let others = others.chain(restore_is_settled.then(DuePartition::awaiting_word));
     shares.extend(others.map(|partition| (partition, PARTITION_SHARE)));
     shares
 }
@@ -103,6 +118,7 @@ fn shares_by(connector: &Connector, healths: &[(Callee, Health)]) -> Vec<(DuePar
 async fn publish(connector: &Connector, survey: Survey) -> Result<(), StoreError> {
     let metrics = &connector.metrics;
     metrics.record(Metric::WorkFailing, "", survey.failing.len() as u64);
+    metrics.record(Metric::RestoreUnsettled, "", survey.provenance.unsettled().is_some().into());
     for (callee, health) in survey.healths {
         if let Callee::Target(name) = callee {
             metrics.record(Metric::TargetHeld, &name, health.held_since().is_some().into());

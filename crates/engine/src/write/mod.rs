@@ -11,6 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 use equitri_config::{Link, Reach, SchemaMode};
 use equitri_protocol::delivery::Callback;
+use equitri_protocol::files::FileRefusal;
 use equitri_protocol::{
     Contents, Count, Decider, Dependency, Document, Draft, OperationId, Outcome, TaskKey, Timestamp, Write,
 };
@@ -124,8 +125,14 @@ impl WriteRequest<'_> {
         let (result, mut decision) = task
             .decide_contents(|decider, contents| self.apply(connector, decider, contents, write, count, now))
             .await?;
+        result?;
+        if let Some(view) = decision.contents.as_ref().and_then(|contents| contents.view.as_ref())
+            && files::has_stray_files(task, view).await?
+        {
+            return Err(FileRefusal::Unservable(files::STRAY_FILES.to_owned()).into());
+        }
         decision.operation = Some(self.begin(id, task, now));
-        result.map(|()| decision)
+        Ok(decision)
     }
 
     fn apply(

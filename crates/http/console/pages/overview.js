@@ -1,5 +1,6 @@
 // The first page: what needs a person, and then the health of links, targets and sources.
 
+import { connectorAttention } from "../parts/connector.js";
 import { el } from "../parts/dom.js";
 import { linkHealth, sourceHealth, targetHealth } from "../parts/health.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
@@ -19,6 +20,7 @@ export function overviewPage(_, query) {
   const limited = `This key has ${session.key.access} access. Mending these needs operate.`;
   return [
     el("div.title", {}, heading("Needs attention"), muted("Oldest first. ", !may("operate") && limited)),
+    connectorAttention(),
     el("section.panel", { "aria-label": "Needs attention" }, list),
     panel("Links", linkHealth()),
     !session.key.links && panel("Targets", targetHealth()),

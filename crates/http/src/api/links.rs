@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
-use equitri_engine::{Connector, names, sync};
+use equitri_engine::{Connector, names, sync, work};
 use equitri_protocol::delivery::{GoneName, GoneNames};
 use equitri_protocol::{Id, Role, Timestamp};
 use futures::future::try_join_all;
@@ -12,6 +12,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::api::access::{Filtered, Operator, Reader};
+use crate::api::health::failing_on;
 use crate::api::list::{List, PageQuery};
 use crate::api::request::{InPath, InQuery};
 use crate::api::targets::CLOCK_BEHIND;
@@ -146,9 +147,10 @@ async fn view_gone(connector: &Connector, name: &Id, link: &GoneName) -> Result<
 }
 
 async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNames) -> Result<Link, Problem> {
-    let (health, backlog, ahead) = futures::try_join!(
+    let (health, backlog, failing, ahead) = futures::try_join!(
         sync::link::health(connector, link),
         sync::link::backlog(connector, &link.name),
+        work::failing(connector),
         sync::link::is_ahead_of_clock(connector, link)
     )?;
     let makes_actions = connector.config.deliveries.targets.values().any(|target| target.action.is_some());
@@ -165,7 +167,9 @@ async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNam
             () if failure.is_some() => "failing",
             () => "ok",
         },
-        stranded: block.or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
+        stranded: block
+            .or_else(|| failing_on(connector, link.name.as_str(), &failing))
+            .or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
         paused: health.is_paused(),
         index: link.index.keys().map(Id::to_string).collect(),
         failing_since: failing_since.map(text),

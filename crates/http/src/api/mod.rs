@@ -4,6 +4,7 @@ mod access;
 mod attachments;
 mod deliveries;
 mod events;
+mod health;
 mod jobs;
 mod links;
 mod list;
@@ -82,6 +83,8 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(sources::messages::retry))
         .routes(routes!(sources::messages::ignore))
         .routes(routes!(sources::retry))
+        .routes(routes!(health::show))
+        .routes(routes!(health::settle))
         .routes(routes!(events::feed))
         .routes(routes!(access::key))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use equitri_engine::deliver::target::{self, TargetBacklog, TargetStanding};
-use equitri_engine::{Connector, names};
+use equitri_engine::{Connector, names, restore};
 use equitri_protocol::delivery::{GoneNames, Kind};
 use equitri_protocol::{Id, Timestamp};
 use futures::future::try_join_all;
@@ -13,6 +13,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::api::access::{Operator, Reader};
+use crate::api::health::UNSETTLED;
 use crate::api::list::{List, PageQuery};
 use crate::api::request::{InPath, InQuery};
 use crate::{Problem, Shared};
@@ -20,6 +21,8 @@ use crate::{Problem, Shared};
 pub(super) const CLOCK_BEHIND: &str = "Work is stored with a time that has not come yet, so the clock has gone back. \
     What was waiting then waits longer by as much. Check the machine's clock.";
 
+const ORDERS_FAIL: &str = "It answers harmless requests, and yet two more orders have ended in doubt. So no further \
+    order is tried until a person resumes it: mend it first.";
 const ADOPTING: &str = "An adoption is recording the orders that it has. It is called again as soon as that is done.";
 
 /// Its deliveries are counted up to 1,000 of each sort.
@@ -168,6 +171,7 @@ async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Tar
     let left = gone.targets.iter().find(|gone| gone.name == name).map(|gone| gone.explain("target"));
     let was_action = left.is_some() && names::register(connector).await?.was_action(name);
     let block = block(connector, name, gone);
+    let is_restored = kind == Kind::Action && restore::provenance(connector).await?.unsettled().is_some();
     Ok(Target {
         name: name.to_owned(),
         kind: if was_action { Kind::Action } else { kind },
@@ -183,6 +187,8 @@ async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Tar
         failure: health.failure().map(|(_, cause)| cause.to_owned()),
         stranded: left
             .or(block)
+            .or_else(|| health.has_used_its_trials().then(|| ORDERS_FAIL.to_owned()))
+            .or_else(|| is_restored.then(|| UNSETTLED.to_owned()))
             .or_else(|| health.is_adopting().then(|| ADOPTING.to_owned()))
             .or_else(|| is_ahead_of_clock.then(|| CLOCK_BEHIND.to_owned())),
         effect: None,

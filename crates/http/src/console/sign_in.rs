@@ -6,14 +6,16 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
 use axum::response::IntoResponse;
-use equitri_config::{Config, ConsoleClient, IdentityProvider};
+use equitri_config::{Config, ConsoleClient, IdentityProvider, MAX_MESSAGE_BYTES};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::api::arguments;
+use crate::body::read_strangers_body;
 use crate::{Problem, Shared};
 
 pub async fn begin(State(connector): Shared, body: Body) -> Result<Json<Value>, Problem> {
-    let url = connector.auth.begin_sign_in(client(&connector.config)?, &arguments(body).await?).await;
+    let url = connector.auth.begin_sign_in(client(&connector.config)?, &strangers_arguments(body).await?).await;
     let url = url.map_err(|cause| {
         tracing::error!(cause, "a sign-in cannot begin");
         Problem::new(StatusCode::SERVICE_UNAVAILABLE, "auth_unavailable", "the company's sign-in cannot be reached")
@@ -22,7 +24,7 @@ pub async fn begin(State(connector): Shared, body: Body) -> Result<Json<Value>, 
 }
 
 pub async fn finish(State(connector): Shared, body: Body) -> Result<impl IntoResponse, Problem> {
-    let token = connector.auth.finish_sign_in(client(&connector.config)?, &arguments(body).await?).await;
+    let token = connector.auth.finish_sign_in(client(&connector.config)?, &strangers_arguments(body).await?).await;
     let token = token.map_err(|error| Problem::caller_refused(&connector, error, ""))?;
     Ok(([(CACHE_CONTROL, "no-store")], Json(json!({"token": token}))))
 }
@@ -30,4 +32,8 @@ pub async fn finish(State(connector): Shared, body: Body) -> Result<impl IntoRes
 pub fn client(config: &Config) -> Result<(&IdentityProvider, &ConsoleClient), Problem> {
     let found = config.identity_provider.as_ref().and_then(|provider| Some((provider, provider.console.as_ref()?)));
     found.ok_or_else(|| Problem::not_found("not_found", "the configuration has no api.jwt.console"))
+}
+
+async fn strangers_arguments<T: DeserializeOwned>(body: Body) -> Result<T, Problem> {
+    arguments(read_strangers_body(body, MAX_MESSAGE_BYTES).await?.into()).await
 }

@@ -12,6 +12,8 @@ pub enum Contradiction {
     OtherReference(String),
     #[error("its action has been sent, and may have made a second order: look in the target, and resolve the delivery")]
     MayHaveActed,
+    #[error("another task holds its reference: search the tasks for that, and correct the one that is wrong")]
+    ReferenceTaken,
 }
 
 impl Delivery {

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::doubt::Doubt;
+use super::restore::KnownRestore;
 use super::{Address, CallResult, Delivery, DeliveryId, OnUnknown, Rules, State, Verdict, push_bounded};
+use crate::restore::Restore;
 use crate::{Lease, Timestamp};
 
 /// Probes can go on for as long as an outage does, and a stored item cannot grow with them.
@@ -38,6 +40,10 @@ pub struct Facts {
     pub rival: Option<DeliveryId>,
     /// The delivery would create something for a task that has ended.
     pub obsolete: bool,
+    /// The table is a restored one, and nobody has settled that yet.
+    pub restore: Option<Restore>,
+    /// A lookup would tell whether it has been made.
+    pub can_look_up: bool,
     pub probe: bool,
 }
 
@@ -67,6 +73,14 @@ pub(super) struct Tries {
     #[serde(default)]
     unlogged_sends: u32,
     pub(super) doubt: Option<Doubt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) restore: Option<KnownRestore>,
+}
+
+impl Attempt {
+    pub fn has_found_nothing(&self) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.verdict == Verdict::NotFound)
+    }
 }
 
 impl Delivery {
@@ -75,6 +89,8 @@ impl Delivery {
         let call = self.next_call(rules, facts, now)?;
         let number = self.tries.log.last().map_or(1, |last| last.number.saturating_add(1));
         if call == Call::Send {
+            let may_repeat = self.tries.doubt.is_none() || matches!(rules.on_unknown, OnUnknown::Retry { .. });
+            assert!(may_repeat, "an action in doubt is sent again only to a target that remembers its key");
             self.tries.sends = self.tries.sends.saturating_add(u32::from(!facts.probe));
             self.tries.request = facts.request.filter(|_| self.once);
             self.tries.address = self.once.then_some(facts.address);
@@ -84,6 +100,14 @@ impl Delivery {
         self.tries.unlogged_sends += u32::from(dropped.is_some_and(|dropped| dropped.call == Call::Send));
         self.enter(State::InProgress, Some(Lease::new(rules.longest_attempt(), now).end()), now);
         Some(CallPermit { number, call, deadline: now + rules.longest_attempt() })
+    }
+
+    /// Whether its next call could leave one more order in doubt. A repeat cannot, and neither can an order that
+    /// lookups have settled before: it is not a further one, and they will settle it again.
+    pub fn is_at_risk(&self, rules: &Rules, facts: &Facts, now: Timestamp) -> bool {
+        let was_in_doubt = self.tries.log.iter().flat_map(|it| &it.outcome).any(|it| it.verdict == Verdict::Unknown);
+        let settles_itself = self.tries.doubt.is_some() || (was_in_doubt && rules.on_unknown == OnUnknown::Lookup);
+        self.once && !settles_itself && self.clone().next_call(rules, facts, now) == Some(Call::Send)
     }
 
     /// Records what came of a permit, also if its lease has run out meanwhile.
@@ -135,6 +159,7 @@ impl Delivery {
     }
 
     pub(super) fn next_call(&mut self, rules: &Rules, facts: &Facts, now: Timestamp) -> Option<Call> {
+        facts.restore.iter().for_each(|restore| self.learn_of(restore));
         if self.tries.doubt.is_some() {
             return self.settling_call(rules, facts, now);
         }
@@ -143,7 +168,12 @@ impl Delivery {
             self.order.replaced_by = Some(rival.clone());
             return None;
         }
-        if self.once && rules.lookup_first && !self.tries.absent {
+        let may_exist = self.once && !self.tries.absent;
+        if may_exist && facts.restore.is_some() && !facts.can_look_up {
+            self.await_word(now);
+            return None;
+        }
+        if may_exist && (facts.restore.is_some() || rules.lookup_first) {
             return Some(Call::Lookup);
         }
         if facts.obsolete {

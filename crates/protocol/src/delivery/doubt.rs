@@ -37,6 +37,12 @@ impl Doubt {
     fn new(since: Timestamp, until: Timestamp, resend: Timestamp) -> Self {
         Self { since, until, resend, missing_since: None, looked_elsewhere: false, about_another: false }
     }
+
+    /// Another request may have been under way until then.
+    pub(super) fn prolong(&mut self, until: Timestamp) {
+        self.until = self.until.max(until);
+        self.missing_since = None;
+    }
 }
 
 impl Delivery {
@@ -110,6 +116,10 @@ impl Delivery {
                 return self.enter(State::Unknown, Some(now + rules.settle), now);
             }
             resend = doubt.resend;
+        }
+        // The connector on the lost table may have sent it just before the restore.
+        if let Some(settled) = self.tries.restore.map(|it| it.last_call + rules.settle).filter(|it| asked < *it) {
+            return self.enter(State::Pending, Some(settled), now);
         }
         (self.tries.doubt, self.tries.absent) = (None, true);
         self.try_again(self.tries.sends, resend, rules, now);

@@ -11,7 +11,7 @@ impl Delivery {
     /// One that may have had its effect stays `unknown`, and keeps its key, until a person resolves it.
     pub fn erased(&self, now: Timestamp) -> Option<Self> {
         let mut action = self.clone();
-        let may_have_acted = action.tries.doubt.is_some() || action.state == State::InProgress;
+        let may_have_acted = action.tries.doubt.is_some() || action.state == State::InProgress || action.awaits_word();
         let replaced_by = action.order.replaced_by.take();
         (action.tries, action.order, action.reported) = (Tries::default(), Waits::default(), false);
         action.order.replaced_by = replaced_by;

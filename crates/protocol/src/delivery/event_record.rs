@@ -26,6 +26,9 @@ pub struct EventRecord {
     /// The one target that a backfill has made it for. Neither the feed nor the bus gets it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backfill: Option<Id>,
+    /// The task has come back after an erasure.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_return: bool,
     /// Set once its deliveries are made. It then waits for a reader of the feed, until this time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_until: Option<Timestamp>,
@@ -41,8 +44,13 @@ pub struct Cause<'a> {
 
 impl EventRecord {
     /// The task's next record. It is counted in `task`, which must be stored with it.
-    pub fn next(task: &mut TaskRecord, events: Vec<Event<DocumentRef>>, now: Timestamp) -> Self {
+    pub fn next(task: &mut TaskRecord, mut events: Vec<Event<DocumentRef>>, now: Timestamp) -> Self {
         task.events += 1;
+        let is_return = task.was_erased && events.iter().any(|event| event.as_update().is_some());
+        // The backend's own task is not new to it, and must not get the order that a new one would.
+        for event in events.iter_mut().filter(|_| is_return && task.made_by_backend) {
+            *event = event.as_update().unwrap_or(event.clone());
+        }
         Self {
             task: task.key.clone(),
             seq: task.events,
@@ -53,6 +61,7 @@ impl EventRecord {
             callbacks: Vec::new(),
             correlation_id: None,
             backfill: None,
+            is_return,
             kept_until: None,
         }
     }

@@ -66,6 +66,11 @@ impl DeliveryId {
         &self.0[..SEQUENCE_END]
     }
 
+    /// The beginning that the ids of one event's elements share.
+    pub fn event(&self) -> &str {
+        &self.0[..SEQUENCE_END + 12]
+    }
+
     /// Its [`EventPosition::record`].
     pub fn record(&self) -> u64 {
         u64::from_str_radix(&self.0[SEQUENCE_END..SEQUENCE_END + 8], 16).unwrap_or_default()

@@ -20,6 +20,8 @@ mod proof;
 mod purpose;
 mod recipient;
 mod record;
+mod reference;
+mod restore;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -39,8 +41,9 @@ pub use operator::{InterventionError, Note, Outlook, Resolution};
 pub use payload::Payload;
 pub use proof::{Proof, Stakes, SuccessTest};
 pub use purpose::{KnownAction, Precedent, Purpose};
-pub use recipient::{Plan, Recipient, Sought};
+pub use recipient::{Occasion, Plan, Recipient, Sought};
 pub use record::{Callback, DeliveryRecord, Kind, ShadowRequest};
+pub use reference::Witness;
 pub use rules::{OnUnknown, Rules, is_ahead};
 
 use crate::Timestamp;
@@ -75,6 +78,8 @@ pub struct Delivery {
     changed: Timestamp,
     /// When the next call may start, or the lease ends. None while it waits for a delivery or a person.
     wake: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    awaits: Option<Awaited>,
     order: order::Waits,
     tries: attempt::Tries,
     /// It is a follow-up that was skipped because an action that should exist does not.
@@ -83,6 +88,16 @@ pub struct Delivery {
     /// Whether the task has been told that this delivery calls for attention.
     reported: bool,
     notes: Vec<Note>,
+}
+
+/// What a delivery waits for, beside another delivery or the end of a pause between attempts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Awaited {
+    /// Under its target's rate limit.
+    Turn,
+    /// A person's, after a restore.
+    Word,
 }
 
 /// What a worker has to do next for a delivery.
@@ -98,6 +113,8 @@ pub enum Step {
     Meet(DeliveryId),
     /// Look for the action that it follows, and store [`Delivery::after`] or [`Delivery::lacks_action`].
     Seek,
+    /// If the restore has been settled, store [`Delivery::go_on_after_restore`].
+    AwaitWord,
     /// The lease has run out: store [`Delivery::recover`].
     Recover,
     /// If the target's [health](crate::health) admits a call: store [`Delivery::claim`], call, and store [`Delivery::finish`].
@@ -114,6 +131,7 @@ impl Delivery {
             reference: None,
             changed: now,
             wake: Some(now),
+            awaits: None,
             order: order::Waits::default(),
             tries: attempt::Tries::default(),
             orphaned: false,
@@ -134,6 +152,9 @@ impl Delivery {
         if self.reported != self.calls_for_attention() {
             return Step::Report;
         }
+        if self.awaits_word() {
+            return Step::AwaitWord;
+        }
         if self.wake.is_none_or(|wake| wake > now) {
             return Step::Rest;
         }
@@ -148,12 +169,22 @@ impl Delivery {
     /// When [`Delivery::step`] has something to do.
     pub fn due(&self) -> Option<Timestamp> {
         let untidy = self.next_waiter().is_some() || self.reported != self.calls_for_attention();
-        if untidy { Some(self.changed) } else { self.wake }
+        if untidy || self.awaits_word() { Some(self.changed) } else { self.wake }
     }
 
     /// When its next call may start, unless one is under way or it waits for a delivery or a person.
     pub fn next_call_at(&self) -> Option<Timestamp> {
         self.wake.filter(|_| self.state != State::InProgress)
+    }
+
+    /// Gives it its place in the line for the target's rate limit.
+    pub fn await_turn(&mut self, turn: Timestamp) {
+        self.wake = Some(turn);
+        self.awaits = Some(Awaited::Turn);
+    }
+
+    pub fn awaits_turn(&self) -> bool {
+        self.awaits == Some(Awaited::Turn)
     }
 
     pub fn reported(&mut self) {
@@ -212,6 +243,7 @@ impl Delivery {
 
     fn enter(&mut self, state: State, wake: Option<Timestamp>, now: Timestamp) {
         (self.state, self.wake, self.changed, self.reason) = (state, wake, now, None);
+        self.awaits = None;
     }
 
     fn stop(&mut self, state: State, reason: &str, now: Timestamp) {

@@ -52,7 +52,7 @@ impl Delivery {
     /// Starts afresh, with all its attempts. An unknown outcome is still settled before anything is sent.
     pub fn retry(&mut self, rules: &Rules, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
         self.check_open()?;
-        if self.unsettleable(rules, now).is_some() {
+        if self.unsettleable(rules, now).is_some() || self.awaits_word() {
             return Err(InterventionError::Unsettled);
         }
         // Somebody may have made the result by hand while the delivery was stuck.
@@ -67,7 +67,7 @@ impl Delivery {
         self.check_open()?;
         // A receiver that got a notice would drop the new one as a repeat, since its id stays.
         let unanswered = self.attempts().iter().flat_map(|it| &it.outcome).any(|it| it.verdict == Verdict::Unknown);
-        if self.tries.doubt.is_some() || (unanswered && !self.once) {
+        if self.tries.doubt.is_some() || self.awaits_word() || (unanswered && !self.once) {
             return Err(InterventionError::MayHaveActed);
         }
         self.tries.absent = false;
@@ -141,7 +141,7 @@ impl Delivery {
         }
     }
 
-    fn restart(&mut self, now: Timestamp) {
+    pub(super) fn restart(&mut self, now: Timestamp) {
         (self.tries.sends, self.tries.failed_lookups) = (0, 0);
         self.enter(if self.tries.doubt.is_some() { State::Unknown } else { State::Pending }, Some(now), now);
     }

@@ -21,12 +21,27 @@ pub(super) struct Waits {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) replaced_by: Option<DeliveryId>,
     waiters: Vec<DeliveryId>,
+    /// The same event has made the delivery before it, for another element.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_further_element: bool,
 }
 
 impl Delivery {
     /// Puts a new delivery behind the last one of its task and target.
     pub fn follow(&mut self, last: &Self) {
         self.order.previous = if last.is_finished() { last.order.previous.clone() } else { Some(last.id.clone()) };
+        self.order.is_further_element = last.id.event() == self.id.event();
+    }
+
+    /// Whether the actions that its own event has made can be left out of the search for its rivals. They were
+    /// compared with each other when they were made, and only an operator can have changed that since.
+    pub fn is_cleared_within_event(&self) -> bool {
+        self.order.is_further_element && self.notes.is_empty()
+    }
+
+    /// Those that are due no more until it has finished.
+    pub fn waiters(&self) -> &[DeliveryId] {
+        &self.order.waiters
     }
 
     /// Holds a new delivery until an action has completed. It is skipped if the action is.

@@ -139,6 +139,11 @@ impl Verdict {
             _ => Unknown,
         }
     }
+
+    /// What the answer to a `HEAD` of its host's root says of a target. One that refuses the request is there to do so.
+    pub fn of_root(status: u16) -> Self {
+        if matches!(status, 408 | 425 | 429 | 500 | 502..) { Unavailable } else { Done }
+    }
 }
 
 fn is_error(result: &Value) -> bool {

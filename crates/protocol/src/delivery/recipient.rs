@@ -16,6 +16,15 @@ pub struct Recipient<'a> {
     pub before: Option<Box<Self>>,
 }
 
+/// Why a target is offered an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    Subscribed,
+    Backfill,
+    /// A follow-up gets a task that has come back, whose order has missed whatever changed meanwhile.
+    CatchUp,
+}
+
 /// What becomes of a draft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Plan {
@@ -45,12 +54,16 @@ impl Recipient<'_> {
     pub fn plan(
         &self,
         draft: &mut DeliveryRecord,
-        is_backfill: bool,
+        occasion: Occasion,
         when: impl FnOnce(&DeliveryRecord) -> Result<bool, String>,
         now: Timestamp,
     ) -> Plan {
-        let has_had_it = if is_backfill { !self.lacks(draft) } else { self.has_been_shown(draft) };
-        match if has_had_it { Ok(false) } else { when(draft) } {
+        let is_needless = match occasion {
+            Occasion::Subscribed => self.has_been_shown(draft),
+            Occasion::Backfill => !self.lacks(draft),
+            Occasion::CatchUp => !self.has_action_to_follow(draft) || self.has_been_shown(draft),
+        };
+        match if is_needless { Ok(false) } else { when(draft) } {
             Ok(true) => {}
             Ok(false) => return Plan::Drop,
             Err(defect) => {
@@ -86,9 +99,7 @@ impl Recipient<'_> {
                 earlier.as_action().is_some_and(|action| self.purpose(draft).action_to_follow(&[action]).is_none());
             earlier.id().record() != draft.id().record() && earlier.delivery.is_on_record() && !is_for_another_element
         });
-        let can_follow =
-            |action: &DeliveryRecord| action.delivery.holds_key() || (self.is_shadow && action.shadow.is_some());
-        !has_had_it && self.before.as_ref().is_none_or(|before| before.action_for(draft, can_follow).is_some())
+        !has_had_it && self.has_action_to_follow(draft)
     }
 
     /// Looks among this target's actions for the one that a follow-up comes after.
@@ -105,6 +116,12 @@ impl Recipient<'_> {
     /// Of the actions that hold the key for what the record is about, the one that has come furthest.
     pub fn holder(&self, record: &DeliveryRecord) -> Option<DeliveryId> {
         self.purpose(record).holder(&self.actions(|_| true)).cloned()
+    }
+
+    fn has_action_to_follow(&self, draft: &DeliveryRecord) -> bool {
+        let can_follow =
+            |action: &DeliveryRecord| action.delivery.holds_key() || (self.is_shadow && action.shadow.is_some());
+        self.before.as_ref().is_none_or(|before| before.action_for(draft, can_follow).is_some())
     }
 
     /// What an action of this target's would be for, if it were made for the record's task and element.
@@ -139,10 +156,20 @@ impl DeliveryRecord {
     /// two lines of a task. A target would take them for one, so all but the first get a suffix. `others` are the
     /// task's other actions at the target.
     pub fn key_candidates(&self, wanted: String, others: &[&Self]) -> impl Iterator<Item = String> + use<> {
-        let holders = others.iter().filter(|it| it.delivery.holds_key() && it.event.is_test() == self.event.is_test());
+        let others = others.iter().filter(|it| it.id() != self.id() && it.event.is_test() == self.event.is_test());
+        let holders = others.filter(|it| it.delivery.holds_key());
         let in_use = Vec::from_iter(holders.filter_map(|holder| holder.key.clone()));
-        let suffix = digest(&self.task.to_string())[..8].to_owned();
-        std::iter::successors(Some(wanted), move |key| Some(format!("{key}~{suffix}")))
+        let suffix = self.key_suffix();
+        std::iter::successors(Some(wanted), move |key| Some(format!("{key}{suffix}")))
             .filter(move |key| !in_use.contains(key))
+    }
+
+    /// Whether another action has spelled its key first. Before a restore, this one may have been the first.
+    pub fn has_contested_key(&self) -> bool {
+        self.key.as_ref().is_some_and(|key| key.ends_with(&self.key_suffix()))
+    }
+
+    fn key_suffix(&self) -> String {
+        format!("~{}", &digest(&self.task.to_string())[..8])
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Delivery, DeliveryId, KnownAction, Purpose, State};
+use super::{Delivery, DeliveryId, KnownAction, Purpose, State, Step};
 use crate::{Count, DocumentRef, Event, Id, PeerChange, Pointer, TaskKey, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,6 +152,11 @@ impl DeliveryRecord {
         self.key.as_ref().map(|_| KnownAction { delivery: &self.delivery, purpose: self.purpose() })
     }
 
+    /// Whether nothing is left to do for it until the restore is settled.
+    pub fn only_awaits_word(&self) -> bool {
+        self.delivery.step(self.delivery.changed()) == Step::AwaitWord
+    }
+
     /// Whether it has been due, and unfinished, ever since its event.
     pub fn is_first_attempt(&self) -> bool {
         self.due == Some(self.at) && matches!(self.delivery.state(), State::Pending | State::InProgress)
@@ -168,6 +173,8 @@ impl DeliveryRecord {
                 |due| delivery.state() == State::Pending && delivery.attempts().is_empty() && due == delivery.changed();
             self.due = delivery.due().map(|due| if is_new(due) { due.min(self.at) } else { due });
         }
+        let is_looked_after = delivery.is_finished() || delivery.needs_person() || delivery.awaited().is_some();
+        assert!(delivery.due().is_some() || is_looked_after, "an unfinished delivery is due, or waits for someone");
         let is_kept = self.due.is_some() || !delivery.is_finished() || (self.key.is_some() && delivery.is_on_record());
         self.expires = (!is_kept).then(|| delivery.changed() + retention);
         // Credentials are kept no longer than they are needed.

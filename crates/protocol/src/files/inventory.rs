@@ -117,6 +117,17 @@ impl Inventory {
         self.entries.iter().find(|entry| entry.file.as_ref() == Some(file))
     }
 
+    /// Whether a version of the task may hold this reference for one of its files.
+    pub fn knows(&self, file: &FileRef) -> bool {
+        let carried = Whereabouts::Stored(file.clone());
+        self.with_bytes(file).is_some() || self.entries.iter().any(|entry| entry.attachment.whereabouts == carried)
+    }
+
+    /// Puts off the files that are due, until the link has a turn for one.
+    pub fn await_turn(&mut self, turn: Timestamp) {
+        self.entries.iter_mut().flat_map(|entry| &mut entry.due).for_each(|due| *due = turn.max(*due));
+    }
+
     pub fn due(&self) -> Option<Timestamp> {
         self.entries().filter_map(|entry| entry.due).min()
     }
@@ -235,18 +246,23 @@ impl FileEntry {
 
     fn shown_again(self, shown: Attachment, now: Timestamp) -> Self {
         let is_alike = shown.name == self.attachment.name && shown.size == self.attachment.size;
-        let needs_nothing = match &shown.whereabouts {
-            same if *same == self.attachment.whereabouts => true,
+        let known = self.attachment.whereabouts.clone();
+        let is_kept = self.stored().is_some() && is_alike;
+        let unchanged = match (&shown.whereabouts, &known) {
+            (same, _) if *same == known => Some(known),
             // A peer may send a content only once.
-            Whereabouts::Nowhere => true,
-            Whereabouts::Stored(file) => self.stored() == Some(file),
-            // A signed address is new with each FETCH, and a peer that has taken our file shows an address of its own.
-            Whereabouts::Url(_) => self.stored().is_some() && is_alike,
-            Whereabouts::Text => false,
+            (Whereabouts::Nowhere, _) => Some(known),
+            (Whereabouts::Stored(file), _) => (self.stored() == Some(file)).then_some(known),
+            // A signature is new with each FETCH. Any other part of the address may lead to other bytes.
+            (Whereabouts::Url(new), Whereabouts::Url(old)) => {
+                (is_kept && new.split('?').next() == old.split('?').next()).then_some(known)
+            }
+            // A peer that has taken our file shows an address of its own.
+            (Whereabouts::Url(_), _) => (is_kept && self.ours).then(|| shown.whereabouts.clone()),
+            (Whereabouts::Text, _) => None,
         };
-        if needs_nothing {
-            let attachment = Attachment { whereabouts: self.attachment.whereabouts, ..shown };
-            return Self { attachment, gone: false, ..self };
+        if let Some(whereabouts) = unchanged {
+            return Self { attachment: Attachment { whereabouts, ..shown }, gone: false, ..self };
         }
         // Its attention stays until an attempt succeeds.
         let state = if self.state == FileState::Failed { FileState::Failed } else { FileState::Pending };

@@ -13,6 +13,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use hang::{LATE, PeerCall};
+pub use hold::Capacity;
 
 use crate::Timestamp;
 use crate::delivery::is_ahead;
@@ -30,6 +31,8 @@ pub struct Health {
     /// The next free turn under the rate limit.
     next_turn: Timestamp,
 
+    /// The end of the line of work that has been put off to a later turn.
+    line_ends: Timestamp,
     /// What a peer's last `Retry-After` asked for.
     not_before: Timestamp,
     /// How many calls in a row to a peer have been [`LATE`], and have had no answer so far.
@@ -37,7 +40,7 @@ pub struct Health {
     /// Until then a late call is no sign of trouble, since the peer has answered one.
     slow_until: Timestamp,
 
-    /// One [sequence](crate::delivery::DeliveryId::sequence) for each task that has failed since a target last worked.
+    /// The id of one delivery for each task that has failed since a target last worked.
     failing: Vec<String>,
     hold: Option<hold::Hold>,
     /// The jobs that are recording orders which a target has. Until they are done, any action could repeat one.
@@ -68,7 +71,7 @@ pub enum Denial {
 impl Health {
     /// Gives the moment at which one call may be made, once this has been stored.
     pub fn admit(&mut self, limits: Limits, now: Timestamp) -> Result<Timestamp, Denial> {
-        if self.paused || self.is_adopting() {
+        if self.is_stopped() {
             return Err(Denial::Paused);
         }
         if let Some(until) = self.asked_to_wait(now) {
@@ -81,6 +84,19 @@ impl Health {
         self.take_turn(limits.gap(), MAX_WAIT_FOR_TURN, now)
     }
 
+    /// As [`Self::admit`], for work that stores the turn which it is put off to. Each is given another, so that a turn
+    /// wakes one piece of work, however many wait.
+    pub fn admit_or_queue(&mut self, limits: Limits, now: Timestamp) -> Result<Timestamp, Denial> {
+        match self.admit(limits, now) {
+            Err(Denial::NextTurn(first_free)) => {
+                let turn = self.line_ends.max(first_free);
+                self.line_ends = turn + limits.gap();
+                Err(Denial::NextTurn(turn))
+            }
+            other => other,
+        }
+    }
+
     /// For a SYNC, which cannot be put off. It is behind few turns, since other calls take none far ahead.
     pub fn admit_reply(&mut self, limits: Limits, now: Timestamp) -> Result<Timestamp, Denial> {
         self.take_turn(limits.gap(), Duration::MAX, now)
@@ -88,7 +104,12 @@ impl Health {
 
     /// Whether it is neither paused, held nor waiting for an adoption.
     pub fn is_open(&self) -> bool {
-        !self.paused && self.hold.is_none() && !self.is_adopting()
+        !self.is_stopped() && self.hold.is_none()
+    }
+
+    /// By an operator, or for an adoption.
+    pub fn is_stopped(&self) -> bool {
+        self.paused || self.is_adopting()
     }
 
     pub fn is_paused(&self) -> bool {

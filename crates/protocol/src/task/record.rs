@@ -20,6 +20,9 @@ pub struct TaskRecord {
     /// Its first version was a write of the backend's, so it has had no `task.created`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub made_by_backend: bool,
+    /// It has been erased, and then refreshed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_erased: bool,
     /// How many event records it has had.
     pub events: u64,
     /// How many log records it has had.
@@ -44,6 +47,7 @@ impl TaskRecord {
             view: None,
             pending: None,
             made_by_backend: false,
+            was_erased: false,
             events: 0,
             logs: 0,
             unlogged: Vec::new(),

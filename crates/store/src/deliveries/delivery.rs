@@ -59,14 +59,26 @@ impl Store {
 
     /// The task's actions at one target. It reads less than [`Self::deliveries_of`].
     pub async fn actions_of(&self, task: &TaskKey, target: &str) -> Result<Vec<DeliveryRecord>, StoreError> {
-        let links = self.names.links.ids_of(task.link.as_str());
-        let mut sequences = Vec::new();
-        for task in links.iter().map(|link| task.on(link)) {
-            sequences.extend(self.names.targets.all_of(target).map(|name| DeliveryId::sequence_of(&task, name)));
+        let records = self.deliveries_in(task, &self.sequences_of(task, target)).await?;
+        Ok(records.into_iter().map(|record| record.value).filter(|record| record.key.is_some()).collect())
+    }
+
+    /// Those that can stand in the way of an action, and the action itself. The first element of an event needs them
+    /// all. A further one reads around its event, so that an order costs the same however many lines its task has.
+    pub async fn deliveries_that_bear_on(&self, action: &Stored<DeliveryRecord>) -> Result<TaskDeliveries, StoreError> {
+        let (id, task) = (action.id(), &action.task);
+        if !action.delivery.is_cleared_within_event() {
+            return self.deliveries_of(task).await;
         }
-        let reads = Vec::from_iter(sequences.iter().map(|sequence| self.deliveries_from(task, sequence)));
-        let records = try_join_all(reads).await?.into_iter().flatten();
-        Ok(records.map(|record| record.value).filter(|record| record.key.is_some()).collect())
+        let mut others = self.sequences_of(task, &action.target);
+        others.retain(|sequence| sequence != id.sequence());
+        let (earlier, later, renamed) = futures::try_join!(
+            self.all_past(id.group(), id.sequence(), Some(id.event().to_owned()), Order::NewestFirst),
+            self.all_past(id.group(), id.sequence(), Some(format!("{}~", id.event())), Order::OldestFirst),
+            self.deliveries_in(task, &others)
+        )?;
+        let own = [earlier, vec![action.clone()], later, renamed].into_iter().flatten().collect();
+        Ok(TaskDeliveries { own, on_other_links: Vec::new() })
     }
 
     /// The last delivery of the same task and target that comes before a new one.
@@ -98,6 +110,24 @@ impl Store {
         Ok(actions)
     }
 
+    /// Under each name of the task's link, and of the target.
+    fn sequences_of(&self, task: &TaskKey, target: &str) -> Vec<String> {
+        let mut sequences = Vec::new();
+        for task in self.names.links.ids_of(task.link.as_str()).iter().map(|link| task.on(link)) {
+            sequences.extend(self.names.targets.all_of(target).map(|name| DeliveryId::sequence_of(&task, name)));
+        }
+        sequences
+    }
+
+    async fn deliveries_in(
+        &self,
+        task: &TaskKey,
+        sequences: &[String],
+    ) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
+        let reads = Vec::from_iter(sequences.iter().map(|sequence| self.deliveries_from(task, sequence)));
+        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
+    }
+
     /// Those whose ids start so. Other tasks can share the start of an id.
     async fn deliveries_from(&self, task: &TaskKey, start: &str) -> Result<Vec<Stored<DeliveryRecord>>, StoreError> {
         let mut records = self.all::<DeliveryRecord>(&DeliveryId::group_of(task.task_id.as_str()), start).await?;
@@ -112,8 +142,11 @@ impl Record for DeliveryRecord {
     }
 
     fn due(&self) -> Option<WakeUp> {
-        let partition = DuePartition::deliveries(&self.target);
-        let partition = if self.is_first_attempt() { partition.first_attempts() } else { partition };
+        let partition = match DuePartition::deliveries(&self.target) {
+            _ if self.only_awaits_word() => DuePartition::awaiting_word(),
+            partition if self.is_first_attempt() => partition.first_attempts(),
+            partition => partition,
+        };
         Some(partition.wake_up(Work::Deliver(self.id().clone()), self.due?))
     }
 

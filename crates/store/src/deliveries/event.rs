@@ -1,5 +1,7 @@
 //! The record of a commit's events. It stays in its task's partition until a reader of the feed asks for it.
 
+use std::collections::VecDeque;
+
 use equitri_protocol::delivery::{EventRecord, Names};
 use equitri_protocol::{TaskKey, Timestamp};
 use equitri_table::{Index, Key, Partition, Place};
@@ -10,21 +12,29 @@ use crate::record::{Record, Stored};
 use crate::store::Store;
 use crate::work::{DuePartition, WakeUp, Work};
 
+const MAX_WAITING_AT_ONCE: usize = 100;
+
 impl Store {
     pub async fn events_of(&self, task: &TaskKey) -> Result<Vec<Stored<EventRecord>>, StoreError> {
         self.all(&keys::partition_of(task), keys::EVENT).await
     }
 
     /// The record with this number and those before it, the oldest first, as far as they are still to be fanned out.
+    /// Of a longer line it gives the first hundred.
     pub async fn waiting_events(&self, task: &TaskKey, seq: u64) -> Result<Vec<Stored<EventRecord>>, StoreError> {
-        let mut records = Vec::new();
+        let mut records = VecDeque::new();
         let mut next = self.get::<EventRecord>(&TaskItem::Event(seq).of(task)).await?.filter(|it| !it.is_fanned_out());
         while let Some(record) = next {
             next = self.waiting_before(&record).await?;
-            records.push(record);
+            records.push_front(record);
+            records.truncate(MAX_WAITING_AT_ONCE);
         }
-        records.reverse();
-        Ok(records)
+        Ok(records.into())
+    }
+
+    /// Whether nobody has fanned it out or erased it since it was read.
+    pub async fn is_still_waiting(&self, record: &EventRecord) -> Result<bool, StoreError> {
+        Ok(self.get_isolated::<EventRecord>(&record.key()).await?.is_some_and(|record| !record.is_fanned_out()))
     }
 
     /// The task's record before this one, if that is still to be fanned out. If it is not, neither is any earlier one.

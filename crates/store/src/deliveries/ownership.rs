@@ -1,18 +1,27 @@
-//! Which task owns the key of an action. It does so for ever.
+//! Which task owns the key of an action, and which its reference. It owns a key for ever.
 
-use equitri_protocol::delivery::DeliveryRecord;
+use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, Witness};
 use equitri_protocol::{TaskKey, digest};
 use equitri_table::Key;
 use serde::{Deserialize, Serialize};
 
 use crate::error::StoreError;
-use crate::record::Record;
+use crate::keys;
+use crate::record::{Record, Stored};
 use crate::store::Store;
 
 #[derive(Serialize, Deserialize)]
 pub struct KeyOwnership {
     digest: String,
     task: TaskKey,
+}
+
+/// It counts for as long as its action has that reference.
+#[derive(Serialize, Deserialize)]
+pub struct ReferenceOwnership {
+    digest: String,
+    pub action: DeliveryId,
+    pub witness: Witness,
 }
 
 pub enum KeyOwner {
@@ -31,13 +40,42 @@ impl Store {
         };
         let keys = Vec::from_iter(self.names.targets.all_of(&action.target).map(|target| ownership(target).key()));
         let owners = self.get_many::<KeyOwnership>(&keys).await?;
-        let links = self.names.links.ids_of(action.task.link.as_str());
-        let is_this_task = |owner: &TaskKey| links.iter().any(|link| action.task.on(link) == *owner);
         Ok(match () {
             () if owners.is_empty() => KeyOwner::Nobody(ownership(&action.target)),
-            () if owners.iter().all(|owner| is_this_task(&owner.task)) => KeyOwner::ThisTask,
+            () if owners.iter().all(|owner| self.is_same_task(&action.task, &owner.task)) => KeyOwner::ThisTask,
             () => KeyOwner::AnotherTask,
         })
+    }
+
+    /// Who has last claimed a reference at the action's target: under its name, or else a blank for this action; and
+    /// under its former names.
+    pub async fn reference_ownerships(
+        &self,
+        action: &DeliveryRecord,
+        reference: &str,
+        witness: Witness,
+    ) -> Result<(Stored<ReferenceOwnership>, Vec<Stored<ReferenceOwnership>>), StoreError> {
+        let blank = |target: &str| ReferenceOwnership {
+            digest: digest(&format!("{target}/{reference}")),
+            action: action.id().clone(),
+            witness,
+        };
+        let former = Vec::from_iter(self.names.targets.all_of(&action.target).skip(1).map(|name| blank(name).key()));
+        futures::try_join!(self.get_or(blank(&action.target)), self.get_many(&former))
+    }
+
+    /// It is written with the ownership, and a plain read could still show it without its reference.
+    pub async fn owning_action(
+        &self,
+        owner: &ReferenceOwnership,
+    ) -> Result<Option<Stored<DeliveryRecord>>, StoreError> {
+        self.get_isolated(&keys::delivery(&owner.action)).await
+    }
+}
+
+impl Record for ReferenceOwnership {
+    fn key(&self) -> Key {
+        Key::new(format!("reference/{}", self.digest), "action")
     }
 }
 

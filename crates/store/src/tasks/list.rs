@@ -8,7 +8,7 @@ use equitri_table::{IndexRange, Order};
 use super::record::TaskPartition;
 use super::values::ValueFilter;
 use crate::error::StoreError;
-use crate::keys;
+use crate::keys::{self, TaskItem};
 use crate::page::{MAX_COUNTED, Page, Paging};
 use crate::store::Store;
 
@@ -54,7 +54,8 @@ impl Store {
         let mut page = Page { items: Vec::new(), next: candidates.next };
         let mut left = candidates.items.len();
         for batch in candidates.items.chunks(paging.limit.max(TASKS_READ_AT_ONCE)) {
-            let records = self.tasks(&Vec::from_iter(batch.iter().map(|(task, _)| task.clone()))).await?;
+            let keys = Vec::from_iter(batch.iter().map(|(task, _)| TaskItem::Task.of(task)));
+            let records = self.get_readable::<TaskRecord>(&keys).await?;
             let mut records: HashMap<_, _> = records.into_iter().map(|it| (it.key.clone(), it.value)).collect();
             for (task, cursor) in batch {
                 page.items.extend(records.remove(task).filter(|record| filter.admits(record)));

@@ -20,6 +20,7 @@ use crate::cache::Trust;
 use crate::{Clock, Network, Secrets};
 use jwt::{Expected, Issuers};
 pub use sign_in::{SignInCode, SignInStart};
+pub use webhook::Signature;
 
 pub struct Auth {
     secrets: Secrets,

@@ -20,31 +20,31 @@ const TOLERANCE_SECONDS: u64 = 300;
 const UNSIGNED: AuthError = AuthError::Unauthenticated("the request lacks the header that this source is verified by");
 const WRONG_SIGNATURE: AuthError = AuthError::Unauthenticated("the signature does not fit the body");
 
+/// What the head of a request claims, and only its body can prove.
+pub struct Signature<'a>(Scheme<'a>);
+
+enum Scheme<'a> {
+    Hmac { settings: &'a Hmac, signature: Vec<u8> },
+    StandardWebhooks { secrets: &'a [SecretRef], id: &'a str, time: &'a str, signatures: &'a str },
+}
+
 impl Auth {
-    pub async fn webhook(
+    /// Checks all that the head of a request can prove, so that most strangers are refused before their body is read.
+    /// Gives the signature, if that is left for [`Self::signs`].
+    pub async fn webhook<'a>(
         &self,
-        verify: &Verification,
-        headers: &HeaderMap,
-        body: &[u8],
+        verify: &'a Verification,
+        headers: &'a HeaderMap,
         now: Timestamp,
-    ) -> Result<(), AuthError> {
+    ) -> Result<Option<Signature<'a>>, AuthError> {
         let proof = || header(headers, verify.header()).ok_or(UNSIGNED);
-        match verify {
+        let scheme = match verify {
             Verification::Token { secrets, header } => {
                 let token = if header.is_some() { proof()? } else { bearer(headers)? };
-                self.position(token, &Vec::from_iter(secrets)).await.map(drop)
+                return self.position(token, &Vec::from_iter(secrets)).await.map(|_| None);
             }
             Verification::Hmac(settings) => {
-                let signature = decode(settings, proof()?).ok_or(WRONG_SIGNATURE)?;
-                let algorithm = match settings.algorithm {
-                    HmacAlgorithm::Sha1 => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
-                    HmacAlgorithm::Sha256 => hmac::HMAC_SHA256,
-                    HmacAlgorithm::Sha512 => hmac::HMAC_SHA512,
-                };
-                let signs = |secret: &str| {
-                    hmac::verify(&hmac::Key::new(algorithm, secret.as_bytes()), body, &signature).is_ok()
-                };
-                self.any_signs(&settings.secrets, signs).await
+                Scheme::Hmac { settings, signature: decode(settings, proof()?).ok_or(WRONG_SIGNATURE)? }
             }
             Verification::StandardWebhooks(secrets) => {
                 let (id, time) =
@@ -54,10 +54,28 @@ impl Auth {
                         "webhook-timestamp is more than five minutes from our time",
                     ));
                 }
-                let given = proof()?;
+                Scheme::StandardWebhooks { secrets, id, time, signatures: proof()? }
+            }
+        };
+        Ok(Some(Signature(scheme)))
+    }
+
+    pub async fn signs(&self, signature: &Signature<'_>, body: &[u8]) -> Result<(), AuthError> {
+        match &signature.0 {
+            Scheme::Hmac { settings, signature } => {
+                let algorithm = match settings.algorithm {
+                    HmacAlgorithm::Sha1 => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
+                    HmacAlgorithm::Sha256 => hmac::HMAC_SHA256,
+                    HmacAlgorithm::Sha512 => hmac::HMAC_SHA512,
+                };
+                let signs =
+                    |secret: &str| hmac::verify(&hmac::Key::new(algorithm, secret.as_bytes()), body, signature).is_ok();
+                self.any_signs(&settings.secrets, signs).await
+            }
+            Scheme::StandardWebhooks { secrets, id, time, signatures } => {
                 let signs = |secret: &str| {
                     let expected = signing_key(secret).map(|key| sign(&[key], id, time, body));
-                    expected.is_some_and(|expected| given.split(' ').any(|signature| same(&expected, signature)))
+                    expected.is_some_and(|expected| signatures.split(' ').any(|signature| same(&expected, signature)))
                 };
                 self.any_signs(secrets, signs).await
             }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::outside::{Outage, start_peers};
-use super::people::{backend, commands, desk, jobs, planner};
+use super::people::{backend, commands, desk, get, jobs, planner};
 use super::record::{Occurrence, Promise};
 use super::setup::{Edition, Faults};
 use super::world::{World, sleep};
@@ -24,6 +24,10 @@ struct Script<'a> {
 
 pub async fn play(world: &Rc<World>) {
     start_peers(world);
+    // A table has its identity on record within a minute of its first use. A copy from before that cannot be told.
+    if world.setup.restores {
+        get(world, "/v1/health").await;
+    }
     let steps = world.setup.steps as u64;
     let backup = world.draw(..steps);
     let restore = world.draw(backup..steps);
@@ -38,10 +42,13 @@ pub async fn play(world: &Rc<World>) {
             script.restore();
         }
         if world.happens(2) {
+            world.feed.read(world).await;
             wait(world, DAY).await;
         }
     }
     futures::future::join_all(under_way).await;
+    desk::work(world).await;
+    world.feed.read(world).await;
     wait(world, world.draw(..30 * MINUTE)).await;
     recover(world).await;
 }
@@ -63,10 +70,7 @@ impl Script<'_> {
             40..54 if task.is_followed => {
                 return Some(world.spawn(async move |world| jobs::adopt(world, &world.tasks[number]).await));
             }
-            // Tasks come in bursts, which is what fills a rate limit and has a target held.
-            54..64 => {
-                world.tasks.iter().filter(|it| it.maker.get().is_none()).for_each(|it| planner::create(world, it))
-            }
+            54..64 => burst(world),
             _ => planner::create(world, task),
         }
         None
@@ -84,6 +88,9 @@ impl Script<'_> {
                     .record
                     .tell("erp", format_args!("has an outage of {} s: {outage:?}", (outage_ends - now) / SECOND));
                 world.erp.outage.set(Some((outage, outage_ends)));
+                if world.happens(50) {
+                    burst(world);
+                }
             }
             5 => {
                 world.record.tell("peer", format_args!("is down for {} s", (outage_ends - now) / SECOND));
@@ -127,6 +134,11 @@ impl Script<'_> {
     }
 }
 
+/// Tasks that come at once fill a rate limit, and have a failing target held.
+fn burst(world: &World) {
+    world.tasks.iter().filter(|task| task.maker.get().is_none()).for_each(|task| planner::create(world, task));
+}
+
 async fn act_on_task(world: &Rc<World>, number: usize, choice: u64) {
     let task = &world.tasks[number];
     match choice {
@@ -162,7 +174,7 @@ async fn recover(world: &Rc<World>) {
 pub async fn wait(world: &Rc<World>, time: Millis) {
     let end = world.now() + time;
     while world.now() < end {
-        sleep((end - world.now()).min(13 * HOUR)).await;
+        sleep((end - world.now()).min(9 * HOUR)).await;
         world.feed.read(world).await;
     }
 }

@@ -140,7 +140,8 @@ pub async fn retry(
 
 /// Record what became of a delivery
 ///
-/// 409 if it has finished or is in progress, except to supply or correct the reference of a completed action. Needs `operate`.
+/// 409 if it has finished or is in progress, except to supply or correct the reference of a completed action;
+/// and 409 if another task holds the reference. Needs `operate`.
 #[utoipa::path(
     post, path = "/v1/deliveries/{id}/resolve", operation_id = "resolveDelivery", params(("id" = String, Path), IfMatch),
     request_body = Finding,
@@ -183,9 +184,14 @@ async fn carry_out(
 ) -> Result<Response, Problem> {
     find(connector, caller, id).await?;
     let preconditions = preconditions(headers);
-    let (record, effect) =
-        deliver::command(connector, id, command, |etag| preconditions.expects(etag), caller.name.as_str()).await?;
-    in_full(connector, record, Some(effect)).await
+    match deliver::command(connector, id, command, |etag| preconditions.expects(etag), caller.name.as_str()).await {
+        Ok((record, effect)) => in_full(connector, record, Some(effect)).await,
+        Err(DeliveryRefusal::ReferenceTaken(holder)) if caller.reach.includes(holder.link.as_str()) => {
+            let problem = Problem::from(DeliveryRefusal::ReferenceTaken(holder.clone()));
+            Err(Problem { detail: format!("{}: {}", problem.detail, connector.config.shown(&holder)), ..problem })
+        }
+        Err(refusal) => Err(refusal.into()),
+    }
 }
 
 async fn find(connector: &Connector, caller: &Caller, id: &DeliveryId) -> Result<DeliveryRecord, Problem> {
@@ -208,6 +214,7 @@ impl From<DeliveryRefusal> for Problem {
             DeliveryRefusal::MovedOn => {
                 return Self::new(StatusCode::PRECONDITION_FAILED, "precondition_failed", detail);
             }
+            DeliveryRefusal::ReferenceTaken(_) => "reference_taken",
             DeliveryRefusal::CannotRebuild(_) => "cannot_rebuild",
             DeliveryRefusal::Intervention(InterventionError::Finished) => "delivery_finished",
             DeliveryRefusal::Intervention(InterventionError::InProgress) => "delivery_in_progress",

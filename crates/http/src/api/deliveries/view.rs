@@ -55,7 +55,7 @@ pub struct Delivery {
     waits_for: Option<String>,
     /// What keeps it from its next call, unless that is a person: `target_paused`, `target_held`, `target_gone`,
     /// `target_shadow`, `adoption`,
-    /// `name_unaccounted`, `earlier_delivery`, `clock_behind`, `backoff` or `settling`.
+    /// `name_unaccounted`, `earlier_delivery`, `clock_behind`, `rate_limit`, `backoff` or `settling`.
     waiting_because: Option<WaitingBecause>,
     /// Why its latest failed call failed. Null once it has completed.
     last_cause: Option<String>,

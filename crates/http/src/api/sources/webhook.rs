@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 
 use super::known;
 use crate::api::request::{InPath, header, json};
+use crate::body::read_strangers_body;
 use crate::{Origin, Problem, Shared, read_body};
 
 const MAX_BODY_BYTES: usize = 1024 * 1024;
@@ -42,9 +43,16 @@ pub async fn receive(
     request: Request,
 ) -> Result<Response, Problem> {
     let (source, (head, body)) = (known(&connector, &name)?, request.into_parts());
-    let bytes = read_body(body, MAX_BODY_BYTES).await?;
-    let verified = connector.auth.webhook(&source.verify, &head.headers, &bytes, connector.clock.now()).await;
-    verified.map_err(|error| Problem::caller_refused(&connector, error, ""))?;
+    let refused = |error| Problem::caller_refused(&connector, error, "");
+    let proof = connector.auth.webhook(&source.verify, &head.headers, connector.clock.now()).await.map_err(refused)?;
+    let bytes = match proof {
+        None => read_body(body, MAX_BODY_BYTES).await?,
+        Some(signature) => {
+            let bytes = read_strangers_body(body, MAX_BODY_BYTES).await?;
+            connector.auth.signs(&signature, &bytes).await.map_err(refused)?;
+            bytes
+        }
+    };
 
     let (body, headers) = (content(&head.headers, &bytes)?, harmless(&head.headers, &source.verify));
     let (id, repeat) = source::receive(&connector, source, body, headers).await?;

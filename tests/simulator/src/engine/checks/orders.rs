@@ -27,6 +27,8 @@ pub fn check(world: &World, shown: &Shown) {
             None if task.maker.get() == Some(Maker::Peer) && copy["status"] != "DELIVERED" => {
                 miss(format!("{subject} was never made"));
             }
+            // A master that is restored has gone back, and no peer's copy can bring it forward by itself.
+            Some(_) if !task.is_followed && world.deployment.forgotten().is_some() => {}
             // What changed before an adoption is for a backfill to send.
             Some(order) if order.brief != copy["brief"] && (order.updated.is_some() || !order.is_by_hand) => {
                 miss(format!("{} knows {}, and the task has {}", order.reference, order.brief, copy["brief"]));

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use crate::engine::people::{get, list};
 use crate::engine::record::Promise;
+use crate::engine::script::wait;
 use crate::engine::tasks::members;
-use crate::engine::world::{World, sleep};
+use crate::engine::world::World;
 use crate::sync::party::HOUR;
 
 /// In a quiet half day, a task can have its daily FETCH, and a look at what has expired that ends in two sweeps. The
@@ -22,7 +23,7 @@ pub async fn check(world: &Rc<World>) {
         [run.calls, run.wake_ups]
     };
     let before = spent();
-    sleep(12 * HOUR).await;
+    wait(world, 12 * HOUR).await;
     let [calls, wake_ups] = spent();
     let tasks = world.tasks.len() as u32;
     let size = tasks + world.setup.steps as u32;

@@ -64,7 +64,17 @@ pub async fn mend_delivery(world: &Rc<World>, task: &Task, delivery: &Value) {
         Call::new("desk", "POST", &resolve).header("if-match", text(&delivery["etag"])).body(finding).once(world).await;
         return;
     }
-    post(world, &format!("{path}/retry")).await;
+    let retry = format!("{path}/retry");
+    let is_erased = text(&delivery["lastCause"]).contains("erased");
+    let is_fileless = text(&delivery["lastCause"]).contains("not about a file");
+    if is_fileless
+        || Call::new("desk", "POST", &retry).body(json!({"latest": is_erased})).once(world).await.json["code"]
+            == "cannot_rebuild"
+    {
+        // What it carried has been erased. An order is made anew if its task comes back.
+        task.is_given_up.set(task.is_given_up.get() || delivery["target"] == "photos");
+        Call::new("desk", "POST", &format!("{path}/resolve")).body(json!({"state": "skipped"})).once(world).await;
+    }
 }
 
 async fn tend_links_and_targets(world: &Rc<World>) -> bool {

@@ -1,7 +1,8 @@
-//! What is on record about the configurations that the table has been used with.
+//! What is on record about the table itself, and about the configurations that it has been used with.
 
 use equitri_protocol::delivery::NameRegister;
 use equitri_protocol::indexed::IndexPlan;
+use equitri_protocol::restore::Provenance;
 use equitri_table::Key;
 
 use crate::keys;
@@ -16,5 +17,11 @@ impl Record for NameRegister {
 impl Record for IndexPlan {
     fn key(&self) -> Key {
         keys::index_plan()
+    }
+}
+
+impl Record for Provenance {
+    fn key(&self) -> Key {
+        keys::provenance()
     }
 }
