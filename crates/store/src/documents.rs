@@ -34,13 +34,20 @@ impl Commit {
 impl Store {
     /// A document that a record refers to.
     pub async fn document(&self, task: &TaskKey, reference: &DocumentRef) -> Result<Document, StoreError> {
-        self.find_document(task, reference).await?.ok_or_else(|| missing(task, reference))
+        Ok(self.documents(task, std::slice::from_ref(reference)).await?.remove(0))
     }
 
     /// Documents that a record refers to, in one call and in the same order.
     pub async fn documents(&self, task: &TaskKey, references: &[DocumentRef]) -> Result<Vec<Document>, StoreError> {
-        let found = self.find_documents(task, references).await?.into_iter().zip(references);
-        found.map(|(document, reference)| document.ok_or_else(|| missing(task, reference))).collect()
+        let found = self.find_documents(task, references).await?;
+        let Some(missing) = found.iter().position(Option::is_none) else {
+            return Ok(found.into_iter().flatten().collect());
+        };
+        // The record that refers to it was then read before an erasure took both.
+        if self.task(task).await?.is_some_and(|record| record.was_erased || record.task.erased_at().is_some()) {
+            return Err(StoreError::Conflict);
+        }
+        Err(StoreError::unreadable(&blob_of(task, &references[missing]).key, "it is missing"))
     }
 
     /// `None` if the task never had that document, or it has expired.
@@ -67,8 +74,4 @@ impl Store {
 
 fn blob_of(task: &TaskKey, reference: &DocumentRef) -> Blob {
     Blob { key: TaskItem::Document(reference.digest().to_owned()).of(task), parts: reference.parts() }
-}
-
-fn missing(task: &TaskKey, reference: &DocumentRef) -> StoreError {
-    StoreError::unreadable(&blob_of(task, reference).key, "it is missing")
 }

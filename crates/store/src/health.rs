@@ -28,10 +28,14 @@ pub struct HealthRecord {
 
 impl Store {
     pub async fn health(&self, callee: &Callee) -> Result<Stored<HealthRecord>, StoreError> {
-        let aliases = self.aliases(callee);
-        let found = self.get_many(&Vec::from_iter(aliases.iter().map(Callee::key))).await?.into_iter().next();
-        let callee = aliases.into_iter().next().unwrap_or_else(|| callee.clone());
+        let found = self.health_records(callee).await?.into_iter().min_by_key(HealthRecord::rank);
+        let callee = self.aliases(callee).into_iter().next().unwrap_or_else(|| callee.clone());
         Ok(found.unwrap_or(Stored::new(HealthRecord { callee, health: Health::default() })))
+    }
+
+    /// There is more than one only if it has run under a new name without `formerly`.
+    pub async fn health_records(&self, callee: &Callee) -> Result<Vec<Stored<HealthRecord>>, StoreError> {
+        self.get_many(&Vec::from_iter(self.aliases(callee).iter().map(Callee::key))).await
     }
 
     /// That of every link and every target of the configuration.
@@ -42,7 +46,7 @@ impl Store {
         let stored = self.get_readable::<HealthRecord>(&keys).await?;
         let with_health = |callee| {
             let aliases = self.aliases(&callee);
-            let found = stored.iter().find(|record| aliases.contains(&record.callee));
+            let found = stored.iter().filter(|it| aliases.contains(&it.callee)).min_by_key(|it| HealthRecord::rank(it));
             (callee, found.map(|record| record.health.clone()).unwrap_or_default())
         };
         Ok(callees.into_iter().map(with_health).collect())
@@ -71,6 +75,13 @@ impl Store {
                 self.names.targets.all_of(name).map(|name| Callee::Target(name.to_owned())).collect()
             }
         }
+    }
+}
+
+impl HealthRecord {
+    /// Of the records under several names, the first with the lowest rank counts. So no pause or adoption is hidden.
+    fn rank(record: &Stored<Self>) -> bool {
+        !record.health.is_stopped()
     }
 }
 

@@ -3,11 +3,14 @@
 use std::fs;
 use std::path::Path;
 
+use equitri_emulator::Emulator;
 use equitri_server::Folder;
+use equitri_table::{Change, Expected};
 use equitri_wire::Clock;
 use serde_json::{Value, json};
 
-use crate::harness::{App, Mock, Reply};
+use crate::deliveries::erp::Erp;
+use crate::harness::{App, Mock, Reply, dynamodb};
 
 const LINK: &str = r#"
 [links.peer]
@@ -24,26 +27,30 @@ events = ["task.created"]
 url = "{TARGET}/orders"
 key = "{taskId}"
 on_unknown = "lookup"
-lookup_url = "{TARGET}/orders/{key}"
+lookup_url = "{TARGET}/orders/by-key/{key}"
 timeout = "50s"
 "#;
 
 #[tokio::test]
-async fn an_action_made_after_the_backup_is_made_again_unless_it_is_looked_up_first() {
-    for (lookup_first, orders) in [(false, 2), (true, 1)] {
-        let (peer, target) = (Mock::start().await, Mock::start().await);
-        target.answer(|_| Reply::json(200, json!({"id": "order-1"})));
-        let config = format!("{LINK}{ORDERS}").replace("{PEER}", &peer.url).replace("{TARGET}", &target.url);
-        announce(&App::start(&config).await, &peer, json!({"updateCount": 1})).await;
-
-        // The backup is older than the task.
-        let restored = App::start(&format!("{config}lookup_first = {lookup_first}")).await;
-        restored.post("/v1/tasks/peer/ORG/T1/refresh", "").await.ok();
-        restored.settle().await;
-
-        assert_eq!(target.received().iter().filter(|request| request.method == "POST").count(), orders);
-        assert_eq!(restored.list("/v1/deliveries").await[0]["reference"], "order-1");
+async fn a_copy_of_the_table_is_known_by_its_id_and_looks_up_before_it_sends() {
+    let (peer, erp, live, copy) =
+        (Mock::start().await, Erp::start().await, Emulator::start().await, Emulator::start().await);
+    let config = format!("{LINK}{ORDERS}").replace("{PEER}", &peer.url).replace("{TARGET}", &erp.url);
+    let app = App::on(live.url(), Clock::default(), &config).await;
+    app.advance(0).await;
+    for row in dynamodb(live.url()).scan(None, 100).await.unwrap() {
+        dynamodb(copy.url()).commit(Change::Put(row, Expected::Anything).into()).await.unwrap();
     }
+    announce(&app, &peer, json!({"updateCount": 1})).await;
+    assert_eq!(app.get("/v1/health").await.ok()["restore"], Value::Null);
+
+    let restored = App::on(copy.url(), app.clock.clone(), &config).await;
+    announce(&restored, &peer, json!({"updateCount": 2})).await;
+    assert_eq!(restored.get("/v1/health").await.ok()["restore"]["state"], "unsettled");
+    assert_eq!(restored.list("/v1/deliveries").await[0]["reference"], "WO-1");
+    restored.post("/v1/tasks/peer/ORG/T2/refresh", "").await.ok();
+    restored.settle().await;
+    assert_eq!(erp.calls(), ["POST /orders", "GET /orders/by-key/T1", "GET /orders/by-key/T2", "POST /orders"]);
 }
 
 #[tokio::test]

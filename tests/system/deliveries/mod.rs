@@ -13,6 +13,7 @@ mod halves;
 mod mending;
 mod notices;
 mod operating;
+mod probing;
 mod unknown;
 
 use std::ops::Deref;

@@ -3,10 +3,13 @@
 use std::io::Write;
 
 use axum::response::IntoResponse;
+use equitri_server::Folder;
+use equitri_wire::Clock;
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Site, added, base64, download, events, files, photo, sha256};
-use crate::harness::{Mock, Reply, TASK};
+use crate::harness::{App, Mock, Peer, Reply, TASK};
 
 const INLINE: &str = "mode = 'inline'";
 
@@ -159,4 +162,34 @@ async fn a_schema_sees_base64_where_the_task_holds_a_reference() {
     site.attach("2?name=a.txt", b"DEF").await.operation();
     let ours = json!({"id": "2", "name": "a.txt", "contentType": "text/plain", "data": "REVG"});
     assert_eq!(site.accept(|_| {}).await["files"], json!([{"id": 1, "data": "QUJD"}, ours]));
+}
+
+#[tokio::test]
+async fn a_reference_never_leaves_as_content_when_the_links_files_have_changed() {
+    for files in ["", "files.mode = 'url'", "files = { mode = 'inline', content = '/data' }"] {
+        let (peer, dir, clock) = (Peer::start().await, tempfile::tempdir().unwrap(), Clock::default());
+        let folder = Folder::open(dir.path()).await.unwrap();
+        let deploy =
+            async |files: &str| App::with_files(folder.table(), &folder, clock.clone(), &(peer.link() + files)).await;
+        let us = deploy("files.mode = 'inline'").await;
+        peer.hold(1, json!({"status": "NEW", "attachments": [{"id": "p1", "content": base64(b"photo")}]}));
+        peer.indicate(&us, 1).await;
+        us.idle().await;
+        us.patch(TASK, json!({"crew": "north"})).await;
+        us.idle().await;
+        drop(us);
+
+        let us = deploy(files).await;
+        let write =
+            us.send(Method::PATCH, &format!("/v1/tasks/{TASK}"), &[("If-Match", "*")], r#"{"crew": "south"}"#).await;
+        assert_eq!(
+            (write.problem(), peer.fetch(&us).await.problem()),
+            ((422, "cannot_be_served"), (500, "cannot_be_served"))
+        );
+
+        us.post(&format!("/v1/tasks/{TASK}/refresh"), "").await.ok();
+        us.settle().await;
+        let offer = peer.fetch(&us).await.ok();
+        assert_eq!([&offer["attachments"][0]["content"], &offer["crew"]], [&base64(b"photo"), "north"], "{files}");
+    }
 }

@@ -167,3 +167,17 @@ async fn a_paused_link_downloads_nothing_until_it_is_resumed() {
     site.us.idle().await;
     assert_eq!(site.states().await, ["a: stored"]);
 }
+
+#[tokio::test]
+async fn only_another_query_is_taken_for_the_same_file() {
+    let erp = Mock::start().await;
+    let photos = "events = ['attachment.added']\nfile = 'raw'\nkey = '{taskId}-{item.id}'\non_unknown = 'manual'";
+    let site = Site::start(URL, &format!("[targets.photos]\nurl = '{}'\n{photos}", erp.url)).await;
+    site.serve_files(|path| bytes(if path.starts_with("new") { b"new".to_vec() } else { b"old".to_vec() }));
+    for (count, path) in (2..).zip(["old?signature=1", "old?signature=2", "old-moved", "new"]) {
+        let member = json!({"id": "p1", "name": "a.jpg", "url": format!("{}/files/{path}", site.peer.url)});
+        site.announce(count, json!({"status": "NEW", "attachments": [member]})).await;
+    }
+    assert_eq!((downloads(&site.peer).len(), download(&site.us, TASK, "p1").await), (3, b"new".to_vec()));
+    assert_eq!(Vec::from_iter(erp.received().into_iter().map(|request| request.body)), ["old", "new"]);
+}

@@ -70,6 +70,13 @@ impl Served {
         self.child.try_wait().unwrap().is_none()
     }
 
+    /// The most memory that it has held so far, as Linux counts it.
+    pub fn peak_megabytes(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() / 1000
+    }
+
     /// Such as `TERM`.
     pub async fn signal(&self, name: &str) {
         let command = format!("kill -{name} {}", self.child.id().unwrap());

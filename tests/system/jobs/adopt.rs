@@ -171,3 +171,19 @@ async fn each_line_has_its_own_order_and_a_key_may_need_the_task() {
     site.arrives("T1", task("PLANNED")).await;
     assert_eq!(site.erp.calls(), ["POST /orders", "PUT /orders/OLD-1", "PUT /orders/WO-1"]);
 }
+
+#[tokio::test]
+async fn an_order_that_waits_for_its_turn_is_not_sent_once_the_file_is_accepted() {
+    let site = Site::start(&format!("{TARGETS}rate_limit = 1")).await;
+    site.post("/v1/targets/orders/pause", "").await.ok();
+    for id in ["T1", "T2"] {
+        site.arrives(id, new()).await;
+    }
+    site.post("/v1/targets/orders/resume", "").await.ok();
+    let first = eventually("the first order", async || site.erp.orders().pop()).await;
+    let row = if first == "ORG-T1" { "T2;OLD-1" } else { "T1;OLD-1" };
+    let job = site.begin_adoption("", &[row]).await;
+    let accepted = site.erp.orders();
+    site.end_of(job).await;
+    assert_eq!(site.erp.orders(), accepted);
+}

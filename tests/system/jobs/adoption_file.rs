@@ -34,6 +34,24 @@ fn what_excel_saves_gives_the_clean_result_with_the_rows_that_excel_shows() {
 }
 
 #[test]
+fn a_whole_number_that_a_spreadsheet_may_have_reformatted_is_ambiguous_unless_it_is_marked_as_text() {
+    let said = |cell: &str| rows(format!("link;orgId;taskId;reference\ngridsz;ORG;T1;{cell}"));
+    for cell in ["1041.0", "1041,00", "1,041", "1.041", "1 041", "1,041.00", "12.345.678"] {
+        assert!(said(cell).starts_with(&format!("row 2 has the reference {cell:?}, which is ambiguous")), "{cell}");
+        assert_eq!(
+            [said(&format!("'{cell}")), said(&format!("=\"{cell}\""))],
+            [(); 2].map(|()| format!("2 T1 {cell}"))
+        );
+    }
+    for cell in ["1041", "1041.5", "2026.001", "0.100.2", "WO-1.0"] {
+        assert_eq!(said(cell), format!("2 T1 {cell}"));
+    }
+    assert!(
+        rows("link;orgId;taskId\ngridsz;ORG;1001.0").starts_with("row 2 has the taskId \"1001.0\", which is ambiguous")
+    );
+}
+
+#[test]
 fn what_is_ambiguous_is_named_by_its_row() {
     let cases: [(&[u8], &str); 9] = [
         (b"T1;A\ngridsz;ORG;T1;B", "row 3 has the task of row 2, with another reference"),

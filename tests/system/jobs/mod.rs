@@ -7,6 +7,8 @@ mod expiry;
 mod export;
 mod find;
 mod kill;
+mod references;
+mod returns;
 mod shadow;
 
 use std::collections::HashMap;

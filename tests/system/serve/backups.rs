@@ -45,7 +45,7 @@ async fn a_backup_made_amid_writes_has_each_that_was_answered_whole() {
     assert_eq!(served.get(photo).await.text, "bytes");
 }
 
-/// The runbook's steps, for a task that came, and had its order made, after the backup.
+/// For a task that came, and had its order made, after the backup.
 #[tokio::test]
 async fn a_restore_with_paused_actions_makes_no_order_again() {
     let (outside, live, restored) =

@@ -6,9 +6,11 @@ mod entrance;
 mod monitoring;
 mod moving;
 mod rate;
+mod restoring;
 mod retention;
 mod starting;
 mod stopping;
+mod strangers;
 
 use std::path::Path;
 

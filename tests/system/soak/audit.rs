@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::backend::Write;
 use super::evidence::{Evidence, Task, text};
+use super::extras::{Kind, Outcome};
 use super::side::Role;
 
 /// Each way in which the promise was broken.
@@ -13,6 +14,14 @@ pub fn findings(evidence: &Evidence) -> Vec<String> {
         let found = [copies(task), operations(task), edits(task), orders(task)].concat();
         findings.extend(found.iter().map(|finding| format!("{}: {finding}", task.id)));
     }
+    for outcome in &evidence.extras {
+        findings.extend(extra(outcome).into_iter().map(|finding| format!("{}: {finding}", outcome.extra.id)));
+    }
+    // A row of an adoption fails if the hub has yet to create its task. Its order is on record all the same.
+    let has_ended = |job: &&Value| job["state"] == "completed" || (job["state"] == "failed" && job["kind"] == "adopt");
+    findings.extend(
+        evidence.jobs.iter().filter(|job| !has_ended(job)).map(|job| format!("a job has not ended well: {job}")),
+    );
     // To give up on every write would break no rule above.
     let writes = evidence.tasks.iter().flat_map(|task| task.writes.iter().map(move |write| (task, write)));
     let of_follower = writes.filter(|(_, write)| write.role == Role::Follower);
@@ -112,6 +121,22 @@ fn orders(task: &Task) -> Vec<String> {
         [action] if action["state"] == "completed" && action["reference"] == **order => Vec::new(),
         _ => vec![format!("the order is {order}, and the action {deliveries:?}")],
     }
+}
+
+fn extra(Outcome { extra, copies, traces, orders }: &Outcome) -> Vec<String> {
+    let [(_, hubs, _), (status, contractors, _)] = &copies[..] else { return vec!["a copy is missing".to_owned()] };
+    let photos = [Role::Master, Role::Follower].map(|role| extra.photo(role));
+    let is_erased = extra.kind == Kind::Erased;
+    let rules = [
+        (*orders == 1, format!("it has {orders} work orders")),
+        (if is_erased { *status == 410 } else { hubs == contractors }, format!("the contractor has {contractors}")),
+        (is_erased != traces.contains(&extra.customer()), format!("erased is {is_erased}, and so is finding its text")),
+        (
+            extra.kind != Kind::Files || copies.iter().all(|copy| copy.2 == photos),
+            "a photo is not as it was sent".to_owned(),
+        ),
+    ];
+    rules.into_iter().filter(|(holds, _)| !holds).map(|(_, finding)| finding).collect()
 }
 
 fn operation<'a>(task: &'a Task, write: &Write) -> &'a Value {

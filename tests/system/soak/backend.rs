@@ -78,7 +78,7 @@ async fn write(side: &Side, task_id: &str, name: &str, field: &str, value: Value
 }
 
 /// Waits for the task to arrive.
-async fn read(side: &Side, path: &str) -> Answer {
+pub async fn read(side: &Side, path: &str) -> Answer {
     loop {
         let answer = insist(side, Method::GET, path, &[], None).await;
         if answer.status != 404 {
@@ -90,11 +90,17 @@ async fn read(side: &Side, path: &str) -> Answer {
 }
 
 /// Repeats a request until it has an answer that is no 5xx.
-async fn insist(side: &Side, method: Method, path: &str, headers: &[(&str, &str)], body: Option<&Value>) -> Answer {
+pub async fn insist(side: &Side, method: Method, path: &str, headers: &[(&str, &str)], body: Option<&Value>) -> Answer {
+    let headers = [headers, &[("Content-Type", "application/json")]].concat();
+    insist_with(side, method, path, &headers, body.map(Value::to_string).unwrap_or_default().into()).await
+}
+
+/// As [`insist`], with any bytes.
+pub async fn insist_with(side: &Side, method: Method, path: &str, headers: &[(&str, &str)], body: Vec<u8>) -> Answer {
     loop {
-        let mut request = side.api().await.request(method.clone(), path);
-        request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        match Answer::try_of(body.into_iter().fold(request, |request, body| request.json(body))).await {
+        let request = side.api().await.request(method.clone(), path).body(body.clone());
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        match Answer::try_of(request).await {
             Ok(answer) if answer.status < 500 => return answer,
             _ => sleep(PAUSE).await,
         }

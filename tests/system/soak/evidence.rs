@@ -7,6 +7,7 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::backend::Write;
+use super::extras::{Extra, Outcome};
 use super::side::Side;
 use super::target::Target;
 use crate::harness::Api;
@@ -18,6 +19,9 @@ const READERS: usize = 8;
 #[derive(Clone)]
 pub struct Evidence {
     pub tasks: Vec<Task>,
+    pub extras: Vec<Outcome>,
+    /// Those of both sides.
+    pub jobs: Vec<Value>,
 }
 
 #[derive(Clone)]
@@ -48,7 +52,7 @@ struct Reader {
 }
 
 impl Evidence {
-    pub async fn gather(writes: Vec<Vec<Write>>, sides: &[Side; 2], target: &Target) -> Self {
+    pub async fn gather(writes: Vec<Vec<Write>>, extras: &[Extra], sides: &[Side; 2], target: &Target) -> Self {
         let mut readers = [Reader::of(&sides[0]).await, Reader::of(&sides[1]).await];
         // An end for each write, and an arrival for each task.
         rest(&mut readers, writes.iter().map(|writes| writes.len() + 1).sum()).await;
@@ -59,7 +63,10 @@ impl Evidence {
             let views = [&mut hub, &mut contractor].map(|views| views.remove(&id).unwrap());
             Task { orders: target.orders(&id), id, writes, views }
         };
-        Self { tasks: ids.into_iter().zip(writes).map(task).collect() }
+        let tasks = ids.into_iter().zip(writes).map(task).collect();
+        let extras = stream::iter(extras).map(|extra| extra.outcome(sides, target)).buffered(READERS).collect().await;
+        let jobs = [sides[0].api().await.list("/v1/jobs").await, sides[1].api().await.list("/v1/jobs").await].concat();
+        Self { tasks, extras, jobs }
     }
 
     pub fn summary(&self) -> String {
@@ -77,6 +84,8 @@ impl Evidence {
                 count("actions that needed a lookup".to_owned(), usize::from(delivery["lookups"][0].is_object()));
             }
         }
+        self.extras.iter().for_each(|outcome| count(format!("further tasks: {:?}", outcome.extra.kind), 1));
+        self.jobs.iter().for_each(|job| count(format!("jobs: {} {}", text(&job["kind"]), text(&job["state"])), 1));
         counts.iter().map(|(what, count)| format!("{count:7}  {what}\n")).collect()
     }
 }
@@ -108,7 +117,7 @@ impl Reader {
             self.cursor = text(&page["next"]).to_owned();
             match page["items"].as_array_mut().unwrap() {
                 events if events.is_empty() => break,
-                events => self.events.append(events),
+                events => self.events.extend(events.drain(..).filter(|event| is_contested(&event["data"]))),
             }
         }
         self.events.iter().filter(|event| matches!(text(&event["type"]), "operation.ended" | "task.created")).count()
@@ -119,7 +128,7 @@ impl Reader {
         for state in ["sending", "receiving"] {
             open += self.api.list(&format!("/v1/tasks?state={state}&limit=500")).await.len();
         }
-        open
+        open + self.api.list("/v1/jobs").await.iter().filter(|job| job["state"] == "running").count()
     }
 
     async fn views(mut self, ids: &[String]) -> HashMap<String, View> {
@@ -131,10 +140,10 @@ impl Reader {
             (id.clone(), View { document, operations, ..View::default() })
         };
         let mut views: HashMap<_, _> = stream::iter(ids).map(view).buffer_unordered(READERS).collect().await;
-        for status in api.list("/v1/tasks?limit=500").await {
+        for status in api.list("/v1/tasks?limit=500").await.into_iter().filter(is_contested) {
             views.get_mut(text(&status["taskId"])).unwrap().status = status.clone();
         }
-        for delivery in api.list("/v1/deliveries?limit=200").await {
+        for delivery in api.list("/v1/deliveries?limit=200").await.into_iter().filter(is_contested) {
             views.get_mut(text(&delivery["taskId"])).unwrap().deliveries.push(delivery.clone());
         }
         for event in self.events {
@@ -142,6 +151,11 @@ impl Reader {
         }
         views
     }
+}
+
+/// Whether an item is about a task that both sides edit, and not about an [`Extra`].
+fn is_contested(item: &Value) -> bool {
+    text(&item["taskId"]).starts_with('T')
 }
 
 /// Empty for anything but a string.

@@ -3,6 +3,7 @@
 mod audit;
 mod backend;
 mod evidence;
+mod extras;
 mod faults;
 mod side;
 mod target;
@@ -13,16 +14,23 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
+use reqwest::Method;
 use serde_json::json;
 use tokio::time::sleep;
 
 use backend::Write;
 use evidence::Evidence;
+use extras::Extra;
 use side::{Role, Side};
 use target::Target;
 
 const STORM: Duration = Duration::from_secs(5);
 const LONGEST_DOWNTIME_MS: u64 = 3000;
+/// The first kills, after each of which a side comes back with its link and its target renamed.
+const RENAMES: usize = 2;
+const TASKS_FOR_AN_EXTRA: usize = 7;
+/// The last third of the rounds between two kills may take this much longer than the first, by chance.
+const MOST_SLOWDOWN: f64 = 1.15;
 
 struct Scale {
     tasks: usize,
@@ -37,7 +45,7 @@ struct Scale {
 #[tokio::test(flavor = "multi_thread")]
 async fn short() {
     let scale = Scale { tasks: 30, at_once: 30, kills: 4, fault_rate: 0.2, limit: Duration::from_secs(15 * 60) };
-    let evidence = soak(&scale, 1, Path::new(env!("CARGO_BIN_EXE_equitri"))).await;
+    let (evidence, _) = soak(&scale, 1, Path::new(env!("CARGO_BIN_EXE_equitri"))).await;
     the_audit_notices_damage(&evidence);
 }
 
@@ -48,11 +56,18 @@ async fn full() {
     let (tasks, limit) = (setting("SOAK_TASKS").parse().unwrap(), Duration::from_secs(3 * 3600));
     let scale = Scale { tasks, at_once: 400, kills: 24, fault_rate: 0.05, limit };
     let program = PathBuf::from(setting("SOAK_PROGRAM"));
-    soak(&scale, setting("SOAK_SEED").parse().unwrap(), &program).await;
+    let (_, kills) = soak(&scale, setting("SOAK_SEED").parse().unwrap(), &program).await;
+    // The first rounds come before both sides have their former names, under which each read has to look too.
+    let rounds = Vec::from_iter(kills[RENAMES..].windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()));
+    let mean = |rounds: &[f64]| rounds.iter().sum::<f64>() / rounds.len() as f64;
+    let (first, last) = (mean(&rounds[..rounds.len() / 3]), mean(&rounds[rounds.len() - rounds.len() / 3..]));
+    println!("a round takes {first:.1} s at the start, and {last:.1} s at the end");
+    assert!(last <= first * MOST_SLOWDOWN, "the rounds have grown");
 }
 
 /// The seed fixes the writes and each sequence of faults. Which call meets which fault depends on timing.
-async fn soak(scale: &Scale, seed: u64, program: &Path) -> Evidence {
+/// Also gives the time of each kill.
+async fn soak(scale: &Scale, seed: u64, program: &Path) -> (Evidence, Vec<Duration>) {
     let (dir, started) = (tempfile::tempdir().unwrap().keep(), Instant::now());
     println!("seed {seed}; data and logs stay in {} if this fails", dir.display());
     let mut random = fastrand::Rng::with_seed(seed);
@@ -61,16 +76,19 @@ async fn soak(scale: &Scale, seed: u64, program: &Path) -> Evidence {
 
     let run = async {
         let done = AtomicUsize::new(0);
-        let (writes, ()) = tokio::join!(
+        let extras = Vec::from_iter((0..scale.tasks / TASKS_FOR_AN_EXTRA).map(Extra::new));
+        let (writes, (), kills) = tokio::join!(
             work(scale, &sides, random.fork(), &done),
+            work_on_extras(&extras, &sides, &target, &done),
             wreak(scale, &sides, &target, random.fork(), &done)
         );
         println!("{:.0?}: every write is accepted, and the faults end", started.elapsed());
         target.faults.heal();
         sides.iter().for_each(Side::heal);
-        Evidence::gather(writes, &sides, &target).await
+        (Evidence::gather(writes, &extras, &sides, &target).await, kills)
     };
-    let evidence = tokio::time::timeout(scale.limit, run).await.expect("the soak did not end within its limit");
+    let (evidence, kills) =
+        tokio::time::timeout(scale.limit, run).await.expect("the soak did not end within its limit");
 
     println!("{:.0?}: done\n{}", started.elapsed(), evidence.summary());
     let mut findings = audit::findings(&evidence);
@@ -90,7 +108,7 @@ async fn soak(scale: &Scale, seed: u64, program: &Path) -> Evidence {
     }
     assert!(findings.is_empty(), "{} findings:\n{}", findings.len(), findings[..findings.len().min(50)].join("\n"));
     std::fs::remove_dir_all(dir).unwrap();
-    evidence
+    (evidence, kills)
 }
 
 /// The writes of each task. `done` counts its two halves: its creation, and its edits.
@@ -99,18 +117,39 @@ async fn work(scale: &Scale, sides: &[Side; 2], mut random: fastrand::Rng, done:
     stream::iter(lives).buffer_unordered(scale.at_once).collect().await
 }
 
+/// Each begins in step with the other work.
+async fn work_on_extras(extras: &[Extra], sides: &[Side; 2], target: &Target, done: &AtomicUsize) {
+    let lives = stream::iter(extras.iter().enumerate()).then(async |(number, extra)| {
+        await_progress(done, 2 * TASKS_FOR_AN_EXTRA * number).await;
+        extra
+    });
+    lives.for_each_concurrent(None, |extra| extra.live(sides, target)).await;
+}
+
+async fn await_progress(done: &AtomicUsize, halves: usize) {
+    while done.load(Ordering::Relaxed) < halves {
+        sleep(Duration::from_millis(20)).await;
+    }
+}
+
 /// Kills the sides in turn, at even steps of the work: each by SIGKILL and by SIGTERM. After each kill, one more thing has a storm.
-/// Half-way, each side comes back with its link and its target renamed.
-async fn wreak(scale: &Scale, sides: &[Side; 2], target: &Target, mut random: fastrand::Rng, done: &AtomicUsize) {
-    let started = Instant::now();
+/// A backfill starts before each of the first kills, and has nothing to add.
+async fn wreak(
+    scale: &Scale,
+    sides: &[Side; 2],
+    target: &Target,
+    mut random: fastrand::Rng,
+    done: &AtomicUsize,
+) -> Vec<Duration> {
+    let (started, mut times) = (Instant::now(), Vec::new());
     for kill in 1..=scale.kills {
-        while done.load(Ordering::Relaxed) < 2 * scale.tasks * kill / (scale.kills + 1) {
-            sleep(Duration::from_millis(20)).await;
-        }
+        await_progress(done, 2 * scale.tasks * kill / (scale.kills + 1)).await;
+        times.push(started.elapsed());
         let side = &sides[kill % 2];
         let signal = if kill % 4 < 2 { "SIGKILL" } else { "SIGTERM" };
         println!("{:.0?}: kill {kill} of {}, {signal} to the {}", started.elapsed(), scale.kills, side.role.link());
-        if kill >= scale.kills / 2 {
+        if kill <= RENAMES {
+            backend::insist(side, Method::POST, "/v1/targets/work-orders/backfill", &[], None).await.ok();
             side.rename();
         }
         let downtime = Duration::from_millis(random.u64(..LONGEST_DOWNTIME_MS));
@@ -126,6 +165,7 @@ async fn wreak(scale: &Scale, sides: &[Side; 2], target: &Target, mut random: fa
             _ => target.faults.storm(STORM),
         }
     }
+    times
 }
 
 /// A check that cannot fail proves nothing, so each is shown a real outcome with one thing wrong.
@@ -153,4 +193,14 @@ fn the_audit_notices_damage(sound: &Evidence) {
         let comments = task.views[Role::Master as usize].document["comments"].as_array_mut().unwrap();
         comments.push(comments[0].clone());
     });
+
+    let notices_in = |number: usize, finding: &str, damage: fn(&mut extras::Outcome)| {
+        let mut evidence = sound.clone();
+        damage(&mut evidence.extras[number]);
+        assert!(audit::findings(&evidence).iter().any(|it| it.contains(finding)), "{finding:?} goes unnoticed");
+    };
+    notices_in(0, "a photo is not", |outcome| outcome.copies[1].2[0].truncate(1));
+    notices_in(1, "2 work orders", |outcome| outcome.orders += 1);
+    notices_in(2, "finding its text", |outcome| outcome.traces += &outcome.extra.customer());
+    notices_in(3, "the contractor has", |outcome| outcome.copies[1].1["status"] = json!("NEW"));
 }

@@ -184,6 +184,7 @@ accept_tokens = ["plain:from-{peer_link}"]
 auth = {{ token = "plain:from-{link}" }}
 timeout = "5s"
 retry = {{ mode = "constant", interval = "10s" }}
+files = {{ mode = "inline", timeout = "5s" }}
 "#
     )
 }

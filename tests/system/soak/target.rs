@@ -41,6 +41,11 @@ impl Target {
         format!("{}/orders", self.mock.url)
     }
 
+    /// Gives its reference.
+    pub fn make_by_hand(&self, task_id: &str) -> String {
+        self.books.lock().unwrap().make(task_id.to_owned())
+    }
+
     /// The references of a task's orders.
     pub fn orders(&self, task_id: &str) -> Vec<String> {
         let books = self.books.lock().unwrap();
@@ -58,9 +63,13 @@ impl Books {
         let Some(task_id) = request.json()["data"]["taskId"].as_str().map(str::to_owned) else {
             return Reply::status(400);
         };
+        Reply::json(201, json!({"id": self.make(task_id)}))
+    }
+
+    fn make(&mut self, task_id: String) -> String {
         self.made += 1;
         let reference = format!("WO-{}", self.made);
         self.orders.entry(task_id).or_default().push((reference.clone(), Instant::now()));
-        Reply::json(201, json!({"id": reference}))
+        reference
     }
 }

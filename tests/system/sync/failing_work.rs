@@ -34,6 +34,12 @@ async fn it_is_tried_ever_more_seldom_and_goes_on_once_it_is_mended() {
     // Nine waits double from 2 s to 512 s, and two of 15 minutes follow. No run of the schedule adds a try.
     assert_eq!((sample(&app, FAILURES).await - at_first, sample(&app, "equitri_work_failing").await), (11, 1));
 
+    let record = app.get("/v1/health").await.ok()["failingWork"][0].take();
+    assert_eq!([&record["task"], &record["record"]], [TASK, &task.key.to_string()]);
+    assert!(app.list("/v1/links").await[0]["stranded"].as_str().unwrap().contains(&task.key.to_string()));
+    app.create("gridsz/ORG/T2", "{}").await;
+    assert_eq!(app.list("/v1/tasks").await.len(), 1, "the list has the other task");
+
     put(task).await;
     app.advance(900).await;
     assert_eq!((app.task(TASK).await, sample(&app, "equitri_work_failing").await), (json!({"status": "NEW"}), 0));

@@ -1,10 +1,11 @@
 //! Gives a reference to one task. Otherwise the follow-ups of one task would change, or cancel, another's order.
 
 use equitri_protocol::TaskKey;
-use equitri_protocol::delivery::{DeliveryRecord, Witness};
+use equitri_protocol::delivery::{DeliveryRecord, GoneNames, Witness};
 use equitri_store::{Commit, StoreError};
 
 use crate::connector::Connector;
+use crate::names;
 
 /// Adds to the commit that the action's task owns the reference. Gives the task that is in the way, if there is one.
 pub(super) async fn claim_reference(
@@ -15,11 +16,15 @@ pub(super) async fn claim_reference(
     commit: &mut Commit,
 ) -> Result<Option<TaskKey>, StoreError> {
     let (store, target) = (&connector.store, connector.config.deliveries.target(&action.target));
-    if !target.and_then(|it| it.action.as_ref()).is_some_and(|it| !it.shares_references && action.owns_reference()) {
+    if target.and_then(|it| it.action.as_ref()).is_some_and(|it| it.shares_references) || !action.owns_reference() {
         return Ok(None);
     }
+    // A person can give a reference while a rename is unexplained, and the target's orders are under two names.
+    let gone = if witness == Witness::Person { names::gone(connector).await? } else { GoneNames::default() };
     let is_in_the_way = |other: &DeliveryRecord| {
-        other.holds_reference(&action.target, reference) && !store.is_same_task(&other.task, &action.task)
+        other.holds_reference(reference)
+            && gone.may_be_one_target(&other.target, &action.target)
+            && !store.is_same_task(&other.task, &action.task)
     };
     let (mut ownership, former) = store.reference_ownerships(action, reference, witness).await?;
     for owner in former.iter().chain(ownership.exists().then_some(&ownership)) {
@@ -28,7 +33,7 @@ pub(super) async fn claim_reference(
             return Ok((!witness.may_share_with(owner.witness)).then_some(other.value.task));
         }
     }
-    // An action that an earlier release completed has only its place in the index.
+    // Only the index finds an action under such a name, or one that an earlier release has completed.
     if witness != Witness::Send
         && let Some(other) = store.actions_with(reference).await?.into_iter().find(is_in_the_way)
     {

@@ -66,7 +66,7 @@ impl Sweep<'_> {
     async fn run(&mut self, task: &TaskKey) -> Result<(), Interruption> {
         let mut items = self.store.items_of(task).await?;
         items.retain(|key| match TaskItem::at(key) {
-            Some(TaskItem::Task | TaskItem::Erasure) => false,
+            Some(TaskItem::Task | TaskItem::Erasure | TaskItem::Files) => false,
             Some(TaskItem::Event(seq)) => self.erasure.takes_event(seq),
             Some(TaskItem::Log(seq)) => self.erasure.takes_log(seq),
             _ => true,
@@ -90,6 +90,7 @@ impl Sweep<'_> {
             self.erase_delivery(delivery).await?;
         }
         self.remove_operations(task).await?;
+        self.erase_inventory(task).await?;
         self.remove(items).await?;
         // No transaction can guard a file, so this asks just before whether the erasure still stands.
         self.commit(|_| Ok(())).await?;
@@ -143,6 +144,21 @@ impl Sweep<'_> {
             record.value = remains;
             record.plan(config.retention.records);
             commit.put(&mut record)
+        });
+        erasing.await
+    }
+
+    async fn erase_inventory(&self, task: &TaskKey) -> Result<(), Interruption> {
+        let mut record = self.store.inventory(task).await?;
+        let erasing = self.commit(|commit| {
+            match record.inventory.erased(self.connector.clock.now()) {
+                Some(remains) => {
+                    record.inventory = remains;
+                    commit.put(&mut record)?;
+                }
+                None => commit.delete(&record),
+            }
+            Ok(())
         });
         erasing.await
     }

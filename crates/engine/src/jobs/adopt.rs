@@ -11,6 +11,7 @@ use equitri_protocol::delivery::Contradiction;
 use equitri_protocol::job::RowOutcome::{self, Failed};
 use equitri_protocol::job::{AdoptionRow, AwaitedTask, Job, Stage, Then};
 use equitri_protocol::{Intake, TaskKey, TaskRecord};
+use equitri_store::health::Callee;
 use equitri_store::{StoreError, Stored};
 
 use super::{side_by_side, target_is_gone};
@@ -43,7 +44,11 @@ impl From<RowOutcome> for Row {
 
 pub(super) async fn step(connector: &Connector, job: &mut Job) -> Result<Then, StoreError> {
     let Some(target) = connector.config.deliveries.target(job.subject.as_str()) else {
-        return let_target_go_on(connector, job).await.map(|()| target_is_gone(job));
+        let then = target_is_gone(connector, job);
+        if matches!(then, Then::Stop(_)) {
+            let_target_go_on(connector, job).await?;
+        }
+        return Ok(then);
     };
     match job.stage.clone() {
         Stage::Recording { next } => record(connector, target, job, next).await,
@@ -70,10 +75,12 @@ async fn record(connector: &Connector, target: &Target, job: &mut Job, next: usi
 }
 
 async fn let_target_go_on(connector: &Connector, job: &Job) -> Result<(), StoreError> {
-    Gate::of_target(connector, job.subject.as_str())
-        .await?
-        .change(|health, _| health.end_adoption(job.id.as_str()))
-        .await
+    for record in connector.store.health_records(&Callee::Target(job.subject.to_string())).await? {
+        let mut gate = Gate::of_target(connector, job.subject.as_str()).await?;
+        gate.record = record;
+        gate.change(|health, _| health.end_adoption(job.id.as_str())).await?;
+    }
+    Ok(())
 }
 
 /// The row has changed something if this job has recorded an order for it.

@@ -9,7 +9,10 @@ mod index;
 pub mod spreadsheet;
 mod walk;
 
+use std::time::Duration;
+
 pub use commands::{JobRefusal, adopt, backfill, cancel, find, list};
+use equitri_protocol::delivery::GoneName;
 use equitri_protocol::job::{Job, JobId, JobKind, JobState, RowOutcome, Then};
 use equitri_store::{Record, StoreError, Stored, keys};
 use futures::{StreamExt, stream};
@@ -20,6 +23,8 @@ use crate::wake::Outcome;
 
 /// Each may hold the documents of a task.
 const ROWS_AT_ONCE: usize = 8;
+/// For a target that is gone.
+const UNTIL_NEXT_LOOK: Duration = Duration::from_secs(300);
 
 pub(crate) async fn advance(connector: &Connector, id: &JobId) -> Result<Outcome, StoreError> {
     let Some(mut job) = connector.store.get::<Job>(&keys::job(id)).await? else { return Ok(Outcome::Done) };
@@ -93,6 +98,11 @@ async fn side_by_side<T: From<RowOutcome>>(
     results.into_iter().map(alone).collect()
 }
 
-fn target_is_gone(job: &Job) -> Then {
-    Then::Stop(format!("The target {} has left the configuration.", job.subject))
+/// It may have been renamed. An adoption that gave up then would leave its orders to be made again.
+fn target_is_gone(connector: &Connector, job: &mut Job) -> Then {
+    if connector.config.deliveries.names.retired.contains(job.subject.as_str()) {
+        return Then::Stop(format!("The target {} has been retired.", job.subject));
+    }
+    job.reason = Some(GoneName { name: job.subject.to_string(), heirs: Vec::new() }.explain("target"));
+    Then::GoOn { after: UNTIL_NEXT_LOOK }
 }

@@ -13,7 +13,9 @@ use crate::connector::Connector;
 use crate::deliver;
 
 pub(super) async fn backfill(connector: &Connector, job: &mut Job) -> Result<Then, StoreError> {
-    let Some(target) = connector.config.deliveries.target(job.subject.as_str()) else { return Ok(target_is_gone(job)) };
+    let Some(target) = connector.config.deliveries.target(job.subject.as_str()) else {
+        return Ok(target_is_gone(connector, job));
+    };
     let links = connector.config.links.keys().filter(|link| target.subscription.serves(link.as_str()));
     let page = next_tasks(connector, job, &Vec::from_iter(links.cloned())).await?;
     let work = Vec::from_iter(page.items.iter().map(|task| deliver::backfill(connector, target, task, job.dry_run)));

@@ -154,6 +154,13 @@ impl GoneNames {
         self.block_of_link(link).or_else(|| self.block_of_target(target))
     }
 
+    /// Whether the two are the same, or one is gone and may have become the other.
+    pub fn may_be_one_target(&self, a: &str, b: &str) -> bool {
+        let became =
+            |old, new| self.targets.iter().any(|gone| gone.name == old && gone.heirs.iter().any(|it| it == new));
+        a == b || became(a, b) || became(b, a)
+    }
+
     pub fn block_of_link(&self, link: &str) -> Option<String> {
         block(&self.links, "link", link)
     }

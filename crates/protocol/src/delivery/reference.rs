@@ -36,8 +36,8 @@ impl DeliveryRecord {
         self.key.is_some() && self.after.is_none() && !self.event.is_test()
     }
 
-    pub fn holds_reference(&self, target: &str, reference: &str) -> bool {
-        self.owns_reference() && self.target == target && self.delivery.reference() == Some(reference)
+    pub fn holds_reference(&self, reference: &str) -> bool {
+        self.owns_reference() && self.delivery.reference() == Some(reference)
     }
 }
 

@@ -147,6 +147,19 @@ impl Inventory {
         self.entries.extend(gone.map(|entry| FileEntry { gone: true, ..entry }));
     }
 
+    /// All that stays when the task is erased: the hashes of the backend's own files. If the task comes back, those are
+    /// not taken for the peer's. `None` if there are none.
+    pub fn erased(&self, now: Timestamp) -> Option<Self> {
+        let remains = |file: &FileRef| {
+            let (id, name, content_type) = Default::default();
+            let nameless =
+                Attachment { id, name, content_type, size: None, whereabouts: Whereabouts::Stored(file.clone()) };
+            FileEntry { gone: true, ..FileEntry::ours(nameless, now) }
+        };
+        let ours = self.entries.iter().filter(|entry| entry.ours).filter_map(|entry| entry.file.as_ref());
+        Some(Self { entries: ours.map(remains).collect() }).filter(|inventory| !inventory.entries.is_empty())
+    }
+
     /// Has a file that is not stored tried afresh.
     pub fn retry(&mut self, id: &str, now: Timestamp) {
         if let Some(entry) = self.unstored(id) {

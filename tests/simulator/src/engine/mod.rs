@@ -6,6 +6,8 @@
 //! - `checks` judge the run by what those have seen. They use nothing of the product but its API.
 
 mod checks;
+#[cfg(test)]
+mod costs;
 mod deployment;
 mod outside;
 mod people;
@@ -19,10 +21,12 @@ mod tests;
 mod world;
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Once;
 
 pub use deployment::Planted;
 pub use record::{Occurrence, Promise, Run};
+use setup::Setup;
 pub use tally::Tally;
 use tokio::runtime::Builder;
 use tokio::task::LocalSet;
@@ -44,17 +48,34 @@ pub struct Options {
 pub fn run(seed: u64, options: Options) -> Run {
     count_panics();
     PANICS.set(0);
+    within(
+        seed,
+        options,
+        |_| {},
+        async |world| {
+            script::play(world).await;
+            checks::judge(world).await;
+            if PANICS.get() > 0 {
+                world.record.violate(Promise::NoError, "something has panicked");
+            }
+            world.record.finish()
+        },
+    )
+}
+
+/// Deploys a connector in the seed's world, as `adjust` leaves that, and lets `play` act in it.
+fn within<T>(
+    seed: u64,
+    options: Options,
+    adjust: impl FnOnce(&mut Setup),
+    play: impl AsyncFnOnce(&Rc<World>) -> T,
+) -> T {
     let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().expect("it needs no I/O");
     LocalSet::new().block_on(&runtime, async {
-        let (world, arrivals) = World::new(seed, options);
+        let (world, arrivals) = World::new(seed, options, adjust);
         let _logs = options.tells_story.then(|| record::copy_warnings(&world.record));
         deployment::start(&world, arrivals);
-        script::play(&world).await;
-        checks::judge(&world).await;
-        if PANICS.get() > 0 {
-            world.record.violate(Promise::NoError, "something has panicked");
-        }
-        world.record.finish()
+        play(&world).await
     })
 }
 

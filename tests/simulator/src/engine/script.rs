@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::outside::{Outage, start_peers};
-use super::people::{backend, commands, desk, get, jobs, planner};
+use super::people::{Call, backend, commands, desk, jobs, planner};
 use super::record::{Occurrence, Promise};
 use super::setup::{Edition, Faults};
 use super::world::{World, sleep};
@@ -26,7 +26,7 @@ pub async fn play(world: &Rc<World>) {
     start_peers(world);
     // A table has its identity on record within a minute of its first use. A copy from before that cannot be told.
     if world.setup.restores {
-        get(world, "/v1/health").await;
+        Call::new("desk", "GET", "/v1/health").send(world).await;
     }
     let steps = world.setup.steps as u64;
     let backup = world.draw(..steps);
@@ -153,7 +153,7 @@ async fn act_on_task(world: &Rc<World>, number: usize, choice: u64) {
 async fn recover(world: &Rc<World>) {
     world.record.tell("world", format_args!("has no more faults"));
     world.faults.set(Faults::default());
-    world.deployment.heal_table();
+    world.deployment.set_unkindness(Default::default());
     world.erp.outage.take();
     world.peers.down_until.iter().for_each(|until| until.set(0));
     sleep(3 * MINUTE).await;

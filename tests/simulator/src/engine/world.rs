@@ -31,9 +31,10 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(seed: u64, options: Options) -> (Rc<Self>, Arrivals) {
+    pub fn new(seed: u64, options: Options, adjust: impl FnOnce(&mut Setup)) -> (Rc<Self>, Arrivals) {
         let mut rng = Rng::with_seed(seed);
-        let (setup, record) = (Setup::new(&mut rng), Record::new(options.tells_story));
+        let (mut setup, record) = (Setup::new(&mut rng), Record::new(options.tells_story));
+        adjust(&mut setup);
         record.tell("setup", format_args!("{setup:?}"));
         let (deployment, arrivals) = Deployment::new(&setup, &record, rng.fork(), options.planted);
         let world = Self {

@@ -45,6 +45,9 @@ pub struct Delivery {
     url: Option<String>,
     /// An action's key, as the target gets it. Null once its task is erased, if it was made of the task's content.
     key: Option<String>,
+    /// For an action about an element or a file: the fields by which that is known.
+    #[schema(value_type = Option<Object>)]
+    item: Option<Value>,
     /// The target's name for the result.
     reference: Option<String>,
     /// Why it has stopped, or was skipped.
@@ -145,6 +148,7 @@ impl Delivery {
                 _ => None,
             },
             url: record.callback.as_ref().map(|callback| callback.url.origin().ascii_serialization()),
+            item: record.purpose().bare_item().filter(Value::is_object),
             reference: delivery.reference().map(str::to_owned),
             reason: delivery.reason().map(str::to_owned),
             needs_person: delivery.needs_person(),

@@ -18,6 +18,12 @@ pub fn check(world: &World, shown: &Shown) {
     if has_order && world.setup.orders_only_new_tasks && is_known_as_the_backends(world, task) {
         world.record.violate(Promise::MadeOnce, format_args!("{task}: the backend's own task has got an order"));
     }
+    // A restore forgets whose a file is, and a master that gives its own ids can store one twice.
+    let is_told_apart = world.deployment.forgotten().is_none()
+        && world.setup.masters[task.link].is_none_or(|master| !master.habits.stamps);
+    if let Some(photo) = made.iter().find(|made| is_told_apart && made.is_the_backends_photo()) {
+        world.record.violate(Promise::MadeOnce, format_args!("{task}: the backend has got {} back", photo.subject));
+    }
     let Some(copy) = shown.copy.as_ref().filter(|_| !task.is_given_up.get()) else { return };
     let miss = |how: String| world.record.violate(Promise::NothingMissed, format_args!("{task}: {how}"));
     let lines = members(copy, "lines").iter().map(|line| Some(text(&line["id"]).to_owned()));

@@ -141,8 +141,13 @@ impl Deployment {
         self.clock_error_ms.fetch_add(by_ms, Ordering::Relaxed);
     }
 
-    pub fn heal_table(&self) {
-        self.table.borrow().memory.set_unkindness(Unkindness::default());
+    pub fn set_unkindness(&self, unkindness: Unkindness) {
+        self.table.borrow().memory.set_unkindness(unkindness);
+    }
+
+    #[cfg(test)]
+    pub fn rows_read(&self) -> u64 {
+        self.table.borrow().rows_read.load(Ordering::Relaxed)
     }
 
     pub fn was_stalled_at(&self, time: Millis) -> bool {

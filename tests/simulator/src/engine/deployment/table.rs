@@ -1,5 +1,6 @@
-//! The memory table, with a note of when it was last written, and with any fault that is planted before it.
+//! The memory table, with a note of its use, and with any fault that is planted before it.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use equitri_protocol::Timestamp;
@@ -12,13 +13,14 @@ use crate::sync::party::Millis;
 
 pub struct Watched {
     pub memory: Memory,
+    pub rows_read: AtomicU64,
     written: Mutex<Instant>,
     planted: Option<Planted>,
 }
 
 impl Watched {
     pub fn new(memory: Memory, planted: Option<Planted>) -> Arc<Self> {
-        Arc::new(Self { memory, written: Instant::now().into(), planted })
+        Arc::new(Self { memory, rows_read: AtomicU64::default(), written: Instant::now().into(), planted })
     }
 
     pub fn replaced_by(&self, memory: Memory) -> Arc<Self> {
@@ -32,6 +34,7 @@ impl Watched {
 
     fn shown(&self, mut rows: Vec<Row>) -> Vec<Row> {
         rows.retain(|row| !self.planted.is_some_and(|planted| planted.hides(&row.key)));
+        self.rows_read.fetch_add(rows.len() as u64, Ordering::Relaxed);
         rows
     }
 }
@@ -39,10 +42,12 @@ impl Watched {
 #[async_trait::async_trait]
 impl Table for Watched {
     async fn get(&self, key: &Key, read: Read) -> Result<Option<Row>, TableError> {
+        self.rows_read.fetch_add(1, Ordering::Relaxed);
         self.memory.get(key, read).await
     }
 
     async fn get_many(&self, keys: &[Key]) -> Result<Vec<Row>, TableError> {
+        self.rows_read.fetch_add(keys.len() as u64, Ordering::Relaxed);
         self.memory.get_many(keys).await
     }
 

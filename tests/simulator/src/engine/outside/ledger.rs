@@ -42,6 +42,10 @@ impl Made {
         Self { task: task.number, subject, key, reference, at: world.now(), is_by_hand: false, brief, updated: None }
     }
 
+    pub fn is_the_backends_photo(&self) -> bool {
+        matches!(&self.subject, Subject::Photo(content) if content.contains("wrote"))
+    }
+
     /// Enters what a request that was `sent` then asks for, and gives its reference.
     pub(super) fn enter(self, world: &World, sent: Millis) -> String {
         let (task, mut ledger) = (&world.tasks[self.task], world.erp.ledger.borrow_mut());
@@ -72,6 +76,8 @@ impl Made {
             Some(first) if first.is_by_hand && !task.adopted_at.get().is_some_and(was_told) => {
                 task.is_given_up.set(true)
             }
+            // The backend's own photos are judged at the end.
+            Some(_) if self.is_the_backends_photo() => {}
             Some(first) => {
                 let how = format!("{task}: {} is made a second time, after {}", self.subject, first.reference);
                 world.record.violate(Promise::MadeOnce, how);

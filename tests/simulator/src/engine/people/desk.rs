@@ -152,7 +152,7 @@ async fn retry_files(world: &Rc<World>, path: &str) -> bool {
 /// The reference of what the action was to make, if the ERP has it.
 fn find(world: &World, task: &Task, action: &Value) -> Option<String> {
     let key = text(&action["key"]);
-    let line = key.split(['-', '~']).find(|part| part.starts_with('L')).map(str::to_owned);
+    let line = action["item"]["id"].as_str().map(str::to_owned);
     let is_it = |made: &&Made| match &made.subject {
         Subject::Photo(_) => made.key == key,
         Subject::Order(made_for) => action["target"] != "photos" && *made_for == line,

@@ -8,5 +8,5 @@ mod feed;
 pub mod jobs;
 pub mod planner;
 
-pub use api::{get, list};
+pub use api::{Call, get, list};
 pub use feed::Feed;

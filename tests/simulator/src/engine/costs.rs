@@ -1,0 +1,80 @@
+//! What one piece of work costs beside many others, in runs without faults or chance events.
+
+use std::rc::Rc;
+
+use equitri_table::memory::Unkindness;
+use serde_json::{Value, json};
+
+use super::outside::start_peers;
+use super::people::{Call, get, planner};
+use super::setup::{Faults, Setup};
+use super::world::{World, sleep};
+use super::{Options, within};
+use crate::sync::party::{HOUR, MINUTE, Party, Write};
+
+fn calm(change: impl FnOnce(&mut Setup)) -> impl FnOnce(&mut Setup) {
+    |setup| {
+        setup.faults = Faults::default();
+        (setup.files, setup.rate_limit, setup.has_lines, setup.has_notices) = (None, None, false, false);
+        setup.masters.iter_mut().flatten().for_each(|master| master.habits = Default::default());
+        change(setup);
+    }
+}
+
+/// The wake-ups, and the rows read, for each order.
+fn cost_of_an_order(orders: usize, setup: impl FnOnce(&mut Setup), begin: impl Fn(&Rc<World>)) -> [f64; 2] {
+    within(0, Options::default(), calm(setup), async |world| {
+        start_peers(world);
+        begin(world);
+        sleep(20 * MINUTE).await;
+        assert_eq!(world.erp.ledger.borrow().len(), orders);
+        [world.record.run().wake_ups.into(), world.deployment.rows_read()].map(|cost: u64| cost as f64 / orders as f64)
+    })
+}
+
+#[track_caller]
+fn assert_does_not_grow(few: [f64; 2], many: [f64; 2]) {
+    assert!(many[0] < 1.5 * few[0] && many[1] < 1.5 * few[1], "{few:?} have become {many:?}");
+}
+
+#[test]
+fn an_order_that_waits_for_a_rate_limit_costs_no_more_among_many() {
+    let cost = |orders| {
+        let setup = |setup: &mut Setup| (setup.tasks, setup.rate_limit) = (orders, Some(1));
+        cost_of_an_order(orders, setup, |world| world.tasks.iter().for_each(|task| planner::create(world, task)))
+    };
+    assert_does_not_grow(cost(30), cost(150));
+}
+
+#[test]
+fn a_line_costs_no_more_among_many() {
+    let cost = |lines| {
+        let task =
+            json!({"status": "NEW", "lines": Value::from_iter((0..lines).map(|id| json!({"id": format!("L{id}")})))});
+        let write = Write { number: 0, task, depends_on: None, test: false };
+        cost_of_an_order(
+            lines,
+            |setup| setup.has_lines = true,
+            |world| {
+                world.tasks[0].at_peer(|party| party.write(0, &write));
+            },
+        )
+    };
+    assert_does_not_grow(cost(20), cost(200));
+}
+
+#[test]
+fn a_job_ends_although_each_step_outlasts_its_lease_or_its_worker() {
+    for latency_ms in [400, 2000] {
+        within(0, Options::default(), calm(|_| {}), async |world| {
+            let rows = String::from_iter((0..120).map(|number| format!("north;ORG;A{number};OLD-{number}\n")));
+            let adopt = Call::new("desk", "POST", "/v1/targets/orders/adopt?dryRun=true");
+            let job = adopt.body(format!("link;orgId;taskId;reference\n{rows}")).send(world).await.json;
+            let latency = std::time::Duration::from_millis(latency_ms);
+            world.deployment.set_unkindness(Unkindness { latency, ..Unkindness::default() });
+            sleep(2 * HOUR).await;
+            let job = get(world, &format!("/v1/jobs/{}", job["id"].as_str().unwrap())).await.json;
+            assert_eq!((&job["state"], &job["counts"]["changed"]), (&json!("completed"), &json!(120)), "{latency_ms}");
+        });
+    }
+}
