@@ -65,6 +65,24 @@ def test_the_oldest_trouble_comes_first(console, dev, outside):
     expect(console.panel("Targets").get_by_role("row", name="work-orders")).to_contain_text("1 unknown")
 
 
+def test_a_restore_asks_to_be_settled_and_its_orders_wait_until_then(console, dev, outside):
+    dev.stop()
+    dev.config.with_name("data").joinpath("backup.txt").touch()
+    dev.start()
+    outside.announce("WO-1")
+    dev.wait_for_delivery("WO-1", "work-orders", "unknown")
+    console.sign_in()
+    expect(console.panel("The connector")).to_contain_text("The restore has to be settled.")
+    assert outside.received == []
+
+    console.button("Settle the restore").click()
+    expect(console.dialog).to_contain_text("it is made a second time")
+    console.confirm("Settle the restore")
+
+    dev.wait_for_delivery("WO-1", "work-orders", "completed")
+    expect(console.panel("The connector")).to_have_count(0)
+
+
 def test_a_link_is_paused_and_resumed(console, dev, outside):
     outside.announce("WO-1")
     console.sign_in()

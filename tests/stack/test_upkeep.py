@@ -42,12 +42,17 @@ def test_a_key_is_added_without_a_compiler_and_rotated_without_a_deployment(stac
     until("the old key to be refused", lambda: not admitted("first-key-0123456789"))
 
 
-def test_the_stack_moves_to_a_restored_table(stack, outside):
+def test_the_stack_moves_to_a_restored_table_and_makes_no_second_order(stack, outside):
+    def action(task_id, state):
+        return stack.as_backend("GET", f"/v1/deliveries?kind=action&taskId={task_id}&state={state}").json["items"]
+
     receive(stack, outside, "restored")
     until("the SYNC to be stored", lambda: stack.as_backend("GET", f"{RESTORED}/status").json["state"] == "in_sync")
+    until("the order", lambda: action("restored", "completed"))
     tables, old = stack.aws("dynamodb"), stack.output("TableName")
     tables.restore_table_to_point_in_time(SourceTableName=old, TargetTableName="restored", UseLatestRestorableTime=True)
     receive(stack, outside, "after-the-backup")
+    until("the order after the backup", lambda: action("after-the-backup", "completed"))
 
     stack.deploy("ExistingTable=restored")
 
@@ -58,6 +63,16 @@ def test_the_stack_moves_to_a_restored_table(stack, outside):
     assert take(stack, outside, "gridsz", "restored") == TASK | {"status": "PLANNED", "updateCount": 2}
     assert outcome(stack, operation) == "confirmed"
     assert tables.describe_table(TableName=old)["Table"]["TableStatus"] == "ACTIVE"
+
+    announce(stack, outside, "after-the-backup", TASK, 2)
+    [in_question] = until("the action to ask for a person", lambda: action("after-the-backup", "unknown"))
+    assert stack.as_backend("GET", "/v1/health").json["restore"]["state"] == "unsettled"
+    finding = {"state": "completed", "reference": "order-for-after-the-backup"}
+    assert stack.as_backend("POST", f"/v1/deliveries/{in_question['id']}/resolve", finding).status == 200
+    assert stack.as_backend("POST", "/v1/restore/settle").json["restore"]["state"] == "settled"
+    receive(stack, outside, "after-settling")
+    until("a new order", lambda: action("after-settling", "completed"))
+    assert len(outside.received("POST", "/orders/after-the-backup")) == 1
 
 
 def test_one_machines_data_moves_to_the_stack_with_its_unfinished_work(stack, outside, tmp_path):
@@ -85,6 +100,7 @@ def test_one_machines_data_moves_to_the_stack_with_its_unfinished_work(stack, ou
     stack.build("--no-compile")
     stack.deploy("ExistingTable=moved")
 
+    assert stack.as_backend("GET", "/v1/health").json["restore"] is None
     assert stack.as_backend("POST", "/v1/links/gridsz/resume").status == 200
     outside.wait_for("POST", "/peer/indication", taskId="moved", updateCount=2)
     assert take(stack, outside, "gridsz", "moved") == task | {"status": "PLANNED", "updateCount": 2}

@@ -9,6 +9,7 @@ use equitri_store::deliveries::TaskDeliveries;
 use equitri_store::work::{DuePartition, Work};
 
 use crate::connector::Connector;
+use crate::gate::Gate;
 
 /// The names that have been in use, with those of the configuration. It stores nothing.
 pub async fn register(connector: &Connector) -> Result<NameRegister, StoreError> {
@@ -64,8 +65,9 @@ pub(crate) async fn wake_to_note(connector: &Connector) -> Result<NameRegister, 
     Ok(register)
 }
 
-/// Those that matter: a link with tasks, a target with actions, any other with unfinished deliveries, a source with
-/// unfinished messages. `actions` are known to exist, whatever the indexes show so far.
+/// Those that matter: a link with tasks, a target with actions or an adoption that has yet to record them, any other
+/// with unfinished deliveries, a source with unfinished messages. `actions` are known to exist, whatever the indexes
+/// show so far.
 pub(crate) async fn gone_from(
     connector: &Connector,
     register: &NameRegister,
@@ -80,7 +82,9 @@ pub(crate) async fn gone_from(
     }
     for mut target in register.targets.gone(&store.names().targets) {
         let matters = if register.was_action(&target.name) {
-            actions.iter().any(|action| action.target == target.name) || store.last_event(&target.name).await?.is_some()
+            actions.iter().any(|action| action.target == target.name)
+                || store.last_event(&target.name).await?.is_some()
+                || Gate::of_target(connector, &target.name).await?.health().is_adopting()
         } else {
             target.heirs.clear();
             store.target_backlog(&target.name).await?.oldest.is_some()

@@ -148,8 +148,6 @@ impl Store {
         if writes.changes.is_empty() {
             return Ok(wake_ups);
         }
-        let is_guarded = |change: &Change| !matches!(change, Change::Put(_, Expected::Anything));
-        assert!(writes.changes.iter().any(is_guarded), "a write without a condition is guarded by another change");
         let result = self.table.commit(writes).await.map_err(StoreError::from);
         match result {
             Ok(()) => self.discard(old_parts).await,

@@ -24,10 +24,11 @@ async fn the_samples_in_turn_take_a_task_both_ways() {
     let answer = async |function| functions.answer(function, sample(function)).await;
     let work = async |function| assert_eq!(functions.work(function, sample(function)).await, NO_FAILURES);
 
-    // The schedule reads nothing of its event. Its first run has the indexes and the names noted.
+    // The schedule reads nothing of its event. Its first run has the table, the indexes and the names noted.
     equitri_engine::work::schedule::run(&functions.connector).await.unwrap();
-    let [(_, indexes), (_, names)] = functions.woken().try_into().unwrap();
-    assert_eq!(functions.work("deliver", batch([("indexes", indexes), ("names", names)])).await, NO_FAILURES);
+    let [(_, table), (_, indexes), (_, names)] = functions.woken().try_into().unwrap();
+    let noting = batch([("table", table), ("indexes", indexes), ("names", names)]);
+    assert_eq!(functions.work("deliver", noting).await, NO_FAILURES);
 
     assert_eq!(answer("indication").await.status, 202);
     assert_eq!(functions.woken(), [wake_up("merge/first/gridsz", "merge")]);
@@ -187,7 +188,7 @@ async fn the_schedule_opens_few_connections_however_many_shards_it_reads() {
         async move {
             arrivals.wait_for(|count| !is_query || *count >= 16).await.unwrap();
             drop(open);
-            Reply::json(200, "{}")
+            Reply::json(200, r#"{"Table": {}}"#)
         }
     });
     functions.table.lead_to(&table.url);

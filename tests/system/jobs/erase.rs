@@ -159,7 +159,8 @@ async fn an_erased_task_that_is_announced_again_gets_its_sync_and_no_second_orde
     site.settle().await;
     site.arrives("T1", json!({"status": "ON_HOLD"})).await;
     assert_eq!((site.found("status=ON_HOLD").await.len(), site.attention(TASK).await.len()), (1, 0));
-    assert_eq!(site.erp.calls(), ["POST /orders", "PUT /orders/WO-1", "PUT /orders/WO-1"]);
+    let told = ["POST /orders", "PUT /orders/WO-1", "PUT /orders/WO-1", "PUT /orders/WO-1"];
+    assert_eq!(site.erp.calls(), told, "the order hears of the delivery, the refresh and the hold");
 }
 
 #[tokio::test]

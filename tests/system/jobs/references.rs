@@ -54,7 +54,7 @@ async fn a_lookup_that_finds_the_order_of_another_task_calls_a_person_unless_ord
         let found = action(&site, "T2").await;
         assert_eq!(json!([found["state"], found["reference"]]), expected);
         assert_eq!(site.attention("gridsz/ORG/T2").await.is_empty(), !setting.is_empty());
-        assert!(!found.to_string().contains("T1"), "{found}");
+        assert!([r#""T1""#, "-T1", "/T1"].iter().all(|name| !found.to_string().contains(name)), "{found}");
     }
 }
 

@@ -54,7 +54,9 @@ impl OldFolder {
     }
 
     async fn assert_whole(&self, data: &Path) {
-        let rows = Folder::open(data).await.unwrap().table().scan(None, usize::MAX).await.unwrap();
+        let mut rows = Folder::open(data).await.unwrap().table().scan(None, usize::MAX).await.unwrap();
+        // A backup gains the note that it is one.
+        rows.retain(|row| row.key.sk != "provenance");
         assert_eq!(rows.len(), self.rows.len());
         rows.iter().zip(&self.rows).for_each(|(row, expected)| assert_eq!(row, expected));
         let mut names = Vec::from_iter(fs::read_dir(data).unwrap().map(|entry| entry.unwrap().file_name()));

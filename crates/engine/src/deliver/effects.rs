@@ -84,6 +84,12 @@ impl<'a> Surroundings<'a> {
                 let go_on = follow_ups("go on, or be rejected for want of a reference if they need one and have none");
                 return Ok(format!("It counts as done, and is not sent again.{go_on}"));
             }
+            State::Skipped if after.delivery.holds_key() => {
+                return Ok(format!(
+                    "It is not sent again.{} It may exist, so no later event makes another.",
+                    dropped()
+                ));
+            }
             State::Skipped if after.kind == Kind::Action => {
                 return Ok(format!("It is never sent.{} A later event can make a new action.", dropped()));
             }

@@ -16,19 +16,34 @@ use crate::connector::Connector;
 /// Each takes two of a commit's changes, and the heads take the rest.
 const NUMBERED_AT_ONCE: usize = (MAX_CHANGES - SHARDS) / 2;
 
-/// Numbers the oldest `limit` of the unread records.
-pub(super) async fn number_unread(connector: &Connector, limit: usize) -> Result<Freshness, StoreError> {
+/// The index goes on listing records for a moment after they have been numbered. A search passes over so many more of
+/// those each time, and so many times.
+const STALE_PASSED_AT_ONCE: usize = 100;
+const MAX_SEARCHES: usize = 10;
+
+/// Numbers the oldest of the unread records: `limit` of them, unless the index is behind.
+pub(super) async fn number_unread(connector: &Connector, mut limit: usize) -> Result<Freshness, StoreError> {
     let now = connector.clock.now();
-    let (mut unread, expiries): (Vec<_>, Vec<_>) = connector.store.unread_events(limit + 1).await?.into_iter().unzip();
-    unread.truncate(limit);
-    let numbering = connector.transact(async |_| {
-        for batch in in_tasks_order(&connector.store, &unread).await?.chunks(NUMBERED_AT_ONCE) {
-            number(connector, batch).await?;
+    let mut first_left = None;
+    for _ in 0..MAX_SEARCHES {
+        let (mut unread, expiries): (Vec<_>, Vec<_>) =
+            connector.store.unread_events(limit + 1).await?.into_iter().unzip();
+        unread.truncate(limit);
+        first_left = expiries.get(limit).copied();
+        let numbering = connector.transact(async |_| {
+            let records = in_tasks_order(&connector.store, &unread).await?;
+            for batch in records.chunks(NUMBERED_AT_ONCE) {
+                number(connector, batch).await?;
+            }
+            Ok::<_, StoreError>(records.len())
+        });
+        // A reader takes an empty page for the end, and may not come back until tomorrow.
+        if numbering.await? > 0 || first_left.is_none() {
+            break;
         }
-        Ok::<_, StoreError>(())
-    });
-    numbering.await?;
-    Ok(Freshness::new(expiries.get(limit).copied(), connector.config.retention.records, now))
+        limit += STALE_PASSED_AT_ONCE;
+    }
+    Ok(Freshness::new(first_left, connector.config.retention.records, now))
 }
 
 /// Those of the records that are still there. Each comes after its task's earlier ones, which the index may lack.

@@ -8,6 +8,7 @@ use equitri_store::{Page, Paging, StoreError, keys};
 use super::adoption_file::{self, FileFaults};
 use crate::connector::Connector;
 use crate::gate::Gate;
+use crate::names;
 
 #[derive(Debug, thiserror::Error)]
 pub enum JobRefusal {
@@ -105,6 +106,7 @@ async fn start(
     if let Some(running) = connector.store.running_job_like(&job).await? {
         return Ok(running);
     }
+    names::note_once(connector).await?;
     let starting = connector.transact(async |commit| {
         // The target's calls stop in the same commit that makes the job.
         if kind == JobKind::Adopt && !dry_run {

@@ -85,6 +85,9 @@ pub struct Delivery {
     /// It is a follow-up that was skipped because an action that should exist does not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     orphaned: bool,
+    /// A person skipped it while nobody knew whether it had had its effect.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    skipped_in_doubt: bool,
     /// Whether the task has been told that this delivery calls for attention.
     reported: bool,
     notes: Vec<Note>,
@@ -135,6 +138,7 @@ impl Delivery {
             order: order::Waits::default(),
             tries: attempt::Tries::default(),
             orphaned: false,
+            skipped_in_doubt: false,
             reported: false,
             notes: Vec::new(),
         }
@@ -211,7 +215,7 @@ impl Delivery {
 
     /// Whether it uses up its key, so that no other action may be made for it.
     pub fn holds_key(&self) -> bool {
-        self.state != State::Skipped
+        self.state != State::Skipped || self.skipped_in_doubt
     }
 
     /// Whether an action tells later deliveries something, so that it must not expire: what was made, that another

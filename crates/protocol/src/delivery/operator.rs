@@ -89,7 +89,7 @@ impl Delivery {
             return Ok(());
         }
         self.check_open()?;
-        self.tries.doubt = None;
+        let may_have_acted = self.tries.doubt.take().is_some() || self.state == State::Unknown;
         let did = match resolution {
             Resolution::Completed { reference } => {
                 self.complete(reference, now);
@@ -102,6 +102,7 @@ impl Delivery {
             }
             Resolution::Skipped => {
                 self.skip("an operator skipped it", now);
+                self.skipped_in_doubt = self.once && may_have_acted;
                 "resolved as skipped"
             }
         };

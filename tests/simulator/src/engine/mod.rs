@@ -6,12 +6,12 @@
 //! - `checks` judge the run by what those have seen. They use nothing of the product but its API.
 
 mod checks;
-#[cfg(test)]
-mod costs;
 mod deployment;
 mod outside;
 mod people;
 mod record;
+#[cfg(test)]
+mod scenes;
 mod script;
 mod setup;
 mod tally;

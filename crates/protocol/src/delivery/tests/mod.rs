@@ -207,6 +207,16 @@ fn an_obsolete_create_is_looked_up_but_not_sent() {
 }
 
 #[test]
+fn a_skip_frees_the_key_only_if_nothing_can_have_been_made() {
+    for (verdict, holds_key) in [(Verdict::Unknown, true), (Verdict::Refused, false)] {
+        let mut run = Run::new(true, rules(OnUnknown::Manual));
+        run.call(verdict);
+        run.delivery.resolve(Resolution::Skipped, "ann", run.now).unwrap();
+        assert_eq!((run.delivery.state(), run.delivery.holds_key()), (State::Skipped, holds_key));
+    }
+}
+
+#[test]
 fn probes_use_no_attempts_and_their_log_is_bounded() {
     let mut run = Run::new(false, rules(OnUnknown::Manual));
     run.facts.probe = true;

@@ -95,6 +95,14 @@ async fn tend_links_and_targets(world: &Rc<World>) -> bool {
             has_worked = true;
         }
     }
+    if list(world, "/v1/jobs")
+        .await
+        .iter()
+        .any(|job| job["state"] == "running" && text(&job["reason"]).contains("formerly"))
+    {
+        world.deployment.deploy(Edition { rename_is_unexplained: false, ..world.deployment.edition() });
+        has_worked = true;
+    }
     has_worked
 }
 

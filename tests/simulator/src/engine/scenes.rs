@@ -1,4 +1,4 @@
-//! What one piece of work costs beside many others, in runs without faults or chance events.
+//! Runs without chance events, each of which sets up one situation: a backlog, a slow table, an index that is behind.
 
 use std::rc::Rc;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::outside::start_peers;
 use super::people::{Call, get, planner};
-use super::setup::{Faults, Setup};
+use super::setup::{Edition, Faults, Setup};
 use super::world::{World, sleep};
 use super::{Options, within};
 use crate::sync::party::{HOUR, MINUTE, Party, Write};
@@ -77,4 +77,45 @@ fn a_job_ends_although_each_step_outlasts_its_lease_or_its_worker() {
             assert_eq!((&job["state"], &job["counts"]["changed"]), (&json!("completed"), &json!(120)), "{latency_ms}");
         });
     }
+}
+
+#[test]
+fn a_quick_reader_gets_the_whole_feed_although_the_index_is_behind() {
+    within(0, Options::default(), calm(|setup| setup.tasks = 30), async |world| {
+        start_peers(world);
+        world.tasks.iter().for_each(|task| planner::create(world, task));
+        sleep(20 * MINUTE).await;
+        let index_lag = std::time::Duration::from_secs(60);
+        world.deployment.set_unkindness(Unkindness { index_lag, ..Unkindness::default() });
+        let (mut after, mut events) = (String::new(), 0);
+        loop {
+            let page = get(world, &format!("/v1/events?limit=2{after}")).await.json;
+            match page["items"].as_array().unwrap().len() {
+                0 => break,
+                count => events += count,
+            }
+            after = format!("&after={}", page["next"].as_str().unwrap());
+        }
+        assert_eq!(events, 30);
+    });
+}
+
+#[test]
+fn an_adoption_that_has_yet_to_begin_holds_back_the_successor_of_its_target() {
+    within(0, Options::default(), calm(|_| {}), async |world| {
+        start_peers(world);
+        let file = format!("link;orgId;taskId;reference\nnorth;ORG;{};OLD-1", world.tasks[0].id);
+        assert_eq!(Call::new("desk", "POST", "/v1/targets/orders/adopt").body(file).send(world).await.status, 202);
+        world.deployment.crash();
+        for rename_is_unexplained in [true, false] {
+            world.deployment.deploy(Edition { target_is_renamed: true, rename_is_unexplained, ..Edition::default() });
+            if rename_is_unexplained {
+                planner::create(world, &world.tasks[0]);
+            }
+            sleep(20 * MINUTE).await;
+            assert_eq!(world.erp.ledger.borrow().len(), 0);
+        }
+        let actions = get(world, "/v1/deliveries?kind=action&state=completed").await.json;
+        assert_eq!(actions["items"][0]["reference"], "OLD-1");
+    });
 }
