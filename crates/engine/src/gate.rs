@@ -47,9 +47,9 @@ impl<'a> Gate<'a> {
         self.await_turn(Health::admit).await
     }
 
-    /// As [`Self::admit`], for work that stores the turn which it is put off to.
-    pub async fn admit_or_queue(&mut self) -> Result<Option<Denial>, StoreError> {
-        self.await_turn(Health::admit_or_queue).await
+    /// As [`Self::admit`], for work that stores the turn which it is put off to. `call` tells it from other calls.
+    pub async fn admit_or_queue(&mut self, call: &str) -> Result<Option<Denial>, StoreError> {
+        self.await_turn(|health, limits, now| health.admit_or_queue(call, limits, now)).await
     }
 
     /// Returns at the moment when a SYNC may be sent.
@@ -126,7 +126,7 @@ impl<'a> Gate<'a> {
 
     async fn await_turn(
         &mut self,
-        take: fn(&mut Health, Limits, Timestamp) -> Result<Timestamp, Denial>,
+        take: impl Fn(&mut Health, Limits, Timestamp) -> Result<Timestamp, Denial>,
     ) -> Result<Option<Denial>, StoreError> {
         let limits = self.limits;
         let turn = self.change(|health, now| take(health, limits, now)).await?;

@@ -103,9 +103,12 @@ async fn only_a_person_settles_a_manual_target() {
     assert_eq!(site.erp.orders(), ["ORG-MADE", "ORG-NOT-MADE"]);
     assert_eq!(each(&site.deliveries("").await, "/reference"), json!(["WO-1", "WO-2", null]));
 
-    // A skipped action has not used up its key.
+    // The skipped action may exist, so only a person's word makes it after all.
     site.changes("UNWANTED", json!({"note": "wanted after all"})).await;
-    assert_eq!(site.states("taskId=UNWANTED").await, json!(["skipped", "completed"]));
+    assert_eq!(site.states("taskId=UNWANTED").await, json!(["skipped"]));
+    let skipped = site.delivery("taskId=UNWANTED").await;
+    site.command(&skipped, "resolve", json!({"state": "pending"})).await.ok();
+    assert_eq!(site.states("taskId=UNWANTED").await, json!(["completed"]));
 }
 
 #[tokio::test]

@@ -176,7 +176,7 @@ async fn claim<'a>(
     if capacity == Capacity::Probe && record.delivery.is_at_risk(rules, &facts, connector.clock.now()) {
         return Ok(Next::End(Advanced::AtRisk));
     }
-    match gate.admit_or_queue().await? {
+    match gate.admit_or_queue(&record.delivery.etag()).await? {
         None if gate.health().takes_delivery(capacity) => {}
         Some(Denial::NextTurn(turn)) => {
             record.delivery.await_turn(turn);

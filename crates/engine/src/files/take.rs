@@ -66,16 +66,16 @@ pub(crate) async fn take_next(connector: &Connector, key: &TaskKey) -> Result<Ou
 
 /// The worker stops if no file is due, or the link takes no call now.
 async fn claim(task: &OpenTask<'_>, files: &Files) -> Result<ControlFlow<Outcome, FileClaim>, StoreError> {
-    let (connector, is_admitted) = (task.connector, std::sync::OnceLock::new());
+    let connector = task.connector;
     let claiming = connector.transact(async |commit| {
         let mut record = connector.store.inventory(&task.record.key).await?;
         let unclaimed = record.inventory.clone();
         let Some(claim) = record.inventory.claim(files.timeout, connector.clock.now()) else {
             return Ok(Break(Outcome::not_yet(record.due(), connector.clock.now())));
         };
-        // A lost race takes no second turn under the rate limit.
-        if matches!(claim.attachment.whereabouts, Whereabouts::Url(_)) && is_admitted.set(()).is_ok() {
-            match Gate::of_link(connector, task.link()).await?.admit_or_queue().await? {
+        if matches!(claim.attachment.whereabouts, Whereabouts::Url(_)) {
+            let download = format!("{} {}", task.record.key, claim.attachment.id);
+            match Gate::of_link(connector, task.link()).await?.admit_or_queue(&download).await? {
                 None => {}
                 Some(Denial::Hanging | Denial::Paused) => return Ok(Break(Outcome::Done)),
                 Some(Denial::NotBefore(at)) => return Ok(Break(Outcome::put_off(record.due(), at))),

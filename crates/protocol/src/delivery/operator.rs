@@ -76,7 +76,8 @@ impl Delivery {
         Ok(())
     }
 
-    /// Takes a person's word. The one change to a finished delivery is to supply or correct its reference.
+    /// Takes a person's word. Of a finished delivery, that can only supply or correct the reference, or end the doubt
+    /// in which it was skipped.
     pub fn resolve(&mut self, resolution: Resolution, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
         if let (State::Completed, Resolution::Completed { reference: Some(new) }) = (self.state, &resolution)
             && (self.once || self.reference.is_none())
@@ -88,7 +89,10 @@ impl Delivery {
             self.note(actor, &did, now);
             return Ok(());
         }
-        self.check_open()?;
+        if !self.skipped_in_doubt || resolution == Resolution::Skipped {
+            self.check_open()?;
+        }
+        self.skipped_in_doubt = false;
         let may_have_acted = self.tries.doubt.take().is_some() || self.state == State::Unknown;
         let did = match resolution {
             Resolution::Completed { reference } => {

@@ -105,7 +105,7 @@ impl Recipient<'_> {
     /// Looks among this target's actions for the one that a follow-up comes after.
     pub fn seek(&self, follow_up: &DeliveryRecord) -> Sought {
         // An action that a later event made has a newer task than the follow-up carries. A file does not age.
-        let is_not_newer = |action: &DeliveryRecord| action.at <= follow_up.at || follow_up.event.file().is_some();
+        let is_not_newer = |action: &DeliveryRecord| !is_later(action, follow_up) || follow_up.event.file().is_some();
         match self.action_for(follow_up, is_not_newer) {
             Some(action) => Sought::Found(action),
             None if self.is_shadow || self.action_for(follow_up, |_| true).is_some() => Sought::Needless,
@@ -172,4 +172,11 @@ impl DeliveryRecord {
     fn key_suffix(&self) -> String {
         format!("~{}", &digest(&self.task.to_string())[..8])
     }
+}
+
+/// A clock can go back, so the numbers of their events decide where they can. An adopted action has none, and each name
+/// of a link counts its own.
+fn is_later(one: &DeliveryRecord, other: &DeliveryRecord) -> bool {
+    let is_numbered = one.task == other.task && one.id().record() > 0;
+    if is_numbered { one.id().record() > other.id().record() } else { one.at > other.at }
 }

@@ -5,6 +5,7 @@
 
 mod hang;
 mod hold;
+mod line;
 #[cfg(test)]
 mod tests;
 
@@ -30,9 +31,8 @@ pub struct Health {
     failure: Option<(Timestamp, String)>,
     /// The next free turn under the rate limit.
     next_turn: Timestamp,
+    line: line::Line,
 
-    /// The end of the line of work that has been put off to a later turn.
-    line_ends: Timestamp,
     /// What a peer's last `Retry-After` asked for.
     not_before: Timestamp,
     /// How many calls in a row to a peer have been [`LATE`], and have had no answer so far.
@@ -82,19 +82,6 @@ impl Health {
             return self.take_turn(gap, Duration::ZERO, now).map_err(|_| Denial::Hanging);
         }
         self.take_turn(limits.gap(), MAX_WAIT_FOR_TURN, now)
-    }
-
-    /// As [`Self::admit`], for work that stores the turn which it is put off to. Each is given another, so that a turn
-    /// wakes one piece of work, however many wait.
-    pub fn admit_or_queue(&mut self, limits: Limits, now: Timestamp) -> Result<Timestamp, Denial> {
-        match self.admit(limits, now) {
-            Err(Denial::NextTurn(first_free)) => {
-                let turn = self.line_ends.max(first_free);
-                self.line_ends = turn + limits.gap();
-                Err(Denial::NextTurn(turn))
-            }
-            other => other,
-        }
     }
 
     /// For a SYNC, which cannot be put off. It is behind few turns, since other calls take none far ahead.

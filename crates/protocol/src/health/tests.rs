@@ -43,3 +43,14 @@ fn a_peer_that_hangs_gets_eight_calls_in_a_timeout_until_it_answers_one() {
     (0..3).for_each(|_| health.count_late_call(at(3000)));
     assert!(!health.hangs(), "a peer that has answered a late call is only slow");
 }
+
+#[test]
+fn work_that_is_woken_twice_uses_one_turn_or_one_place_in_line() {
+    let (mut health, now) = (Health::default(), Timestamp::from_millis(NOW));
+    let answers = ["a", "a", "b", "c", "b", "d", "e", "d"].map(|call| match health.admit_or_queue(call, LIMITS, now) {
+        Ok(turn) => Ok(turn.since(now).as_millis()),
+        Err(Denial::NextTurn(turn)) => Err(turn.since(now).as_millis()),
+        Err(other) => panic!("{other:?}"),
+    });
+    assert_eq!(answers, [Ok(0), Ok(0), Ok(500), Ok(1000), Ok(500), Err(1500), Err(2000), Err(1500)]);
+}

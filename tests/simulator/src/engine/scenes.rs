@@ -43,7 +43,7 @@ fn an_order_that_waits_for_a_rate_limit_costs_no_more_among_many() {
         let setup = |setup: &mut Setup| (setup.tasks, setup.rate_limit) = (orders, Some(1));
         cost_of_an_order(orders, setup, |world| world.tasks.iter().for_each(|task| planner::create(world, task)))
     };
-    assert_does_not_grow(cost(30), cost(150));
+    assert_does_not_grow(cost(100), cost(400));
 }
 
 #[test]
@@ -117,5 +117,31 @@ fn an_adoption_that_has_yet_to_begin_holds_back_the_successor_of_its_target() {
         }
         let actions = get(world, "/v1/deliveries?kind=action&state=completed").await.json;
         assert_eq!(actions["items"][0]["reference"], "OLD-1");
+    });
+}
+
+#[test]
+fn a_follow_up_finds_its_order_although_the_clock_has_gone_back() {
+    within(0, Options::default(), calm(|setup| setup.orders_only_new_tasks = true), async |world| {
+        start_peers(world);
+        let task = &world.tasks[0];
+        planner::create(world, task);
+        sleep(MINUTE).await;
+        world.deployment.jump_clock(-5 * MINUTE as i64);
+        // Under a name that is not explained, the follow-up has to seek its order once the name is.
+        assert_eq!(Call::new("desk", "POST", "/v1/targets/updates/pause").send(world).await.status, 200);
+        for rename_is_unexplained in [true, false] {
+            world.deployment.deploy(Edition { target_is_renamed: true, rename_is_unexplained, ..Edition::default() });
+            if rename_is_unexplained {
+                let changed = json!({"status": "NEW", "brief": "later"});
+                task.at_peer(|party| {
+                    party.write(0, &Write { number: 0, task: changed, depends_on: None, test: false })
+                });
+            }
+            sleep(MINUTE).await;
+        }
+        Call::new("desk", "POST", "/v1/targets/updates/resume").send(world).await;
+        sleep(20 * MINUTE).await;
+        assert_eq!(world.erp.ledger.borrow()[0].brief, "later");
     });
 }
