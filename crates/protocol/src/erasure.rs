@@ -45,6 +45,12 @@ impl Erasure {
         Self { task: record.key.clone(), at: now, due, events, logs, has_expired: actor.is_none(), feed_read: None }
     }
 
+    /// For a task that is erased already. A restore can have brought that state back, and left later files in place.
+    pub fn again(task: TaskKey, now: Timestamp) -> Self {
+        let (due, feed_read) = (now + FIRST_SWEEP, None);
+        Self { task, at: now, due, events: 0, logs: 0, has_expired: false, feed_read }
+    }
+
     /// Whether it takes the event record with this number, its deliveries and its entry in the feed.
     pub fn takes_event(&self, seq: u64) -> bool {
         seq <= self.events

@@ -79,9 +79,10 @@ impl Store {
 }
 
 impl HealthRecord {
-    /// Of the records under several names, the first with the lowest rank counts. So no pause or adoption is hidden.
-    fn rank(record: &Stored<Self>) -> bool {
-        !record.health.is_stopped()
+    /// Of the records under several names, the first with the lowest rank counts. So no pause, adoption or hold is
+    /// hidden.
+    fn rank(record: &Stored<Self>) -> [bool; 2] {
+        [!record.health.is_stopped(), record.health.is_open()]
     }
 }
 

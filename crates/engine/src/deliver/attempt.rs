@@ -215,6 +215,13 @@ async fn call(connector: &Connector, claimed: Claimed<'_>) -> Result<Verdict, St
         status = outcome.status, "called a target"
     );
 
+    // An erased task can still raise attention, and the answer to that may quote the target's own copy.
+    if record.task_document().is_none()
+        && outcome.status.is_some()
+        && connector.store.task(&record.task).await?.is_some_and(|it| it.task.erased_at().is_some())
+    {
+        outcome.detail.clear();
+    }
     if finish(connector, &mut record, permit, &outcome, rules).await? {
         connector.metrics.count(Metric::DeliveriesCompleted, &target);
     }

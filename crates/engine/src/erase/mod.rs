@@ -46,6 +46,10 @@ pub async fn erase(connector: &Connector, task: &TaskKey, force: bool, actor: &s
         let mut copies = connector.store.copies_of(task).await?;
         for copy in &mut copies {
             if copy.task.erased_at().is_some() {
+                if connector.store.get_settled::<Erasure>(&TaskItem::Erasure.of(&copy.key)).await?.is_none() {
+                    commit.insert(&Erasure::again(copy.key.clone(), connector.clock.now()))?;
+                    commit.depend_on(copy);
+                }
                 continue;
             }
             if !force && let Some(work) = unfinished_work(connector, copy).await? {

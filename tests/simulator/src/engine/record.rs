@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{Arguments, Display, Write as _};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use equitri_store::Key;
 use tokio::time::Instant;
 use tracing::Level;
 use tracing::subscriber::DefaultGuard;
@@ -79,6 +80,8 @@ pub struct Run {
     /// Those that the connector has made to peers and targets.
     pub calls: u32,
     pub wake_ups: u32,
+    /// The key of its record, which names the work that does not come to rest.
+    pub last_woken: Option<Key>,
 }
 
 /// Clones write to the same run.

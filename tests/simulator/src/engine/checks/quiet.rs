@@ -34,7 +34,8 @@ pub async fn check(world: &Rc<World>) {
         ("wake-ups in all", wake_ups, size * WAKE_UPS_PER_UNIT),
     ];
     for (what, count, most) in bounds.into_iter().filter(|(_, count, most)| count > most) {
-        world.record.violate(Promise::Quiet, format_args!("{count} {what}, where {most} are allowed"));
+        let last = world.record.run().last_woken.as_ref().map(ToString::to_string).unwrap_or_default();
+        world.record.violate(Promise::Quiet, format_args!("{count} {what}, where {most} are allowed; last: {last}"));
     }
     let health = get(world, "/v1/health").await.json;
     for work in members(&health, "failingWork") {

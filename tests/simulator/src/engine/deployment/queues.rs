@@ -91,6 +91,7 @@ pub fn start(world: &Rc<World>, mut arrivals: Arrivals) {
 fn enqueue(world: &Rc<World>, WakeUp { work, at, .. }: WakeUp) {
     let faults = world.faults.get();
     world.record.run().wake_ups += 1;
+    world.record.run().last_woken = Some(work.key());
     if world.record.run().wake_ups > MAX_WAKE_UPS || world.happens(faults.lost_wake_ups) {
         return world.record.count(Occurrence::LostWakeUp);
     }

@@ -82,12 +82,13 @@ async fn tend_links_and_targets(world: &Rc<World>) -> bool {
     for kind in ["links", "targets"] {
         for item in list(world, &format!("/v1/{kind}")).await {
             let is_held = item["health"] == "held";
+            let is_idle = item["backlog"] == 0;
             if is_held {
                 world.record.count(Occurrence::HeldTarget);
             }
             if item["health"] == "gone" {
                 world.deployment.deploy(Edition { rename_is_unexplained: false, ..world.deployment.edition() });
-            } else if item["paused"] == true || (is_held && item["stranded"].is_string()) {
+            } else if item["paused"] == true || (is_held && (item["stranded"].is_string() || is_idle)) {
                 post(world, &format!("/v1/{kind}/{}/resume", text(&item["name"]))).await;
             } else {
                 continue;
