@@ -39,12 +39,15 @@ struct Scale {
     kills: usize,
     /// The share of calls to the peer and to the target that meet a fault, outside a storm.
     fault_rate: f64,
+    /// Whether one side keeps its table in the emulator of DynamoDB, with faults before it.
+    has_emulator: bool,
     limit: Duration,
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn short() {
-    let scale = Scale { tasks: 30, at_once: 30, kills: 4, fault_rate: 0.2, limit: Duration::from_secs(15 * 60) };
+    let limit = Duration::from_secs(15 * 60);
+    let scale = Scale { tasks: 30, at_once: 30, kills: 4, fault_rate: 0.2, has_emulator: true, limit };
     let (evidence, _) = soak(&scale, 1, Path::new(env!("CARGO_BIN_EXE_equitri"))).await;
     the_audit_notices_damage(&evidence);
 }
@@ -54,7 +57,8 @@ async fn short() {
 async fn full() {
     let setting = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}, as tests/soak does"));
     let (tasks, limit) = (setting("SOAK_TASKS").parse().unwrap(), Duration::from_secs(3 * 3600));
-    let scale = Scale { tasks, at_once: 400, kills: 24, fault_rate: 0.05, limit };
+    let has_emulator = std::env::var_os("SOAK_DYNAMODB").is_some();
+    let scale = Scale { tasks, at_once: 400, kills: 24, fault_rate: 0.05, has_emulator, limit };
     let program = PathBuf::from(setting("SOAK_PROGRAM"));
     let (_, kills) = soak(&scale, setting("SOAK_SEED").parse().unwrap(), &program).await;
     // The first rounds come before both sides have their former names, under which each read has to look too.
@@ -62,7 +66,8 @@ async fn full() {
     let mean = |rounds: &[f64]| rounds.iter().sum::<f64>() / rounds.len() as f64;
     let (first, last) = (mean(&rounds[..rounds.len() / 3]), mean(&rounds[rounds.len() - rounds.len() / 3..]));
     println!("a round takes {first:.1} s at the start, and {last:.1} s at the end");
-    assert!(last <= first * MOST_SLOWDOWN, "the rounds have grown");
+    // The emulator takes most of the processor, and gets slower as its table grows.
+    assert!(has_emulator || last <= first * MOST_SLOWDOWN, "the rounds have grown");
 }
 
 /// The seed fixes the writes and each sequence of faults. Which call meets which fault depends on timing.
@@ -72,7 +77,7 @@ async fn soak(scale: &Scale, seed: u64, program: &Path) -> (Evidence, Vec<Durati
     println!("seed {seed}; data and logs stay in {} if this fails", dir.display());
     let mut random = fastrand::Rng::with_seed(seed);
     let target = Target::start(random.fork(), scale.fault_rate).await;
-    let sides = Side::pair(&dir, program, &target.url(), &mut random, scale.fault_rate).await;
+    let sides = Side::pair(&dir, program, &target.url(), &mut random, scale).await;
 
     let run = async {
         let done = AtomicUsize::new(0);
@@ -98,6 +103,9 @@ async fn soak(scale: &Scale, seed: u64, program: &Path) -> (Evidence, Vec<Durati
         ("store", vec![hub.store_faults.tally(), contractor.store_faults.tally()]),
         ("target", vec![target.faults.tally()]),
     ] {
+        if place == "store" && !scale.has_emulator {
+            continue;
+        }
         let mut sum = BTreeMap::<String, usize>::new();
         tallies.into_iter().flatten().for_each(|(name, count)| *sum.entry(name).or_default() += count);
         println!("calls to the {place}: {sum:?}");

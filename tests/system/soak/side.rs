@@ -7,6 +7,7 @@ use std::time::Duration;
 use equitri_emulator::Emulator;
 use tokio::sync::{Mutex, watch};
 
+use super::Scale;
 use super::faults::{Faults, Mishap};
 use crate::harness::{Api, Fault, FaultyTable, Mock, Received, Reply, Served, isolated};
 
@@ -45,11 +46,20 @@ impl Role {
 
 impl Side {
     /// In the order of [`Role`].
-    pub async fn pair(dir: &Path, program: &Path, target: &str, random: &mut fastrand::Rng, rate: f64) -> [Self; 2] {
+    pub(super) async fn pair(
+        dir: &Path,
+        program: &Path,
+        target: &str,
+        random: &mut fastrand::Rng,
+        scale: &Scale,
+    ) -> [Self; 2] {
+        let rate = scale.fault_rate;
         let mut hub = Self::new(Role::Master, dir, program, random, rate).await;
         let mut contractor = Self::new(Role::Follower, dir, program, random, rate).await;
         let on_dynamodb = if random.bool() { &mut hub } else { &mut contractor };
-        on_dynamodb.move_to_dynamodb().await;
+        if scale.has_emulator {
+            on_dynamodb.move_to_dynamodb().await;
+        }
         hub.config =
             config(&hub, &contractor, target) + "role = 'master'\ntransitions = { NEW = ['PLANNED'], PLANNED = [] }";
         contractor.config = config(&contractor, &hub, target);
