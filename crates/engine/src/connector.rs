@@ -1,19 +1,20 @@
 //! Everything that a handler works with.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use equitri_config::{Config, Link};
+use equitri_protocol::restore::Provenance;
 use equitri_store::files::FileStore;
 use equitri_store::work::WakeUp;
 use equitri_store::{Store, StoreError};
 use equitri_table::Table;
 use equitri_wire::target::{TargetCredentials, bus};
 use equitri_wire::{Auth, Clock, Internet, Network, Peers, Secrets};
+use tokio::time::Instant;
 
 use crate::metrics::Metrics;
 use crate::random::Random;
-use crate::restore::LastLook;
 
 pub struct Connector {
     pub config: Config,
@@ -29,7 +30,8 @@ pub struct Connector {
     pub(crate) target_credentials: TargetCredentials,
     pub(crate) bus: Option<Bus>,
     pub(crate) has_noted_names: AtomicBool,
-    pub(crate) last_look: LastLook,
+    /// When this instance last asked the table for its identity, and what it found stored.
+    pub(crate) last_look: Mutex<Option<(Instant, Provenance)>>,
     files: Option<FileStore>,
 }
 
@@ -92,7 +94,7 @@ impl Connector {
             secrets,
             bus,
             has_noted_names: AtomicBool::default(),
-            last_look: LastLook::default(),
+            last_look: Mutex::default(),
             files,
         })
     }

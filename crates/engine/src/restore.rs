@@ -1,6 +1,6 @@
 //! Noticing that the table is a restored one, and settling that.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use equitri_protocol::Timestamp;
@@ -17,10 +17,6 @@ use crate::wake::PARTITION_SHARE;
 
 /// To delete a table and restore another under its name takes longer than this.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(60);
-
-/// What this instance has last found stored, and when it asked the table for its identity.
-#[derive(Default)]
-pub(crate) struct LastLook(Mutex<Option<(Instant, Provenance)>>);
 
 /// Stores it if this look is the first to find that the table is another.
 pub async fn provenance(connector: &Connector) -> Result<Provenance, StoreError> {
@@ -78,7 +74,8 @@ pub async fn open_backup(table: Arc<dyn Table>, made: Option<Timestamp>, clock: 
 
 /// Gives the provenance as it should be stored, and whether it is.
 async fn look(connector: &Connector) -> Result<(Stored<Provenance>, bool), StoreError> {
-    let recent = connector.last_look.lock().clone().filter(|(at, _)| at.elapsed() < LOOK_AGAIN_AFTER);
+    let last_look = || connector.last_look.lock().unwrap_or_else(PoisonError::into_inner);
+    let recent = last_look().clone().filter(|(at, _)| at.elapsed() < LOOK_AGAIN_AFTER);
     match recent {
         // Another instance may have settled it.
         Some((_, known)) if known.unsettled().is_some() => return Ok((connector.store.get_or(known).await?, true)),
@@ -90,12 +87,6 @@ async fn look(connector: &Connector) -> Result<(Stored<Provenance>, bool), Store
     let as_stored = provenance.value.clone();
     provenance.see(identity, connector.clock.now());
     let is_stored = provenance.value == as_stored;
-    *connector.last_look.lock() = is_stored.then_some((asked, as_stored));
+    *last_look() = is_stored.then_some((asked, as_stored));
     Ok((provenance, is_stored))
-}
-
-impl LastLook {
-    fn lock(&self) -> MutexGuard<'_, Option<(Instant, Provenance)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }

@@ -3,10 +3,10 @@
 //! A sweep can be cut short and repeated. Each of its writes depends on the erasure's record, so a sweep that is late
 //! cannot take what a refresh has brought back.
 
-use equitri_protocol::TaskKey;
 use equitri_protocol::delivery::DeliveryRecord;
 use equitri_protocol::erasure::Erasure;
 use equitri_protocol::feed::shard_of;
+use equitri_protocol::{TaskKey, TaskRecord};
 use equitri_store::keys::{self, TaskItem};
 use equitri_store::{Commit, Key, Paging, Store, StoreError, Stored};
 use tokio::time::Instant;
@@ -94,7 +94,15 @@ impl Sweep<'_> {
         self.remove(items).await?;
         // No transaction can guard a file, so this asks just before whether the erasure still stands.
         self.commit(|_| Ok(())).await?;
-        Ok(self.connector.files()?.erase(task).await?)
+        self.connector.files()?.erase(task).await?;
+        // A restore can lose a task and leave its files. It may then have come again under another name of its link.
+        let links = self.store.names().links.ids_of(task.link.as_str());
+        for twin in links.iter().map(|link| task.on(link)).filter(|twin| twin != task) {
+            if self.store.get_settled::<TaskRecord>(&TaskItem::Task.of(&twin)).await?.is_none() {
+                self.connector.files()?.erase(&twin).await?;
+            }
+        }
+        Ok(())
     }
 
     /// No index leads from a task to its entries, since that would cost every event a write. An entry is left in place,

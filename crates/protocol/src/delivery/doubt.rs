@@ -24,6 +24,9 @@ pub(super) struct Doubt {
     /// No call about this action's key can tell: the request in question is another's, or has been erased.
     #[serde(default)]
     about_another: bool,
+    /// It is older than a restore, which may have lost what was found out about it.
+    #[serde(default)]
+    predates_restore: bool,
 }
 
 /// Digests of where an action's calls go: the URL, with the headers that are written out in the configuration.
@@ -35,13 +38,14 @@ pub struct Address {
 
 impl Doubt {
     fn new(since: Timestamp, until: Timestamp, resend: Timestamp) -> Self {
-        Self { since, until, resend, missing_since: None, looked_elsewhere: false, about_another: false }
+        let (looked_elsewhere, about_another, predates_restore) = Default::default();
+        Self { since, until, resend, missing_since: None, looked_elsewhere, about_another, predates_restore }
     }
 
-    /// Another request may have been under way until then.
-    pub(super) fn prolong(&mut self, until: Timestamp) {
-        self.until = self.until.max(until);
-        self.missing_since = None;
+    /// The connector on the lost table may have had another request under way until `last_call`.
+    pub(super) fn learn_of_restore(&mut self, last_call: Timestamp) {
+        self.until = self.until.max(last_call);
+        (self.missing_since, self.predates_restore) = (None, true);
     }
 }
 
@@ -89,6 +93,10 @@ impl Delivery {
                 return Some(Call::Lookup);
             }
             (None, _) if rewritten || moved => "the configuration has changed the request since it was sent",
+            (None, _) if facts.restore.is_some() && self.tries.doubt?.predates_restore => {
+                self.await_word(now);
+                return None;
+            }
             (None, _) => return Some(Call::Send),
         };
         self.stop(State::Unknown, reason, now);

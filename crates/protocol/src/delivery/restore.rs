@@ -25,7 +25,7 @@ impl Delivery {
         if self.once && !self.is_finished() && self.tries.restore != known {
             self.tries.restore = known;
             self.tries.absent = false;
-            self.tries.doubt.iter_mut().for_each(|doubt| doubt.prolong(restore.last_call));
+            self.tries.doubt.iter_mut().for_each(|doubt| doubt.learn_of_restore(restore.last_call));
         }
     }
 

@@ -217,6 +217,19 @@ fn a_skip_frees_the_key_only_if_nothing_can_have_been_made() {
 }
 
 #[test]
+fn a_request_from_before_a_restore_is_not_repeated_without_a_word() {
+    let mut run = Run::new(true, rules(OnUnknown::Retry { key_lifetime: 36_000 * SECOND }));
+    run.call(Verdict::Unknown);
+    run.facts.restore =
+        Some(crate::restore::Restore { noticed: run.now, backup: None, last_call: run.now, settled: None });
+    assert_eq!((run.claim(), run.delivery.awaits_word()), (None, true));
+
+    run.facts.restore = None;
+    run.delivery.go_on_after_restore("ann", run.now);
+    assert_eq!(run.call(Verdict::Done).0, Call::Send);
+}
+
+#[test]
 fn probes_use_no_attempts_and_their_log_is_bounded() {
     let mut run = Run::new(false, rules(OnUnknown::Manual));
     run.facts.probe = true;

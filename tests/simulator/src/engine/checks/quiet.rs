@@ -7,7 +7,7 @@ use crate::engine::record::Promise;
 use crate::engine::script::wait;
 use crate::engine::tasks::members;
 use crate::engine::world::World;
-use crate::sync::party::HOUR;
+use crate::sync::party::{HOUR, MINUTE};
 
 /// In a quiet half day, a task can have its daily FETCH, and a look at what has expired that ends in two sweeps. The
 /// schedule may wake each of those up to three times.
@@ -27,11 +27,13 @@ pub async fn check(world: &Rc<World>) {
     let [calls, wake_ups] = spent();
     let tasks = world.tasks.len() as u32;
     let size = tasks + world.setup.steps as u32;
+    // The schedule wakes an action each minute for as long as an unexplained rename blocks it.
+    let minutes_blocked = (world.deployment.time_unexplained() / MINUTE) as u32;
     let bounds = [
         ("calls when all was done", calls - before[0], tasks * QUIET_CALLS_PER_TASK),
         ("wake-ups when all was done", wake_ups - before[1], tasks * QUIET_WAKE_UPS_PER_TASK),
         ("calls in all", calls, size * CALLS_PER_UNIT),
-        ("wake-ups in all", wake_ups, size * WAKE_UPS_PER_UNIT),
+        ("wake-ups in all", wake_ups, size * (WAKE_UPS_PER_UNIT + minutes_blocked)),
     ];
     for (what, count, most) in bounds.into_iter().filter(|(_, count, most)| count > most) {
         let last = world.record.run().last_woken.as_ref().map(ToString::to_string).unwrap_or_default();

@@ -43,6 +43,8 @@ pub struct Deployment {
     table: RefCell<Arc<Watched>>,
     files: FileStore,
     edition: Cell<Edition>,
+    /// For how long a rename has been unexplained, up to the latest deployment; and when that was.
+    unexplained: Cell<(Millis, Millis)>,
     /// What new requests and wake-ups go to. A function that is running keeps the one that it began with.
     current: RefCell<Option<(Arc<Connector>, Router)>>,
     running: RefCell<Vec<AbortHandle>>,
@@ -74,6 +76,7 @@ impl Deployment {
             files: FileStore::in_memory(),
             rng: rng.into(),
             edition: Cell::default(),
+            unexplained: Cell::default(),
             current: RefCell::default(),
             running: RefCell::default(),
             backup: RefCell::default(),
@@ -101,8 +104,14 @@ impl Deployment {
         let routers = [equitri_http::peer::indication, equitri_http::peer::fetch, equitri_http::peer::sync];
         let api = equitri_http::api::router(connector.clone());
         let router = routers.into_iter().fold(api, |all, router| all.merge(router(connector.clone())));
+        self.unexplained.set((self.time_unexplained(), self.record.now()));
         self.edition.set(edition);
         self.current.replace(Some((connector, equitri_http::complete(router))));
+    }
+
+    pub fn time_unexplained(&self) -> Millis {
+        let (before, deployed) = self.unexplained.get();
+        before + if self.edition().rename_is_unexplained { self.record.now() - deployed } else { 0 }
     }
 
     /// Every function dies where it is.
