@@ -95,10 +95,12 @@ def test_the_schedule_repeats_an_indication_whose_wake_up_was_lost(stack, outsid
         let_notify_run(False)
         return 503
 
+    # An earlier deployment can have cut a worker off, whose message stays in flight for minutes.
+    abandoned = stack.in_flight("NotifyQueue")
     outside.next_indication["retried"] = stop_notify_and_fail
     operation = write(stack, "PUT", "subcontractor/ORG/retried", TASK, {"If-None-Match": "*"})
     outside.wait_for("POST", "/peer/indication", taskId="retried")
-    until("notify to finish", lambda: stack.in_flight("NotifyQueue") == 0)
+    until("notify to finish", lambda: stack.in_flight("NotifyQueue") <= abandoned)
     # With its wake-ups gone, only the schedule can bring the task back.
     stack.aws("sqs").purge_queue(QueueUrl=stack.resource("NotifyQueue"))
     let_notify_run(True)

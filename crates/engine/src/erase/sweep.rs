@@ -95,10 +95,18 @@ impl Sweep<'_> {
         // No transaction can guard a file, so this asks just before whether the erasure still stands.
         self.commit(|_| Ok(())).await?;
         self.connector.files()?.erase(task).await?;
-        // A restore can lose a task and leave its files. It may then have come again under another name of its link.
+        self.erase_orphans(task).await
+    }
+
+    /// A crash or a restore can leave versions and files without their task. It may then have come again under another
+    /// name of its link.
+    async fn erase_orphans(&self, task: &TaskKey) -> Result<(), Interruption> {
         let links = self.store.names().links.ids_of(task.link.as_str());
         for twin in links.iter().map(|link| task.on(link)).filter(|twin| twin != task) {
             if self.store.get_settled::<TaskRecord>(&TaskItem::Task.of(&twin)).await?.is_none() {
+                let mut items = self.store.items_of(&twin).await?;
+                items.retain(|key| matches!(TaskItem::at(key), Some(TaskItem::Document(_))));
+                self.remove(items).await?;
                 self.connector.files()?.erase(&twin).await?;
             }
         }
