@@ -174,9 +174,9 @@ impl DeliveryRecord {
     }
 }
 
-/// A clock can go back, so the numbers of their events decide where they can. An adopted action has none, and each name
-/// of a link counts its own.
+/// A clock can go back, so the numbers of their events decide, unless each name of a link has counted its own. An adopted
+/// action was made from no event, and so is later than none.
 fn is_later(one: &DeliveryRecord, other: &DeliveryRecord) -> bool {
-    let is_numbered = one.task == other.task && one.id().record() > 0;
-    if is_numbered { one.id().record() > other.id().record() } else { one.at > other.at }
+    let record = one.id().record();
+    if one.task == other.task { record > other.id().record() } else { record > 0 && one.at > other.at }
 }

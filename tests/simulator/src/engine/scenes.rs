@@ -5,12 +5,12 @@ use std::rc::Rc;
 use equitri_table::memory::Unkindness;
 use serde_json::{Value, json};
 
-use super::outside::start_peers;
-use super::people::{Call, get, planner};
+use super::outside::{Outage, start_peers};
+use super::people::{Call, get, jobs, planner};
 use super::setup::{Edition, Faults, Setup};
 use super::world::{World, sleep};
 use super::{Options, within};
-use crate::sync::party::{HOUR, MINUTE, Party, Write};
+use crate::sync::party::{HOUR, MINUTE, Party, SECOND, Write};
 
 fn calm(change: impl FnOnce(&mut Setup)) -> impl FnOnce(&mut Setup) {
     |setup| {
@@ -122,10 +122,19 @@ fn an_adoption_that_has_yet_to_begin_holds_back_the_successor_of_its_target() {
 
 #[test]
 fn a_follow_up_finds_its_order_although_the_clock_has_gone_back() {
+    [false, true].into_iter().for_each(follow_up_after_a_jump_back);
+}
+
+fn follow_up_after_a_jump_back(is_adopted: bool) {
     within(0, Options::default(), calm(|setup| setup.orders_only_new_tasks = true), async |world| {
         start_peers(world);
         let task = &world.tasks[0];
-        planner::create(world, task);
+        if is_adopted {
+            world.erp.outage.set(Some((Outage::NoConnection, 10 * SECOND)));
+            jobs::adopt(world, task).await;
+        } else {
+            planner::create(world, task);
+        }
         sleep(MINUTE).await;
         world.deployment.jump_clock(-5 * MINUTE as i64);
         // Under a name that is not explained, the follow-up has to seek its order once the name is.
