@@ -127,12 +127,14 @@ fn extra(Outcome { extra, copies, traces, orders }: &Outcome) -> Vec<String> {
     let [(_, hubs, _), (status, contractors, _)] = &copies[..] else { return vec!["a copy is missing".to_owned()] };
     let photos = [Role::Master, Role::Follower].map(|role| extra.photo(role));
     let is_erased = extra.kind == Kind::Erased;
+    // The contractor's photo is its only write, and may be missing if it has been told so.
+    let kept = if traces.contains(r#""state":"overruled""#) { 1 } else { 2 };
     let rules = [
         (*orders == 1, format!("it has {orders} work orders")),
         (if is_erased { *status == 410 } else { hubs == contractors }, format!("the contractor has {contractors}")),
         (is_erased != traces.contains(&extra.customer()), format!("erased is {is_erased}, and so is finding its text")),
         (
-            extra.kind != Kind::Files || copies.iter().all(|copy| copy.2 == photos),
+            extra.kind != Kind::Files || copies.iter().all(|copy| copy.2[..kept] == photos[..kept]),
             "a photo is not as it was sent".to_owned(),
         ),
     ];
