@@ -136,7 +136,9 @@ async fn fetch(
         Some(latest) if !has_more || awaited.len() >= most => {
             job.reason = obstacle(connector, &latest.task).await?;
             let shortest = if slowest.is_some() { PAUSE_UNDER_A_LIMIT } else { SHORTEST_PAUSE };
-            Then::GoOn { after: (asked.since(latest.asked) / 4).clamp(shortest, LONGEST_PAUSE) }
+            // A clock that has gone back delays the FETCH by as much, so that counts as a wait too.
+            let waited = asked.since(latest.asked).max(latest.asked.since(asked));
+            Then::GoOn { after: (waited / 4).clamp(shortest, LONGEST_PAUSE) }
         }
         _ => Then::AT_ONCE,
     };
