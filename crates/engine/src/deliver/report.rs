@@ -2,31 +2,27 @@
 
 use equitri_protocol::delivery::{DeliveryRecord, State};
 use equitri_store::StoreError;
+use futures::FutureExt;
 
 use crate::connector::Connector;
 use crate::metrics::Metric;
 use crate::task::OpenTask;
 
-/// Each further look means that another worker has changed the task's trouble meanwhile.
-const MAX_LOOKS: usize = 20;
-
 /// Raises `delivery_failed` if any delivery of the task calls for attention, and clears it otherwise.
 pub(super) async fn report(connector: &Connector, record: &DeliveryRecord) -> Result<(), StoreError> {
-    let mut told = None;
-    for _ in 0..MAX_LOOKS {
-        // Another worker may report between our look and our write, so we look again after each write.
-        let deliveries = connector.store.deliveries_stored_with(&record.task).await?;
-        let trouble = DeliveryRecord::trouble(deliveries.iter().map(|record| &record.value));
-        if told.as_ref() == Some(&trouble) {
-            log(connector, record);
-            return Ok(());
-        }
-        if let Some(mut task) = OpenTask::stored(connector, &record.task).await? {
-            task.update(|decider| decider.deliveries_failing(trouble.as_deref())).await?;
-        }
-        told = Some(trouble);
+    if let Some(mut task) = OpenTask::stored(connector, &record.task).await? {
+        let reporting = connector.transact_from(&mut task, async |task, commit| {
+            let deliveries = connector.store.deliveries_stored_with(&record.task).await?;
+            let trouble = DeliveryRecord::trouble(deliveries.iter().map(|record| &record.value));
+            let ((), decision) = task.decide(|decider| decider.deliveries_failing(trouble.as_deref()));
+            task.stage(decision, commit).await?;
+            // The task is written even so, which stops a slower worker from storing what it saw earlier.
+            if commit.is_empty() && task.is_stored() { commit.put(&mut task.record) } else { Ok(()) }
+        });
+        reporting.boxed().await?;
     }
-    Err(StoreError::Contended)
+    log(connector, record);
+    Ok(())
 }
 
 fn log(connector: &Connector, record: &DeliveryRecord) {
