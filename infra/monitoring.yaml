@@ -197,13 +197,29 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${Stack}-target-down
-      AlarmDescription: A target has been held for a quarter of an hour.
+      AlarmDescription: A target or a backend has been held for a quarter of an hour.
       Namespace: Equitri
       MetricName: TargetHeld
       Dimensions: [{Name: Stack, Value: !Ref Stack}]
       Statistic: Maximum
       Period: 300
       EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  PollStoppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-poll-stopped
+      AlarmDescription: A backend's poll has stopped working, so the planners' edits arrive late.
+      Namespace: Equitri
+      MetricName: PollStopped
+      Dimensions: [{Name: Stack, Value: !Ref Stack}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 2
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       TreatMissingData: notBreaching
@@ -405,10 +421,11 @@ Resources:
               [{"expression": "SEARCH('{Equitri,Stack,Source} MetricName=\"MessagesFailed\" Stack=\"${Stack}\"', 'Sum')",
                 "label": "${!PROP('Dim.Source')}", "id": "e1"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Is work stuck? Gone names, failing work, a restore", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+            "title": "Is work stuck? Gone names, failing work, a poll, a restore", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [
               ["Equitri", "WorkStranded", "Stack", "${Stack}"],
               ["Equitri", "WorkFailing", "Stack", "${Stack}"],
+              ["Equitri", "PollStopped", "Stack", "${Stack}"],
               ["Equitri", "RestoreUnsettled", "Stack", "${Stack}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Why do tasks need a person?", "region": "${AWS::Region}", "stat": "Sum", "period": 60,

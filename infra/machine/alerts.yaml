@@ -43,6 +43,10 @@ groups:
         expr: equitri_target_held > 0
         for: 15m
         labels: {alarm: target-down}
+      - alert: EquitriPollStopped
+        expr: equitri_poll_stopped > 0
+        for: 5m
+        labels: {alarm: poll-stopped}
       - alert: EquitriWorkStranded
         expr: equitri_work_stranded > 0
         for: 5m

@@ -35,7 +35,7 @@ enum Command {
     Move(moving::Options),
     /// Write a commented configuration with fresh secrets
     Init(init::Options),
-    /// Try each secret, schema, token, peer and target of a configuration, without changing anything
+    /// Try each secret, schema, token, peer, backend and target of a configuration, without changing anything
     Doctor(doctor::Options),
     /// Say which rules an Equitri follower keeps, or which habits a master has
     Check(check::Options),

@@ -34,7 +34,7 @@ pub fn run(Command::Render { file, name, input }: Command) -> Result<()> {
     );
     let mut values = read(&input).with_context(|| format!("{} cannot be used", input.display()))?;
     let has_body = values.contains_key("body") && values.keys().all(|key| key == "body" || key == "headers");
-    let output = if has_body || config.sources.values().any(|source| source.template == name) {
+    let output = if has_body || config.sources.values().any(|source| source.template.as_ref() == Some(&name)) {
         let headers = values.get("headers").and_then(Value::as_object).filter(|_| has_body).into_iter().flatten();
         let headers = headers.map(|(name, value)| (name.to_ascii_lowercase(), value.clone())).collect();
         let body = if has_body { values["body"].take() } else { values.into() };

@@ -1,5 +1,6 @@
 //! What a change of the configuration does to the work that is stored.
 
+use equitri_protocol::backend::Field;
 use equitri_protocol::delivery::{NameHistory, Naming, OnUnknown};
 
 use crate::Config;
@@ -99,11 +100,11 @@ impl Consequences {
     }
 
     fn of_target(&mut self, (old, before): (&Config, &Target), (new, target): (&Config, &Target)) {
-        let at = |key: &str| format!("targets.{}.{key}", target.name);
+        let at = |key: &str| format!("{}.{key}", target.section());
         let (was, is) = (&before.subscription, &target.subscription);
         let links: Vec<_> = was.links.iter().map(|link| new.link_names.shown(link)).collect();
         if was.events != is.events || was.statuses != is.statuses || links != is.links {
-            self.note(format!("targets.{}", target.name), "selects other events from now on; what is stored is sent");
+            self.note(target.section(), "selects other events from now on; what is stored is sent");
         }
         match (before.shadow, target.shadow) {
             (false, true) => self.waits(at("mode"), "nothing is sent any more, and unfinished deliveries wait"),
@@ -120,6 +121,7 @@ impl Consequences {
         let body = |config: &Config, target: &Target| config.deliveries.templates.describe(target.template.as_deref());
         let rewritten =
             before.method != target.method || before.file != target.file || body(old, before) != body(new, target);
+        self.of_backend(before, target);
         match (&before.action, &target.action) {
             (Some(earlier), Some(action)) => self.of_action((before, earlier), (target, action), rewritten),
             (Some(_), None) => self.waits(
@@ -129,7 +131,32 @@ impl Consequences {
             ),
             (None, Some(_)) => self.note(at("key"), "is new: a task that has only had notices gets an action"),
             (None, None) if before.url != target.url || rewritten => {
-                self.note(format!("targets.{}", target.name), "unfinished deliveries are sent in the new form");
+                self.note(target.section(), "unfinished deliveries are sent in the new form");
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn of_backend(&mut self, before: &Target, target: &Target) {
+        let at = |key: &str| format!("{}.{key}", target.section());
+        match (&before.backend, &target.backend) {
+            (None, Some(_)) => self.waits(
+                target.section(),
+                "its orders become its records: one that differs from its task waits for a person",
+            ),
+            (Some(_), None) => {
+                self.note(target.section(), "is no backend any more: its records are neither read nor updated")
+            }
+            (Some(was), Some(is)) => {
+                let is_new = |field: &&Field| was.fields(true).iter().all(|it| it.declaration() != field.declaration());
+                for field in is.fields(true).iter().filter(is_new) {
+                    let text =
+                        format!("{} has no agreement: each record that differs there waits for a person", field.name());
+                    self.waits(at("fields"), &text);
+                }
+                if was.url != is.url {
+                    self.note(at("url"), "the stored references are read at the new address");
+                }
             }
             (None, None) => {}
         }
@@ -141,7 +168,7 @@ impl Consequences {
         (target, action): (&Target, &Action),
         rewritten: bool,
     ) {
-        let at = |key: &str| format!("targets.{}.{key}", target.name);
+        let at = |key: &str| format!("{}.{key}", target.section());
         let lookups = [earlier, action].map(|it| it.lookup.as_ref().map(|lookup| &lookup.url));
         let moved = [
             ("url", before.url != target.url),

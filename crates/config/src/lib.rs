@@ -5,6 +5,7 @@
 
 mod access;
 mod auth;
+pub mod backend;
 mod compare;
 mod consequences;
 pub mod delivery;
@@ -84,6 +85,10 @@ impl Config {
         self.sources.get(self.source_names.current(name)?)
     }
 
+    pub fn has_templated_source(&self) -> bool {
+        self.sources.values().any(|source| source.template.is_some())
+    }
+
     /// What the link that has this name, or had it, is called now. Any other name stands for itself.
     pub fn link_name<'a>(&'a self, name: &'a Id) -> &'a Id {
         self.link(name.as_str()).map_or(name, |link| &link.name)
@@ -123,7 +128,7 @@ impl Config {
     /// Compiles the templates and the expressions, of targets and of sources.
     pub fn verify_templates(&self) -> Result<(), ConfigError> {
         self.sources.values().try_for_each(|source| source.verify(&self.deliveries.templates))?;
-        self.deliveries.verify(&Vec::from_iter(self.sources.values().map(|source| source.template.as_str())))
+        self.deliveries.verify(&Vec::from_iter(self.sources.values().filter_map(|source| source.template.as_deref())))
     }
 
     fn read(source: &ConfigText) -> Result<Self, ConfigError> {
@@ -132,9 +137,10 @@ impl Config {
             .table(&[&["api", "links", "retention", "retired", "sources"], delivery::SECTIONS].concat())?;
         let links = root.named("links", Link::read)?;
         let names: Vec<_> = links.keys().map(Id::as_str).collect();
-        let deliveries = delivery::Deliveries::read(&root, &names)?;
+        let deliveries = delivery::Deliveries::read(&root, &Vec::from_iter(links.values()))?;
         let sources = root.named("sources", |name, entry| source::Source::read(name, entry, &names, &deliveries))?;
-        let (link_names, source_names) = (naming::read(&root, "links", &[])?, naming::read(&root, "sources", &[])?);
+        let (link_names, source_names) =
+            (naming::read(&root, &["links"], &[])?, naming::read(&root, &["sources"], &[])?);
         let (keys, identity_provider) = access::read(&root, &link_names)?;
         Ok(Self {
             keys,

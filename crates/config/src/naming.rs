@@ -14,9 +14,13 @@ pub const BUS: &str = "bus";
 /// A task is looked for under each name of its link, in one call.
 const MAX_FORMER_NAMES: usize = 20;
 
-/// `section` is `links`, `targets` or `sources`. `built_in` are names in use that have no section of their own.
-pub(crate) fn read(root: &Table, section: &str, built_in: &[&str]) -> Result<Naming, ConfigError> {
-    let members = root.get_with(section, Entry::members)?.unwrap_or_default();
+/// `sections` share their names, as targets and backends do. `built_in` are names in use that have no section of their
+/// own.
+pub(crate) fn read(root: &Table, sections: &[&str], built_in: &[&str]) -> Result<Naming, ConfigError> {
+    let (retired, mut members) = (root.table("retired", &["links", "targets", "backends", "sources"])?, Vec::new());
+    for section in sections {
+        members.extend(root.get_with(section, Entry::members)?.unwrap_or_default());
+    }
     let names = members.iter().map(|(name, _)| *name).chain(built_in.iter().copied());
     let mut naming = Naming { in_use: names.map(|name| (name.to_owned(), Vec::new())).collect(), ..Naming::default() };
     for (name, entry) in &members {
@@ -27,16 +31,16 @@ pub(crate) fn read(root: &Table, section: &str, built_in: &[&str]) -> Result<Nam
         }
         for item in &items {
             let former = read_unused_name(item, &naming)?;
-            if section == "targets" && [BUS, CALLBACKS].contains(&former.as_str()) {
+            if sections.contains(&"targets") && [BUS, CALLBACKS].contains(&former.as_str()) {
                 return Err(item.error("is a name that is reserved", "remove it"));
             }
             naming.in_use.entry((*name).to_owned()).or_default().push(former);
         }
     }
-    for item in
-        root.table("retired", &["links", "targets", "sources"])?.get_with(section, Entry::items)?.iter().flatten()
-    {
-        naming.retired.insert(read_unused_name(item, &naming)?);
+    for section in sections {
+        for item in retired.get_with(section, Entry::items)?.iter().flatten() {
+            naming.retired.insert(read_unused_name(item, &naming)?);
+        }
     }
     Ok(naming)
 }

@@ -26,7 +26,7 @@ pub(crate) struct Gate<'a> {
 impl<'a> Gate<'a> {
     pub async fn of_link(connector: &'a Connector, link: &'a Link) -> Result<Self, StoreError> {
         let record = connector.store.health(&Callee::Link(link.name.to_string())).await?;
-        let limits = Limits { per_second: link.rate_limit, timeout: link.timeout };
+        let limits = Limits { per_second: link.rate_limit, timeout: link.timeout, is_double: false };
         Ok(Self { connector, name: link.name.to_string(), limits, record, was_late: false })
     }
 
@@ -42,6 +42,11 @@ impl<'a> Gate<'a> {
         &self.record.health
     }
 
+    /// Has each further admission cover two calls, of which the second follows the first at once.
+    pub fn take_two_turns(&mut self, is_double: bool) {
+        self.limits.is_double = is_double;
+    }
+
     /// Returns `None` at the moment when one call may be made.
     pub async fn admit(&mut self) -> Result<Option<Denial>, StoreError> {
         self.await_turn(Health::admit).await
@@ -52,7 +57,7 @@ impl<'a> Gate<'a> {
         self.await_turn(|health, limits, now| health.admit_or_queue(call, limits, now)).await
     }
 
-    /// Returns at the moment when a SYNC may be sent.
+    /// Returns at the moment when a call may be made that cannot be put off, such as a SYNC or a read-back.
     pub async fn admit_reply(&mut self) -> Result<(), StoreError> {
         self.await_turn(Health::admit_reply).await.map(drop)
     }
@@ -66,14 +71,19 @@ impl<'a> Gate<'a> {
             if record.health != before {
                 commit.put(record)?;
             }
-            Ok::<_, StoreError>((result, record.health.is_open() && !before.is_open()))
+            Ok::<_, StoreError>((result, before))
         });
-        let (result, has_opened) = changing.await?;
-        if let (Callee::Target(_), true) = (&self.record.callee, has_opened) {
-            connector
-                .wake_partitions(&connector.store.due_partitions(&self.record.callee, false), FIRST_DRAINED)
-                .await?;
+        let (result, before) = changing.await?;
+        let (HealthRecord { callee, health }, mut opened) = (&self.record.value, Vec::new());
+        if matches!(callee, Callee::Target(_)) && health.is_open() && !before.is_open() {
+            opened = connector.store.due_partitions(callee, false);
         }
+        let is_backend = matches!(callee, Callee::Target(name) if connector.config.deliveries.backend(name).is_some());
+        let is_resumed = before.is_stopped() && !health.is_stopped();
+        if is_backend && (is_resumed || (health.takes_pairs() && !before.takes_pairs())) {
+            opened.extend(connector.store.pair_partitions(&self.name));
+        }
+        connector.wake_partitions(&opened, FIRST_DRAINED).await?;
         Ok(result)
     }
 

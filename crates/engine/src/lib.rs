@@ -5,6 +5,7 @@
 //! | A message comes from the peer, or goes to it | [`sync`] |
 //! | A file of the peer's is taken, or one of ours is served | [`files`] |
 //! | The backend writes | [`write`](mod@write) |
+//! | A task and its record in a backend are brought in step | [`backend`] |
 //! | A webhook of the backend's comes | [`source`] |
 //! | An event goes to the backend | [`deliver`], or the [`feed`] |
 //! | Many tasks are adopted, backfilled or indexed | [`jobs`] |
@@ -15,6 +16,7 @@
 //!
 //! Every change goes through `transact`, and every call to a peer or a target through a `Gate`.
 
+pub mod backend;
 mod connector;
 pub mod deliver;
 pub mod erase;

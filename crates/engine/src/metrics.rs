@@ -42,8 +42,10 @@ pub enum Metric {
     MessagesReceived,
     /// Messages that could not be applied, and wait for a person.
     MessagesFailed,
-    /// Each minute: 1 while a target is held, else 0.
+    /// Each minute: 1 while a target is held, or the calls about a backend's records keep failing, else 0.
     TargetHeld,
+    /// Each minute: 1 while a backend's poll has not ended for five minutes beyond its pace, else 0.
+    PollStopped,
     /// Each minute: the names of links and targets that have work stored, and have left the configuration unexplained.
     WorkStranded,
     /// Each minute: the pieces of work that have failed in the connector itself, and wait for their next try.
@@ -73,7 +75,7 @@ impl Metric {
             Self::PeerFailures | Self::TasksOutOfSync | Self::TasksNeedingAttention | Self::OldestUnansweredOffer => {
                 Some("Link")
             }
-            Self::TargetFailures | Self::TargetHeld => Some("Target"),
+            Self::TargetFailures | Self::TargetHeld | Self::PollStopped => Some("Target"),
             Self::MessagesReceived | Self::MessagesFailed => Some("Source"),
             _ => None,
         }
@@ -83,7 +85,8 @@ impl Metric {
     pub fn is_gauge(self) -> bool {
         use Metric::*;
         let of_links = [TasksOutOfSync, TasksNeedingAttention, OldestUnansweredOffer];
-        of_links.contains(&self) || [TargetHeld, WorkStranded, WorkFailing, RestoreUnsettled].contains(&self)
+        of_links.contains(&self)
+            || [TargetHeld, PollStopped, WorkStranded, WorkFailing, RestoreUnsettled].contains(&self)
     }
 
     pub fn unit(self) -> &'static str {

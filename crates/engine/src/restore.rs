@@ -34,6 +34,11 @@ pub async fn provenance(connector: &Connector) -> Result<Provenance, StoreError>
     Ok(provenance)
 }
 
+/// See [`Provenance::latest`].
+pub(crate) async fn latest(connector: &Connector) -> Result<Option<Timestamp>, StoreError> {
+    Ok(provenance(connector).await?.latest())
+}
+
 /// For the schedule, which may not write: wakes a worker if there is something to store.
 pub(crate) async fn wake_to_note(connector: &Connector) -> Result<Provenance, StoreError> {
     let (provenance, is_stored) = look(connector).await?;

@@ -4,6 +4,7 @@ import { address, currentAddress } from "./address.js";
 import { whenKeyIsRefused } from "./api.js";
 import { deliveriesPage } from "./pages/deliveries.js";
 import { deliveryPage } from "./pages/delivery.js";
+import { differencesPage } from "./pages/differences.js";
 import { jobPage, jobsPage } from "./pages/jobs.js";
 import { overviewPage } from "./pages/overview.js";
 import { signInPage } from "./pages/sign-in.js";
@@ -26,6 +27,7 @@ const PAGES = new Map([
   ["tasks/3", taskPage],
   ["deliveries/0", deliveriesPage],
   ["deliveries/1", deliveryPage],
+  ["backends/1", differencesPage],
   ["sources/0", sourcesPage],
   ["sources/1", messagesPage],
   ["sources/2", messagePage],

@@ -7,17 +7,17 @@ const LEVELS = ["read", "write", "operate"];
 // Two stages of one gateway share an origin, and with it their storage.
 const STORED_AS = `equitri key for ${location.pathname}`;
 
-/** `links`, `targets` and `sources` are as they were at sign-in: good for names and roles, not for health. */
-export const session = { key: null, links: [], targets: [], sources: [] };
+/** The lists are as they were at sign-in: good for names and roles, not for health. */
+export const session = { key: null, links: [], backends: [], targets: [], sources: [] };
 
 export async function signIn(secret) {
   if (!/^[ -~]+$/.test(secret)) throw new ApiError("That is no key: a key has only visible ASCII characters.");
   useSecret(secret);
   const key = await get(["key"]);
-  // Targets and sources serve every link, so a key that is limited to some does not see them.
+  // The others serve every link, so a key that is limited to some does not see them.
   const load = (kind) => key.links && kind !== "links" ? [] : getAll([kind]);
-  const [links, targets, sources] = await Promise.all(["links", "targets", "sources"].map(load));
-  Object.assign(session, { key, links, targets, sources });
+  const [links, backends, targets, sources] = await Promise.all(["links", "backends", "targets", "sources"].map(load));
+  Object.assign(session, { key, links, backends, targets, sources });
   sessionStorage.setItem(STORED_AS, secret);
 }
 
@@ -30,7 +30,7 @@ export async function resume() {
 /** Forgets the key until `resume` finds it again. */
 export function suspend() {
   useSecret("");
-  Object.assign(session, { key: null, links: [], targets: [], sources: [] });
+  Object.assign(session, { key: null, links: [], backends: [], targets: [], sources: [] });
 }
 
 export function signOut() {
@@ -49,4 +49,8 @@ export function roleOn(link) {
 
 export function hasFiles(link) {
   return session.links.some(({ name, files }) => name === link && files);
+}
+
+export function hasBackends(link) {
+  return session.links.some(({ name, backends }) => name === link && backends.length > 0);
 }

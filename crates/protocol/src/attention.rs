@@ -1,8 +1,13 @@
 //! The ways in which a task can need a person.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Timestamp;
+use crate::history::clip;
+
+/// A task's record must stay small.
+const MAX_SHOWN_CHARS: usize = 300;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attention {
@@ -16,6 +21,22 @@ pub struct Attention {
     /// What might help in this case, beside the code's remedy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
+    /// For `overruled` and `out_of_step`: the first few places, each with both values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<ShownDifference>,
+}
+
+/// What the task has at one place, beside what the backend has there or has asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShownDifference {
+    /// For `out_of_step`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backend: Option<String>,
+    /// Empty for trouble with a record as a whole.
+    pub path: String,
+    pub task: Value,
+    pub record: Value,
+    pub cause: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -35,11 +56,24 @@ pub enum AttentionCode {
     SourceFailed,
     FileFailed,
     Reopened,
+    OutOfStep,
 }
 
 impl Attention {
     pub fn remedy(&self) -> String {
         self.advice.iter().fold(self.code.remedy().to_owned(), |remedy, advice| format!("{remedy} {advice}"))
+    }
+}
+
+impl ShownDifference {
+    /// Of a long value it keeps the beginning.
+    pub fn new(path: &str, task: &Value, record: &Value, cause: &str) -> Self {
+        let abridged = |value: &Value| {
+            let text = crate::backend::spelled(value);
+            if text.len() > MAX_SHOWN_CHARS { clip(&text, MAX_SHOWN_CHARS).into() } else { value.clone() }
+        };
+        let (path, cause) = (clip(path, MAX_SHOWN_CHARS), clip(cause, MAX_SHOWN_CHARS));
+        Self { backend: None, path, task: abridged(task), record: abridged(record), cause }
     }
 }
 
@@ -70,6 +104,7 @@ impl AttentionCode {
             Self::Reopened => {
                 "The task has been erased here, but is open at the peer. The backend is told nothing of it."
             }
+            Self::OutOfStep => "The task and its record in a backend differ, and we cannot tell which is right.",
             Self::Unverified => "The master accepted an offer but did not show it, so the SYNC alone confirmed it.",
             Self::PeerBehind => "The master's count has gone back, as after a restore. Nothing is offered meanwhile.",
         }
@@ -101,6 +136,9 @@ impl AttentionCode {
             }
             Self::Reopened => {
                 "Refresh the task if there is work to do: that stores its content again. Otherwise dismiss this."
+            }
+            Self::OutOfStep => {
+                "Compare the two values, and keep the task's or the record's. Or make them match in either system."
             }
             Self::Unverified => {
                 "Check in the peer's system that the write is there, and write again if it is not. Refresh fetches \

@@ -1,6 +1,6 @@
 //! The business checks on a new version of a task.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::Value;
 
@@ -71,6 +71,24 @@ impl Policy {
             before.is_some() && !same_or_both_missing(before, path.get(after))
         });
         changed.map_or(Ok(()), |path| Err(Breach::Immutable(path.clone())))
+    }
+
+    /// The statuses on the shortest way from one to the other, if that takes more than one step.
+    pub(crate) fn statuses_between(&self, from: &str, to: &str) -> Vec<String> {
+        let (mut seen, mut ways) = (BTreeSet::new(), VecDeque::from([Vec::<String>::new()]));
+        while let Some(way) = ways.pop_front() {
+            let status = way.last().map_or(from, String::as_str);
+            let is_final = self.final_statuses.iter().any(|last| last.eq_ignore_ascii_case(status));
+            match listed(&self.transitions, status) {
+                _ if is_final => {}
+                Some(next) if !next.iter().any(|status| status.eq_ignore_ascii_case(to)) => {
+                    let unseen = next.iter().filter(|status| seen.insert(*status));
+                    ways.extend(unseen.map(|status| [&way[..], std::slice::from_ref(status)].concat()));
+                }
+                _ => return way,
+            }
+        }
+        Vec::new()
     }
 
     fn check_transition(&self, before: &Value, after: &Value, steps: Steps) -> Result<(), Breach> {

@@ -116,11 +116,13 @@ impl Task {
 /// What an erasure would give up between a task and the backend, if anything.
 pub fn unfinished_with_backend<'a>(
     has_waiting_event: bool,
+    has_unfinished_pair: bool,
     mut deliveries: impl Iterator<Item = &'a DeliveryRecord>,
     mut messages: impl Iterator<Item = MessageState>,
 ) -> Option<&'static str> {
     match () {
         () if has_waiting_event => Some("an event is on its way"),
+        () if has_unfinished_pair => Some("its record in a backend has yet to be brought in step"),
         () if deliveries.any(|record| !record.delivery.is_finished()) => Some("a delivery has not finished"),
         () if messages.any(|state| matches!(state, MessageState::Pending | MessageState::Failed)) => {
             Some("a source's message has not been applied")

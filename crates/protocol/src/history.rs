@@ -57,6 +57,8 @@ pub enum EntryKind {
     FileRetried,
     Adopted,
     Erased,
+    RecordPutRight,
+    RecordResolved,
 }
 
 /// What the headers of a message say about its conversation.

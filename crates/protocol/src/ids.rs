@@ -108,6 +108,11 @@ pub fn digest(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..16])
 }
 
+/// A shorter [`digest`], to tell whether something has changed.
+pub(crate) fn fingerprint(text: &str) -> u64 {
+    Sha256::digest(text).first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
+}
+
 /// An `updateCount`: from 1 to 2³¹−1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "u64")]

@@ -58,6 +58,8 @@ pub enum JobKind {
     Adopt,
     Backfill,
     Index,
+    /// Has the records of a backend read, when their agreements may no longer hold.
+    Reread,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,6 +96,9 @@ pub struct JobCounts {
     pub changed: usize,
     pub unchanged: usize,
     pub failed: usize,
+    /// For the dry run of an adoption by a backend: those of the changed and unchanged whose records differ.
+    #[serde(default)]
+    pub differing: usize,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -149,11 +154,11 @@ impl Job {
         let stage = match kind {
             JobKind::Adopt if dry_run => Stage::Fetching { next: 0, awaited: Vec::new() },
             JobKind::Adopt => Stage::Recording { next: 0 },
-            JobKind::Backfill | JobKind::Index => Stage::Walking { after: None },
+            JobKind::Backfill | JobKind::Index | JobKind::Reread => Stage::Walking { after: None },
         };
         let links = match kind {
             JobKind::Adopt => Some(rows.iter().map(|row| row.task.link.clone()).collect()),
-            JobKind::Backfill => None,
+            JobKind::Backfill | JobKind::Reread => None,
             JobKind::Index => Some([subject.clone()].into()),
         };
         Self {

@@ -1,6 +1,7 @@
 //! Every decision of the Equitri protocol, without I/O, a clock or randomness.
 
 mod attention;
+pub mod backend;
 mod checks;
 mod cursor;
 pub mod delivery;
@@ -26,7 +27,7 @@ pub mod source;
 mod task;
 mod time;
 
-pub use attention::{Attention, AttentionCode};
+pub use attention::{Attention, AttentionCode, ShownDifference};
 pub use checks::Breach;
 pub use cursor::Cursor;
 pub use document_ref::DocumentRef;

@@ -62,6 +62,11 @@ impl Provenance {
         self.restore.as_ref().filter(|restore| restore.settled.is_none())
     }
 
+    /// Tells the latest restore from any other.
+    pub fn latest(&self) -> Option<Timestamp> {
+        self.restore.as_ref().map(|restore| restore.noticed)
+    }
+
     pub fn is_settled(&self) -> bool {
         self.restore.is_some() && self.unsettled().is_none()
     }

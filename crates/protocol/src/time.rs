@@ -31,6 +31,11 @@ impl Timestamp {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
     }
 
+    /// The time that much earlier, and 1970 at the earliest.
+    pub fn before(self, wait: Duration) -> Self {
+        Self(self.0.saturating_sub(u64::try_from(wait.as_millis()).unwrap_or(u64::MAX)))
+    }
+
     /// Reads an ISO 8601 date or time. One without a zone is taken as UTC.
     pub fn parse(text: &str) -> Option<Self> {
         let millis = instant(text)?.as_millisecond();

@@ -30,6 +30,9 @@ pub enum TaskItem {
     /// By `SOURCE/SUBJECT`.
     Mirror(String),
     FailedMessages,
+    /// By the backend's name, as is the next.
+    Pair(String),
+    Mark(String),
 }
 
 impl TaskItem {
@@ -47,6 +50,8 @@ impl TaskItem {
             Self::News(seq) => format!("{NEWS}{seq:010}"),
             Self::Mirror(subject) => format!("mirror/{subject}"),
             Self::FailedMessages => "failed-messages".to_owned(),
+            Self::Pair(backend) => format!("pair/{backend}"),
+            Self::Mark(backend) => format!("due/{backend}"),
         };
         Key::new(partition_of(task), sk)
     }
@@ -67,6 +72,8 @@ impl TaskItem {
             "news" => Self::News(rest.parse().ok()?),
             "mirror" => Self::Mirror(rest.to_owned()),
             "failed-messages" => Self::FailedMessages,
+            "pair" => Self::Pair(rest.to_owned()),
+            "due" => Self::Mark(rest.to_owned()),
             _ => return None,
         })
     }
@@ -95,6 +102,10 @@ pub(crate) fn link_health(name: &str) -> Key {
 
 pub(crate) fn target_health(name: &str) -> Key {
     Key::new(format!("target/{name}"), "health")
+}
+
+pub fn poll(backend: &str) -> Key {
+    Key::new(format!("backend/{backend}"), "poll")
 }
 
 pub fn job(id: &JobId) -> Key {

@@ -26,6 +26,10 @@ pub enum Work {
     Deliver(DeliveryId),
     /// One call to a target that is held.
     Probe(String),
+    /// A task and its record in the backend of this name.
+    Reconcile(TaskKey, String),
+    /// One page of a backend's changes.
+    Poll(String),
     /// A source's messages about one subject, by the name of their partition.
     ApplyMessages(String),
     /// A task's mirror, by `SOURCE/SUBJECT`.
@@ -90,6 +94,8 @@ impl Work {
             Self::FanOut(task, seq) => TaskItem::Event(*seq).of(task),
             Self::Deliver(id) => keys::delivery(id),
             Self::Probe(target) => keys::target_health(target),
+            Self::Reconcile(task, backend) => TaskItem::Pair(backend.clone()).of(task),
+            Self::Poll(backend) => keys::poll(backend),
             Self::ApplyMessages(line) => Key::new(format!("messages/{line}"), PLACE_IN_LINE),
             Self::ReviewMirror(task, subject) => TaskItem::Mirror(subject.clone()).of(task),
             Self::AdvanceJob(id) => keys::job(id),
@@ -115,11 +121,13 @@ impl Work {
                 (task, TaskItem::Files) => Self::TakeFile(task),
                 (task, TaskItem::Event(seq)) => Self::FanOut(task, seq),
                 (task, TaskItem::Mirror(subject)) => Self::ReviewMirror(task, subject),
+                (task, TaskItem::Pair(backend) | TaskItem::Mark(backend)) => Self::Reconcile(task, backend),
                 (task, TaskItem::Erasure) => Self::Sweep(task),
                 (task, TaskItem::Expiry) => Self::Expire(task),
                 _ => return None,
             },
             "target" => Self::Probe(rest.to_owned()),
+            "backend" => Self::Poll(rest.to_owned()),
             "messages" => Self::ApplyMessages(rest.to_owned()),
             "job" => Self::AdvanceJob(JobId::parse(rest)?),
             "indexes" => Self::PlanIndexes,
@@ -170,10 +178,15 @@ impl DuePartition {
         Self { queue: Queue::Deliver, name: format!("target/{target}") }
     }
 
+    pub fn pairs(backend: &str) -> Self {
+        Self { queue: Queue::Deliver, name: format!("pairs/{backend}") }
+    }
+
     pub fn messages(source: &str) -> Self {
         Self { queue: Queue::Deliver, name: format!("source/{source}") }
     }
 
+    /// For the probes of targets and the polls of backends.
     pub fn probes() -> Self {
         Self { queue: Queue::Deliver, name: "probes".to_owned() }
     }
@@ -224,6 +237,8 @@ mod tests {
             Work::FanOut(task(), 7),
             Work::Deliver(DeliveryId::parse(&format!("dlv_{}", "1".repeat(40))).unwrap()),
             Work::Probe("erp".to_owned()),
+            Work::Reconcile(task(), "erp".to_owned()),
+            Work::Poll("erp".to_owned()),
             Work::ApplyMessages("erp/abc".to_owned()),
             Work::ReviewMirror(task(), "erp/abc".to_owned()),
             Work::AdvanceJob(JobId::parse(&format!("job_{}", "1".repeat(32))).unwrap()),

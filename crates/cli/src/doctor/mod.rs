@@ -1,5 +1,6 @@
 //! `equitri doctor`: tries all that a configuration names, and changes nothing.
 
+mod backends;
 mod bus;
 mod company;
 mod links;
@@ -17,6 +18,7 @@ use futures::future::join_all;
 
 use crate::terminal::{print, printable};
 
+pub use backends::round_trip;
 pub use secrets::readable_secrets;
 
 #[derive(clap::Args)]

@@ -121,7 +121,8 @@ fn all(config: &Config) -> Vec<Named<'_>> {
             );
         }
     }
-    for (name, target) in &config.deliveries.targets {
+    for target in config.deliveries.targets.values() {
+        let section = target.section();
         let auth = match &target.auth {
             Some(TargetAuth::Bearer(auth)) => presented(auth),
             Some(TargetAuth::Basic { username, password }) => {
@@ -130,13 +131,13 @@ fn all(config: &Config) -> Vec<Named<'_>> {
             None => Vec::new(),
         };
         for (key, secret) in auth {
-            add(format!("targets.{name}.auth.{key}"), secret, Purpose::Presented);
+            add(format!("{section}.auth.{key}"), secret, Purpose::Presented);
         }
         for (header, value) in &target.headers {
-            add(format!("targets.{name}.headers.{header}"), value, Purpose::Presented);
+            add(format!("{section}.headers.{header}"), value, Purpose::Presented);
         }
         for (index, secret) in target.secrets.iter().enumerate() {
-            add(format!("targets.{name}.secrets[{index}]"), secret, Purpose::Signing);
+            add(format!("{section}.secrets[{index}]"), secret, Purpose::Signing);
         }
     }
     for (index, secret) in config.deliveries.callbacks.secrets.iter().enumerate() {

@@ -10,7 +10,7 @@ use futures::future::join_all;
 use serde_json::Value;
 use url::Url;
 
-use super::{Diagnosis, Finding, unknown_task};
+use super::{Diagnosis, Finding, backends, unknown_task};
 
 pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> {
     let templates = config.verify_templates().err();
@@ -24,13 +24,18 @@ async fn examine_target(config: &Config, target: &Target, secrets: &Secrets) -> 
     if let Some(url) = &target.test_url {
         attempts.push(("test_url", reach(config, target, url, secrets).await));
     }
-    if let Some(lookup) = target.action.as_ref().and_then(|action| Some((action, action.lookup.as_ref()?))) {
+    let action = target.action.as_ref().filter(|_| target.backend.is_none());
+    if let Some(lookup) = action.and_then(|action| Some((action, action.lookup.as_ref()?))) {
         attempts.push(("lookup_url", look_up(config, target, lookup, secrets).await));
     }
     let finding = |(key, attempt): (_, Result<Diagnosis, Diagnosis>)| {
-        attempt.unwrap_or_else(|early| early).about(format!("targets.{}.{key}", target.name))
+        attempt.unwrap_or_else(|early| early).about(format!("{}.{key}", target.section()))
     };
-    attempts.into_iter().map(finding).collect()
+    let mut findings = Vec::from_iter(attempts.into_iter().map(finding));
+    if let Some(backend) = &target.backend {
+        findings.extend(backends::examine(config, (target, backend), secrets).await);
+    }
+    findings
 }
 
 async fn reach(config: &Config, target: &Target, url: &Pattern, secrets: &Secrets) -> Result<Diagnosis, Diagnosis> {

@@ -60,7 +60,7 @@ const TARGETS: Kind = Kind {
     columns: &[
         Field("target", Member("name")),
         Field("kind", Member("kind")),
-        Field("health", Made(|it| text(&it["health"]) + if it["mode"] == "shadow" { " (shadow)" } else { "" })),
+        Field("health", Made(health_and_mode)),
         Field("backlog", Counted("backlog")),
         Field("unknown", Counted("unknown")),
         Field("rejected", Counted("rejected")),
@@ -72,9 +72,9 @@ const TARGETS: Kind = Kind {
     ],
 };
 
-struct Kind {
-    path: &'static str,
-    columns: &'static [Field],
+pub struct Kind {
+    pub path: &'static str,
+    pub columns: &'static [Field],
 }
 
 pub async fn links(client: &Client, command: Links) -> Result<Report> {
@@ -103,15 +103,19 @@ pub async fn targets(client: &Client, command: Targets) -> Result<Report> {
 }
 
 impl Kind {
-    async fn list(&self, client: &Client) -> Result<Report> {
+    pub async fn list(&self, client: &Client) -> Result<Report> {
         let list = client.oldest(&[self.path], &(), Extent::ALL).await?;
         Ok(Report::list(list, &format!("No {} are configured.", self.path), |items| with_remarks(items, self.columns)))
     }
 
-    async fn act(&self, client: &Client, name: &Id, action: &str) -> Result<Report> {
+    pub async fn act(&self, client: &Client, name: &Id, action: &str) -> Result<Report> {
         let item = client.post(&[self.path, name.as_str(), action], None).await?;
         Ok(Report::new(item, |item| with_remarks(slice::from_ref(item), self.columns)))
     }
+}
+
+pub fn health_and_mode(item: &Value) -> String {
+    text(&item["health"]) + if item["mode"] == "shadow" { " (shadow)" } else { "" }
 }
 
 /// The table, and under it the sentences that are too long for a column.

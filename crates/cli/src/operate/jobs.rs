@@ -36,7 +36,7 @@ pub enum Command {
 pub struct Adoption {
     /// A CSV file with the columns link, orgId, taskId and, where an order exists, reference
     file: PathBuf,
-    /// The target that makes the orders
+    /// The backend, or the target that makes the orders
     #[arg(long, value_name = "NAME")]
     target: Id,
     /// Check the file against what is stored, and change nothing

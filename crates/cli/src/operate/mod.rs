@@ -1,5 +1,6 @@
 //! What the console does, from a terminal. Each command calls the backend's API and makes a [`Report`].
 
+mod backends;
 mod client;
 mod connector;
 mod deliveries;
@@ -37,6 +38,8 @@ pub enum Command {
     Deliveries(Group<deliveries::Command, deliveries::Listing>),
     /// Show the health of the links, and pause or resume one
     Links(Group<health::Links>),
+    /// Show the health of the backends, try, pause or resume one, and settle its differences
+    Backends(Group<backends::Command>),
     /// Show the health of the targets, and pause, resume, retry or backfill one
     Targets(Group<health::Targets>),
     /// Show the health of the sources, list their messages, and retry those that failed
@@ -86,6 +89,9 @@ pub async fn run(command: Command) -> Result<()> {
             group.run(|listing| Some(deliveries::Command::List(listing)), deliveries::run).await
         }
         Command::Links(group) => group.run(|_| Some(health::Links::List), health::links).await,
+        Command::Backends(Group { command, connection, .. }) => {
+            backends::run(&connection.url, command.unwrap_or(backends::Command::List)).await?.print(connection.json)
+        }
         Command::Targets(group) => group.run(|_| Some(health::Targets::List), health::targets).await,
         Command::Sources(group) => group.run(|_| Some(sources::Command::List), sources::run).await,
         Command::Health(group) => group.run(|_| Some(connector::Health::Show), connector::health).await,

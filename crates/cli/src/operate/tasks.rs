@@ -8,7 +8,7 @@ use super::client::{Client, Extent};
 use super::layout::Source::{self, Made, Member, Time};
 use super::layout::{Field, details, members, table, text};
 use super::task_arguments::{Task, Version};
-use super::{Report, difference, files};
+use super::{Report, backends, difference, files};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -59,6 +59,8 @@ pub enum Command {
     },
     #[command(flatten)]
     Files(files::Command),
+    #[command(flatten)]
+    Backends(backends::OfTask),
     /// Remove all that holds a task's content, for good. Its ids and its orders' references stay
     Erase {
         #[command(flatten)]
@@ -176,6 +178,7 @@ pub async fn run(client: &Client, command: Command) -> Result<Report> {
             Ok(difference::report(from, to))
         }
         Command::Files(command) => files::run(client, command).await,
+        Command::Backends(command) => backends::of_task(client, command).await,
         Command::Refresh(task) => act(task, "refresh", None).await,
         Command::Resend(task) => act(task, "resend", None).await,
         Command::Release(task) => act(task, "release", None).await,
@@ -224,6 +227,7 @@ fn next_step(task: &Value, code: &str) -> String {
         "fetch_failing" | "unverified" => format!("tasks refresh {name}"),
         "delivery_failed" => format!("deliveries list --task-id={}", shell_word(&text(&task["taskId"]))),
         "file_failed" => format!("tasks files {name}"),
+        "out_of_step" => format!("tasks records {name}"),
         "source_failed" => "sources".to_owned(),
         _ => format!("tasks history {name}"),
     }

@@ -14,6 +14,10 @@ pub struct Expression {
 }
 
 impl Expression {
+    pub(crate) fn code(&self) -> &str {
+        &self.code
+    }
+
     /// Null if it names something that is missing. The error is a sentence that names the setting.
     pub fn value(&self, templates: &Templates, context: &Context) -> Result<Value, String> {
         let value = self.evaluate(templates, context).and_then(|value| template_value::unwrap(&value));

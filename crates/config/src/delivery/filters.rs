@@ -6,13 +6,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use equitri_protocol::Id;
-use jiff::fmt::strtime;
-use jiff::tz::TimeZone;
+use equitri_protocol::backend::{TimeFormat, WordMap, spelled};
 use minijinja::{Environment, Error, ErrorKind, Value};
 use regex_lite::Regex;
 use serde_json::Value as Json;
 
-use super::maps::{WordMap, spelled};
 use super::template_value::{unwrap, wrap};
 
 const MAX_QUOTED_CHARS: usize = 80;
@@ -109,7 +107,11 @@ impl Translator {
         Ok(())
     }
 
-    fn map(&self, name: &str) -> Result<&WordMap, String> {
+    pub(super) fn map_names(&self) -> Vec<&str> {
+        self.maps.keys().map(Id::as_str).collect()
+    }
+
+    pub(super) fn map(&self, name: &str) -> Result<&WordMap, String> {
         self.maps.get(name).ok_or_else(|| format!("there is no map {} under [maps]", quoted(name)))
     }
 
@@ -139,38 +141,12 @@ fn translate(value: Value, way: impl FnOnce(&str) -> Result<Json, String>) -> Re
     way(&spelled(&unwrap(&value)?)).map(wrap).map_err(|cause| Error::new(ErrorKind::InvalidOperation, cause))
 }
 
-/// A time without an offset, or a date, is taken to be in the zone already.
 fn to_local(time: &str, format: &str, zone: &str) -> Result<String, String> {
-    let (time, zone) = (time.trim(), time_zone(zone)?);
-    let zoned = match time.parse::<jiff::Timestamp>() {
-        Ok(instant) => Ok(instant.to_zoned_datetime(zone)),
-        Err(_) => time.parse::<jiff::civil::DateTime>().and_then(|local| in_zone(local, zone)),
-    };
-    let zoned = zoned.map_err(|_| format!("{} is not an ISO 8601 date or time", quoted(time)))?;
-    strtime::format(format, &zoned).map_err(|error| format!("the format {} cannot be used: {error}", quoted(format)))
+    TimeFormat::new(format, zone).write(time).map(|time| spelled(&time))
 }
 
 fn from_local(time: &str, format: &str, zone: &str) -> Result<String, String> {
-    let zone = time_zone(zone)?;
-    let read = || {
-        let fields = strtime::parse(format, time)?;
-        match fields.to_timestamp() {
-            Ok(instant) => Ok(instant.to_zoned_datetime(zone)),
-            Err(_) => in_zone(fields.to_datetime()?, zone),
-        }
-    };
-    let zoned =
-        read().map_err(|_: jiff::Error| format!("{} is no time of the form {}", quoted(time), quoted(format)))?;
-    Ok(zoned.timestamp().display_with_offset(zoned.offset()).to_string())
-}
-
-/// Of an hour that comes twice it takes the first. A time in an hour that is skipped moves on by that hour.
-fn in_zone(local: jiff::civil::DateTime, zone: TimeZone) -> Result<jiff::ZonedDateTime, jiff::Error> {
-    Ok(zone.to_timestamp(local)?.to_zoned_datetime(zone))
-}
-
-fn time_zone(name: &str) -> Result<TimeZone, String> {
-    TimeZone::get(name).map_err(|_| format!("{} is not a time zone, such as Europe/Amsterdam", quoted(name)))
+    TimeFormat::new(format, zone).read(time)
 }
 
 fn quoted(text: &str) -> String {

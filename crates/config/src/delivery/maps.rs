@@ -1,6 +1,6 @@
 //! `[maps.NAME]`: the peer's words beside the backend's.
 
-use serde_json::Value;
+use equitri_protocol::backend::{WordMap, spelled};
 
 use crate::ConfigError;
 use crate::read::{Entry, FromEntry};
@@ -8,27 +8,11 @@ use crate::read::{Entry, FromEntry};
 /// The table within a map that names the way back.
 const WAY_BACK: &str = "to_peer";
 
-#[derive(Debug)]
-pub(super) struct WordMap {
-    to_backend: Vec<(String, Value)>,
-    to_peer: Vec<(String, Value)>,
-}
-
-impl WordMap {
-    pub fn to_backend(&self, word: &str) -> Option<&Value> {
-        look_up(&self.to_backend, word)
-    }
-
-    pub fn to_peer(&self, word: &str) -> Option<&Value> {
-        look_up(&self.to_peer, word)
-    }
-}
-
 impl FromEntry for WordMap {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
         let (named, words): (Vec<_>, Vec<_>) =
             entry.members()?.into_iter().partition(|(word, entry)| *word == WAY_BACK && entry.members().is_ok());
-        let mut map = Self { to_backend: Vec::new(), to_peer: Vec::new() };
+        let mut map = Self::default();
         for (_, table) in &named {
             for (word, entry) in table.members()? {
                 map.to_peer.push((word.to_owned(), entry.scalar()?));
@@ -49,17 +33,4 @@ impl FromEntry for WordMap {
         }
         Ok(map)
     }
-}
-
-/// A form has only text, so the number 3 and the text "3" are one word.
-pub(super) fn spelled(word: &Value) -> String {
-    word.as_str().map_or_else(|| word.to_string(), str::to_owned)
-}
-
-/// Letter case counts only where the map has two words that differ in nothing else.
-fn look_up<'a>(pairs: &'a [(String, Value)], word: &str) -> Option<&'a Value> {
-    let plain = word.trim().to_lowercase();
-    let mut alike = pairs.iter().filter(|(known, _)| known.to_lowercase() == plain);
-    let exact = pairs.iter().find(|(known, _)| known == word.trim());
-    exact.or_else(|| alike.next().filter(|_| alike.next().is_none())).map(|(_, other)| other)
 }

@@ -38,17 +38,19 @@ pub use target::{Action, Target, TargetAuth};
 pub(crate) use template::MESSAGE_NAMES;
 pub use template::{Context, TemplateError, Templates};
 
+use crate::backend::{self, Backend};
 pub use crate::naming::{BUS, CALLBACKS};
 use crate::read::{Entry, FromEntry, Table};
-use crate::{ConfigError, naming};
+use crate::{ConfigError, Link, naming};
 
-pub(crate) const SECTIONS: &[&str] = &["targets", CALLBACKS, BUS, "templates", "variables", "maps"];
+pub(crate) const SECTIONS: &[&str] = &["targets", "backends", CALLBACKS, BUS, "templates", "variables", "maps"];
 
 /// A rule on the bus may match all that we send, so a type that is added later has to be asked for.
 const BUS_EVENTS: [&str; 4] = ["task.created", "task.updated", "task.attention", "operation.ended"];
 
 #[derive(Debug)]
 pub struct Deliveries {
+    /// The backends are among them.
     pub targets: BTreeMap<Id, Target>,
     pub callbacks: Callbacks,
     pub bus: Option<Bus>,
@@ -71,12 +73,22 @@ impl Deliveries {
         self.targets.get(self.names.current(name)?)
     }
 
+    /// The backend that has this name, or had it.
+    pub fn backend(&self, name: &str) -> Option<(&Target, &Backend)> {
+        self.target(name).and_then(|target| Some((target, target.backend.as_deref()?)))
+    }
+
+    pub fn backends(&self) -> impl Iterator<Item = (&Target, &Backend)> {
+        self.targets.values().filter_map(|target| Some((target, target.backend.as_deref()?)))
+    }
+
     /// Compiles the templates and the expressions. `patches` are the templates that sources name.
     pub(crate) fn verify(&self, patches: &[&str]) -> Result<(), ConfigError> {
         self.targets.values().filter_map(|target| target.success_when.as_ref()).try_for_each(SuccessWhen::verify)?;
         for when in self.targets.values().filter_map(|target| target.when.as_ref()) {
             when.verify(&self.templates, template::NAMES)?;
         }
+        self.backends().try_for_each(|(_, backend)| backend.verify())?;
         let is_sent = |name: &str| self.targets.values().any(|target| target.template.as_deref() == Some(name));
         self.templates.verify(|name| match (is_sent(name), patches.contains(&name)) {
             (true, false) => template::NAMES.to_vec(),
@@ -108,12 +120,18 @@ impl Deliveries {
         std::iter::successors(before(target), move |target| before(target)).take(self.targets.len())
     }
 
-    pub(crate) fn read(root: &Table, links: &[&str]) -> Result<Self, ConfigError> {
+    pub(crate) fn read(root: &Table, links: &[&Link]) -> Result<Self, ConfigError> {
         let templates = Templates::read(root)?;
-        let targets = root.named("targets", |name, entry| Target::read(name, entry, links, &templates))?;
+        let link_names = Vec::from_iter(links.iter().map(|link| link.name.as_str()));
+        let mut targets = root.named("targets", |name, entry| Target::read(name, entry, &link_names, &templates))?;
+        targets.append(&mut root.named("backends", |name, entry| match targets.contains_key(name) {
+            true => Err(entry.error("has the name of a target", "rename one of the two, or remove the target")),
+            false => Backend::read(name, entry, links, &templates),
+        })?);
+        backend::check_writers(root, &Vec::from_iter(targets.values()))?;
         let (callbacks, bus) = (Callbacks::read(root)?, root.get::<Bus>(BUS)?);
         let built_in = [bus.is_some().then_some(BUS), callbacks.are_allowed().then_some(CALLBACKS)];
-        let names = naming::read(root, "targets", &Vec::from_iter(built_in.into_iter().flatten()))?;
+        let names = naming::read(root, &["targets", "backends"], &Vec::from_iter(built_in.into_iter().flatten()))?;
         let deliveries = Self { targets, callbacks, bus, templates, names };
         for (name, entry) in root.get_with("targets", Entry::members)?.unwrap_or_default() {
             if let Some((_, after)) = entry.members()?.iter().find(|(key, _)| *key == "after") {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use equitri_protocol::backend::spelled;
 use equitri_protocol::{Pointer, TaskKey};
 use percent_encoding::{percent_decode_str, utf8_percent_encode};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use url::{Position, Url};
 
 use crate::ConfigError;
@@ -75,11 +76,29 @@ impl Pattern {
 
     /// Each value is percent-encoded, so that it stays within its segment.
     pub fn to_url(&self, fill: Fill) -> Result<Url, PatternError> {
-        let encoded = |name: &str, quoting: Quoting| match quoting.apply(name, &fill.value(name)?)?.as_str() {
-            "." | ".." => Err(PatternError::Dots(name.to_owned())),
-            value => Ok(utf8_percent_encode(value, ESCAPED).to_string()),
-        };
-        Ok(self.join(encoded)?.parse()?)
+        self.url_with(|name| fill.value(name))
+    }
+
+    /// As [`Self::to_url`], with the members of an object for the placeholders.
+    pub(crate) fn url_from(&self, names: &Value) -> Result<Url, PatternError> {
+        let mut url = self.url_with(|name| named(names, name))?;
+        if self.has("cursor") && names["cursor"].is_null() {
+            // The first page has no token, and an empty one is often refused.
+            let query =
+                url.query().map(|it| Vec::from_iter(it.split('&').filter(|pair| !pair.ends_with('='))).join("&"));
+            url.set_query(query.as_deref().filter(|query| !query.is_empty()));
+        }
+        Ok(url)
+    }
+
+    pub(crate) fn text_from(&self, names: &Value) -> Result<String, PatternError> {
+        self.join(|name, _| named(names, name))
+    }
+
+    /// A path as the whole URL.
+    pub(crate) fn under(&self, base: &Url) -> Self {
+        let base = Part::Text(base.as_str().trim_end_matches('/').to_owned());
+        Self([base].into_iter().chain(self.0.iter().cloned()).collect())
     }
 
     /// The root of a URL's host, which no placeholder can change.
@@ -92,7 +111,7 @@ impl Pattern {
         self.0.iter().any(|part| matches!(part, Part::Text(written) if written.contains(text)))
     }
 
-    pub(super) fn key(entry: &Entry, for_each: bool) -> Result<Self, ConfigError> {
+    pub(crate) fn key(entry: &Entry, for_each: bool) -> Result<Self, ConfigError> {
         let pattern = Self::read(entry, Scope { item: for_each, ..Scope::default() })?;
         let text = entry.text()?;
         if text.split('{').skip(1).any(|rest| rest.split('}').next().is_some_and(|name| Quoting::named(name).is_some()))
@@ -118,8 +137,41 @@ impl Pattern {
         Ok(pattern)
     }
 
+    /// For a text within an entry, whose placeholders are these names. Each `{variables.NAME}` is filled in at once.
+    pub(crate) fn with_names(
+        entry: &Entry,
+        text: &str,
+        names: &[&str],
+        variables: &Map<String, Value>,
+    ) -> Result<Self, ConfigError> {
+        let mut pattern = Self::split(text).ok_or_else(|| unbalanced(entry))?;
+        let is_path = text.starts_with('/');
+        for part in &mut pattern.0 {
+            let Part::Placeholder(name, _) = part else { continue };
+            let (problem, mend) = match name.split_once('.') {
+                Some(("variables", variable)) => match variables.get(variable).map(spelled) {
+                    Some(value) => {
+                        *part =
+                            Part::Text(if is_path { utf8_percent_encode(&value, ESCAPED).to_string() } else { value });
+                        continue;
+                    }
+                    None => (format!("uses the unknown `{name}`"), "add it under the backend's `variables`".to_owned()),
+                },
+                Some(("task", _)) if names.contains(&"task") => continue,
+                None if names.contains(&name.as_str()) && name != "task" => continue,
+                _ => ("has a placeholder that is not known here".to_owned(), suggest(name, names)),
+            };
+            return Err(entry.error(problem, mend));
+        }
+        Ok(pattern)
+    }
+
+    pub(crate) fn built_in(text: &str) -> Self {
+        Self::split(text).expect("a built-in pattern has each brace's partner")
+    }
+
     /// Whether it uses this placeholder, or a field of it.
-    pub(super) fn has(&self, wanted: &str) -> bool {
+    pub(crate) fn has(&self, wanted: &str) -> bool {
         self.0.iter().any(|part| matches!(part, Part::Placeholder(name, _) if name.split('.').next() == Some(wanted)))
     }
 
@@ -134,21 +186,36 @@ impl Pattern {
     }
 
     fn read(entry: &Entry, scope: Scope) -> Result<Self, ConfigError> {
-        let unbalanced = || entry.error("has a brace without its partner", "write a placeholder as {taskId}");
-        let mut parts = Vec::new();
-        let whole = entry.text()?;
-        let mut rest = whole;
+        let pattern = Self::split(entry.text()?).ok_or_else(|| unbalanced(entry))?;
+        for part in &pattern.0 {
+            if let Part::Placeholder(name, _) = part {
+                scope.check(name, entry)?;
+            }
+        }
+        Ok(pattern)
+    }
+
+    /// `None` if a brace lacks its partner.
+    fn split(whole: &str) -> Option<Self> {
+        let (mut parts, mut rest) = (Vec::new(), whole);
         while let Some((text, tail)) = rest.split_once('{') {
-            let (name, tail) = tail.split_once('}').filter(|(name, _)| !name.contains('{')).ok_or_else(unbalanced)?;
+            let (name, tail) = tail.split_once('}').filter(|(name, _)| !name.contains('{'))?;
             let before = &whole[..whole.len() - rest.len() + text.len()];
             let (name, quoting) = Quoting::named(name).unwrap_or((name, Quoting::after(before)));
-            scope.check(name.trim(), entry)?;
             parts.extend([Part::Text(text.to_owned()), Part::Placeholder(name.trim().to_owned(), quoting)]);
             rest = tail;
         }
         parts.push(Part::Text(rest.to_owned()));
         let stray = parts.iter().any(|part| matches!(part, Part::Text(text) if text.contains('}')));
-        if stray { Err(unbalanced()) } else { Ok(Self(parts)) }
+        (!stray).then_some(Self(parts))
+    }
+
+    fn url_with(&self, value: impl Fn(&str) -> Result<String, PatternError>) -> Result<Url, PatternError> {
+        let encoded = |name: &str, quoting: Quoting| match quoting.apply(name, &value(name)?)?.as_str() {
+            "." | ".." => Err(PatternError::Dots(name.to_owned())),
+            value => Ok(utf8_percent_encode(value, ESCAPED).to_string()),
+        };
+        Ok(self.join(encoded)?.parse()?)
     }
 
     fn join<E>(&self, value: impl Fn(&str, Quoting) -> Result<String, E>) -> Result<String, E> {
@@ -230,4 +297,17 @@ impl Fill<'_> {
         };
         Ok(text.to_owned())
     }
+}
+
+fn named(names: &Value, name: &str) -> Result<String, PatternError> {
+    match Pointer::new(name.split('.')).get(names).unwrap_or(&Value::Null) {
+        Value::Null if name == "cursor" => Ok(String::new()),
+        Value::String(text) if !text.is_empty() => Ok(text.clone()),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err(PatternError::Missing(name.to_owned())),
+    }
+}
+
+fn unbalanced(entry: &Entry) -> ConfigError {
+    entry.error("has a brace without its partner", "write a placeholder as {taskId}")
 }

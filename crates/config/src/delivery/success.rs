@@ -35,7 +35,7 @@ impl SuccessWhen {
         }
     }
 
-    pub(super) fn verify(&self) -> Result<(), ConfigError> {
+    pub(crate) fn verify(&self) -> Result<(), ConfigError> {
         let mend = r#"write an expression without braces, as in "answer.body.success""#;
         let broken = |error: minijinja::Error| self.place.error(format!("is not an expression: {error}"), mend);
         let known = |path: &str| {

@@ -12,34 +12,25 @@ use super::pattern::Scope;
 use super::{
     Expression, FileBody, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen, Templates, request, rules,
 };
+use crate::backend::Backend;
 use crate::naming::{BUS, CALLBACKS};
 use crate::read::{DAY, Entry, FromEntry, SECOND, Table, suggest};
 use crate::{ConfigError, Outbound, SecretRef, Tls};
 
 const KEYS: &[&str] = &[
     "events",
-    "links",
     "statuses",
     "for_each",
     "after",
     "url",
     "test_url",
     "method",
-    "headers",
     "secrets",
     "template",
-    "timeout",
-    "retry",
     "key",
-    "formerly",
     "success_when",
-    "when",
-    "auth",
-    "tls",
-    "rate_limit",
     "file",
     "file_field",
-    "mode",
 ];
 const ACTION_KEYS: &[&str] = &[
     "on_unknown",
@@ -81,6 +72,8 @@ pub struct Target {
     pub success_when: Option<SuccessWhen>,
     pub rules: Rules,
     pub action: Option<Action>,
+    /// It stands under `[backends]`, and its action makes a task's record.
+    pub backend: Option<Box<Backend>>,
 }
 
 /// What a call to a target has in `Authorization`.
@@ -103,6 +96,15 @@ pub struct Action {
 }
 
 impl Target {
+    /// The settings that a backend has too.
+    pub(crate) const SHARED_KEYS: &[&str] =
+        &["links", "when", "mode", "formerly", "headers", "auth", "tls", "timeout", "retry", "rate_limit"];
+
+    /// Where it stands in the configuration, such as `targets.orders`.
+    pub fn section(&self) -> String {
+        format!("{}.{}", if self.backend.is_some() { "backends" } else { "targets" }, self.name)
+    }
+
     /// The headers whose values stand in the file. Such a one can choose the tenant, so it is part of the address.
     pub fn plain_headers(&self) -> BTreeMap<String, &str> {
         let plain = self.headers.iter().filter_map(|(name, value)| match value {
@@ -119,10 +121,7 @@ impl Target {
     }
 
     pub(super) fn read(name: &Id, entry: &Entry, links: &[&str], templates: &Templates) -> Result<Self, ConfigError> {
-        if [CALLBACKS, BUS].contains(&name.as_str()) {
-            return Err(entry.error("has a name that is reserved", "give this target another name"));
-        }
-        let table = entry.table(&[KEYS, ACTION_KEYS].concat())?;
+        let table = entry.table(&[KEYS, Self::SHARED_KEYS, ACTION_KEYS].concat())?;
         let has = |key| table.entry(key).is_some();
         let missing = |key, example| table.error(key, "is missing", format!("add {key} = {example}"));
         let events = table.get_with("events", event_types)?.ok_or_else(|| missing("events", r#"["task.created"]"#))?;
@@ -130,44 +129,76 @@ impl Target {
         let is_for_files = events == [FILE_EVENT] && !has("for_each");
         let scope = Scope { item: has("for_each") || is_for_files, key: has("key"), reference: has("after") };
         let url = |key| table.get_with(key, |entry| Pattern::url(entry, scope));
-        let list = |key, read: &dyn Fn(&Entry) -> Result<String, ConfigError>| {
-            table.get_with(key, non_empty_items)?.iter().flatten().map(read).collect::<Result<_, ConfigError>>()
+        let subscription = Subscription {
+            events,
+            statuses: list(&table, "statuses", |entry| entry.read())?,
+            for_each: table.get("for_each")?,
+            is_action: has("key"),
+            is_follow_up: has("after"),
+            has_test_url: has("test_url"),
+            ..Subscription::default()
         };
-        let (mut rules, headers) = (rules::read(&table)?, request::headers(&table)?);
-        if has("auth") && headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
-            return Err(table.error("auth", "sets Authorization, and so does `headers`", "keep one of the two"));
-        }
+        let own_url = url("url")?.ok_or_else(|| missing("url", r#""https://erp.example/orders""#))?;
+        let mut target = Self::read_shared(name, &table, links, subscription, own_url)?;
         Ok(Self {
-            name: name.clone(),
-            subscription: Subscription {
-                events,
-                links: list("links", &|entry| one_of(entry, links, "links"))?,
-                statuses: list("statuses", &|entry| entry.read())?,
-                for_each: table.get("for_each")?,
-                is_action: has("key"),
-                is_follow_up: has("after"),
-                has_test_url: has("test_url"),
-            },
-            shadow: table
-                .get_with("mode", |entry| entry.choice(&[("live", false), ("shadow", true)]))?
-                .unwrap_or_default(),
             after: table.get("after")?,
-            url: url("url")?.ok_or_else(|| missing("url", r#""https://erp.example/orders""#))?,
             test_url: url("test_url")?,
             method: table.get_with("method", |entry| entry.choice(&METHODS.map(|it| (it, it))))?.unwrap_or("POST"),
-            headers,
-            when: table.get("when")?,
-            auth: table.get("auth")?,
-            tls: table.get("tls")?,
-            rate_limit: table.get_with("rate_limit", |entry| entry.integer(1..=1000))?,
             secrets: request::signing_secrets(&table)?,
             template: table.get_with("template", |entry| one_of(entry, &templates.names(), "templates"))?,
             file,
             success_when: table.get("success_when")?,
-            action: Action::read(&table, scope, is_for_files, &mut rules)?,
-            rules,
+            action: Action::read(&table, scope, is_for_files, &mut target.rules)?,
+            ..target
         })
     }
+
+    /// One that has only the [`Self::SHARED_KEYS`].
+    pub(crate) fn read_shared(
+        name: &Id,
+        table: &Table,
+        links: &[&str],
+        subscription: Subscription,
+        url: Pattern,
+    ) -> Result<Self, ConfigError> {
+        if [CALLBACKS, BUS].contains(&name.as_str()) {
+            return Err(table.place.error("has a name that is reserved", "give this target another name"));
+        }
+        let headers = request::headers(table)?;
+        if table.entry("auth").is_some() && headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
+            return Err(table.error("auth", "sets Authorization, and so does `headers`", "keep one of the two"));
+        }
+        let links = list(table, "links", |entry| one_of(entry, links, "links"))?;
+        Ok(Self {
+            name: name.clone(),
+            subscription: Subscription { links, ..subscription },
+            shadow: table.get_with("mode", |it| it.choice(&[("live", false), ("shadow", true)]))?.unwrap_or_default(),
+            when: table.get("when")?,
+            url,
+            headers,
+            auth: table.get("auth")?,
+            tls: table.get("tls")?,
+            rate_limit: table.get_with("rate_limit", |entry| entry.integer(1..=1000))?,
+            rules: rules::read(table)?,
+            method: "POST",
+            after: None,
+            test_url: None,
+            secrets: Vec::new(),
+            template: None,
+            file: None,
+            success_when: None,
+            action: None,
+            backend: None,
+        })
+    }
+}
+
+fn list(
+    table: &Table,
+    key: &str,
+    read: impl Fn(&Entry) -> Result<String, ConfigError>,
+) -> Result<Vec<String>, ConfigError> {
+    table.get_with(key, non_empty_items)?.iter().flatten().map(read).collect()
 }
 
 impl FromEntry for TargetAuth {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use equitri_protocol::backend::WordMap;
 use minijinja::{AutoEscape, Environment, ErrorKind, Output, UndefinedBehavior};
 use regex_lite::Regex;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::{Translator, template_value};
+use super::{Translator, one_of, template_value};
 use crate::read::{Entry, Table, suggest};
 use crate::{ConfigError, Place};
 
@@ -101,6 +102,37 @@ impl Templates {
         Context(template_value::wrap(values.into()))
     }
 
+    /// One without templates, and with the section's `variables` beside ours: for the bodies of a backend's requests.
+    pub(crate) fn with_variables(&self, section: &Table) -> Result<Self, ConfigError> {
+        let mut variables = self.variables.clone();
+        variables.extend(read_variables(section)?);
+        Ok(Self { sources: BTreeMap::new(), variables, translator: self.translator.clone() })
+    }
+
+    /// Gives the template's text.
+    pub(crate) fn add(&mut self, name: &str, entry: &Entry) -> Result<String, ConfigError> {
+        self.sources.insert(name.to_owned(), (entry.read()?, entry.place.clone()));
+        entry.read()
+    }
+
+    /// Whether a template's text has this name between braces. It compiles nothing.
+    pub(crate) fn uses(source: &str, name: &str) -> bool {
+        let code = source.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
+        let blocks = source.split("{%").skip(1).filter_map(|rest| rest.split("%}").next());
+        code.chain(blocks)
+            .flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'))
+            .any(|word| word == name)
+    }
+
+    pub(crate) fn variables(&self) -> &Map<String, Value> {
+        &self.variables
+    }
+
+    pub(crate) fn map_named(&self, entry: &Entry) -> Result<WordMap, ConfigError> {
+        let name = one_of(entry, &self.translator.map_names(), "maps")?;
+        Ok(self.translator.map(&name).cloned().unwrap_or_default())
+    }
+
     pub(super) fn environment<'a>(&self) -> Environment<'a> {
         let mut environment = environment();
         self.translator.fresh().add_to(&mut environment);
@@ -116,11 +148,9 @@ impl Templates {
 
     pub(super) fn read(root: &Table) -> Result<Self, ConfigError> {
         let sources = root.named("templates", |_, entry| Ok((entry.read()?, entry.place.clone())))?;
-        let variable = |(name, entry): (&str, Entry)| Ok((name.to_owned(), entry.scalar()?));
-        let variables = root.get_with("variables", Entry::members)?.unwrap_or_default().into_iter().map(variable);
         Ok(Self {
             sources: sources.into_iter().map(|(name, source)| (name.to_string(), source)).collect(),
-            variables: variables.collect::<Result<_, ConfigError>>()?,
+            variables: read_variables(root)?,
             translator: Translator::new(root.named("maps", |_, entry| entry.read())?),
         })
     }
@@ -176,6 +206,11 @@ impl Templates {
         }
         Ok(())
     }
+}
+
+fn read_variables(section: &Table) -> Result<Map<String, Value>, ConfigError> {
+    let variable = |(name, entry): (&str, Entry)| Ok((name.to_owned(), entry.scalar()?));
+    section.get_with("variables", Entry::members)?.unwrap_or_default().into_iter().map(variable).collect()
 }
 
 pub(super) fn environment<'a>() -> Environment<'a> {

@@ -26,6 +26,17 @@ impl<'a> Entry<'a> {
             None => Ok(Table { place: self.place.clone(), members }),
         }
     }
+
+    /// For a setting that is a text, or a table which has that text under `main`. Gives the text, and the table.
+    pub fn text_or_table(&self, main: &str, known: &[&str], example: &str) -> Result<(Self, Table<'a>), ConfigError> {
+        if self.members().is_err() {
+            return Ok((self.clone(), Table { place: self.place.clone(), members: Vec::new() }));
+        }
+        let table = self.table(known)?;
+        let text =
+            table.entry(main).ok_or_else(|| table.error(main, "is missing", format!("add {main} = {example}")))?;
+        Ok((text.clone(), table))
+    }
 }
 
 impl<'a> Table<'a> {

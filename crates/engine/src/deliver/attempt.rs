@@ -1,8 +1,9 @@
 //! Takes a delivery as far as it can go now, with one call at most.
 
 use equitri_config::delivery::{BUS, CALLBACKS};
+use equitri_protocol::Document;
 use equitri_protocol::delivery::{
-    CallPermit, CallResult, DeliveryId, DeliveryRecord, Facts, Rules, Sought, State, Step, Verdict,
+    Call, CallPermit, CallResult, DeliveryId, DeliveryRecord, Facts, Kind, Rules, Sought, State, Step, Verdict,
 };
 use equitri_protocol::health::{Capacity, Denial};
 use equitri_store::deliveries::TaskDeliveries;
@@ -16,6 +17,7 @@ use super::recipient::{recipient, was_meant};
 use super::reference::claim_reference;
 use super::report::report;
 use super::request::Materials;
+use crate::backend::{self, Creation};
 use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::metrics::Metric;
@@ -160,6 +162,13 @@ async fn claim<'a>(
     if !gate.health().takes_delivery(capacity) || connector.config.deliveries.is_shadow(&record.target) {
         return Ok(DONE);
     }
+    if let Some((target, _)) =
+        connector.config.deliveries.backend(&record.target).filter(|_| record.kind != Kind::Action)
+    {
+        backend::mark(connector, &record.task, target).await?;
+        record.delivery.skip("its target has become a backend, which reads the record instead", connector.clock.now());
+        return put(connector, &mut record, commit).map(|()| Next::LookAgain);
+    }
     let mut deliveries = TaskDeliveries::default();
     if record.key.is_some() {
         deliveries = connector.store.deliveries_that_bear_on(&record).await?;
@@ -204,7 +213,7 @@ async fn claim<'a>(
 async fn call(connector: &Connector, claimed: Claimed<'_>) -> Result<Verdict, StoreError> {
     let Claimed { mut record, materials, allowance, rules, mut gate } = claimed;
     assert!(record.exists() && record.delivery.state() == State::InProgress, "a call comes after its stored claim");
-    let called = match materials {
+    let called = match &materials {
         Some(materials) => materials.call(allowance).await,
         None => put_on_bus(connector, &record, allowance).await,
     };
@@ -222,7 +231,8 @@ async fn call(connector: &Connector, claimed: Claimed<'_>) -> Result<Verdict, St
     {
         outcome.detail.clear();
     }
-    if finish(connector, &mut record, permit, &outcome, rules).await? {
+    let sent_task = materials.as_ref().and_then(|materials| materials.document.as_ref());
+    if finish(connector, &mut record, permit, &outcome, sent_task, rules).await? {
         connector.metrics.count(Metric::DeliveriesCompleted, &target);
     }
     // The task was erased during the call, and the target's health would keep an answer that may quote it.
@@ -245,6 +255,7 @@ async fn finish(
     record: &mut Stored<DeliveryRecord>,
     permit: CallPermit,
     outcome: &CallResult,
+    sent_task: Option<&Document>,
     rules: &Rules,
 ) -> Result<bool, StoreError> {
     let finishing = connector.transact_from(record, async |record, commit| {
@@ -260,6 +271,12 @@ async fn finish(
         {
             record.delivery = before.clone();
             record.delivery.finish_with_foreign_reference(permit, outcome.clone(), rules, now);
+        }
+        if has_completed(record) {
+            let is_ours = record.delivery.count(Call::Send) > 0 && record.defect.is_none();
+            let creation =
+                sent_task.filter(|_| is_ours).map(|task| Creation { task, answer: outcome.record.as_deref() });
+            backend::bind(connector, record, creation, commit).await?;
         }
         if record.delivery != before {
             put(connector, record, commit)?;

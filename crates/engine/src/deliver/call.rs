@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use equitri_config::backend::Backend;
+use equitri_config::delivery::Target;
 use equitri_protocol::delivery::{Call, CallPermit, CallResult, Kind, Rules, Stakes, Verdict};
 use equitri_protocol::{Timestamp, retry_after};
+use equitri_wire::backend::{BackendClient, Search};
 use equitri_wire::target::{
     Answer, Exchange, MAX_OTHER_BYTES, MAX_RESULT_BYTES, excerpt, header_map, not_sent, not_yet, sign, signing_keys,
     target_headers, trial,
@@ -15,6 +18,8 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::Instant;
 
 use super::request::{Materials, Request};
+use crate::backend;
+use crate::gate::Gate;
 
 /// The time that a permit leaves for its call.
 #[derive(Clone, Copy)]
@@ -28,6 +33,9 @@ pub(super) struct Allowance {
 impl Materials<'_> {
     /// The error is the outcome of a call that got no answer.
     pub async fn call(&self, allowance: Allowance) -> Result<CallResult, CallResult> {
+        if let Some(declared) = self.connector.config.deliveries.backend(&self.record.target) {
+            return self.call_backend(declared, allowance).await;
+        }
         let (permit, stakes) = (allowance.permit, self.stakes());
         let action = self.target.and_then(|target| target.action.as_ref());
         let lookup = action.and_then(|action| action.lookup.as_ref()).filter(|_| permit.call == Call::Lookup);
@@ -68,16 +76,12 @@ impl Materials<'_> {
                 excerpt(&answer.body, words.chain(request.url.query()).chain(path))
             }
         };
-        let detail = match proof.remark {
-            Some(remark) if detail.is_empty() => remark.to_owned(),
-            Some(remark) => format!("{remark}: {detail}"),
-            None => detail,
-        };
         let asked = answer
             .headers
             .get(RETRY_AFTER)
             .and_then(|value| retry_after(value.to_str().ok()?, self.connector.clock.now()));
-        Ok(CallResult { verdict: proof.verdict, status: Some(answer.status), detail, reference, retry_after: asked })
+        let outcome = CallResult::new(proof.verdict, proof.explain(detail));
+        Ok(CallResult { status: Some(answer.status), reference, retry_after: asked, ..outcome })
     }
 
     /// Asks the target something that can change nothing in it: the lookup of this action, or else its host's root.
@@ -95,6 +99,30 @@ impl Materials<'_> {
         // The answer may quote the task, and no erasure would find it in the target's health.
         let failure = CallResult { detail: String::new(), ..outcome };
         if failure.verdict == Verdict::Unavailable { Err(failure) } else { Ok(()) }
+    }
+
+    /// A backend's create, or its search for our key.
+    async fn call_backend(
+        &self,
+        declared: (&Target, &Backend),
+        allowance: Allowance,
+    ) -> Result<CallResult, CallResult> {
+        let (connector, record) = (self.connector, &self.record);
+        record.defect.as_ref().map_or(Ok(()), |defect| Err(not_sent(defect)))?;
+        let key = record.key.as_deref().unwrap_or_default();
+        let client = backend::client(connector, declared, record.event.is_test().then_some(&record.task));
+        let in_time = || allowance.time_left(connector.clock.now()).map(|timeout| BackendClient { timeout, ..client });
+        if allowance.permit.call == Call::Send {
+            return in_time()?.create(&self.create(declared.1).map_err(not_sent)?, key).await;
+        }
+        let mut search = Search::new(Backend::names(&record.named_task(), key), record.delivery.may_exist());
+        loop {
+            if let Some(result) = in_time()?.search(&mut search).await? {
+                return Ok(result);
+            }
+            let turn = async { Gate::of_target(connector, &record.target).await?.admit_reply().await };
+            turn.await.map_err(|_| not_yet("the store has failed"))?;
+        }
     }
 
     async fn exchange(

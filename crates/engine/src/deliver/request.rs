@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use equitri_config::Config;
+use equitri_config::backend::{Backend, Prepared};
 use equitri_config::delivery::{BUS, Fill, Pattern, Target};
 use equitri_protocol::delivery::{Address, DeliveryRecord, Payload};
 use equitri_protocol::{Document, Event, OperationState, TaskKey};
@@ -28,7 +29,7 @@ pub(super) struct Materials<'a> {
     pub record: DeliveryRecord,
     task: TaskKey,
     /// The task at the event, if the request needs it.
-    document: Option<Document>,
+    pub document: Option<Document>,
     /// None for a callback.
     pub target: Option<&'a Target>,
     /// That of the action which it follows.
@@ -48,7 +49,8 @@ impl<'a> Materials<'a> {
             Some(callback) => callback.template.as_deref(),
             None => target.and_then(|target| target.template.as_deref()),
         };
-        let reads_task = template.is_some() || target.is_some_and(Target::has_task_fields);
+        let keeps_task = target.is_some_and(|target| target.has_task_fields() || target.backend.is_some());
+        let reads_task = template.is_some() || keeps_task;
         // The default body has the task only where the event does.
         let needed = if reads_task { record.task_document() } else { record.event.document() };
         let document = read_task(connector, &record.task, needed).await?;
@@ -65,7 +67,7 @@ impl<'a> Materials<'a> {
             record: record.clone(),
             task: record.named_task(),
             // A batch makes its calls side by side, so a parsed task is kept past the request only if it is needed.
-            document: document.clone().filter(|_| target.is_some_and(Target::has_task_fields)),
+            document: document.clone().filter(|_| keeps_task),
             target,
             reference: reference.or_else(|| is_shown.then(|| "REFERENCE".to_owned())),
             request: Err(String::new()),
@@ -81,6 +83,9 @@ impl<'a> Materials<'a> {
     fn build_request(&self, template: Option<&str>, document: Option<Document>) -> Result<Request, String> {
         let (record, deliveries) = (&self.record, &self.connector.config.deliveries);
         record.defect.clone().map_or(Ok(()), Err)?;
+        if let Some(backend) = self.target.and_then(|target| target.backend.as_deref()) {
+            return self.create(backend).map(|create| Request::json(create.method, create.url, create.body.into()));
+        }
         let (method, url) = match (&record.callback, self.target) {
             // The allow-list may have changed since the write.
             (Some(callback), _) => match deliveries.callbacks.check(&callback.url) {
@@ -115,6 +120,15 @@ impl<'a> Materials<'a> {
             }
         };
         Ok(Request::json(method, url, body))
+    }
+
+    /// The request that makes the task's record.
+    pub fn create(&self, backend: &Backend) -> Result<Prepared, String> {
+        let key = self.record.key.as_ref().filter(|_| self.record.can_make_record());
+        let (key, task) = key
+            .zip(self.document.as_ref())
+            .ok_or("its target has become a backend, which has one record for each task")?;
+        backend.create(&self.task, key, task.value(), self.record.event.is_test())
     }
 
     pub fn fill(&self) -> Fill<'_> {

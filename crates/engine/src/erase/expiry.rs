@@ -56,7 +56,7 @@ async fn needed_versions(connector: &Connector, record: &TaskRecord) -> Result<N
     // Events are read before deliveries, since one is fanned out only once its deliveries are there.
     store.events_of(&record.key).await?.iter().for_each(|events| needed.add_events(events));
     for delivery in store.deliveries_stored_with(&record.key).await? {
-        needed.add_delivery(&delivery, !config.sources.is_empty());
+        needed.add_delivery(&delivery, config.has_templated_source());
     }
     Ok(needed)
 }

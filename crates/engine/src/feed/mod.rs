@@ -42,7 +42,7 @@ struct Chosen {
 /// The events after the cursor, or from the oldest that is kept. The page always has a next one.
 pub async fn read(connector: &Connector, paging: &Paging, reach: &Reach) -> Result<Page<Box<RawValue>>, FeedError> {
     let mut from = paging.position(Position::parse)?;
-    let restore = restore::provenance(connector).await?.restore.map(|restore| restore.noticed);
+    let restore = restore::latest(connector).await?;
     let is_fresh = match &from {
         None => true,
         Some(position) if position.restore != restore => false,

@@ -15,6 +15,7 @@ use equitri_store::health::Callee;
 use equitri_store::{StoreError, Stored};
 
 use super::{side_by_side, target_is_gone};
+use crate::backend::records;
 use crate::connector::Connector;
 use crate::deliver::{self, ExistingOrder};
 use crate::gate::Gate;
@@ -33,6 +34,8 @@ const ABSENT: &str = "the peer does not show the task: check its ids, and that t
 /// How far a row has come.
 enum Row {
     Done(RowOutcome),
+    /// In a dry run: its record would be out of step.
+    Differs(RowOutcome),
     Awaits(TaskKey),
 }
 
@@ -117,14 +120,22 @@ async fn fetch(
     let asked = connector.clock.now();
     let mut awaited = look_at(connector, target, job, awaited).await?;
     let mut rows = connector.store.rows_of(job, next, job.rows_in_step()).await?;
-    let slowest = rows.iter().filter_map(|row| connector.link(row.task.link.as_str())?.rate_limit).min();
+    // Only a backend's dry run makes calls, since it compares each task with its record.
+    let compares = job.dry_run && target.backend.is_some();
+    let limits = rows.iter().filter_map(|row| connector.link(row.task.link.as_str())?.rate_limit);
+    let slowest = limits.chain(target.rate_limit.filter(|_| compares)).min();
     let most = slowest.map_or(job.rows_in_step(), |per_second| (per_second as usize * SECONDS_AHEAD).min(MAX_AWAITED));
-    rows.truncate(if job.dry_run { job.rows_in_step() } else { most.saturating_sub(awaited.len()) });
+    rows.truncate(if job.dry_run && !compares { job.rows_in_step() } else { most.saturating_sub(awaited.len()) });
 
-    let results = side_by_side(rows.iter().map(|row| take_in(connector, target, job, row)).collect()).await?;
+    let results =
+        side_by_side(rows.iter().map(|row| take_in_and_compare(connector, target, job, row)).collect()).await?;
     for (row, result) in rows.iter().zip(results) {
         match result {
             Row::Awaits(task) => awaited.push(AwaitedTask { row: row.row, task, asked }),
+            Row::Differs(outcome) => {
+                job.counts.differing += 1;
+                job.count(Some(row.row), &row.task, outcome);
+            }
             Row::Done(outcome) => job.count(Some(row.row), &row.task, outcome),
         }
     }
@@ -144,6 +155,27 @@ async fn fetch(
     };
     job.stage = Stage::Fetching { next, awaited };
     Ok(then)
+}
+
+async fn take_in_and_compare(
+    connector: &Connector,
+    target: &Target,
+    job: &Job,
+    row: &AdoptionRow,
+) -> Result<Row, StoreError> {
+    let taken = take_in(connector, target, job, row).await?;
+    let compared = target.backend.as_deref().zip(row.reference.as_deref()).filter(|_| job.dry_run);
+    let (Row::Done(outcome @ (RowOutcome::Changed | RowOutcome::Unchanged)), Some((backend, reference)), Some(link)) =
+        (&taken, compared, connector.link(row.task.link.as_str()))
+    else {
+        return Ok(taken);
+    };
+    let mut task = open(connector, link, row).await?;
+    Ok(match records::would_differ(&mut task, (target, backend), reference).await? {
+        Ok(true) => Row::Differs(outcome.clone()),
+        Ok(false) => taken,
+        Err(cause) => Failed(cause).into(),
+    })
 }
 
 async fn take_in(connector: &Connector, target: &Target, job: &Job, row: &AdoptionRow) -> Result<Row, StoreError> {

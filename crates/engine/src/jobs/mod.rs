@@ -72,7 +72,7 @@ async fn step(connector: &Connector, job: &mut Job) -> Result<(), StoreError> {
     job.reason = None;
     let then = match job.kind {
         JobKind::Adopt => adopt::step(connector, job).await?,
-        JobKind::Backfill => walk::backfill(connector, job).await?,
+        JobKind::Backfill | JobKind::Reread => walk::for_target(connector, job).await?,
         JobKind::Index => index::step(connector, job).await?,
     };
     job.end_step(then, connector.clock.now());

@@ -1,24 +1,30 @@
-//! A job that visits every stored task, and the backfill, which is one.
+//! A job that visits every stored task, and the two that do so for a target: a backfill, and a reread.
 //!
 //! The list is by the last change, the oldest first. A task that changes meanwhile moves ahead, so it is never missed.
 
 use std::time::Duration;
 
-use equitri_protocol::job::{Job, RowOutcome, Stage, Then};
+use equitri_protocol::job::{Job, JobKind, RowOutcome, Stage, Then};
 use equitri_protocol::{Id, TaskKey};
 use equitri_store::{Page, Paging, StoreError};
 
 use super::{side_by_side, target_is_gone};
 use crate::connector::Connector;
-use crate::deliver;
+use crate::{backend, deliver};
 
-pub(super) async fn backfill(connector: &Connector, job: &mut Job) -> Result<Then, StoreError> {
+pub(super) async fn for_target(connector: &Connector, job: &mut Job) -> Result<Then, StoreError> {
     let Some(target) = connector.config.deliveries.target(job.subject.as_str()) else {
         return Ok(target_is_gone(connector, job));
     };
     let links = connector.config.links.keys().filter(|link| target.subscription.serves(link.as_str()));
     let page = next_tasks(connector, job, &Vec::from_iter(links.cloned())).await?;
-    let work = Vec::from_iter(page.items.iter().map(|task| deliver::backfill(connector, target, task, job.dry_run)));
+    let (kind, dry_run) = (job.kind, job.dry_run);
+    let work = Vec::from_iter(page.items.iter().map(|task| async move {
+        match kind {
+            JobKind::Reread => backend::mark_open_task(connector, target, task).await,
+            _ => deliver::backfill(connector, target, task, dry_run).await,
+        }
+    }));
     let outcomes = side_by_side(work).await?;
 
     // The target's own events must not queue behind thousands that wait for a turn under its rate limit.

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::commands::tell_task;
 use super::finding::Subject;
-use super::{files, news, write};
+use super::{due, files, news, write};
 use crate::connector::Connector;
 use crate::metrics::Metric;
 use crate::task::{Decision, OpenTask};
@@ -27,8 +27,8 @@ const MAX_AT_ONCE: usize = 20;
 
 /// Why a message is not applied now.
 pub(super) enum Setback {
-    /// It is none of ours.
-    Unwanted,
+    /// It has nothing to write.
+    Ended(Progress),
     /// Its task has been erased, so nothing of it may be kept.
     Erased,
     /// Time may mend this.
@@ -92,9 +92,7 @@ async fn take<'a>(
             again = (message.progress.state == MessageState::Pending).then_some(now);
             decision = Some(decided);
         }
-        Err(Setback::Unwanted) => {
-            message.progress = Progress::new(MessageState::Ignored, Some("`when` does not hold for it"), now)
-        }
+        Err(Setback::Ended(progress)) => message.progress = progress,
         Err(Setback::Erased) => {
             message.body = "{}".to_owned();
             message.headers = Value::Object(Default::default());
@@ -144,20 +142,25 @@ impl Attempt<'_> {
         let templates = &connector.config.deliveries.templates;
         let body = parse_json(self.message.body.as_bytes()).map_err(|error| format!("its body {error}"))?;
         let context = templates.message_context(body, self.message.headers.clone());
+        // It has come while the source still had a template.
+        let Some(template) = &source.template else {
+            return Err(Setback::Ended(due::make_due(connector, source, &context).await?.1));
+        };
         if !source.when.as_ref().map_or(Ok(true), |when| when.holds(templates, &context))? {
-            return Err(Setback::Unwanted);
+            let cause = Some("`when` does not hold for it");
+            return Err(Setback::Ended(Progress::new(MessageState::Ignored, cause, connector.clock.now())));
         }
         let subject = Subject::of(source, templates, &context)?;
         let task = self.task.insert(subject.find(connector).await?);
         let order = source.order.as_ref().map_or(Ok(Value::Null), |order| order.value(templates, &context))?;
         let rank = Rank::new(&order, self.message.received)
             .ok_or_else(|| "`order` gives neither a number nor an ISO 8601 time: read it with from_local".to_owned())?;
-        let patch = templates.render_patch(&source.template, &context);
-        let mut patch = patch.map_err(|error| format!("the template {} {error}", source.template))?;
+        let patch = templates.render_patch(template, &context);
+        let mut patch = patch.map_err(|error| format!("the template {template} {error}"))?;
         let progress = &mut self.message.progress;
         let file = files::attach_next(connector, source, task, &mut patch.value, &mut progress.files);
         if let Some(decision) = Box::pin(file).await? {
-            (progress.operation, progress.cause) = (decision.operation.as_ref().map(|it| it.id.clone()), None);
+            (progress.operation, progress.cause) = (decision.operations.first().map(|it| it.id.clone()), None);
             return Ok(decision);
         }
         let attached = progress.operation.take();
@@ -180,7 +183,7 @@ impl Attempt<'_> {
 
         let decision = write::decide(connector, source, task, &reading).await?;
         commit.put(&mut record)?;
-        let operation = decision.operation.as_ref().map(|operation| operation.id.clone());
+        let operation = decision.operations.first().map(|operation| operation.id.clone());
         let cause = reading.cause().filter(|_| operation.is_some() || attached.is_none());
         let operation = operation.or(attached);
         let state = if operation.is_some() { MessageState::Applied } else { MessageState::Ignored };

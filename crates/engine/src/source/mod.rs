@@ -1,7 +1,9 @@
-//! The backend's own webhooks. A message is stored before it is answered, and a worker makes a write of it.
+//! The backend's own webhooks. Before a message is answered, it has made its records due; or else it is stored, and a
+//! worker makes a write of it.
 
 mod apply;
 mod commands;
+mod due;
 mod files;
 mod finding;
 mod news;
@@ -22,15 +24,26 @@ use serde_json::Value;
 use crate::connector::Connector;
 use crate::metrics::Metric;
 
-/// Stores a message, and gives its id and whether it is a repeat. A repeat gets the id of the first.
+pub struct Receipt {
+    /// For a repeat, that of the first.
+    pub id: MessageId,
+    pub is_repeat: bool,
+    /// For a source without a template: how many records the message has made due.
+    pub due: Option<usize>,
+}
+
 pub async fn receive(
     connector: &Connector,
     source: &Source,
     body: Value,
     headers: Value,
-) -> Result<(MessageId, bool), StoreError> {
+) -> Result<Receipt, StoreError> {
     let (templates, now, text) = (&connector.config.deliveries.templates, connector.clock.now(), body.to_string());
     let context = templates.message_context(body, headers.clone());
+    if source.template.is_none() {
+        let (due, progress) = due::make_due(connector, source, &context).await?;
+        return note(connector, source, progress).await.map(|id| Receipt { id, is_repeat: false, due: Some(due) });
+    }
     // What cannot be evaluated is stored all the same, and the worker fails it with the cause.
     let subject = finding::Subject::of(source, templates, &context).map(|it| it.to_string()).unwrap_or_default();
     let their_id = match (&source.id, &source.verify) {
@@ -67,5 +80,23 @@ pub async fn receive(
         tracing::info!(source = %source.name, message_id = %id, "took a message");
         connector.metrics.count(Metric::MessagesReceived, source.name.as_str());
     }
-    Ok((id, is_repeat))
+    Ok(Receipt { id, is_repeat, due: None })
+}
+
+/// Keeps that a message has come, and how it has ended. Its content is of no further use.
+async fn note(connector: &Connector, source: &Source, progress: Progress) -> Result<MessageId, StoreError> {
+    let (number, now) = (connector.new_id(), connector.clock.now());
+    let message = MessageRecord {
+        id: MessageId::new(&number.to_string(), number),
+        source: source.name.clone(),
+        received: now,
+        body: "{}".to_owned(),
+        headers: Value::Object(Default::default()),
+        task: None,
+        progress,
+        expires: Some(now + connector.config.retention.records),
+    };
+    connector.transact(async |commit| commit.force_put(&message)).await?;
+    connector.metrics.count(Metric::MessagesReceived, source.name.as_str());
+    Ok(message.id)
 }

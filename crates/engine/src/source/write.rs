@@ -27,7 +27,7 @@ pub(super) async fn decide(
             write.transpose().map(|write| reading.carry_out(decider, contents, write))
         })
         .await?;
-    decision.operation = request.map(|request| request.begin(&id, task, now));
+    decision.operations.extend(request.map(|request| request.begin(&id, task, now)));
     result.map(|()| decision)
 }
 

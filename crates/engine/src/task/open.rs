@@ -1,7 +1,7 @@
 //! Load a task, and let the protocol decide.
 
 use equitri_config::Link;
-use equitri_protocol::{Contents, Count, Decider, Document, Effects, Task, TaskKey, TaskRecord, Timestamp};
+use equitri_protocol::{Contents, Count, Decider, Document, Effects, Id, Task, TaskKey, TaskRecord, Timestamp};
 use equitri_store::keys::TaskItem;
 use equitri_store::tasks::{OperationRecord, PendingRecord};
 use equitri_store::{StoreError, Stored};
@@ -34,8 +34,10 @@ type OfferCheck = fn(&Link, &TaskKey, &Document, Count, Timestamp) -> Result<(),
 
 /// What a decision has made of a task. [`OpenTask::stage`] adds it to a commit.
 pub(crate) struct Decision {
-    /// The operation that the decision began.
-    pub operation: Option<OperationRecord>,
+    /// Those that the decision began.
+    pub operations: Vec<OperationRecord>,
+    /// The backend whose pair has made the decision, and so need not hear of it.
+    pub editor: Option<Id>,
     pub task: Task,
     pub contents: Option<Contents>,
     pub effects: Effects,
@@ -113,7 +115,7 @@ impl<'a> OpenTask<'a> {
         decider.check_offers(&fits);
         let result = decide(&mut decider);
         let effects = decider.finish();
-        (result, Decision { operation: None, task, contents: None, effects })
+        (result, Decision { operations: Vec::new(), editor: None, task, contents: None, effects })
     }
 
     pub(crate) async fn decide_contents<T>(

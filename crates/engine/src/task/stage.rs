@@ -10,6 +10,7 @@ use equitri_store::tasks::{LogRecord, OperationRecord, PendingRecord};
 use equitri_store::{Commit, StoreError, Stored};
 
 use super::{Decision, OpenTask, report};
+use crate::backend;
 
 /// More would take the task's item past the first kilobyte, by which its writes are billed.
 const MAX_UNLOGGED_ENTRIES: usize = 5;
@@ -23,14 +24,14 @@ struct Documents {
 
 impl OpenTask<'_> {
     /// Makes the task what the decision has made of it, and adds that to the commit. Whatever else is in the commit
-    /// then depends on the task. Gives the operation that the decision began, as it will be stored.
+    /// then depends on the task. Gives the operations that the decision began, as they will be stored.
     pub(crate) async fn stage(
         &mut self,
         mut decision: Decision,
         commit: &mut Commit,
-    ) -> Result<Option<OperationRecord>, StoreError> {
+    ) -> Result<Vec<OperationRecord>, StoreError> {
         self.review_files(&mut decision, commit).await?;
-        let Decision { mut operation, task, mut contents, effects } = decision;
+        let Decision { mut operations, editor, task, mut contents, effects } = decision;
         let now = self.connector.clock.now();
         let expires = now + self.connector.config.retention.records;
         let mut record = TaskRecord { task, ..self.record.value.clone() };
@@ -41,14 +42,14 @@ impl OpenTask<'_> {
             record.base = refer(&contents.base)?;
             record.offer = refer(&contents.offer)?;
             record.view = refer(&contents.view)?;
-            record.made_by_backend |= self.record.view.is_none() && operation.is_some();
+            record.made_by_backend |= self.record.view.is_none() && !operations.is_empty();
             if self.contents.as_ref().is_none_or(|before| before.pending != contents.pending) {
                 record.pending = self.stage_pending(&contents.pending, commit)?;
             }
             self.keep_up(&mut record, contents.view.as_ref(), commit)?;
         }
 
-        let callbacks = self.stage_operations(&mut operation, &effects, commit).await?;
+        let callbacks = self.stage_operations(&mut operations, &effects, commit).await?;
         if !effects.events.is_empty() {
             let events =
                 effects.events.iter().map(|event| event.clone().map_document(|it| documents.refer(&it, commit)));
@@ -70,6 +71,7 @@ impl OpenTask<'_> {
         let holds_content = !record.documents().is_empty() || record.pending.is_some();
         assert!(record.task.erased_at().is_none() || !holds_content, "an erased task holds no content");
         if record != self.record.value {
+            backend::mark_changed_task(self.connector, (&self.record, &record), editor.as_ref(), commit)?;
             self.record.value = record;
             commit.put(&mut self.record)?;
             if self.is_claimed && self.record.task.due(now).is_some() {
@@ -81,7 +83,7 @@ impl OpenTask<'_> {
         contents.iter_mut().for_each(Contents::release);
         self.contents = contents.or(self.contents.take());
         self.unreported = Some(effects);
-        Ok(operation)
+        Ok(operations)
     }
 
     /// Gives the stamp by which the task's record names them.
@@ -99,10 +101,10 @@ impl OpenTask<'_> {
         Ok(Some(record.stamp))
     }
 
-    /// The operation that begins, and those that end or gain differences. Gives the callbacks of those that end.
+    /// The operations that begin, and those that end or gain differences. Gives the callbacks of those that end.
     async fn stage_operations(
         &self,
-        begun: &mut Option<OperationRecord>,
+        begun: &mut Vec<OperationRecord>,
         effects: &Effects,
         commit: &mut Commit,
     ) -> Result<Vec<(OperationId, Callback)>, StoreError> {
@@ -111,9 +113,9 @@ impl OpenTask<'_> {
             _ => None,
         }));
         let ids = endings.iter().map(|it| &it.operation).chain(effects.late_differences.iter().map(|it| &it.operation));
-        let earlier = BTreeSet::from_iter(ids.filter(|id| begun.as_ref().is_none_or(|new| new.id != **id)));
+        let earlier = BTreeSet::from_iter(ids.filter(|id| begun.iter().all(|new| new.id != **id)));
         let mut operations = self.connector.store.operations(earlier).await?;
-        operations.extend(begun.take().map(Stored::new));
+        operations.extend(begun.drain(..).map(Stored::new));
 
         let (now, mut callbacks) = (self.connector.clock.now(), Vec::new());
         for mut operation in operations {
@@ -128,7 +130,7 @@ impl OpenTask<'_> {
             operation.outcome.differences.extend(late.flat_map(|late| late.differences.clone()));
             let is_new = !operation.exists();
             commit.put(&mut operation)?;
-            *begun = is_new.then_some(operation.value);
+            begun.extend(is_new.then_some(operation.value));
         }
         Ok(callbacks)
     }
@@ -143,7 +145,7 @@ impl OpenTask<'_> {
         let config = &self.connector.config;
         let expires = record.at + config.retention.records;
         let news = Vec::from_iter(record.events.iter().filter(|event| event.document().is_some()).cloned());
-        if !news.is_empty() && !config.sources.is_empty() {
+        if !news.is_empty() && config.has_templated_source() {
             let EventRecord { seq, at, .. } = record;
             commit.force_put(&NewsRecord { task: record.task.clone(), seq, at, events: news, expires })?;
         }

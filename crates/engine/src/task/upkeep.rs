@@ -43,7 +43,12 @@ impl OpenTask<'_> {
         let mut record = self.connector.store.inventory(&self.record.key).await?;
         let as_stored = record.value.clone();
         let mut decider = Decider::new(&mut decision.task, &self.link.policy, self.connector.clock.now());
-        decider.review_files(&files.rules, &mut record.inventory, view, decision.operation.is_some().then_some(before));
+        decider.review_files(
+            &files.rules,
+            &mut record.inventory,
+            view,
+            (!decision.operations.is_empty()).then_some(before),
+        );
         decision.effects.history.extend(decider.finish().history);
         if record.value == as_stored { Ok(()) } else { commit.put(&mut record) }
     }

@@ -22,7 +22,7 @@ pub use runner::{Failed, failing, run};
 
 use crate::connector::Connector;
 use crate::wake::Outcome;
-use crate::{deliver, erase, files, jobs, names, restore, source, sync};
+use crate::{backend, deliver, erase, files, jobs, names, restore, source, sync};
 
 /// Begins a piece of one queue's work, or gives `None` for another's. A Lambda function names only its own, and so links
 /// none of the others' code.
@@ -46,6 +46,8 @@ pub const DELIVER: Worker = |connector, work| {
         Work::FanOut(task, seq) => deliver::fan_out(connector, task, *seq).map_ok(done).boxed(),
         Work::Deliver(id) => deliver::attempt(connector, id).boxed(),
         Work::Probe(target) => deliver::probe(connector, target).map_ok(done).boxed(),
+        Work::Reconcile(task, name) => backend::reconcile(connector, task, name).boxed(),
+        Work::Poll(name) => backend::poll(connector, name).boxed(),
         Work::ApplyMessages(line) => source::apply_in_turn(connector, line).boxed(),
         Work::ReviewMirror(task, line) => source::review(connector, task, line).boxed(),
         Work::AdvanceJob(id) => jobs::advance(connector, id).boxed(),

@@ -16,7 +16,7 @@ use futures::future::{join_all, try_join_all};
 use crate::connector::Connector;
 use crate::metrics::Metric;
 use crate::wake::{HORIZON, PARTITION_SHARE};
-use crate::{jobs, names, restore};
+use crate::{backend, jobs, names, restore};
 
 /// A call to a peer that hangs holds a worker until the timeout. A full share of them would hold all workers.
 const FAILING_SHARE: usize = PARTITION_SHARE / 10;
@@ -27,6 +27,8 @@ pub struct Survey {
     failing: Vec<(Work, Timestamp)>,
     register: NameRegister,
     provenance: Provenance,
+    /// Each backend, with whether its poll has stopped.
+    polls: Vec<(String, bool)>,
 }
 
 /// One run of the schedule, with its metrics.
@@ -57,7 +59,8 @@ pub async fn wake_what_is_due(connector: &Connector) -> Result<Survey, StoreErro
     found.into_iter().try_for_each(|due| due.map(drop))?;
 
     jobs::wake_to_index(connector).await?;
-    Ok(Survey { healths, failing, register: names::wake_to_note(connector).await?, provenance: provenance? })
+    let (register, provenance) = (names::wake_to_note(connector).await?, provenance?);
+    Ok(Survey { healths, failing, register, polls: backend::survey(connector, &provenance).await?, provenance })
 }
 
 /// Counts what the gauges show, without a run.
@@ -69,7 +72,8 @@ pub async fn publish_gauges(connector: &Connector) -> Result<(), StoreError> {
         names::register(connector),
         restore::wake_to_note(connector)
     )?;
-    publish(connector, Survey { healths, failing, register, provenance }).await
+    let polls = backend::survey(connector, &provenance).await?;
+    publish(connector, Survey { healths, failing, register, provenance, polls }).await
 }
 
 /// When the first work falls due from this time on. It lets a test or the demo skip the time between.
@@ -107,6 +111,15 @@ fn shares_by(
         };
         shares.extend(connector.store.due_partitions(callee, has_files).into_iter().map(|it| (it, share)));
     }
+    for (callee, health) in healths.iter().filter(|(_, it)| !it.is_stopped() && it.pairs_wait_until(horizon).is_none())
+    {
+        if let Callee::Target(name) = callee
+            && config.deliveries.backend(name).is_some_and(|(target, _)| !target.shadow)
+        {
+            let share = if health.are_pairs_failing() { FAILING_SHARE } else { PARTITION_SHARE };
+            shares.extend(connector.store.pair_partitions(name).into_iter().map(|it| (it, share)));
+        }
+    }
     let events = config.links.values().flat_map(Link::names).map(DuePartition::events);
     let messages = config.source_names.all().map(DuePartition::messages);
     let others = events.chain(messages).chain([DuePartition::probes(), DuePartition::upkeep()]);
@@ -121,9 +134,17 @@ async fn publish(connector: &Connector, survey: Survey) -> Result<(), StoreError
     metrics.record(Metric::RestoreUnsettled, "", survey.provenance.unsettled().is_some().into());
     for (callee, health) in survey.healths {
         if let Callee::Target(name) = callee {
-            metrics.record(Metric::TargetHeld, &name, health.held_since().is_some().into());
+            metrics.record(
+                Metric::TargetHeld,
+                &name,
+                (health.held_since().is_some() || health.are_pairs_failing()).into(),
+            );
         }
     }
+    survey
+        .polls
+        .iter()
+        .for_each(|(name, has_stopped)| metrics.record(Metric::PollStopped, name, (*has_stopped).into()));
     let backlogs = Vec::from_iter(connector.config.links.values().map(|link| publish_backlog(connector, link)));
     join_all(backlogs).await.into_iter().collect::<Result<(), _>>()?;
     let gone = names::gone_from(connector, &survey.register, &[]).await?;

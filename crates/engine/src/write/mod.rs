@@ -12,9 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use equitri_config::{Link, Reach, SchemaMode};
 use equitri_protocol::delivery::Callback;
 use equitri_protocol::files::FileRefusal;
-use equitri_protocol::{
-    Contents, Count, Decider, Dependency, Document, Draft, OperationId, Outcome, TaskKey, Timestamp, Write,
-};
+use equitri_protocol::{Contents, Count, Decider, Dependency, Document, Draft, OperationId, TaskKey, Timestamp, Write};
 use equitri_store::tasks::OperationRecord;
 use futures::FutureExt;
 use serde::Serialize;
@@ -82,8 +80,8 @@ impl WriteRequest<'_> {
             self.preconditions.check_write(task.record.etag().as_deref())?;
 
             let mut decision = self.admit(connector, task, &id).await?;
-            decision.operation.iter_mut().for_each(|operation| operation.answer = key.map(IdempotencyKey::place));
-            let (operation, now) = (task.stage(decision, commit).await?, connector.clock.now());
+            decision.operations.iter_mut().for_each(|operation| operation.answer = key.map(IdempotencyKey::place));
+            let (operation, now) = (task.stage(decision, commit).await?.pop(), connector.clock.now());
             let accepted = answer(operation.unwrap_or_else(|| self.begin(&id, task, now)), task.record.etag());
             if let Some(key) = key {
                 key.remember(&accepted, now + connector.config.retention.records, commit)?;
@@ -131,7 +129,7 @@ impl WriteRequest<'_> {
         {
             return Err(FileRefusal::Unservable(files::STRAY_FILES.to_owned()).into());
         }
-        decision.operation = Some(self.begin(id, task, now));
+        decision.operations.push(self.begin(id, task, now));
         Ok(decision)
     }
 
@@ -196,17 +194,7 @@ impl WriteRequest<'_> {
     }
 
     pub(crate) fn begin(&self, id: &OperationId, task: &OpenTask, now: Timestamp) -> OperationRecord {
-        OperationRecord {
-            id: id.clone(),
-            task: task.record().key.clone(),
-            actor: self.actor.clone(),
-            test: self.test,
-            created: now,
-            ended: None,
-            outcome: Outcome::default(),
-            callback: self.callback.clone(),
-            expires: None,
-            answer: None,
-        }
+        let begun = OperationRecord::begun(id.clone(), task.record().key.clone(), self.actor.clone(), self.test, now);
+        OperationRecord { callback: self.callback.clone(), ..begun }
     }
 }

@@ -19,7 +19,7 @@ const ABOUT_ONE_DELIVERY = [404, 409, 412];
 export function deliveriesPage(_, query) {
   const fields = [
     inputField("Task", { name: "taskId", type: "search", placeholder: "A whole task id" }),
-    nameField("Target", "target", session.targets),
+    nameField("Target", "target", [...session.backends, ...session.targets]),
     choiceField("State", "state", STATES),
     choiceField("Kind", "kind", KINDS),
   ];

@@ -11,7 +11,7 @@ import { badge, empty, facts, heading, muted, panel, reason, table, taskLink } f
 import { session } from "../session.js";
 
 const WHILE_RUNNING_MS = 2000;
-const NAMES = { adopt: "Adoption", backfill: "Backfill", index: "Index" };
+const NAMES = { adopt: "Adoption", backfill: "Backfill", index: "Index", reread: "Reread" };
 
 const COLUMNS = {
   Job: (job) => [el("a.id", { href: address("jobs", [job.id]) }, NAMES[job.kind] ?? job.kind), job.dryRun && badge("dry_run")],
@@ -96,13 +96,17 @@ function failures({ failures, counts }) {
 function adopt() {
   const file = () => el("label", {}, el("span", {}, "File"), el("input", { type: "file", name: "file", required: true }));
   const explanation = "A CSV file with the columns link, orgId, taskId and reference. No order that it names is made again.";
-  const actions = session.targets.filter((target) => target.kind === "action");
+  const actions = allTargets().filter((target) => target.kind === "action");
   return starter("Adopt", "Adopt open tasks", actions, () => [el("p", {}, explanation), file()]);
 }
 
 function backfill() {
   const explanation = () => el("p", {}, "The target is sent each open task that it has not had, once.");
-  return starter("Backfill", "Backfill a target", session.targets, explanation);
+  return starter("Backfill", "Backfill a target", allTargets(), explanation);
+}
+
+function allTargets() {
+  return [...session.backends.map(({ creates }) => creates), ...session.targets];
 }
 
 function starter(label, title, candidates, content) {

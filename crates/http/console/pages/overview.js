@@ -1,8 +1,8 @@
-// The first page: what needs a person, and then the health of links, targets and sources.
+// The first page: what needs a person, and then the health of links, backends, targets and sources.
 
 import { connectorAttention } from "../parts/connector.js";
 import { el } from "../parts/dom.js";
-import { linkHealth, sourceHealth, targetHealth } from "../parts/health.js";
+import { backendHealth, linkHealth, sourceHealth, targetHealth } from "../parts/health.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
 import { empty, heading, muted, panel } from "../parts/widgets.js";
 import { may, session } from "../session.js";
@@ -23,7 +23,8 @@ export function overviewPage(_, query) {
     connectorAttention(),
     el("section.panel", { "aria-label": "Needs attention" }, list),
     panel("Links", linkHealth()),
-    !session.key.links && panel("Targets", targetHealth()),
+    session.backends.length > 0 && panel("Backends", backendHealth()),
+    !session.key.links && (session.targets.length > 0 || session.backends.length === 0) && panel("Targets", targetHealth()),
     session.sources.length > 0 && panel("Sources", sourceHealth()),
   ];
 }

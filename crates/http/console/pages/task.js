@@ -1,4 +1,4 @@
-// One task: how it stands, its conversation, its versions, its operations and its deliveries.
+// One task: how it stands, its records, its conversation, its versions, its operations and its deliveries.
 
 import { get, taskPath } from "../api.js";
 import { pretty } from "../json.js";
@@ -7,13 +7,14 @@ import { takePlace } from "../parts/pages.js";
 import { liveRegion, region } from "../parts/region.js";
 import { relative } from "../parts/time.js";
 import { badge, empty, facts, heading, muted, panel, reason } from "../parts/widgets.js";
-import { hasFiles } from "../session.js";
+import { hasBackends, hasFiles } from "../session.js";
 import { isRemedy, ownAttention } from "../task/attention.js";
 import { erase, refresh, release, resend } from "../task/commands.js";
 import { conversation } from "../task/conversation.js";
 import { deliveries } from "../task/deliveries.js";
 import { files } from "../task/files.js";
 import { operations } from "../task/operations.js";
+import { records } from "../task/records.js";
 import { versions } from "../task/versions.js";
 
 const LISTS = ["conversation", "operations", "deliveries"];
@@ -68,6 +69,7 @@ function summary(task) {
 
 function panels(task, current, comparison, places) {
   return [
+    hasBackends(task.link) && !task.erasedAt && panel("Records", records(task)),
     el(
       "div.columns",
       {},

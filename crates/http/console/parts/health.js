@@ -1,4 +1,4 @@
-// The health of links, targets and sources, and pausing them.
+// The health of links, backends, targets and sources, and pausing them.
 
 import { address } from "../address.js";
 import { getAll, post } from "../api.js";
@@ -32,10 +32,28 @@ export function linkHealth() {
   return health("links", columns, "The configuration has no links.");
 }
 
-export function targetHealth() {
-  const list = (target, state) => address("deliveries", [], { target: target.name, state });
+export function backendHealth() {
   const columns = {
-    Target: (target) => [el("a.id", { href: list(target) }, target.name), muted(target.kind)],
+    Backend: ({ name }) => el("a.id", { href: address("backends", [name]) }, name),
+    Health: (backend) => [badge(backend.health), backend.mode === "shadow" && badge("shadow"), trouble(backend)],
+    Backlog: (backend) => amount(backend.backlog),
+    "Last poll": ({ poll, lastPollAt }) => [relative(lastPollAt), poll === "stopped" && badge(poll, "bad"), poll === "none" && muted("not polled")],
+    Attention: ({ name, outOfStep, creates }) => [
+      needing(outOfStep, address("backends", [name]), "out of step", "out of step"),
+      failedDeliveries(creates),
+    ],
+    Actions: (backend) => [
+      backend.creates.rejected + backend.creates.exhausted > 0 && retryAll(backend),
+      (backend.paused || backend.health === "held") && resume("backends", backend),
+      !backend.paused && pause("backends", backend, "The changes of both sides wait, and nothing is lost."),
+    ],
+  };
+  return health("backends", columns, "The configuration has no backends.");
+}
+
+export function targetHealth() {
+  const columns = {
+    Target: (target) => [el("a.id", { href: deliveriesOf(target) }, target.name), muted(target.kind)],
     Health: (target) => [
       badge(target.health),
       target.mode === "shadow" && badge("shadow"),
@@ -45,8 +63,7 @@ export function targetHealth() {
     ],
     Backlog: (target) => amount(target.backlog),
     "Oldest undelivered": (target) => relative(target.oldestAt),
-    Attention: (target) =>
-      ["unknown", "rejected", "exhausted"].map((state) => needing(target[state], list(target, state), state, state)),
+    Attention: failedDeliveries,
     Actions: (target) => target.health !== "gone" && [
       target.rejected + target.exhausted > 0 && retryAll(target),
       (target.paused || target.heldSince) && resume("targets", target),
@@ -78,6 +95,14 @@ export function sourceHealth() {
 
 function health(kind, columns, none) {
   return liveRegion(() => getAll([kind]), (items) => items.length > 0 ? table(items, columns) : empty(none));
+}
+
+function deliveriesOf({ name }, state) {
+  return address("deliveries", [], { target: name, state });
+}
+
+function failedDeliveries(target) {
+  return ["unknown", "rejected", "exhausted"].map((state) => needing(target[state], deliveriesOf(target, state), state, state));
 }
 
 function trouble({ failure, failingSince, stranded }) {

@@ -5,10 +5,10 @@ import { el } from "./dom.js";
 
 // The API's lists of values may grow: a word that is not here is shown without colour.
 const TONES = Object.entries({
-  good: ["in_sync", "ok", "confirmed", "completed", "done", "applied"],
+  good: ["in_sync", "ok", "confirmed", "completed", "done", "applied", "in_step"],
   busy: ["sending", "receiving", "pending", "in_progress", "running"],
   warn: ["paused", "held", "unknown", "overruled", "unavailable", "test", "shadow", "dry_run", "erased"],
-  bad: ["halted", "failing", "rejected", "exhausted", "refused", "failed", "blocked", "gone"],
+  bad: ["halted", "failing", "rejected", "exhausted", "refused", "failed", "blocked", "gone", "out_of_step"],
 });
 
 export function words(value) {
@@ -48,6 +48,12 @@ export function reason(label, text) {
 /** A short text from outside, in a table. One that is not short wraps, and does not push the other columns away. */
 export function bounded(text) {
   return text && el("span.bounded", {}, text);
+}
+
+/** A value of a task or a record, in a table. */
+export function value(it) {
+  if (it === null || it === "") return muted("nothing");
+  return bounded(typeof it === "string" ? it : JSON.stringify(it));
 }
 
 export function taskLink(task) {

@@ -28,6 +28,7 @@ const ARROWS = new Map([
   ["released", ["backend", "us", "Release"]],
   ["dismissed", ["backend", "us", "Dismiss"]],
   ["file_retried", ["backend", "us", "Retry file"]],
+  ["record_resolved", ["backend", "us", "Difference settled"]],
   ["adopted", ["backend", "us", "Adoption"]],
   ["erased", ["backend", "us", "Erasure"]],
 ]);

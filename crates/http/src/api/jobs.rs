@@ -28,7 +28,7 @@ type Started = Result<(StatusCode, Json<Job>), Problem>;
 #[serde(rename_all = "camelCase")]
 pub struct Job {
     id: String,
-    /// `adopt`, `backfill` or `index`.
+    /// `adopt`, `backfill` or `index`; or `reread`, which has a backend's records read after a change of its settings.
     #[schema(value_type = String)]
     kind: JobKind,
     /// `running`; `completed`; `failed`, if a row has or it could not go on; or `cancelled`.
@@ -38,7 +38,7 @@ pub struct Job {
     target: Option<String>,
     /// For an index.
     link: Option<String>,
-    /// It changes nothing and calls nobody, and counts what it would do.
+    /// It changes nothing, and counts what it would do.
     dry_run: bool,
     /// The name of an API key, or `connector`.
     actor: String,
@@ -69,6 +69,8 @@ pub struct Counts {
     /// They needed nothing.
     unchanged: usize,
     failed: usize,
+    /// In the dry run of an adoption by a backend: the rows whose records would be out of step.
+    differing: usize,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -184,7 +186,7 @@ fn parse(id: &str) -> Result<JobId, JobRefusal> {
 
 impl Job {
     fn new(job: job::Job, most_failures: usize) -> Self {
-        let JobCounts { changed, unchanged, failed } = job.counts;
+        let JobCounts { changed, unchanged, failed, differing } = job.counts;
         let subject = |is_its_kind: bool| is_its_kind.then(|| job.subject.to_string());
         let cancel = job.cannot_cancel().is_none().then(|| "It stops, and what it has done stays.".to_owned());
         let failures = job.failures.iter().take(most_failures).map(|failure| Failure {
@@ -203,7 +205,14 @@ impl Job {
             dry_run: job.dry_run,
             created_at: job.created.to_string(),
             ended_at: job.ended.map(|time| time.to_string()),
-            counts: Counts { total: job.rows, done: changed + unchanged + failed, changed, unchanged, failed },
+            counts: Counts {
+                total: job.rows,
+                done: changed + unchanged + failed,
+                changed,
+                unchanged,
+                failed,
+                differing,
+            },
             summary: summary(&job),
             failures: failures.collect(),
             commands: OfferedCommand::among([("cancel", cancel)]),
@@ -214,7 +223,7 @@ impl Job {
 }
 
 fn summary(job: &job::Job) -> String {
-    let JobCounts { changed, unchanged, failed } = job.counts;
+    let JobCounts { changed, unchanged, failed, differing } = job.counts;
     let did = match (job.kind, job.dry_run, &job.stage) {
         (_, _, Stage::Recording { next }) => return format!("Recording the orders: {next} rows so far."),
         (JobKind::Adopt, false, _) => "Adopted",
@@ -222,10 +231,13 @@ fn summary(job: &job::Job) -> String {
         (JobKind::Backfill, false, _) => "Sent",
         (JobKind::Backfill, true, _) => "Would send",
         (JobKind::Index, ..) => "Indexed",
+        (JobKind::Reread, ..) => "Asked to read the records of",
     };
     let noun = if job.kind == JobKind::Adopt { "row" } else { "task" };
+    let differing =
+        if differing > 0 { format!(" The records of {differing} would be out of step.") } else { String::new() };
     format!(
-        "{did} {changed} {noun}{}; {unchanged} needed nothing, and {failed} failed.",
+        "{did} {changed} {noun}{}; {unchanged} needed nothing, and {failed} failed.{differing}",
         if changed == 1 { "" } else { "s" }
     )
 }

@@ -28,6 +28,8 @@ pub struct Link {
     /// `inline` or `url`, if the link has `files`.
     #[serde(skip_serializing_if = "Option::is_none")]
     files: Option<&'static str>,
+    /// The backends that serve it.
+    backends: Vec<String>,
     /// `ok`; `failing`, if our last call to the peer failed; `paused`; `blocked`, if its actions wait because a name is
     /// gone; or `gone`, if it has left the configuration and is neither under `formerly` nor `retired`.
     health: &'static str,
@@ -133,6 +135,7 @@ async fn view_gone(connector: &Connector, name: &Id, link: &GoneName) -> Result<
         name: link.name.clone(),
         role: names::register(connector).await?.role_on(&link.name),
         files: None,
+        backends: Vec::new(),
         health: "gone",
         paused: false,
         index: Vec::new(),
@@ -157,10 +160,15 @@ async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNam
     let block = gone.block_of_link(link.name.as_str()).filter(|_| makes_actions);
     let (failing_since, failure) = health.failure().unzip();
     let text = |time: Timestamp| time.to_string();
+    let backends = connector.config.deliveries.backends().map(|(target, _)| target);
     Ok(Link {
         name: link.name.to_string(),
         role: link.policy.role,
         files: link.files.as_ref().map(|files| if files.rules.carrier.is_inline() { "inline" } else { "url" }),
+        backends: backends
+            .filter(|it| it.subscription.serves(link.name.as_str()))
+            .map(|it| it.name.to_string())
+            .collect(),
         health: match () {
             () if health.is_paused() => "paused",
             () if block.is_some() => "blocked",

@@ -2,6 +2,7 @@
 
 mod access;
 mod attachments;
+mod backends;
 mod deliveries;
 mod events;
 mod health;
@@ -67,6 +68,13 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(deliveries::one))
         .routes(routes!(deliveries::retry))
         .routes(routes!(deliveries::resolve))
+        .routes(routes!(backends::list))
+        .routes(routes!(backends::pause))
+        .routes(routes!(backends::resume))
+        .routes(routes!(backends::trial))
+        .routes(routes!(backends::records::differing))
+        .routes(routes!(backends::records::of_task))
+        .routes(routes!(backends::records::resolve))
         .routes(routes!(targets::list))
         .routes(routes!(targets::pause))
         .routes(routes!(targets::resume))

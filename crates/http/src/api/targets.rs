@@ -36,7 +36,7 @@ pub struct Target {
     /// `ok`; `failing`, if its latest call failed or was rejected; `held`, if it has failed for five tasks in a row
     /// and is only probed; `paused`; `blocked`, if its actions wait because a name is gone; or `gone`, if it has left
     /// the configuration and is neither under `formerly` nor `retired`.
-    health: &'static str,
+    pub(super) health: &'static str,
     paused: bool,
     /// `live`; or `shadow`, if its requests are only recorded.
     mode: &'static str,
@@ -48,13 +48,13 @@ pub struct Target {
     /// Why the latest of those calls failed.
     failure: Option<String>,
     /// Why its work waits although nobody has paused it, and the remedy.
-    stranded: Option<String>,
+    pub(super) stranded: Option<String>,
     #[schema(format = DateTime)]
     held_since: Option<String>,
     #[schema(format = DateTime)]
     next_probe_at: Option<String>,
     /// Unfinished deliveries that need nobody.
-    backlog: usize,
+    pub(super) backlog: usize,
     /// Deliveries that need a person: the sum of the next three.
     attention: usize,
     unknown: usize,
@@ -84,7 +84,8 @@ pub struct NotRetried {
 
 /// List the targets, with their health
 ///
-/// `bus` and `callbacks` are among them, where they are configured, and so are names that are `gone`.
+/// `bus` and `callbacks` are among them, where they are configured, and so are names that are `gone`. Backends have a
+/// list of their own, and every other route here takes their names too.
 #[utoipa::path(
     get, path = "/v1/targets", operation_id = "listTargets", params(PageQuery),
     responses((status = 200, description = "By name", body = List<Target>)),
@@ -95,7 +96,13 @@ pub async fn list(
     InQuery(query): InQuery<PageQuery>,
 ) -> Result<Json<List<Target>>, Problem> {
     let gone = names::gone(&connector).await?;
-    let names = connector.config.deliveries.names.in_use.keys().chain(gone.targets.iter().map(|it| &it.name));
+    let deliveries = &connector.config.deliveries;
+    let names = deliveries
+        .names
+        .in_use
+        .keys()
+        .filter(|name| deliveries.backend(name).is_none())
+        .chain(gone.targets.iter().map(|it| &it.name));
     let names: BTreeMap<Id, &String> = names.filter_map(|name| Some((name.parse().ok()?, name))).collect();
     let (page, next) = query.by_name(&names)?;
     let views: Vec<_> = page.into_iter().map(|name| view(&connector, name, &gone)).collect();
@@ -164,7 +171,7 @@ fn known<'a>(connector: &'a Connector, name: &str) -> Result<&'a str, Problem> {
     connector.config.deliveries.names.current(name).ok_or_else(Problem::unknown_target)
 }
 
-async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Target, Problem> {
+pub(super) async fn view(connector: &Connector, name: &str, gone: &GoneNames) -> Result<Target, Problem> {
     let TargetStanding { kind, health, backlog, is_ahead_of_clock } = target::standing(connector, name).await?;
     let TargetBacklog { waiting, unknown, rejected, exhausted, oldest } = backlog;
     let text = |time: Timestamp| time.to_string();

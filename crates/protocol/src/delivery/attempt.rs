@@ -132,6 +132,11 @@ impl Delivery {
         self.conclude(CallResult::new(Verdict::Unknown, WORKER_STOPPED), rules, ended, now);
     }
 
+    /// Whether a request of ours may have had its effect without our knowing.
+    pub fn may_exist(&self) -> bool {
+        self.tries.doubt.is_some() || self.tries.restore.is_some()
+    }
+
     pub fn attempts(&self) -> &[Attempt] {
         &self.tries.log
     }
@@ -189,6 +194,9 @@ impl Delivery {
         attempt.outcome = Some(outcome.clone());
         let (call, started, probe) = (attempt.call, attempt.started, attempt.probe);
         match (call, outcome.verdict) {
+            (Call::Send, Verdict::Done) if self.once && rules.needs_reference && outcome.reference.is_none() => {
+                self.lack_reference(started, rules, now);
+            }
             (_, Verdict::Done) => self.complete(outcome.reference, now),
             (_, Verdict::Refused) => self.give_up(State::Rejected, "the last attempt was refused", now),
             (Call::Lookup, Verdict::NotFound) => self.found_nothing(started, rules, now),

@@ -52,7 +52,7 @@ impl Body {
     }
 
     /// Whether it says that something failed, in one of the ways of REST, OData, GraphQL, JSON-RPC and SOAP services.
-    pub(super) fn reports_error(&self) -> bool {
+    pub fn reports_error(&self) -> bool {
         match self {
             Self::Json(Value::Bool(succeeded)) => !succeeded,
             Self::Json(Value::Array(results)) => results.iter().filter_map(Value::as_object).any(has_error),

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::backend::Reading;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -30,11 +32,25 @@ pub struct CallResult {
     pub reference: Option<String>,
     #[serde(skip)]
     pub retry_after: Option<Duration>,
+    /// What the answer to a backend's create shows of the record.
+    #[serde(skip)]
+    pub record: Option<Box<Reading>>,
 }
 
 impl CallResult {
     pub fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
-        Self { verdict, status: None, detail: detail.into(), reference: None, retry_after: None }
+        Self { verdict, status: None, detail: detail.into(), reference: None, retry_after: None, record: None }
+    }
+
+    /// Why it failed, for a place that no erasure reaches. The answer's body may quote a task, and is left out.
+    pub fn unquoted_cause(&self) -> String {
+        match self.status {
+            Some(status @ 200..=299) => {
+                format!("it answered {status}, with something other than what the settings describe")
+            }
+            Some(status) => format!("it answered {status}"),
+            None => self.detail.clone(),
+        }
     }
 
     /// Why the call failed, if it did.

@@ -6,6 +6,8 @@ use super::rules::is_ahead;
 use super::{Call, Delivery, DeliveryId, Facts, OnUnknown, Rules, State};
 use crate::Timestamp;
 
+const UNNAMED: &str = "the backend has taken the request, and neither its answer nor a search names the record";
+
 /// Requests that may have had their effect. No other request may be sent while this stands.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Doubt {
@@ -27,6 +29,9 @@ pub(super) struct Doubt {
     /// It is older than a restore, which may have lost what was found out about it.
     #[serde(default)]
     predates_restore: bool,
+    /// The target has said that it made the result, and has only not named it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    was_made: bool,
 }
 
 /// Digests of where an action's calls go: the URL, with the headers that are written out in the configuration.
@@ -38,8 +43,8 @@ pub struct Address {
 
 impl Doubt {
     fn new(since: Timestamp, until: Timestamp, resend: Timestamp) -> Self {
-        let (looked_elsewhere, about_another, predates_restore) = Default::default();
-        Self { since, until, resend, missing_since: None, looked_elsewhere, about_another, predates_restore }
+        let (looked_elsewhere, about_another, predates_restore, was_made) = Default::default();
+        Self { since, until, resend, missing_since: None, looked_elsewhere, about_another, predates_restore, was_made }
     }
 
     /// The connector on the lost table may have had another request under way until `last_call`.
@@ -67,6 +72,15 @@ impl Delivery {
         self.tries.doubt = Some(Doubt::new(since, until, resend));
     }
 
+    /// For a success that names no result. Only a lookup or a person can, and it is never sent again.
+    pub(super) fn lack_reference(&mut self, started: Timestamp, rules: &Rules, now: Timestamp) {
+        self.tries.doubt = Some(Doubt { was_made: true, ..Doubt::new(started, now, now) });
+        match rules.on_unknown {
+            OnUnknown::Lookup => self.enter(State::Unknown, Some(now), now),
+            _ => self.stop(State::Unknown, UNNAMED, now),
+        }
+    }
+
     /// Why no worker can settle a doubt at this time, if none can.
     pub(super) fn unsettleable(&self, rules: &Rules, at: Timestamp) -> Option<&'static str> {
         let doubt = self.tries.doubt?;
@@ -92,6 +106,8 @@ impl Delivery {
                 self.tries.doubt.as_mut()?.looked_elsewhere = moved;
                 return Some(Call::Lookup);
             }
+            // An adoption has named an order under another name of the target.
+            (None, _) if facts.rival.is_some() => "the task has another action for the same",
             (None, _) if rewritten || moved => "the configuration has changed the request since it was sent",
             (None, _) if facts.restore.is_some() && self.tries.doubt?.predates_restore => {
                 self.await_word(now);
@@ -122,6 +138,9 @@ impl Delivery {
             if doubt.missing_since.is_none() {
                 doubt.missing_since = Some(now);
                 return self.enter(State::Unknown, Some(now + rules.settle), now);
+            }
+            if doubt.was_made {
+                return self.stop(State::Unknown, UNNAMED, now);
             }
             resend = doubt.resend;
         }

@@ -29,6 +29,9 @@ pub struct EventRecord {
     /// The task has come back after an erasure.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_return: bool,
+    /// The task's first version was a write of the backend's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub made_by_backend: bool,
     /// Set once its deliveries are made. It then waits for a reader of the feed, until this time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_until: Option<Timestamp>,
@@ -62,6 +65,7 @@ impl EventRecord {
             correlation_id: None,
             backfill: None,
             is_return,
+            made_by_backend: task.made_by_backend,
             kept_until: None,
         }
     }
@@ -102,6 +106,7 @@ impl Cause<'_> {
     pub fn concerns(&self, subscription: &Subscription, link: &Id) -> bool {
         let status = self.event.change().map_or(&self.record.status, |change| &change.status);
         subscription.wants(self.event.name(), link.as_str(), status.as_deref())
+            && !(subscription.is_for_peers_tasks && self.record.made_by_backend)
     }
 
     /// A delivery for it. Its id follows from the event, so every worker drafts the same.

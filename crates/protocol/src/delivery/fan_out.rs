@@ -23,6 +23,8 @@ pub struct Subscription {
     /// Each delivery comes after an action.
     pub is_follow_up: bool,
     pub has_test_url: bool,
+    /// It is a backend's create. A task that was written through the API has its record already, or wants none.
+    pub is_for_peers_tasks: bool,
 }
 
 impl Subscription {
@@ -102,7 +104,8 @@ impl Subscription {
     /// Whether a task that has no action of this target's should have had one.
     pub fn was_meant_for(&self, link: &str, status: Option<&str>, test: bool, made_by_backend: bool) -> bool {
         // A task that the backend made has had no `task.created`.
-        !test && self.covers(link, status) && !(made_by_backend && self.events == ["task.created"])
+        let is_for_peers_tasks = self.is_for_peers_tasks || self.events == ["task.created"];
+        !test && self.covers(link, status) && !(made_by_backend && is_for_peers_tasks)
     }
 
     fn lists(&self, status: Option<&str>) -> bool {

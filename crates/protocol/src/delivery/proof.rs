@@ -79,6 +79,15 @@ impl Proof {
         }
     }
 
+    /// Puts its remark before the start of the answer.
+    pub fn explain(self, excerpt: String) -> String {
+        match self.remark {
+            Some(remark) if excerpt.is_empty() => remark.to_owned(),
+            Some(remark) => format!("{remark}: {excerpt}"),
+            None => excerpt,
+        }
+    }
+
     /// `None` where the status decides, whatever the expression says.
     fn by_test(test: SuccessTest, status: u16, body: &Body) -> Option<Self> {
         let SuccessTest { holds, informed, reads_status } = test;

@@ -152,6 +152,11 @@ impl DeliveryRecord {
         self.key.as_ref().map(|_| KnownAction { delivery: &self.delivery, purpose: self.purpose() })
     }
 
+    /// Whether it is the create of a backend's record, or an order for the whole task that has become one.
+    pub fn can_make_record(&self) -> bool {
+        self.key.is_some() && self.item.is_none() && self.after.is_none()
+    }
+
     /// Whether nothing is left to do for it until the restore is settled.
     pub fn only_awaits_word(&self) -> bool {
         self.delivery.step(self.delivery.changed()) == Step::AwaitWord

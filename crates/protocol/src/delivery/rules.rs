@@ -24,6 +24,8 @@ pub struct Rules {
     pub settle: Duration,
     /// Look an action's key up before it is first sent.
     pub lookup_first: bool,
+    /// An action is of no use without its reference.
+    pub needs_reference: bool,
 }
 
 /// How an action's unknown outcome is settled.
@@ -46,6 +48,7 @@ impl Default for Rules {
             on_unknown: OnUnknown::Manual,
             settle: Duration::from_secs(60),
             lookup_first: false,
+            needs_reference: false,
         }
     }
 }
@@ -66,7 +69,7 @@ impl Rules {
         outcome.retry_after.unwrap_or_default().min(self.retry.max.max(RETRY_AFTER_CAP))
     }
 
-    pub(super) fn wait(&self, failures: u32, outcome: &CallResult) -> Duration {
+    pub(crate) fn wait(&self, failures: u32, outcome: &CallResult) -> Duration {
         self.retry.wait(failures).max(self.asked(outcome))
     }
 

@@ -6,6 +6,7 @@
 mod hang;
 mod hold;
 mod line;
+mod reads;
 #[cfg(test)]
 mod tests;
 
@@ -43,6 +44,8 @@ pub struct Health {
     /// The id of one delivery for each task that has failed since a target last worked.
     failing: Vec<String>,
     hold: Option<hold::Hold>,
+    #[serde(skip_serializing_if = "reads::Reads::is_unused")]
+    reads: reads::Reads,
     /// The jobs that are recording orders which a target has. Until they are done, any action could repeat one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     adoptions: Vec<String>,
@@ -53,6 +56,8 @@ pub struct Health {
 pub struct Limits {
     pub per_second: Option<u32>,
     pub timeout: Duration,
+    /// A second call follows this one at once, and has its turn taken with it.
+    pub is_double: bool,
 }
 
 /// Why a call may not be made now.
@@ -121,6 +126,7 @@ impl Health {
         self.paused = false;
         self.not_before = Timestamp::default();
         self.late_calls = 0;
+        self.reads.resume();
         self.probe_or_release(overdue, now);
     }
 
@@ -152,6 +158,7 @@ impl Health {
 impl Limits {
     /// The least time between two calls.
     fn gap(self) -> Duration {
-        Duration::from_millis(self.per_second.map_or(0, |per_second| 1000_u64.div_ceil(per_second.max(1).into())))
+        let gap = self.per_second.map_or(0, |per_second| 1000_u64.div_ceil(per_second.max(1).into()));
+        Duration::from_millis(if self.is_double { 2 * gap } else { gap })
     }
 }

@@ -1,7 +1,7 @@
 use super::*;
 
 const NOW: u64 = 1_000_000_000;
-const LIMITS: Limits = Limits { per_second: Some(2), timeout: Duration::from_secs(16) };
+const LIMITS: Limits = Limits { per_second: Some(2), timeout: Duration::from_secs(16), is_double: false };
 
 fn at(millis: u64) -> Timestamp {
     Timestamp::from_millis(NOW + millis)

@@ -5,10 +5,12 @@ use super::{Contents, Task};
 use crate::history::clip;
 use crate::json::equality::same_or_both_missing;
 use crate::{
-    Attention, AttentionCode, Count, Document, Entry, EntryKind, Event, LateDifferences, Policy, Role, Timestamp,
+    Attention, AttentionCode, Count, Document, Entry, EntryKind, Event, LateDifferences, Policy, Role, ShownDifference,
+    Timestamp,
 };
 
 const MAX_MESSAGE_CHARS: usize = 500;
+pub(super) const MAX_DIFFERENCES_SHOWN: usize = 20;
 
 /// Applies commands to a task at one instant. Nothing may be stored before [`Decider::finish`].
 pub struct Decider<'a> {
@@ -100,7 +102,14 @@ impl<'a> Decider<'a> {
         }
         self.log(EntryKind::AttentionRaised).fail(Some(format!("{}: {message}", code.as_str())));
         self.effects.events.push(Event::TaskAttention { code, message: message.clone(), test: self.task.test });
-        self.task.attention.push(Attention { code, message, since: self.now, serial, advice: None });
+        self.task.attention.push(Attention {
+            code,
+            message,
+            since: self.now,
+            serial,
+            advice: None,
+            differences: Vec::new(),
+        });
     }
 
     /// Gives attention that was already raised an event for its present message.
@@ -114,6 +123,13 @@ impl<'a> Decider<'a> {
     pub(super) fn advise(&mut self, code: AttentionCode, advice: Option<String>) {
         if let Some(raised) = self.task.attention.iter_mut().find(|attention| attention.code == code) {
             raised.advice = advice.map(|advice| clip(&advice, MAX_MESSAGE_CHARS));
+        }
+    }
+
+    /// Sets the values that raised attention shows.
+    pub(super) fn illustrate(&mut self, code: AttentionCode, differences: impl IntoIterator<Item = ShownDifference>) {
+        if let Some(raised) = self.task.attention.iter_mut().find(|attention| attention.code == code) {
+            raised.differences = differences.into_iter().take(MAX_DIFFERENCES_SHOWN).collect();
         }
     }
 

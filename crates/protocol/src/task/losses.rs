@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Contents, Decider};
 use crate::history::clip;
 use crate::operation::Operation;
-use crate::{AttentionCode, OperationId, Outcome, Pointer};
+use crate::{AttentionCode, Difference, OperationId, Outcome, Pointer, ShownDifference};
 
 const MAX_LOSSES: usize = 100;
 const MAX_PATHS_NAMED: usize = 5;
@@ -24,6 +24,9 @@ pub(super) struct Loss {
     /// The write, and what happened to it, where that is on record.
     #[serde(default)]
     account: Option<(OperationId, String)>,
+    /// The first few values that it has lost, each beside the master's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    differences: Vec<ShownDifference>,
 }
 
 impl Decider<'_> {
@@ -41,8 +44,10 @@ impl Decider<'_> {
         let advice = self.advice(contents, operation, outcome).filter(|_| code == AttentionCode::Overruled);
         let text = clip(&format!("The write {id}{to} was {state}: {why}"), MAX_ACCOUNT_CHARS);
         let (serial, paths) = (self.task.serial, operation.paths.clone());
+        let shown = |it: &Difference| ShownDifference::new(&it.path.to_string(), &it.theirs, &it.ours, state);
+        let differences = outcome.differences.iter().take(MAX_PATHS_NAMED).map(shown).collect();
         let losses = &mut contents.pending.losses;
-        losses.push(Loss { code, serial, paths, account: Some((id.clone(), text)) });
+        losses.push(Loss { code, serial, paths, account: Some((id.clone(), text)), differences });
 
         let mut places = (0..losses.len()).filter(|index| losses[*index].code == code);
         if let Some((oldest, next)) = places.next().zip(places.next()).filter(|_| losses.len() > MAX_LOSSES) {
@@ -97,6 +102,8 @@ impl Decider<'_> {
             message += &format!(" (Also still lost: {}{more}.)", others.join(", "));
         }
         self.raise(code, &message);
+        let losses = contents.pending.losses.iter().rev().filter(|loss| loss.code == code);
+        self.illustrate(code, losses.flat_map(|loss| loss.differences.clone()));
     }
 }
 

@@ -18,6 +18,7 @@ mod operator;
 mod outbound;
 mod outlook;
 mod record;
+mod records;
 mod reversal;
 mod schedule;
 #[cfg(test)]

@@ -36,11 +36,15 @@ impl Decider<'_> {
         reason: &str,
         differences: Vec<Difference>,
     ) {
-        let paths = differences.iter().take(MAX_PATHS).map(|difference| difference.path.clone()).collect();
-        let mut operation = self.begin(contents, additions, write, None);
-        operation.paths = paths;
         let (state, reason) = (OperationState::Overruled, Some(reason.to_owned()));
-        self.end(contents, &operation, Outcome { state, reason, verified: true, differences, ..Outcome::default() });
+        let outcome = Outcome { state, reason, verified: true, differences, ..Outcome::default() };
+        self.end_unoffered(contents, additions, write, outcome);
+    }
+
+    pub(super) fn end_unoffered(&mut self, contents: &mut Contents, additions: Draft, write: Write, outcome: Outcome) {
+        let mut operation = self.begin(contents, additions, write, None);
+        operation.paths = outcome.differences.iter().take(MAX_PATHS).map(|it| it.path.clone()).collect();
+        self.end(contents, &operation, outcome);
         operation.reported = true;
         contents.pending.operations.extend(operation.adds_members().then_some(operation));
         self.settle(contents);

@@ -67,6 +67,11 @@ pub enum WriteError {
 }
 
 impl Draft {
+    /// For a write that only puts a loss on record.
+    pub(super) fn unchanged(document: Document) -> Self {
+        Self { document, changes: Vec::new(), bytes: 0 }
+    }
+
     /// The task as the backend would see it.
     pub fn document(&self) -> &Document {
         &self.document

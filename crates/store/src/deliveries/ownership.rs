@@ -56,12 +56,20 @@ impl Store {
         witness: Witness,
     ) -> Result<(Stored<ReferenceOwnership>, Vec<Stored<ReferenceOwnership>>), StoreError> {
         let blank = |target: &str| ReferenceOwnership {
-            digest: digest(&format!("{target}/{reference}")),
+            digest: reference_digest(target, reference),
             action: action.id().clone(),
             witness,
         };
         let former = Vec::from_iter(self.names.targets.all_of(&action.target).skip(1).map(|name| blank(name).key()));
         futures::try_join!(self.get_or(blank(&action.target)), self.get_many(&former))
+    }
+
+    /// The actions that have last claimed a reference, under each name of a target.
+    pub async fn owners_of(&self, target: &str, reference: &str) -> Result<Vec<DeliveryRecord>, StoreError> {
+        let keys = self.names.targets.all_of(target).map(|name| reference_key(&reference_digest(name, reference)));
+        let owners = self.get_many::<ReferenceOwnership>(&Vec::from_iter(keys)).await?;
+        let actions = self.get_many(&Vec::from_iter(owners.iter().map(|owner| keys::delivery(&owner.action)))).await?;
+        Ok(actions.into_iter().map(|action| action.value).collect())
     }
 
     /// It is written with the ownership, and a plain read could still show it without its reference.
@@ -75,7 +83,7 @@ impl Store {
 
 impl Record for ReferenceOwnership {
     fn key(&self) -> Key {
-        Key::new(format!("reference/{}", self.digest), "action")
+        reference_key(&self.digest)
     }
 }
 
@@ -83,4 +91,12 @@ impl Record for KeyOwnership {
     fn key(&self) -> Key {
         Key::new(format!("key/{}", self.digest), "action")
     }
+}
+
+fn reference_digest(target: &str, reference: &str) -> String {
+    digest(&format!("{target}/{reference}"))
+}
+
+fn reference_key(digest: &str) -> Key {
+    Key::new(format!("reference/{digest}"), "action")
 }

@@ -31,6 +31,13 @@ pub struct OperationRecord {
     pub answer: Option<Key>,
 }
 
+impl OperationRecord {
+    pub fn begun(id: OperationId, task: TaskKey, actor: String, test: bool, now: Timestamp) -> Self {
+        let outcome = Outcome::default();
+        Self { id, task, actor, test, created: now, ended: None, outcome, callback: None, expires: None, answer: None }
+    }
+}
+
 impl Store {
     pub async fn operation(&self, id: &OperationId) -> Result<Option<OperationRecord>, StoreError> {
         Ok(self.get_settled(&keys::operation(id)).await?.map(|stored| stored.value))

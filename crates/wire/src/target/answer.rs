@@ -37,7 +37,7 @@ impl Answer {
         (Proof::of_lookup(self.status, &body, lookup.found.as_deref(), reference.is_some()), reference)
     }
 
-    fn content(&self) -> Body {
+    pub(crate) fn content(&self) -> Body {
         if self.cut_off { Body::CutOff } else { Body::read(&self.body) }
     }
 

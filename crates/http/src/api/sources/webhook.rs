@@ -2,10 +2,10 @@
 
 use axum::Json;
 use axum::extract::{Request, State};
-use axum::http::header::LOCATION;
+use axum::http::header::{LOCATION, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use equitri_config::source::Verification;
+use equitri_config::source::{TokenAt, Verification};
 use equitri_engine::source;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -18,6 +18,7 @@ use crate::{Origin, Problem, Shared, read_body};
 
 const MAX_BODY_BYTES: usize = 1024 * 1024;
 const MAX_FORM_FIELDS: usize = 10_000;
+const MAX_ECHO_BYTES: usize = 1024;
 const FORM: &str = "application/x-www-form-urlencoded";
 /// A header with one of these in its name is not stored.
 const CREDENTIALS: [&str; 7] = ["authorization", "cookie", "token", "secret", "password", "signature", "api-key"];
@@ -27,6 +28,9 @@ pub struct Receipt {
     id: String,
     /// The source has had a message with this one's `id`. It was not stored again, and `id` is that of the first.
     repeat: bool,
+    /// For a source without a template: how many records the message has made due.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    due: Option<usize>,
 }
 
 /// Hand over a message from the backend's own webhook
@@ -35,7 +39,10 @@ pub struct Receipt {
 #[utoipa::path(
     post, path = "/v1/sources/{name}", operation_id = "postMessage", params(("name" = String, Path)), security(()),
     request_body(content((Value = "application/json"), (Object = "application/x-www-form-urlencoded"))),
-    responses((status = 202, description = "It is stored", body = Receipt, headers(("Location" = String)))),
+    responses(
+        (status = 202, description = "It is stored", body = Receipt, headers(("Location" = String))),
+        (status = 200, description = "The parameter that the source's `echo` names", body = String, content_type = "text/plain"),
+    ),
 )]
 pub async fn receive(
     State(connector): Shared,
@@ -44,7 +51,12 @@ pub async fn receive(
 ) -> Result<Response, Problem> {
     let (source, (head, body)) = (known(&connector, &name)?, request.into_parts());
     let refused = |error| Problem::caller_refused(&connector, error, "");
-    let proof = connector.auth.webhook(&source.verify, &head.headers, connector.clock.now()).await.map_err(refused)?;
+    let query = head.uri.query().unwrap_or_default();
+    if let Some(token) = source.echo.as_ref().and_then(|name| to_echo(query, name)) {
+        return Ok(([(X_CONTENT_TYPE_OPTIONS, "nosniff")], token).into_response());
+    }
+    let proof =
+        connector.auth.webhook(&source.verify, &head.headers, query, connector.clock.now()).await.map_err(refused)?;
     let bytes = match proof {
         None => read_body(body, MAX_BODY_BYTES).await?,
         Some(signature) => {
@@ -54,11 +66,20 @@ pub async fn receive(
         }
     };
 
-    let (body, headers) = (content(&head.headers, &bytes)?, harmless(&head.headers, &source.verify));
-    let (id, repeat) = source::receive(&connector, source, body, headers).await?;
+    let (mut body, headers) = (content(&head.headers, &bytes)?, harmless(&head.headers, &source.verify));
+    if let Verification::Token { at: TokenAt::Body(place), .. } = &source.verify {
+        place.set(&mut body, Value::Null);
+    }
+    let source::Receipt { id, is_repeat, due } = source::receive(&connector, source, body, headers).await?;
     let base = head.extensions.get::<Origin>().map_or("", |origin| &origin.base_path);
     let location = [(LOCATION, format!("{base}/v1/sources/{name}/messages/{id}"))];
-    Ok((StatusCode::ACCEPTED, location, Json(Receipt { id: id.to_string(), repeat })).into_response())
+    Ok((StatusCode::ACCEPTED, location, Json(Receipt { id: id.to_string(), repeat: is_repeat, due })).into_response())
+}
+
+/// The sender proves nothing with this request, and learns nothing from its answer.
+fn to_echo(query: &str, name: &str) -> Option<String> {
+    let (_, token) = url::form_urlencoded::parse(query.as_bytes()).find(|(given, _)| given == name)?;
+    (token.len() <= MAX_ECHO_BYTES).then(|| token.into_owned())
 }
 
 fn content(headers: &HeaderMap, bytes: &[u8]) -> Result<Value, Problem> {

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::obstacle::{Obstacle, with_obstacle};
 use crate::api::access::Reader;
+use crate::api::backends::records::Difference;
 use crate::api::outlook::{OfferedCommand, WaitingBecause};
 use crate::api::request::{InPath, TaskPath};
 use crate::{Problem, Shared};
@@ -58,7 +59,8 @@ pub struct TaskStatus {
 #[derive(Serialize, ToSchema)]
 pub struct Attention {
     /// `invalid_task`, `refused`, `overruled`, `loop_limit`, `test_mismatch`, `unanswered`, `fetch_failing`,
-    /// `unverified`, `peer_behind`, `delivery_failed`, `source_failed`, `file_failed` or `reopened`.
+    /// `unverified`, `peer_behind`, `delivery_failed`, `source_failed`, `file_failed`, `reopened` or
+    /// `out_of_step`.
     code: &'static str,
     /// What happened in this case.
     message: String,
@@ -67,6 +69,8 @@ pub struct Attention {
     /// What the code means.
     cause: &'static str,
     remedy: String,
+    /// For `out_of_step`, `overruled` and `refused`: the first few places, each with both values.
+    differences: Vec<Difference>,
     /// Rises whenever it has something new to say. Give it to `dismiss`, to clear only what you have seen.
     serial: u64,
     /// `dismiss`, unless the attention would stay because the task cannot go on.
@@ -110,6 +114,7 @@ impl TaskStatus {
             since: attention.since.to_string(),
             cause: attention.code.cause(),
             remedy: attention.remedy(),
+            differences: attention.differences.iter().cloned().map(Difference::from).collect(),
             serial: attention.serial,
             commands: OfferedCommand::among([("dismiss", dismissal(attention.code))]),
         };

@@ -1,0 +1,214 @@
+//! `equitri backends`, and the commands about one task's records.
+
+use std::path::{Path, PathBuf};
+use std::slice;
+
+use anyhow::{Context, Result, anyhow};
+use equitri_config::Config;
+use equitri_protocol::{Id, parse_json};
+use serde_json::{Value, json};
+
+use super::client::{Client, Extent};
+use super::health::Kind;
+use super::layout::Source::{self, Counted, Made, Member, Time};
+use super::layout::{Field, details, members, section, table, text};
+use super::task_arguments::Task;
+use super::{Report, jobs};
+use crate::doctor;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the backends, with their health [default]
+    List,
+    /// Stop calling a backend. The changes of both sides wait
+    Pause { name: Id },
+    /// Call a backend again
+    Resume { name: Id },
+    /// Make a round trip with a test record, which stays in the backend. Exit with 1 if a step fails
+    Try {
+        name: Id,
+        /// Call the backend from here, with this configuration. Otherwise the connector calls it
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+        /// A task as JSON, to make the record from. Made-up values fill the fields that it lacks
+        #[arg(long, value_name = "FILE")]
+        task: Option<PathBuf>,
+    },
+    /// Make a record for each open task that has none
+    Backfill {
+        name: Id,
+        /// Only say how many
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// List the records that are out of step, with both values
+    Differences {
+        name: Id,
+        #[command(flatten)]
+        extent: Extent,
+    },
+    /// Settle the differences of all of a backend's records. Exit with 1 if one could not be settled
+    Resolve {
+        name: Id,
+        #[command(flatten)]
+        choice: Choice,
+    },
+}
+
+#[derive(clap::Subcommand)]
+pub enum OfTask {
+    /// Show a task's record in each backend, field by field
+    Records(Task),
+    /// Choose between the task's value and the record's, where the two are out of step
+    Resolve {
+        #[command(flatten)]
+        task: Task,
+        backend: Id,
+        #[command(flatten)]
+        choice: Choice,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Choice {
+    /// Whose value both sides get
+    #[arg(long, value_parser = ["task", "record"])]
+    keep: String,
+    /// Only for this field, as the differences name it. It can be given several times
+    #[arg(long = "path", value_name = "PATH")]
+    paths: Vec<String>,
+}
+
+const BACKENDS: Kind = Kind {
+    path: "backends",
+    columns: &[
+        Field("backend", Member("name")),
+        Field("health", Made(super::health::health_and_mode)),
+        Field("backlog", Counted("backlog")),
+        Field("out of step", Counted("outOfStep")),
+        Field("failed creates", Made(|it| text(&it["creates"]["attention"]))),
+        Field("poll", Member("poll")),
+        Field("last poll", Time("lastPollAt")),
+        Field("failure", Member("failure")),
+    ],
+};
+const RECORD: &[Field] = &[
+    Field("backend", Member("backend")),
+    Field("reference", Member("reference")),
+    Field("state", Member("state")),
+    Field("last read", Time("readAt")),
+    Field(
+        "trouble",
+        Made(|it| {
+            members(&it["differences"]).iter().filter(|it| it["path"] == "").map(|it| text(&it["cause"])).collect()
+        }),
+    ),
+    Field("effect", Member("effect")),
+];
+const FIELDS: &[Field] = &[
+    Field("field", Member("path")),
+    Field("state", Member("state")),
+    Field("task has", Made(|it| it["task"].to_string())),
+    Field("record has", Made(|it| it["record"].to_string())),
+    Field("cause", Member("cause")),
+];
+const DIFFERENCES: &[Field] = &[
+    Field("task", Source::Task),
+    Field("reference", Member("reference")),
+    Field("field", Member("path")),
+    Field("task has", Made(|it| it["task"].to_string())),
+    Field("record has", Made(|it| it["record"].to_string())),
+    Field("cause", Member("cause")),
+];
+
+pub async fn run(url: &str, command: Command) -> Result<Report> {
+    if let Command::Try { name, config: Some(config), task } = &command {
+        return Ok(trial(doctor::round_trip(&Config::load(config)?, name, &sample(task.as_deref())?).await?));
+    }
+    let client = &Client::new(url)?;
+    match command {
+        Command::List => BACKENDS.list(client).await,
+        Command::Pause { name } => BACKENDS.act(client, &name, "pause").await,
+        Command::Resume { name } => BACKENDS.act(client, &name, "resume").await,
+        Command::Backfill { name, dry_run } => jobs::backfill(client, &name, dry_run).await,
+        Command::Try { name, task, .. } => {
+            let body = json!({"task": sample(task.as_deref())?});
+            client.post(&["backends", name.as_str(), "try"], Some(body)).await.map(trial)
+        }
+        Command::Differences { name, extent } => {
+            let list = client.oldest(&["backends", name.as_str(), "differences"], &(), extent).await?;
+            Ok(Report::list(list, "Every record is in step.", |records| {
+                table(&Vec::from_iter(records.iter().flat_map(rows)), DIFFERENCES)
+            }))
+        }
+        Command::Resolve { name, choice } => resolve_all(client, &name, &choice).await,
+    }
+}
+
+pub async fn of_task(client: &Client, command: OfTask) -> Result<Report> {
+    Ok(match command {
+        OfTask::Records(task) => {
+            Report::new(client.get(&task.path(&["records"])).await?, |answer| records(members(&answer["items"])))
+        }
+        OfTask::Resolve { task, backend, choice } => {
+            let record =
+                client.post(&task.path(&["records", backend.as_str(), "resolve"]), Some(choice.body())).await?;
+            Report::new(record, |record| records(slice::from_ref(record)))
+        }
+    })
+}
+
+async fn resolve_all(client: &Client, backend: &Id, choice: &Choice) -> Result<Report> {
+    let list = client.oldest(&["backends", backend.as_str(), "differences"], &(), Extent::ALL).await?;
+    let is_meant = |difference: &Value| choice.paths.is_empty() || choice.paths.contains(&text(&difference["path"]));
+    let (mut settled, mut failures) = (0, Vec::new());
+    for record in list.items.iter().filter(|record| members(&record["differences"]).iter().any(is_meant)) {
+        let ids = ["link", "orgId", "taskId"].map(|name| text(&record[name]));
+        let path = ["tasks", &ids[0], &ids[1], &ids[2], "records", backend.as_str(), "resolve"];
+        match client.post_if(&path, choice.body(), Some(text(&record["etag"]))).await {
+            Ok(_) => settled += 1,
+            Err(error) => failures.push(format!("{} was not settled: {error:#}", Source::Task.of(record))),
+        }
+    }
+    let failure = (!failures.is_empty()).then(|| anyhow!("{} of the records were not settled", failures.len()));
+    let lines = [vec![format!("Settled {settled}.")], failures.clone()].concat();
+    Ok(Report::new(json!({"settled": settled, "failures": failures}), |_| lines).failing_with(failure))
+}
+
+impl Choice {
+    fn body(&self) -> Value {
+        json!({"keep": self.keep, "paths": Some(&self.paths).filter(|paths| !paths.is_empty())})
+    }
+}
+
+fn records(records: &[Value]) -> Vec<String> {
+    let lines = |record: &Value| {
+        [vec![String::new()], details(record, RECORD), section(members(&record["fields"]), FIELDS)].concat()
+    };
+    if records.is_empty() {
+        vec!["No backend serves its link.".to_owned()]
+    } else {
+        records.iter().flat_map(lines).skip(1).collect()
+    }
+}
+
+/// One for each difference, with the record's own members beside it.
+fn rows(record: &Value) -> impl Iterator<Item = Value> {
+    members(&record["differences"])
+        .iter()
+        .map(move |it| [record, it].into_iter().filter_map(Value::as_object).flat_map(Clone::clone).collect())
+}
+
+fn sample(file: Option<&Path>) -> Result<Value> {
+    let Some(file) = file else { return Ok(Value::Null) };
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    parse_json(&bytes).map_err(|error| anyhow!("{} {error}", file.display()))
+}
+
+fn trial(answer: Value) -> Report {
+    let failed = members(&answer["findings"]).iter().filter(|finding| finding["grade"] == "fail").count();
+    let columns =
+        [Field("result", Member("grade")), Field("of", Member("subject")), Field("finding", Member("message"))];
+    let report = Report::new(answer, |answer| table(members(&answer["findings"]), &columns));
+    report.failing_with((failed > 0).then(|| anyhow!("{failed} of the steps failed")))
+}

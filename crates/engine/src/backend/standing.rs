@@ -1,0 +1,23 @@
+//! How a backend's pairs and its poll stand. Its creates are a [target's](crate::deliver::target::standing).
+
+use equitri_protocol::backend::Poll;
+use equitri_protocol::health::Health;
+use equitri_store::StoreError;
+
+use crate::connector::Connector;
+use crate::gate::Gate;
+
+pub struct BackendStanding {
+    pub health: Health,
+    /// Pairs that are due, or will go on by themselves. Like the next, they are counted up to 1,000.
+    pub waiting: usize,
+    pub differing: usize,
+    pub poll: Poll,
+}
+
+pub async fn standing(connector: &Connector, backend: &str) -> Result<BackendStanding, StoreError> {
+    let (backlog, record) =
+        futures::try_join!(connector.store.pair_backlog(backend), connector.store.poll_of(backend))?;
+    let health = Gate::of_target(connector, backend).await?.record.value.health;
+    Ok(BackendStanding { health, waiting: backlog.waiting, differing: backlog.differing, poll: record.value.poll })
+}

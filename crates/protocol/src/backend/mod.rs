@@ -1,0 +1,45 @@
+//! Keeps a task and its record in a backend in step.
+//!
+//! Nothing that a backend sends can tell a planner's edit from what the backend has made of our own value. So the
+//! record is read, and each [`Field`] is compared with its *agreement*: the two values as they were when they were
+//! last in step. A [`Pair`] holds the agreements of one task and one record.
+//!
+//! | Question | Module |
+//! |---|---|
+//! | Who has changed a field, and did our update take? | `tables` |
+//! | Is this value only the backend's form of ours? | `form` |
+//! | What is a value in the other side's terms? | `field`, with `words`, `time` and `text` |
+//! | What follows for one field? | `field_state` |
+//! | What is written to the task, and what is sent to the record? | `edits`, `update` |
+//! | Which records have changed? | `poll` |
+
+mod answer;
+mod difference;
+mod edits;
+mod field;
+mod field_state;
+mod form;
+mod pair;
+mod place;
+mod poll;
+mod reading;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod text;
+mod time;
+mod update;
+mod words;
+
+pub use answer::{Hits, ReadFailure, UpdateOutcome};
+pub use difference::{Keep, Standing};
+pub use edits::{Loss, Objection, TaskSide, TaskStage};
+pub use field::{Direction, Field, Origin, ValueType};
+pub use form::Likeness;
+pub use pair::{Next, Pair, Terms};
+pub use place::{Place, PlaceError};
+pub use poll::{Continuation, Poll, Position, Row};
+pub use reading::{MOMENT, Reading};
+pub use time::TimeFormat;
+pub use update::Update;
+pub use words::{WordMap, spelled};

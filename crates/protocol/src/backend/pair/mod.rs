@@ -1,0 +1,299 @@
+//! One task and its record in one backend.
+//!
+//! A worker [claims](Pair::claim) the pair, reads the record, and stores what [`Pair::reconcile`] makes of that
+//! together with the task. If that gives an update, it sends it at once, and goes round again.
+
+mod person;
+mod reconcile;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::field_state::{FieldState, Stage};
+use super::reading::{MOMENT, Seen};
+use super::{Direction, Field, Origin, ReadFailure, Reading, TaskSide, Update};
+use crate::delivery::{Rules, is_ahead};
+use crate::{Lease, OperationId, Policy, Retry, Timestamp};
+
+/// The pause after reads in a row that have found nothing new. It makes a few reads of a storm of webhooks.
+const AFTER_IDLE_READS: Retry = Retry::exponential(Duration::from_millis(500), Duration::from_secs(4));
+const IDLE_READS_REMEMBERED: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pair {
+    /// `None` while the action that made the record has none.
+    reference: Option<String>,
+    /// By [`Field::name`].
+    pub(super) fields: BTreeMap<String, FieldState>,
+    pub(super) seen: Seen,
+    /// The latest restore of the table that the agreements have been told of.
+    restore: Option<Timestamp>,
+    read_at: Option<Timestamp>,
+    /// The final status is agreed, and all that came with it is done.
+    is_closed: bool,
+    /// What is wrong with the record as a whole.
+    trouble: Option<String>,
+    absent_since: Option<Timestamp>,
+    /// Runs in a row that have ended in a failed call.
+    failures: u32,
+    idle_reads: u32,
+    /// Counts the claims, so that a worker can tell that its lease has passed to another.
+    run: u64,
+    lease: Option<Lease>,
+    /// Nothing makes it due before this.
+    not_before: Timestamp,
+    due: Option<Timestamp>,
+    /// When to read it once more, in case the read that a webhook has brought came too soon.
+    second_look: Option<Timestamp>,
+    /// It is due for more than its reread.
+    is_unfinished: bool,
+}
+
+/// What the configuration says about a pair.
+pub struct Terms<'a> {
+    /// Without those that are only for the create.
+    pub fields: &'a [Field],
+    pub policy: &'a Policy,
+    pub rules: &'a Rules,
+    pub reread: Duration,
+}
+
+/// What a worker does once it has stored the pair.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Next {
+    Send(Update),
+    /// There is something to send, and the worker has had no turn for that.
+    ReadAgain,
+    /// The lease is given up.
+    Rest,
+}
+
+impl Terms<'_> {
+    pub(super) fn is_status(&self, field: &Field) -> bool {
+        matches!(&field.origin, Origin::Task(path) if *path == self.policy.shape.status)
+    }
+}
+
+impl Pair {
+    /// The values of a create, each at its place. A word that a map lacks is left out, and fails alone later.
+    pub fn create_fields(fields: &[Field], value: impl Fn(&Field) -> Result<Value, String>) -> Result<Value, String> {
+        let mut body = Value::Object(Default::default());
+        for field in fields.iter().filter(|field| field.is_sent()) {
+            match value(field).and_then(|value| field.to_record(&value)) {
+                Ok(Value::Null) => {}
+                Ok(value) => field.write.set(&mut body, value),
+                Err(cause) if field.direction == Direction::Create => return Err(format!("{}: {cause}", field.name())),
+                Err(_) => {}
+            }
+        }
+        Ok(body)
+    }
+
+    /// For a record that our own create has made from these values. `answer` is `None` if that was lost, and a lookup
+    /// has found the record.
+    pub fn created(
+        reference: &str,
+        fields: &[Field],
+        value: impl Fn(&Field) -> Result<Value, String>,
+        answer: Option<&Reading>,
+        restore: Option<Timestamp>,
+        now: Timestamp,
+    ) -> Self {
+        let mut pair = Self { reference: Some(reference.to_owned()), restore, ..Self::default() };
+        let mapped = |field: &Field| value(field).and_then(|value| field.to_record(&value)).unwrap_or_default();
+        let is_shown = |field: &Field| answer.is_some_and(|answer| field.at.get(&answer.record).is_some());
+        // Some backends leave an empty field out of the record, and some answer with the id alone.
+        let is_whole = fields.iter().all(|field| is_shown(field) || !field.is_sent() || mapped(field).is_null());
+        for field in fields {
+            let mut state = FieldState::declared(field);
+            match answer {
+                Some(answer) if is_whole || is_shown(field) => {
+                    state.first_reading(field, mapped(field), answer.value(field), true);
+                }
+                Some(_) => state.stage = Stage::Created { task: mapped(field), until: now + MOMENT },
+                None => state.stage = Stage::Created { task: mapped(field), until: Timestamp::default() },
+            }
+            pair.fields.insert(field.name(), state);
+        }
+        answer.inspect(|answer| pair.seen.hear_of(answer));
+        pair.make_due(now);
+        pair
+    }
+
+    /// For a record that a person or a lookup has named. Another than before begins without agreements, and whoever
+    /// is working on the old one loses the lease.
+    pub fn bind(&mut self, reference: Option<&str>, now: Timestamp) {
+        if self.reference.as_deref() != reference {
+            *self = Self { reference: reference.map(str::to_owned), run: self.run, ..Self::default() };
+        }
+        self.make_due(now);
+    }
+
+    /// Whether the task has something for the record, so that an update is likely to follow the read.
+    pub fn expects_update(&self, terms: &Terms, task: &dyn TaskSide) -> bool {
+        terms.fields.iter().any(|field| {
+            let state = self.fields.get(&field.name());
+            field.is_sent() && state.is_some_and(|state| state.is_to_be_sent(&field.task_value(task)))
+        })
+    }
+
+    /// When a worker may next take it, if that is not now.
+    pub fn busy_until(&self, now: Timestamp) -> Option<Timestamp> {
+        Some(self.not_before).filter(|until| now < *until)
+    }
+
+    pub fn is_claimed(&self, now: Timestamp) -> bool {
+        self.lease.is_some_and(|lease| lease.holds(now))
+    }
+
+    /// Takes the lease, and drops the agreements that no longer hold. Gives the number of the run.
+    pub fn claim(&mut self, restore: Option<Timestamp>, terms: &Terms, now: Timestamp) -> u64 {
+        self.fields.retain(|name, state| {
+            terms.fields.iter().any(|it| it.name() == *name && it.declaration() == state.declaration)
+        });
+        for field in terms.fields {
+            self.fields.entry(field.name()).or_insert_with(|| FieldState::declared(field));
+        }
+        // A function that has yet to hear of a restore must not undo what another has made of it.
+        if restore > self.restore {
+            self.restore = restore;
+            self.fields.values_mut().for_each(FieldState::doubt);
+        }
+        self.run += 1;
+        self.renew(terms, now);
+        self.run
+    }
+
+    pub fn is_run(&self, run: u64) -> bool {
+        self.run == run && self.lease.is_some()
+    }
+
+    /// Tells this claim from any other of the pair.
+    pub fn run(&self) -> u64 {
+        self.run
+    }
+
+    /// For a pair that has been marked, and whose backend has no poll. A webhook can come before its save is
+    /// committed, or before a replica has it. Only the reread would then find the edit.
+    pub fn look_twice(&mut self, now: Timestamp) {
+        self.second_look = Some(now + MOMENT);
+    }
+
+    /// Gives it its place in the line for the backend's rate limit.
+    pub fn await_turn(&mut self, turn: Timestamp) {
+        self.not_before = turn;
+        self.make_due(turn);
+    }
+
+    pub fn make_due(&mut self, at: Timestamp) {
+        self.due = Some(at);
+        self.is_unfinished = true;
+    }
+
+    /// Ends a run whose time is up, or whose backend has been paused. The next goes on with it.
+    pub fn interrupt(&mut self, now: Timestamp) {
+        self.lease = None;
+        self.make_due(now);
+    }
+
+    /// Ends a run in which a call has failed. A record that stays absent is never made again.
+    pub fn fail(&mut self, failure: &ReadFailure, terms: &Terms, now: Timestamp) {
+        self.interrupt(now);
+        match failure {
+            ReadFailure::Absent(cause) => {
+                // A replica may not have a new record yet.
+                let absent = now.since(*self.absent_since.get_or_insert(now));
+                if absent < terms.rules.settle {
+                    return self.make_due(now + absent.max(Duration::from_secs(1)));
+                }
+                self.trouble = Some(format!("the record is gone: {cause}"));
+                self.rest(None, terms, now);
+            }
+            ReadFailure::Failed(outcome) => {
+                self.failures = self.failures.saturating_add(1);
+                if self.failures >= terms.rules.attempts && self.trouble.is_none() {
+                    self.trouble =
+                        outcome.cause().map(|cause| format!("the calls about the record keep failing: {cause}"));
+                }
+                self.not_before = now + terms.rules.asked(outcome);
+                self.make_due(now + terms.rules.wait(self.failures, outcome));
+            }
+        }
+    }
+
+    /// Ends a run for a record whose action has no reference.
+    pub fn lack_reference(&mut self) {
+        self.trouble = Some("the record's id is not known: give its delivery a reference".to_owned());
+        self.retire();
+    }
+
+    /// Ends a run, and the rereads.
+    pub fn retire(&mut self) {
+        self.lease = None;
+        self.due = None;
+        self.is_unfinished = false;
+    }
+
+    /// The writes whose outcomes [`TaskSide::was_refused`] may be asked for.
+    pub fn operations(&self) -> impl Iterator<Item = &OperationId> {
+        self.fields.values().filter_map(|state| Some(&state.edit.as_ref()?.operation))
+    }
+
+    /// Whether a row of a poll shows the record just as it was last read.
+    pub fn has_read(&self, fingerprint: u64) -> bool {
+        self.seen.is(fingerprint)
+    }
+
+    pub fn reference(&self) -> Option<&str> {
+        self.reference.as_deref()
+    }
+
+    pub fn read_at(&self) -> Option<Timestamp> {
+        self.read_at
+    }
+
+    pub fn due(&self) -> Option<Timestamp> {
+        self.due
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// Whether it is due, or will be, for more than its reread.
+    pub fn is_waiting(&self) -> bool {
+        self.is_unfinished
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        self.is_unfinished || self.lease.is_some()
+    }
+
+    fn renew(&mut self, terms: &Terms, now: Timestamp) {
+        // An update and its read-back come between two commits.
+        self.lease = Some(Lease::new(terms.rules.lease() + terms.rules.timeout, now));
+    }
+
+    /// Ends a run that has met no failure. `next` is when something that waits has to be looked at.
+    fn rest(&mut self, next: Option<Timestamp>, terms: &Terms, now: Timestamp) {
+        self.retire();
+        self.failures = 0;
+        self.is_unfinished = next.is_some();
+        self.second_look =
+            self.second_look.filter(|at| self.read_at.is_some_and(|read| read < *at) && now < *at + MOMENT);
+        self.due = [next, self.second_look, (!self.is_closed).then(|| now + terms.reread)].into_iter().flatten().min();
+    }
+
+    fn count_read(&mut self, is_idle: bool, now: Timestamp) {
+        let is_recent = self.read_at.is_some_and(|at| now.since(at) < IDLE_READS_REMEMBERED && !is_ahead(at, now));
+        self.idle_reads = if is_idle && is_recent { self.idle_reads.saturating_add(1) } else { 0 };
+        self.not_before =
+            if self.idle_reads > 1 { now + AFTER_IDLE_READS.wait(self.idle_reads - 1) } else { Timestamp::default() };
+        self.read_at = Some(now);
+        self.absent_since = None;
+    }
+}

@@ -1,0 +1,89 @@
+//! What a person sees of a pair, and can decide about it.
+
+use serde_json::{Value, json};
+
+use super::Pair;
+use crate::backend::field_state::{FieldState, Stage};
+use crate::backend::{Field, Keep, Standing};
+use crate::{ShownDifference, Timestamp, digest};
+
+impl Pair {
+    /// How the field stands against this value of the task's, and what the record had when it was last read.
+    pub fn standing(&self, field: &Field, mapped: Option<&Value>) -> (Standing, Option<&Value>) {
+        let Some(state) = self.fields.get(&field.name()) else { return (Standing::Pending, None) };
+        let has_changed =
+            state.agreed.as_ref().zip(mapped).is_some_and(|(agreed, now)| !crate::same(&agreed.task, now));
+        match state.standing() {
+            (Standing::InStep | Standing::Adjusted, record) if has_changed => (Standing::Pending, record),
+            standing => standing,
+        }
+    }
+
+    pub fn trouble(&self) -> Option<&str> {
+        self.trouble.as_deref()
+    }
+
+    pub fn differs(&self) -> bool {
+        self.trouble.is_some() || self.fields.values().any(|state| matches!(state.stage, Stage::Differs(_)))
+    }
+
+    /// Changes with the differences, and with nothing else.
+    pub fn etag(&self) -> String {
+        let differs = |(name, state): (_, &FieldState)| {
+            if let Stage::Differs(it) = &state.stage { Some(json!([name, it])) } else { None }
+        };
+        let seen = json!([self.reference, self.trouble, Vec::from_iter(self.fields.iter().filter_map(differs))]);
+        format!("\"{}\"", &digest(&seen.to_string())[..16])
+    }
+
+    /// All that the task's `out_of_step` has to show of this pair.
+    pub fn differences(&self) -> Vec<ShownDifference> {
+        let of_record =
+            self.trouble.iter().map(|trouble| ShownDifference::new("", &Value::Null, &Value::Null, trouble));
+        let of_fields = self.fields.iter().filter_map(|(name, state)| match &state.stage {
+            Stage::Differs(it) => Some(ShownDifference::new(name, &it.task.own, &it.record, &it.explain())),
+            _ => None,
+        });
+        of_record.chain(of_fields).collect()
+    }
+
+    /// Takes a person's word on the differences at these paths, or else on all. Gives the paths that it has ended.
+    ///
+    /// Trouble with the whole record ends with either word. The record is then compared as if it had just been adopted.
+    pub fn choose(&mut self, keep: Keep, paths: Option<&[String]>, actor: &str, now: Timestamp) -> Vec<String> {
+        let is_meant = |name: &str| paths.is_none_or(|paths| paths.iter().any(|path| path == name));
+        let mut chosen = Vec::new();
+        for (name, state) in self.fields.iter_mut().filter(|(name, _)| is_meant(name)) {
+            if let Stage::Differs(difference) = &state.stage {
+                state.stage = Stage::Chosen { difference: difference.clone(), keep, actor: actor.to_owned() };
+                chosen.push(name.clone());
+            }
+        }
+        if is_meant("") && self.trouble.take().is_some() {
+            self.fields.values_mut().for_each(FieldState::doubt);
+            self.seen = Default::default();
+            self.failures = 0;
+            chosen.push(String::new());
+        }
+        if !chosen.is_empty() {
+            self.not_before = Timestamp::default();
+            self.make_due(now);
+        }
+        chosen
+    }
+
+    /// Which of the fields would differ if this record were adopted.
+    pub fn would_differ(
+        fields: &[Field],
+        value: impl Fn(&Field) -> Result<Value, String>,
+        record: &Value,
+    ) -> Vec<String> {
+        let differs = |field: &&Field| {
+            let own = value(field).unwrap_or_default();
+            let mapped = field.to_record(&own).unwrap_or_else(|_| own.clone());
+            let shown = field.at.get(record).unwrap_or(&Value::Null);
+            field.origin != crate::backend::Origin::Key && !field.agrees_unproven(&own, &mapped, shown)
+        };
+        fields.iter().filter(differs).map(Field::name).collect()
+    }
+}

@@ -1,0 +1,199 @@
+//! Brings a task and a reading of its record in step.
+
+use std::time::Duration;
+
+use super::{Next, Pair, Terms};
+use crate::backend::difference::{Cause, Keep};
+use crate::backend::edits::write_all;
+use crate::backend::field_state::{FieldState, Sight, Stage};
+use crate::backend::reading::Age;
+use crate::backend::tables::Move;
+use crate::backend::{Field, Loss, Origin, Reading, TaskSide, TaskStage, Update, spelled};
+use crate::{Timestamp, same};
+
+const BETWEEN_READ_BACKS: Duration = Duration::from_secs(1);
+const WHILE_TASK_IS_FULL: Duration = Duration::from_secs(60);
+
+impl Pair {
+    /// `own_update` is one of ours that was answered just before this reading. Without `may_send`, the worker has had
+    /// no turn for an update, and none may wait between its read and its request.
+    pub fn reconcile(
+        &mut self,
+        reading: &Reading,
+        own_update: Option<(&Update, &Reading)>,
+        may_send: bool,
+        terms: &Terms,
+        task: &mut dyn TaskSide,
+        now: Timestamp,
+    ) -> Next {
+        let before = self.fields.clone();
+        match self.seen.see(reading, terms.fields, terms.rules.settle, now) {
+            Age::Current => {}
+            Age::WentBack => self.fields.values_mut().for_each(FieldState::doubt),
+            Age::Older(until) => {
+                self.rest(Some(until), terms, now);
+                return Next::Rest;
+            }
+        }
+        self.trouble = self.foreign_key(reading, terms);
+        if self.trouble.is_some() {
+            self.count_read(true, now);
+            self.rest(None, terms, now);
+            return Next::Rest;
+        }
+        if let Some((_, before)) = own_update {
+            self.discount_own_save(before, reading);
+        }
+        self.is_closed &= task.stage() == TaskStage::Finished;
+
+        let has_written_all = self.take_edits(reading, own_update.map(|(update, _)| update), terms, task, now);
+        self.mark_unsent(reading, terms, task, now);
+        self.count_read(self.fields == before, now);
+        let mut sending = self.clone();
+        if let Some(update) = sending.next_update(reading, terms, task, now) {
+            if may_send {
+                *self = sending;
+            }
+            self.renew(terms, now);
+            return if may_send { Next::Send(update) } else { Next::ReadAgain };
+        }
+
+        let waits = terms.fields.iter().filter_map(|field| self.next_look(field, task, now));
+        let next = waits.chain((!has_written_all).then(|| now + WHILE_TASK_IS_FULL)).min();
+        let is_status_open =
+            |field: &Field| terms.is_status(field) && self.state(field).is_some_and(|it| it.stage != Stage::Resting);
+        self.is_closed |=
+            task.stage() == TaskStage::Finished && next.is_none() && !terms.fields.iter().any(is_status_open);
+        self.rest(next, terms, now);
+        Next::Rest
+    }
+
+    /// Deals with what has changed in the record. `false` if some edits have to wait.
+    fn take_edits(
+        &mut self,
+        reading: &Reading,
+        own_update: Option<&Update>,
+        terms: &Terms,
+        task: &mut dyn TaskSide,
+        now: Timestamp,
+    ) -> bool {
+        let revision = reading.revision();
+        let sight = |field| Sight {
+            field,
+            task: field.task_value(task),
+            record: reading.value(field),
+            revision: revision.as_deref(),
+            now,
+        };
+        let sights = Vec::from_iter(terms.fields.iter().map(sight));
+        let (is_closed, mut edits) = (self.is_closed, Vec::new());
+        for (name, state) in &mut self.fields {
+            let Some(sight) = sights.iter().find(|sight| sight.field.name() == *name) else { continue };
+            let belies_create = state.belies_create(sight);
+            let (field, decided) = (sight.field, state.review(sight));
+            let is_chosen = matches!(state.stage, Stage::Chosen { .. });
+            let is_edit = decided == Move::Write || (decided == Move::Overrule && state.is_only_reverted(sight, task));
+            let came_with_our_update = own_update.is_some_and(|update| !update.carries(field));
+            match field.to_peer() {
+                _ if decided == Move::Nothing || decided == Move::Agree => {}
+                _ if matches!(state.stage, Stage::Chosen { keep: Keep::Task, .. }) => {
+                    // The person's word also opens a closed record.
+                    self.is_closed = false;
+                    state.agreed = None;
+                    state.owe(sight);
+                }
+                _ if decided == Move::Send && belies_create && field.is_sent() => {
+                    task.lose(field, sight.record.clone(), Loss::PutRight);
+                }
+                _ if decided == Move::Send => {}
+                // The time of our own save is nobody's edit.
+                _ if came_with_our_update && is_stamp(sight, reading) => state.keep_record(sight),
+                None if is_chosen => state.agree(&sight.task.mapped, sight.record),
+                _ if !is_chosen && (is_closed || (is_edit && task.stage() == TaskStage::Finished)) => {
+                    state.differ(sight, Cause::Late);
+                }
+                to_peer if (came_with_our_update || to_peer.is_none()) && !is_chosen && state.bounce(now) => {
+                    state.differ(sight, Cause::Restless);
+                }
+                Some(path) if is_edit => edits.extend(state.prepare_edit(sight, path, task.stage(), terms.policy)),
+                // The planner's value is not given up for one that cannot be sent.
+                _ if sight.task.unfit.is_some() => {}
+                to_peer => {
+                    let loss = if to_peer.is_some() { Loss::Overruled } else { Loss::PutRight };
+                    task.lose(field, state.value_for_task(sight), loss);
+                    state.owe(sight);
+                }
+            }
+        }
+        write_all(edits, task, terms.policy)
+    }
+
+    /// Deals with what has changed in the task, also by those edits.
+    fn mark_unsent(&mut self, reading: &Reading, terms: &Terms, task: &dyn TaskSide, now: Timestamp) {
+        for field in terms.fields {
+            let Some(state) = self.fields.get_mut(&field.name()) else { continue };
+            let sight =
+                Sight { field, task: field.task_value(task), record: reading.value(field), revision: None, now };
+            let has_changed = state.is_to_be_sent(&sight.task);
+            let is_edited = state.changes(&sight).is_some_and(|changes| changes.record);
+            match &sight.task.unfit {
+                _ if !has_changed => {}
+                Some(cause) => drop(state.differ(&sight, Cause::Unfit(cause.clone()))),
+                // An edit that waits for the task's final status to be confirmed or refused is not overwritten.
+                None if is_edited => {}
+                None if !field.is_sent() || same(&sight.task.mapped, sight.record) => {
+                    state.agree(&sight.task.mapped, sight.record)
+                }
+                None if self.is_closed => drop(state.differ(&sight, Cause::Late)),
+                None => state.stage = Stage::Unsent,
+            }
+        }
+    }
+
+    /// When a field that waits has to be looked at again.
+    fn next_look(&self, field: &Field, task: &dyn TaskSide, now: Timestamp) -> Option<Timestamp> {
+        let state = self.state(field)?;
+        match &state.stage {
+            Stage::Sent(sent) if sent.is_answered => Some(sent.until.min(now + BETWEEN_READ_BACKS)),
+            Stage::Sent(sent) => Some(sent.until),
+            Stage::Unsent => state.tries.paused_until(&field.task_value(task).mapped),
+            Stage::Differs(difference) if difference.cause.is_doubt() && !self.is_closed => {
+                let value = field.task_value(task);
+                (!same(&difference.task.mapped, &value.mapped)).then_some(now)
+            }
+            _ => None,
+        }
+    }
+
+    /// An update whose answer was lost is sent again only if the record has not been saved since. Our own later save
+    /// does not count.
+    fn discount_own_save(&mut self, before: &Reading, after: &Reading) {
+        for state in self.fields.values_mut() {
+            if let Stage::Sent(sent) = &mut state.stage
+                && sent.revision == before.revision()
+            {
+                sent.revision = after.revision();
+            }
+        }
+    }
+
+    /// A backend that has been restored can give the id to another task's record.
+    fn foreign_key(&self, reading: &Reading, terms: &Terms) -> Option<String> {
+        let field = terms.fields.iter().find(|field| field.origin == Origin::Key)?;
+        let (state, shown) = (self.state(field)?, reading.value(field));
+        let agreed =
+            state.agreed.as_ref().filter(|it| !it.is_owed && field.likeness(&it.task, &it.record).is_some())?;
+        let is_foreign =
+            !field.is_nothing(&agreed.task) && !field.is_nothing(shown) && !field.says_the_same(&agreed.record, shown);
+        is_foreign.then(|| format!("the record has another key, {}, and may be another task's", spelled(shown)))
+    }
+
+    fn state(&self, field: &Field) -> Option<&FieldState> {
+        self.fields.get(&field.name())
+    }
+}
+
+fn is_stamp(sight: &Sight, reading: &Reading) -> bool {
+    let shown = sight.field.time.stamp(sight.record).filter(|_| sight.record.is_string());
+    shown.zip(reading.updated).is_some_and(|(shown, updated)| shown.seconds() == updated.seconds())
+}

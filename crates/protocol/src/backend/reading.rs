@@ -1,0 +1,97 @@
+//! A record as it was read, and whether it is older than one that we have seen.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Field;
+use crate::ids::fingerprint;
+use crate::{Timestamp, canonical};
+
+/// How long a backend may take to show what it has just answered, and how soon after a save the next is taken for a
+/// consequence of it.
+pub const MOMENT: Duration = Duration::from_secs(5);
+const MAX_EARLIER: usize = 4;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    pub record: Value,
+    /// When it was last saved, by the backend's clock.
+    pub updated: Option<Timestamp>,
+    /// What a conditional update names.
+    pub version: Option<String>,
+}
+
+/// What a pair has seen of its record.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Seen {
+    updated: Option<Timestamp>,
+    fingerprint: u64,
+    /// Two saves can share a second. These readings had the same `updated` as the latest, and count as older for a moment.
+    earlier: Vec<(u64, Timestamp)>,
+    /// Since when the backend has shown an older record.
+    behind_since: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Age {
+    Current,
+    /// It is no evidence, as from a replica that lags. Read again then.
+    Older(Timestamp),
+    /// It has stayed older, as after a restore of the backend.
+    WentBack,
+}
+
+impl Reading {
+    pub(super) fn value(&self, field: &Field) -> &Value {
+        field.at.get(&self.record).unwrap_or(&Value::Null)
+    }
+
+    /// Of `updated` and of the fields' values.
+    pub fn fingerprint(&self, fields: &[Field]) -> u64 {
+        let values = fields.iter().map(|field| canonical(self.value(field)) + ",");
+        fingerprint(&format!("{:?} {}", self.updated.map(Timestamp::millis), String::from_iter(values)))
+    }
+
+    /// Changes with each save. `None` if the backend shows no such thing.
+    pub(super) fn revision(&self) -> Option<String> {
+        let parts = self.updated.map(|time| time.to_string()).into_iter().chain(self.version.clone());
+        parts.reduce(|time, version| format!("{time} {version}"))
+    }
+}
+
+impl Seen {
+    pub fn see(&mut self, reading: &Reading, fields: &[Field], patience: Duration, now: Timestamp) -> Age {
+        let fingerprint = reading.fingerprint(fields);
+        self.earlier.retain(|(_, until)| now < *until && *until <= now + MOMENT);
+        if let Some((_, until)) = self.earlier.iter().find(|(earlier, _)| *earlier == fingerprint) {
+            return Age::Older(*until);
+        }
+        let is_behind = reading.updated.is_some() && reading.updated < self.updated;
+        if is_behind {
+            let waited = now.since(*self.behind_since.get_or_insert(now));
+            if waited < patience.max(MOMENT) {
+                return Age::Older(now + waited.max(Duration::from_secs(1)));
+            }
+        }
+        if reading.updated == self.updated && fingerprint != self.fingerprint && self.earlier.len() < MAX_EARLIER {
+            self.earlier.push((self.fingerprint, now + MOMENT));
+        }
+        self.updated = reading.updated.or(self.updated);
+        self.fingerprint = fingerprint;
+        self.behind_since = None;
+        if is_behind { Age::WentBack } else { Age::Current }
+    }
+
+    /// For the answer to a create or an update, which shows that a save has been made.
+    pub fn hear_of(&mut self, answer: &Reading) {
+        // The answer may have the fraction of a second that the database drops.
+        self.updated = self.updated.max(answer.updated.map(|time| Timestamp::from_millis(time.seconds() * 1000)));
+    }
+
+    pub fn is(&self, fingerprint: u64) -> bool {
+        self.fingerprint == fingerprint
+    }
+}

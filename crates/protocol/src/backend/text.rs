@@ -1,0 +1,97 @@
+//! Text that a backend has escaped, or wrapped as HTML.
+
+use html5gum::{Token, Tokenizer};
+use unicode_normalization::UnicodeNormalization;
+
+/// Tags that begin a new line.
+const BLOCKS: [&str; 17] = [
+    "p",
+    "div",
+    "br",
+    "hr",
+    "li",
+    "ul",
+    "ol",
+    "pre",
+    "blockquote",
+    "table",
+    "tbody",
+    "tr",
+    "td",
+    "th",
+    "h1",
+    "h2",
+    "h3",
+];
+const INLINE: [&str; 14] =
+    ["a", "b", "i", "u", "s", "em", "strong", "span", "font", "code", "sub", "sup", "html", "body"];
+/// How often a text is unescaped. Only `&` is escaped deeper than this, by a backend that does so at each save.
+const MAX_ESCAPES: usize = 3;
+
+/// The text as its reader sees it, with its line breaks.
+pub(super) fn plain(text: &str) -> String {
+    let mut text = without_markup(text).unwrap_or_else(|| text.to_owned());
+    while text.contains("&amp;amp;") {
+        text = text.replace("&amp;amp;", "&amp;").replace(";amp;amp;", ";amp;");
+    }
+    (0..MAX_ESCAPES).fold(text, |text, _| unescaped(text))
+}
+
+/// What the text says, without its markup, its escapes and the amount of its white space.
+pub(super) fn gist(text: &str) -> String {
+    // A backend may have escaped the markup that it was sent.
+    Vec::from_iter(plain(&plain(text)).split_whitespace()).join(" ").nfc().collect()
+}
+
+pub(super) fn is_marked_up(text: &str) -> bool {
+    plain(text) != text
+}
+
+pub(super) fn as_html(text: &str) -> String {
+    let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    escaped.replace("\r\n", "\n").replace('\n', "<br>")
+}
+
+/// `None` unless the text is HTML. One with a tag that we do not know is not: `use the <red> duct` keeps its word.
+fn without_markup(text: &str) -> Option<String> {
+    if !text.contains('<') {
+        return None;
+    }
+    let (mut words, mut has_tags) = (String::new(), false);
+    // The entities are left for `unescaped`, which is stricter than a browser.
+    for Ok(token) in Tokenizer::new(text.replace('&', "&amp;").as_str()) {
+        let name = match token {
+            Token::String(text) => {
+                words += &String::from_utf8_lossy(&text);
+                continue;
+            }
+            Token::StartTag(tag) => tag.name,
+            Token::EndTag(tag) => tag.name,
+            _ => continue,
+        };
+        let name = String::from_utf8_lossy(&name);
+        match BLOCKS.contains(&&*name) {
+            true if name == "br" || !words.ends_with('\n') => words.push('\n'),
+            false if !INLINE.contains(&&*name) => return None,
+            _ => {}
+        }
+        has_tags = true;
+    }
+    has_tags.then(|| words.trim().to_owned())
+}
+
+/// Only an entity with its semicolon counts, so the `&copy=2` in a link stays as it is.
+fn unescaped(text: String) -> String {
+    if !text.contains('&') {
+        return text;
+    }
+    let mut parts = text.split('&');
+    let mut guarded = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let is_entity = part.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#').starts_with(';');
+        guarded.extend([if is_entity { "&" } else { "&amp;" }, part]);
+    }
+    let guarded = guarded.replace('<', "&lt;");
+    let text_of = |token| if let Ok(Token::String(text)) = token { Some(text) } else { None };
+    Tokenizer::new(guarded.as_str()).filter_map(text_of).map(|it| String::from_utf8_lossy(&it).into_owned()).collect()
+}

@@ -1,0 +1,90 @@
+//! What a task is told about its records in backends.
+
+use serde_json::Value;
+
+use super::decider::MAX_DIFFERENCES_SHOWN;
+use super::{Contents, Decider, Draft, Task, Write};
+use crate::backend::{Keep, TaskStage, spelled};
+use crate::history::clip;
+use crate::{AttentionCode, Difference, EntryKind, OperationState, Outcome, Pointer, ShownDifference};
+
+const MAX_QUOTED_CHARS: usize = 100;
+
+impl Task {
+    /// Whether its records wait until a person has dismissed that: a test must change no real work.
+    pub fn has_had_test_update(&self) -> bool {
+        self.attention.iter().any(|attention| attention.code == AttentionCode::TestMismatch)
+    }
+}
+
+impl Decider<'_> {
+    pub fn stage(&self, contents: &Contents) -> TaskStage {
+        match &contents.view {
+            _ if self.task.finished => TaskStage::Finished,
+            Some(view) if self.policy.check_not_final(view.value()).is_err() => TaskStage::Closing,
+            _ => TaskStage::Open,
+        }
+    }
+
+    /// Puts a planner's edit on record as a write that has ended at once. `refusal` is that of the link's checks; without
+    /// one, the task has changed at the same place.
+    pub fn lose_edit(
+        &mut self,
+        contents: &mut Contents,
+        write: Write,
+        path: &Pointer,
+        edit: &Value,
+        refusal: Option<&str>,
+    ) {
+        let Some(view) = contents.view.clone() else { return };
+        let held = path.get(view.value()).cloned().unwrap_or_default();
+        let state = if refusal.is_some() { OperationState::Rejected } else { OperationState::Overruled };
+        let crossed = || format!("the record was set to {} while the task was set to {}", quoted(edit), quoted(&held));
+        let reason = Some(refusal.map_or_else(crossed, str::to_owned));
+        let differences = vec![Difference::abridged(path.clone(), edit, &held)];
+        let outcome = Outcome { state, reason, verified: true, differences, ..Outcome::default() };
+        self.end_unoffered(contents, Draft::unchanged(view), write, outcome);
+    }
+
+    /// Notes in the history a value of the record's that is overwritten, and that the task was never to get.
+    pub fn record_put_right(&mut self, actor: &str, field: &str, value: &Value) {
+        self.log(EntryKind::RecordPutRight).by(actor).say(format!("{field} had become {}", quoted(value)));
+    }
+
+    pub fn record_resolved(&mut self, backend: &str, keep: Keep, paths: &[String], actor: &str) {
+        let kept = if keep == Keep::Task { "task" } else { "record" };
+        self.log(EntryKind::RecordResolved).by(actor).say(format!("{backend}: kept the {kept}'s {}", paths.join(", ")));
+    }
+
+    /// Makes `out_of_step` show these differences of one backend, beside those of the others. `names` are all that
+    /// it has had, the present one first.
+    pub fn record_differs(&mut self, names: &[&str], differences: Vec<ShownDifference>) {
+        let is_its = |difference: &ShownDifference| names.contains(&difference.backend.as_deref().unwrap_or_default());
+        let raised = self.task.attention.iter().filter(|attention| attention.code == AttentionCode::OutOfStep);
+        let others = raised.flat_map(|it| it.differences.clone()).filter(|it| !is_its(it));
+        let own =
+            differences.into_iter().map(|it| ShownDifference { backend: names.first().map(ToString::to_string), ..it });
+        // Each backend has room, so that mending one cannot hide another.
+        let all = Vec::from_iter(own.take(MAX_DIFFERENCES_SHOWN / 2).chain(others));
+        if all.is_empty() {
+            return self.clear(AttentionCode::OutOfStep);
+        }
+        self.raise(AttentionCode::OutOfStep, &Vec::from_iter(all.iter().map(sentence)).join(" "));
+        self.illustrate(AttentionCode::OutOfStep, all);
+    }
+}
+
+fn sentence(ShownDifference { backend, path, task, record, cause }: &ShownDifference) -> String {
+    let backend = backend.as_deref().unwrap_or_default();
+    if path.is_empty() {
+        return format!("In {backend}, {cause}.");
+    }
+    format!("{path} in {backend}: {cause}. The task has {}, and the record {}.", quoted(task), quoted(record))
+}
+
+fn quoted(value: &Value) -> String {
+    match value {
+        Value::Null => "nothing".to_owned(),
+        value => format!("\"{}\"", clip(&spelled(value), MAX_QUOTED_CHARS)),
+    }
+}
