@@ -1,10 +1,11 @@
 //! The whole connector, with its real routes, engine and store, in a world that a seed decides.
 //!
 //! - `deployment` plays AWS: the table, the queues, the schedule, and functions that stall and die.
-//! - `outside` is what the connector calls: the peers, and an ERP.
+//! - `outside` is what the connector calls: the peers, and an ERP that is joined by targets or as a backend.
 //! - `people` work on the tasks at both ends, read the feed, and operate the connector.
 //! - `checks` judge the run by what those have seen. They use nothing of the product but its API.
 
+mod calm;
 mod checks;
 mod deployment;
 mod outside;
@@ -53,7 +54,10 @@ pub fn run(seed: u64, options: Options) -> Run {
         options,
         |_| {},
         async |world| {
-            script::play(world).await;
+            match world.setup.is_calm {
+                true => calm::play(world).await,
+                false => script::play(world).await,
+            }
             checks::judge(world).await;
             if PANICS.get() > 0 {
                 world.record.violate(Promise::NoError, "something has panicked");

@@ -21,6 +21,12 @@ pub enum Promise {
     OwnReference,
     /// Each accepted write ends, truthfully, and both copies of the task come to agree.
     WritesEnd,
+    /// No edit of a task or of its record is lost in silence.
+    NoSilentLoss,
+    /// A record gives its task only what somebody has typed there, and in the task's own form.
+    OnlyTyped,
+    /// A calm run needs nobody.
+    Calm,
     /// The feed has each event once, and in order.
     Feed,
     /// Erased text is nowhere.
@@ -69,6 +75,19 @@ pub enum Occurrence {
     UnkindTable,
     UntidyMaster,
     UntidyAnswer,
+    Record,
+    RecordEdit,
+    ReplacedEdit,
+    /// An edit that is lost between our read and our update, at a backend without conditional updates.
+    BlindOverwrite,
+    /// An edit that is lost between a create whose answer has only the id, and the first read.
+    EditTakenForDefault,
+    Conflict,
+    RefusedValue,
+    OutOfStep,
+    Poll,
+    Webhook,
+    CalmRun,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -80,6 +99,8 @@ pub struct Run {
     /// Those that the connector has made to peers and targets.
     pub calls: u32,
     pub wake_ups: u32,
+    /// The calls and the wake-ups of a backend's poll. They go on for ever, so they are in neither of those.
+    pub polls: u32,
     /// The key of its record, which names the work that does not come to rest.
     pub last_woken: Option<Key>,
 }

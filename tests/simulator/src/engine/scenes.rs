@@ -14,7 +14,7 @@ use crate::sync::party::{HOUR, MINUTE, Party, SECOND, Write};
 
 fn calm(change: impl FnOnce(&mut Setup)) -> impl FnOnce(&mut Setup) {
     |setup| {
-        setup.faults = Faults::default();
+        (setup.faults, setup.backend) = (Faults::default(), None);
         (setup.files, setup.rate_limit, setup.has_lines, setup.has_notices) = (None, None, false, false);
         setup.masters.iter_mut().flatten().for_each(|master| master.habits = Default::default());
         change(setup);

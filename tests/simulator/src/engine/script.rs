@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::outside::{Outage, start_peers};
-use super::people::{Call, backend, commands, desk, jobs, planner};
+use super::people::{Call, auditor, backend, commands, desk, dispatcher, jobs, planner};
 use super::record::{Occurrence, Promise};
 use super::setup::{Edition, Faults};
+use super::tasks::{Maker, Task};
 use super::world::{World, sleep};
 use crate::sync::party::{HOUR, MINUTE, Millis, SECOND};
 
@@ -43,6 +44,7 @@ pub async fn play(world: &Rc<World>) {
         }
         if world.happens(2) {
             world.feed.read(world).await;
+            slow_down_polls(world);
             wait(world, DAY).await;
         }
     }
@@ -66,8 +68,12 @@ impl Script<'_> {
             18..23 => return Some(world.spawn(async |world| _ = desk::work(world).await)),
             23..26 => return Some(world.spawn(jobs::backfill)),
             choice if task.maker.get().is_some() => return Some(spawn_for_task(choice)),
-            26..40 => return Some(world.spawn(async move |world| backend::create(world, &world.tasks[number]).await)),
+            26..40 => {
+                task.maker.set(Some(Maker::Backend));
+                return Some(world.spawn(async move |world| backend::create(world, &world.tasks[number]).await));
+            }
             40..54 if task.is_followed => {
+                task.maker.set(Some(Maker::Peer));
                 return Some(world.spawn(async move |world| jobs::adopt(world, &world.tasks[number]).await));
             }
             54..64 => burst(world),
@@ -142,10 +148,23 @@ fn burst(world: &World) {
 async fn act_on_task(world: &Rc<World>, number: usize, choice: u64) {
     let task = &world.tasks[number];
     match choice {
+        _ if world.setup.backend.is_some() && world.happens(45) => edit_both_sides(world, task).await,
         ..52 => planner::edit(world, task),
         52..76 => backend::write(world, task).await,
         76..84 => commands::erase(world, task).await,
         _ => commands::give_any(world, task).await,
+    }
+}
+
+/// The two planners are often at work in the same second.
+async fn edit_both_sides(world: &Rc<World>, task: &Task) {
+    for _ in 0..world.draw(1..8) {
+        if world.happens(50) {
+            planner::edit(world, task)
+        } else {
+            dispatcher::edit(world, task)
+        }
+        sleep(world.draw(..*world.pick(&[SECOND, 3 * SECOND, 20 * SECOND, 2 * MINUTE]))).await;
     }
 }
 
@@ -158,6 +177,7 @@ async fn recover(world: &Rc<World>) {
     world.peers.down_until.iter().for_each(|until| until.set(0));
     sleep(3 * MINUTE).await;
     desk::follow_runbook(world).await;
+    slow_down_polls(world);
     let mut idle_rounds = 0;
     for _ in 0..MAX_ROUNDS {
         wait(world, [10 * MINUTE, 5 * HOUR, DAY][idle_rounds]).await;
@@ -176,5 +196,14 @@ pub async fn wait(world: &Rc<World>, time: Millis) {
     while world.now() < end {
         sleep((end - world.now()).min(9 * HOUR)).await;
         world.feed.read(world).await;
+        auditor::look(world).await;
+    }
+}
+
+/// A poll each minute for days would take most of a run's time.
+pub fn slow_down_polls(world: &World) {
+    let edition = world.deployment.edition();
+    if world.setup.backend.is_some() && !edition.polls_slowly {
+        world.deployment.deploy(Edition { polls_slowly: true, ..edition });
     }
 }

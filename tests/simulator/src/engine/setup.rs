@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
+use super::outside::records::RecordHabits;
 use crate::sync::habits::Habits;
 use crate::sync::party::{MINUTE, Millis, SECOND};
 use crate::sync::setup::Master;
@@ -36,6 +37,9 @@ pub struct Setup {
     /// A backup is made and restored. Keys then stay as they are, and no two tasks spell the same: the runbook says why.
     pub restores: bool,
     pub faults: Faults,
+    /// The ERP is joined as a backend, and not by a target for its orders and another for their follow-ups.
+    pub backend: Option<RecordHabits>,
+    pub is_calm: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +66,8 @@ pub struct Faults {
     /// A message to or from a peer, or its answer.
     pub lost_messages: u8,
     pub untidy_answers: u8,
+    /// A planner saves a record just after the connector has read it.
+    pub edits_after_reads: u8,
     pub unkind_table: bool,
 }
 
@@ -73,13 +79,14 @@ pub struct Edition {
     /// The renamed target lacks its `formerly`, until the desk is told so.
     pub rename_is_unexplained: bool,
     pub key_is_changed: bool,
+    pub polls_slowly: bool,
 }
 
 impl Setup {
     pub fn new(rng: &mut Rng) -> Self {
         let on_unknown = [OnUnknown::Lookup, OnUnknown::Retry, OnUnknown::Manual][rng.usize(..3)];
         let has_lines = rng.u8(..3) == 0;
-        Self {
+        let setup = Self {
             tasks: [2, 3, 4, 9][rng.usize(..4)],
             steps: rng.usize(8..32),
             pace: [300, 5 * SECOND, MINUTE, 10 * MINUTE][rng.usize(..4)],
@@ -95,6 +102,36 @@ impl Setup {
             tasks_expire: rng.u8(..3) == 0,
             restores: rng.u8(..4) == 0,
             faults: if rng.u8(..10) == 0 { Faults::default() } else { Faults::new(rng) },
+            backend: None,
+            is_calm: false,
+        };
+        match rng.u8(..20) {
+            0..8 => setup,
+            8..18 => setup.with_backend(RecordHabits::new(rng)),
+            _ => setup.calm(RecordHabits::new(rng)),
+        }
+    }
+
+    fn with_backend(self, habits: RecordHabits) -> Self {
+        Self {
+            backend: Some(habits),
+            has_lines: false,
+            orders_only_new_tasks: true,
+            on_unknown: if self.has_lookup { OnUnknown::Lookup } else { OnUnknown::Manual },
+            ..self
+        }
+    }
+
+    fn calm(self, habits: RecordHabits) -> Self {
+        let takes_all =
+            |master| Master { refuses: false, enforces_transitions: false, habits: Habits::default(), ..master };
+        Self {
+            is_calm: true,
+            faults: Faults::default(),
+            masters: self.masters.map(|master| master.map(takes_all)),
+            restores: false,
+            tasks_expire: false,
+            ..self.with_backend(RecordHabits { refuses_days: false, ignores: None, has_mapped_stamp: false, ..habits })
         }
     }
 
@@ -155,28 +192,29 @@ impl Setup {
             OnUnknown::Manual => r#"on_unknown = "manual""#,
         };
         let lookup = if self.has_lookup { r#"lookup_url = "https://erp.example/by-key/{key}""# } else { "" };
-        let mut text = format!(
-            r#"
-            [targets.{orders}]
-            {formerly}
-            events = [{events}]
-            url = "https://erp.example/orders"
-            key = "{prefix}{{orgId}}-{{taskId}}{line}"
-            {lines}
-            {on_unknown}
-            {lookup}
-            {rate_limit}
-            {retry}
+        let settings = format!("{formerly}\nkey = \"{prefix}{{orgId}}-{{taskId}}{line}\"\n{rate_limit}\n{retry}");
+        let mut text = match self.backend {
+            Some(habits) => habits.config(edition, self.has_lookup, &settings),
+            None => format!(
+                r#"
+                [targets.{orders}]
+                {settings}
+                events = [{events}]
+                url = "https://erp.example/orders"
+                {lines}
+                {on_unknown}
+                {lookup}
 
-            [targets.updates]
-            events = ["task.updated"]
-            after = "{orders}"
-            method = "PUT"
-            url = "https://erp.example/orders/{{reference}}"
-            {lines}
-            {retry}
-            "#
-        );
+                [targets.updates]
+                events = ["task.updated"]
+                after = "{orders}"
+                method = "PUT"
+                url = "https://erp.example/orders/{{reference}}"
+                {lines}
+                {retry}
+                "#
+            ),
+        };
         if self.files.is_some() {
             let after = if self.has_lines { String::new() } else { format!(r#"after = "{orders}""#) };
             let content = if self.restores { "-{item.sha256}" } else { "" };
@@ -227,6 +265,7 @@ impl Faults {
             repeated_wake_ups: rate(50),
             lost_messages: rate(25),
             untidy_answers: rate(60),
+            edits_after_reads: rate(10),
             unkind_table,
         }
     }

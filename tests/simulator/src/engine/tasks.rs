@@ -6,6 +6,7 @@ use std::fmt;
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use super::people::Audit;
 use super::setup::{LINKS, Setup};
 use crate::sync::literal::Literal;
 use crate::sync::party::{Millis, Party};
@@ -25,6 +26,13 @@ pub struct Task {
     /// Each copy that the peer has had.
     pub versions: RefCell<Vec<Value>>,
     pub writes: RefCell<Vec<AcceptedWrite>>,
+    /// Its first version, and the fields of each edit by the peer's planner.
+    pub typed_at_peer: RefCell<Vec<Value>>,
+    /// Whether or not the connector has answered.
+    pub typed_in_api: RefCell<Vec<Content>>,
+    /// Each field with what its value reads as.
+    pub typed_in_record: RefCell<Vec<(String, String)>>,
+    pub audit: Audit,
     /// When an erasure was last asked for.
     pub erased_at: Cell<Option<Millis>>,
     /// A person has skipped one of its deliveries, and so has given up what depended on that.
@@ -73,6 +81,10 @@ impl Task {
             party: Literal::new(setup.masters[link]).into(),
             versions: RefCell::default(),
             writes: RefCell::default(),
+            typed_at_peer: RefCell::default(),
+            typed_in_api: RefCell::default(),
+            typed_in_record: RefCell::default(),
+            audit: Audit::default(),
             erased_at: Cell::default(),
             is_given_up: Cell::default(),
             adopted_at: Cell::default(),

@@ -9,12 +9,16 @@ use fastrand::Rng;
 
 use super::Options;
 use super::deployment::{Arrivals, Deployment};
+use super::outside::records::RecordHabits;
 use super::outside::{Erp, Peers};
 use super::people::Feed;
 use super::record::Record;
 use super::setup::{Faults, Setup};
 use super::tasks::{ORG, Task};
-use crate::sync::party::Millis;
+use crate::sync::party::{Millis, SECOND};
+
+/// A function may go on with the old table for this long after a restore.
+pub const OLD_TABLE_TIME: Millis = 130 * SECOND;
 
 pub struct World {
     pub setup: Setup,
@@ -54,6 +58,10 @@ impl World {
 
     pub fn now(&self) -> Millis {
         self.record.now()
+    }
+
+    pub fn habits(&self) -> RecordHabits {
+        self.setup.backend.expect("only a run with a backend has records")
     }
 
     pub fn happens(&self, percent: u8) -> bool {

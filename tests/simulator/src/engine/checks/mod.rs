@@ -5,6 +5,7 @@ mod erasure;
 mod feed;
 mod orders;
 mod quiet;
+mod records;
 mod writes;
 
 use std::rc::Rc;
@@ -29,21 +30,33 @@ pub async fn judge(world: &Rc<World>) {
     quiet::check(world).await;
     let stored = erasure::stored_texts(world).await;
     for task in world.tasks.iter().filter(|task| task.maker.get().is_some()) {
-        let path = world.path(task);
-        let copy = Some(get(world, &path).await).filter(|reply| reply.status == 200).map(|reply| reply.json);
-        let status = get(world, &format!("{path}/status")).await.json;
-        let shown = Shown { task, copy, status, deliveries: desk::deliveries_of(world, task).await };
+        let shown = Shown::read(world, task).await;
         if shown.is_erased() && task.erased_at.get().is_none() {
             world.record.count(Occurrence::Retention);
         }
         orders::check(world, &shown);
+        records::check(world, &shown);
         writes::check(world, &shown).await;
         feed::check(world, &shown);
         erasure::check(world, &shown, &stored).await;
     }
 }
 
-impl Shown<'_> {
+/// Whether the task, its record and the peer's copy say the same now.
+pub async fn in_step(world: &Rc<World>, task: &Task) {
+    let shown = Shown::read(world, task).await;
+    records::check_in_step(world, &shown);
+    writes::check(world, &shown).await;
+}
+
+impl<'a> Shown<'a> {
+    async fn read(world: &Rc<World>, task: &'a Task) -> Self {
+        let path = world.path(task);
+        let copy = Some(get(world, &path).await).filter(|reply| reply.status == 200).map(|reply| reply.json);
+        let status = get(world, &format!("{path}/status")).await.json;
+        Self { task, copy, status, deliveries: desk::deliveries_of(world, task).await }
+    }
+
     fn is_erased(&self) -> bool {
         self.status["erasedAt"].is_string()
     }

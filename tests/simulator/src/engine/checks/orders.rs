@@ -35,6 +35,10 @@ pub fn check(world: &World, shown: &Shown) {
             }
             // A master that is restored has gone back, and no peer's copy can bring it forward by itself.
             Some(_) if !task.is_followed && world.deployment.forgotten().is_some() => {}
+            // A function that still ran on the old table may have sent its follow-up after a newer one.
+            Some(order) if order.updated.is_some_and(|at| world.deployment.had_two_tables_at(at)) => {}
+            // A record is checked field by field.
+            Some(_) if world.setup.backend.is_some() => {}
             // What changed before an adoption is for a backfill to send.
             Some(order) if order.brief != copy["brief"] && (order.updated.is_some() || !order.is_by_hand) => {
                 miss(format!("{} knows {}, and the task has {}", order.reference, order.brief, copy["brief"]));

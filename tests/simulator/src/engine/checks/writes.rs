@@ -64,7 +64,13 @@ async fn has_taken(world: &Rc<World>, shown: &Shown<'_>, write: &AcceptedWrite, 
         Content::Creation => !versions.is_empty(),
         Content::Field(name, value) => {
             // One offer can carry it together with a later write, which replaces it.
-            let is_held = |value: &str| versions.iter().any(|version| version[name] == value);
+            let audit = &shown.task.audit;
+            let is_replaced_from_record = |value: &str| {
+                let writes = audit.writes.borrow();
+                audit.kept.borrow().contains(*name) || writes.values().flatten().any(|(_, before, _)| before == value)
+            };
+            let is_held =
+                |value: &str| versions.iter().any(|version| version[name] == value) || is_replaced_from_record(value);
             let replaces = |later: &AcceptedWrite| {
                 write.began <= later.accepted
                     && matches!(&later.content, Content::Field(it, new) if it == name && is_held(new))
@@ -100,7 +106,7 @@ fn is_lost_by_restore(world: &World, write: &AcceptedWrite) -> bool {
 
 /// All that both copies must agree on, whatever a master stamps on its members.
 fn outline(copy: &Value) -> Vec<String> {
-    let fields = ["status", "brief", "crew", "note"].map(|name| text(&copy[name]).to_owned());
+    let fields = ["status", "brief", "crew", "note", "planned", "depth"].map(|name| copy[name].to_string());
     let sets = [("comments", "text"), ("attachments", "name"), ("lines", "id")];
     let members = sets.into_iter().flat_map(|(set, name)| members(copy, set).iter().map(move |it| text(&it[name])));
     fields.into_iter().chain(members.map(str::to_owned)).collect()

@@ -28,10 +28,11 @@ use tokio::task::AbortHandle;
 use super::record::{Occurrence, Record};
 use super::setup::{Edition, LINKS, Setup};
 use super::tasks::{ORG, Task};
+use super::world::OLD_TABLE_TIME;
 use crate::sync::party::Millis;
 
 /// 2026-01-01, where the connector's clock begins.
-const START_MS: i64 = 1_767_225_600_000;
+pub const START_MS: i64 = 1_767_225_600_000;
 
 pub struct Deployment {
     setup: Setup,
@@ -142,6 +143,10 @@ impl Deployment {
     pub fn forgotten(&self) -> Option<(Millis, Millis)> {
         let (backup, restore) = self.forgotten.get();
         Some((backup, restore?))
+    }
+
+    pub fn had_two_tables_at(&self, time: Millis) -> bool {
+        self.forgotten().is_some_and(|(_, restored)| (restored..=restored + OLD_TABLE_TIME).contains(&time))
     }
 
     pub fn jump_clock(&self, by_ms: i64) {

@@ -44,6 +44,12 @@ pub enum Planted {
     RepeatsAfterError,
     /// The engine takes any answer to a follow-up for a success.
     TrustsAnyAnswer,
+    /// The engine sends an update without its condition.
+    UnconditionalUpdate,
+    /// The store loses a backend's default from an agreement, so that it looks like an edit.
+    ForgetsDefault,
+    /// The engine leaves an update unsent, and takes it for answered.
+    DropsUpdate,
 }
 
 impl Planted {
@@ -60,6 +66,9 @@ impl Planted {
             SweepSparesVersions | SweepSparesIndex => Promise::Erased,
             ForgetsReferences => Promise::OwnReference,
             JobNeverRests => Promise::Quiet,
+            UnconditionalUpdate => Promise::NoSilentLoss,
+            ForgetsDefault => Promise::OnlyTyped,
+            DropsUpdate => Promise::Calm,
         }
     }
 
@@ -92,6 +101,9 @@ impl Planted {
             (Self::ConfirmsRefusal, Change::Put(row, _)) if sk.starts_with("event/") => {
                 rewrite(row, r#""state":"rejected""#, r#""state":"confirmed""#);
             }
+            (Self::ForgetsDefault, Change::Put(row, _)) if sk.starts_with("pair/") => {
+                rewrite(row, r#""task":null,"record":"POOL""#, r#""task":null,"record":null"#);
+            }
             (Self::JobNeverRests, Change::Put(row, _)) if sk == "job" => return row.expires.is_none(),
             _ => {}
         }
@@ -100,9 +112,14 @@ impl Planted {
 
     pub(super) async fn call<F: Future<Output = Result<Response, NoAnswer>>>(
         self,
-        request: Outgoing,
+        mut request: Outgoing,
         send: impl Fn(Outgoing) -> F,
     ) -> Result<Response, NoAnswer> {
+        match self {
+            Self::UnconditionalUpdate => drop(request.headers.remove("if-match")),
+            Self::DropsUpdate if request.method == Method::PATCH => return Ok(response(204, "")),
+            _ => {}
+        }
         let to_orders = request.url.path().starts_with("/orders");
         let answer = send(request.clone()).await?;
         match self {

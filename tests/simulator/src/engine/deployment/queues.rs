@@ -6,6 +6,7 @@ use std::sync::Arc;
 use equitri_engine::work::{self, WakeUp, schedule};
 use equitri_engine::{HORIZON, Waker};
 use equitri_protocol::Timestamp;
+use equitri_store::work::Work;
 use equitri_table::Table;
 use equitri_wire::{Network, NoAnswer, Outgoing};
 use reqwest::Response;
@@ -80,7 +81,10 @@ pub fn start(world: &Rc<World>, mut arrivals: Arrivals) {
             match arrival {
                 Arrival::WakeUp(wake_up) => enqueue(world, wake_up),
                 Arrival::Call(request, answer) => drop(world.spawn(async move |world| {
-                    world.record.run().calls += 1;
+                    match request.url.path().ends_with("/changed") {
+                        true => world.record.run().polls += 1,
+                        false => world.record.run().calls += 1,
+                    }
                     outside::answer(world, *request).await.map(|result| answer.send(result));
                 })),
             }
@@ -90,9 +94,16 @@ pub fn start(world: &Rc<World>, mut arrivals: Arrivals) {
 
 fn enqueue(world: &Rc<World>, WakeUp { work, at, .. }: WakeUp) {
     let faults = world.faults.get();
-    world.record.run().wake_ups += 1;
+    match work {
+        Work::Poll(_) => world.record.run().polls += 1,
+        _ => world.record.run().wake_ups += 1,
+    }
     world.record.run().last_woken = Some(work.key());
-    if world.record.run().wake_ups > MAX_WAKE_UPS || world.happens(faults.lost_wake_ups) {
+    let is_spent = {
+        let run = world.record.run();
+        run.wake_ups.max(run.polls) > MAX_WAKE_UPS
+    };
+    if is_spent || world.happens(faults.lost_wake_ups) {
         return world.record.count(Occurrence::LostWakeUp);
     }
     let delay = at.since(world.deployment.clock.now()).as_millis() as Millis + world.draw(1..50);

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io;
+use std::rc::Rc;
 
 use equitri_wire::Outgoing;
 use futures::stream;
@@ -11,10 +12,11 @@ use serde_json::Value;
 
 use super::answers::{self, Answer};
 use super::ledger::{Made, Subject};
+use super::records::{self, Book};
 use super::{Answered, no_connection, response};
 use crate::engine::record::{Occurrence, Promise};
 use crate::engine::tasks::{Task, text};
-use crate::engine::world::{World, sleep};
+use crate::engine::world::{OLD_TABLE_TIME, World, sleep};
 use crate::sync::party::{Millis, SECOND};
 
 /// It acts on a request within the default `settle`, or never.
@@ -23,6 +25,7 @@ const LATEST_EFFECT: Millis = 55 * SECOND;
 #[derive(Default)]
 pub struct Erp {
     pub ledger: RefCell<Vec<Made>>,
+    pub book: Book,
     /// The state that each operation's callback has told.
     pub callbacks: RefCell<BTreeMap<String, String>>,
     /// Each notice with its id, in the order in which they first came.
@@ -39,7 +42,31 @@ pub enum Outage {
     ReadOnly,
 }
 
-pub(super) async fn answer(world: &World, request: &Outgoing, sent: Millis) -> Answered {
+/// What becomes of a request that would change something.
+pub(super) struct Fate {
+    /// `None` if it hangs.
+    pub answer: Option<Answer>,
+    pub acts: bool,
+}
+
+impl Fate {
+    /// Ends at the time at which the request has its effect, if it has one.
+    pub async fn await_effect(world: &World, is_untidy: bool, is_truthful: bool, may_be_late: bool) -> Self {
+        let (answer, acts) = match world.draw(..8) {
+            _ if !is_untidy => (Some(answers::PLAIN_SUCCESS), true),
+            0..2 => (Some(*world.pick(answers::FAILURES)), false),
+            2..5 if !is_truthful => (Some(*world.pick(answers::RIDDLES)), world.happens(50)),
+            2..7 => (None, world.happens(50)),
+            _ => (Some(*world.pick(answers::SUCCESSES)), true),
+        };
+        if answer.is_none() && may_be_late {
+            sleep(world.draw(..LATEST_EFFECT)).await;
+        }
+        Self { answer, acts }
+    }
+}
+
+pub(super) async fn answer(world: &Rc<World>, request: &Outgoing, sent: Millis) -> Answered {
     let path = Vec::from_iter(request.url.path().split('/').skip(1));
     let is_read = request.method.is_safe();
     match world.erp.outage.get().filter(|(_, until)| world.now() < *until) {
@@ -54,6 +81,7 @@ pub(super) async fn answer(world: &World, request: &Outgoing, sent: Millis) -> A
         world.record.count(Occurrence::UntidyAnswer);
     }
     match path[..] {
+        ["records", ..] => records::answer(world, request, &path[1..], sent, is_untidy).await,
         ["by-key", key] => look_up(world, request, key, is_untidy),
         _ if is_read => say(world, request, answers::PLAIN_NOT_FOUND, "", ""),
         _ => take(world, request, &path, sent, is_untidy).await,
@@ -68,16 +96,8 @@ async fn take(world: &World, request: &Outgoing, path: &[&str], sent: Millis, is
     };
     // The receiver of a notice or a callback has promised that its status tells the truth.
     let only_tells = matches!(path, ["notices" | "callbacks"]);
-    let (answer, acts) = match world.draw(..8) {
-        _ if !is_untidy => (Some(answers::PLAIN_SUCCESS), true),
-        0..2 => (Some(*world.pick(answers::FAILURES)), false),
-        2..5 if !only_tells => (Some(*world.pick(answers::RIDDLES)), world.happens(50)),
-        2..7 => (None, world.happens(50)),
-        _ => (Some(*world.pick(answers::SUCCESSES)), true),
-    };
-    if answer.is_none() && request.headers.contains_key("idempotency-key") {
-        sleep(world.draw(..LATEST_EFFECT)).await;
-    }
+    let may_be_late = request.headers.contains_key("idempotency-key");
+    let Fate { answer, acts } = Fate::await_effect(world, is_untidy, only_tells, may_be_late).await;
     let reference = if acts { act(world, task, request, path, &body, sent) } else { String::new() };
     say(world, request, answer?, &reference, &task.secret())
 }
@@ -136,8 +156,7 @@ fn look_up(world: &World, request: &Outgoing, key: &str, is_untidy: bool) -> Ans
 impl Erp {
     /// The reference of an order that the connector surely knows as that of one of these tasks.
     pub fn order_in_use(&self, world: &World, among: impl Fn(&Task) -> bool) -> Option<String> {
-        // A function may go on with the old table for two minutes after a restore.
-        let since = world.deployment.forgotten().map_or(0, |(_, restored)| restored + 130 * SECOND);
+        let since = world.deployment.forgotten().map_or(0, |(_, restored)| restored + OLD_TABLE_TIME);
         let is_known = |made: &&Made| made.updated.is_some_and(|at| since < at) && among(&world.tasks[made.task]);
         let reference = world.pick_any(self.ledger.borrow().iter().filter(is_known))?.reference.clone();
         world.record.count(Occurrence::ForeignReference);
@@ -145,7 +164,7 @@ impl Erp {
     }
 }
 
-fn say(world: &World, request: &Outgoing, (status, body): Answer, reference: &str, quote: &str) -> Answered {
+pub(super) fn say(world: &World, request: &Outgoing, (status, body): Answer, reference: &str, quote: &str) -> Answered {
     let text = body.replace("REF", reference).replace("QUOTE", quote);
     world.record.tell("erp", format_args!("answers {} {} with {status} {text}", request.method, request.url.path()));
     let cut_off =

@@ -65,8 +65,11 @@ impl Made {
             Subject::Photo(_) => {}
         }
         // The connector cannot know of an order that was made by hand, until the file that names it is accepted.
+        // Nor can a function that still runs on the table which a restore has replaced.
         let was_told = |at: Millis| {
-            at + CLAIM_TIME < sent && !(at..=at + CLAIM_TIME).any(|it| world.deployment.was_stalled_at(it))
+            !(world.deployment.had_two_tables_at(at) && world.deployment.had_two_tables_at(sent))
+                && at + CLAIM_TIME < sent
+                && !(at..=at + CLAIM_TIME).any(|it| world.deployment.was_stalled_at(it))
         };
         match ledger
             .iter()

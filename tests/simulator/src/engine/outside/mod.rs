@@ -4,6 +4,7 @@ mod answers;
 mod erp;
 mod ledger;
 mod peers;
+pub mod records;
 
 use std::rc::Rc;
 

@@ -7,12 +7,11 @@ use serde_json::json;
 use super::api::Call;
 use super::planner::first_version;
 use crate::engine::record::Occurrence;
-use crate::engine::tasks::{AcceptedWrite, Content, Maker, Task, text};
+use crate::engine::tasks::{AcceptedWrite, Content, Task, text};
 use crate::engine::world::World;
 
 pub async fn create(world: &Rc<World>, task: &Task) {
     world.record.count(Occurrence::BackendTask);
-    task.maker.set(Some(Maker::Backend));
     let path = world.path(task);
     let call = Call::new("backend", "PUT", &path).header("if-none-match", "*").body(first_version(world, task));
     send(world, task, call, Content::Creation).await;
@@ -45,6 +44,7 @@ pub async fn write(world: &Rc<World>, task: &Task) {
 }
 
 async fn send(world: &Rc<World>, task: &Task, call: Call<'_>, content: Content) {
+    task.typed_in_api.borrow_mut().push(content.clone());
     let (began, has_callback) = (world.now(), world.happens(40));
     let mut call = call.header("idempotency-key", world.serial());
     if has_callback {

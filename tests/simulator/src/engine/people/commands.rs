@@ -18,6 +18,7 @@ pub async fn give_any(world: &Rc<World>, task: &Task) {
     match world.draw(..14) {
         0 => drop(post(world, &format!("{path}/{}", world.pick(&["refresh", "resend", "release"]))).await),
         1 => pause(world, &format!("/v1/links/{}", edition.link(task.link))).await,
+        2 if world.setup.backend.is_some() => pause(world, &format!("/v1/backends/{}", edition.orders())).await,
         2..4 => pause(world, &format!("/v1/targets/{target}")).await,
         4 => drop(post(world, &format!("/v1/targets/{target}/retry")).await),
         5 => {
@@ -36,7 +37,7 @@ pub async fn give_any(world: &Rc<World>, task: &Task) {
         }
         8 => jobs::cancel(world).await,
         9 => {
-            for page in ["status", "history", "operations", "remote"] {
+            for page in ["status", "history", "operations", "remote", "records"] {
                 get(world, &format!("{path}/{page}")).await;
             }
         }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::api::{Call, get, list, post};
 use super::commands::refresh_erased;
+use super::differences;
 use crate::engine::outside::{Made, Subject};
 use crate::engine::record::Occurrence;
 use crate::engine::setup::Edition;
@@ -79,8 +80,10 @@ pub async fn mend_delivery(world: &Rc<World>, task: &Task, delivery: &Value) {
 
 async fn tend_links_and_targets(world: &Rc<World>) -> bool {
     let mut has_worked = false;
-    for kind in ["links", "targets"] {
+    for kind in ["links", "targets", "backends"] {
         for item in list(world, &format!("/v1/{kind}")).await {
+            // A backend's creates are a target's. Its reads go on by themselves.
+            let item = item.get("creates").unwrap_or(&item);
             let is_held = item["health"] == "held";
             let is_idle = item["backlog"] == 0;
             if is_held {
@@ -115,6 +118,7 @@ async fn tend_task(world: &Rc<World>, status: &Value) -> bool {
         world.record.tell("desk", format_args!("{task}: reads {code}: {}", text(&attention["message"])));
         let is_mended = match code {
             "delivery_failed" => mend_deliveries(world, task).await,
+            "out_of_step" => differences::settle(world, task, attention).await,
             "file_failed" => retry_files(world, &path).await,
             "reopened" if task.is_followed && world.happens(70) => {
                 refresh_erased(world, task).await;

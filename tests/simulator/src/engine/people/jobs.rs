@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use super::api::{Call, list, post};
-use super::planner;
+use super::{dispatcher, planner};
 use crate::engine::outside::{Made, Subject};
 use crate::engine::record::Occurrence;
 use crate::engine::setup::LINKS;
@@ -48,7 +48,7 @@ pub async fn cancel(world: &Rc<World>) {
     }
 }
 
-fn make_by_hand(world: &World, task: &Task) -> Vec<Made> {
+fn make_by_hand(world: &Rc<World>, task: &Task) -> Vec<Made> {
     let copy = task.peers_copy().unwrap_or_default();
     let lines = members(&copy, "lines").iter().map(|line| Some(text(&line["id"]).to_owned()));
     let lines = if world.setup.has_lines { lines.collect() } else { vec![None] };
@@ -58,6 +58,9 @@ fn make_by_hand(world: &World, task: &Task) -> Vec<Made> {
         let key = if world.setup.restores { key } else { String::new() };
         let made = Made::new(world, task, Subject::Order(line), &key, text(&copy["brief"]));
         world.record.tell("erp", format_args!("{task}: has {} as {}, made by hand", made.subject, made.reference));
+        if world.setup.backend.is_some() {
+            dispatcher::make_by_hand(world, task, &made.reference, &key);
+        }
         Made { is_by_hand: true, ..made }
     };
     let orders = Vec::from_iter(lines.into_iter().map(order));

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
+use crate::engine::outside::records::SHARED_FIELDS;
 use crate::engine::record::Occurrence;
 use crate::engine::setup::{FileMode, LINKS};
 use crate::engine::tasks::{Maker, Task, members};
@@ -13,6 +14,10 @@ use crate::sync::party::{Party, Write};
 pub fn first_version(world: &World, task: &Task) -> Value {
     let mut copy = json!({"status": "NEW", "customer": task.secret(), "brief": "b0", "comments": [], "lines": []});
     (0..world.draw(1..4)).for_each(|_| add_line(world, task, &mut copy));
+    if world.setup.backend.is_some() {
+        (0..world.draw(..4)).for_each(|_| set_shared_field(world, task, &mut copy));
+    }
+    task.typed_at_peer.borrow_mut().push(copy.clone());
     copy
 }
 
@@ -31,6 +36,10 @@ pub fn edit(world: &World, task: &Task) {
     copy["brief"] = format!("b{serial}").into();
     let own_file = members(&copy, "attachments").iter().position(|it| it["name"] == "site.txt");
     let did = match (world.draw(..12), world.setup.files, own_file) {
+        _ if world.setup.backend.is_some() && world.happens(50) => {
+            set_shared_field(world, task, &mut copy);
+            "sets a field"
+        }
         (0..2, ..) => {
             copy["crew"] = format!("m{serial}").into();
             "sets the crew"
@@ -59,14 +68,35 @@ pub fn edit(world: &World, task: &Task) {
         _ => "changes it",
     };
     world.record.count(Occurrence::PeerEdit);
+    let before = task.peers_copy().unwrap_or_default();
+    let typed = copy.as_object().into_iter().flatten().filter(|(field, value)| before[field] != **value);
+    task.typed_at_peer.borrow_mut().push(typed.map(|(field, value)| (field, value.clone())).collect());
     save(world, task, copy, did);
+}
+
+/// No other serial gives the same.
+pub fn day(serial: u64) -> String {
+    format!("{}-{:02}-{:02}", 2027 + serial / 336, 1 + serial / 28 % 12, 1 + serial % 28)
+}
+
+/// Gives a field a value of which a backend may make its own form.
+fn set_shared_field(world: &World, task: &Task, copy: &mut Value) {
+    let (serial, field) = (world.serial(), *world.pick(&SHARED_FIELDS[1..]));
+    copy[field] = match field {
+        _ if world.happens(15) => Value::Null,
+        "note" => format!("{} p{serial}: mind the gas & do not drill, the wall holds asbestos", task.secret()).into(),
+        "planned" => format!("{}T14:00:00Z", day(serial)).into(),
+        "depth" => json!(serial as f64 + 0.126),
+        _ => format!("m{serial}").into(),
+    };
 }
 
 fn save(world: &World, task: &Task, copy: Value, did: &str) {
     let write = Write { number: 0, task: copy, depends_on: None, test: false };
     if let Some(count) = task.at_peer(|party| party.write(world.now(), &write).then(|| party.count())) {
-        let (status, brief) = (&write.task["status"], &write.task["brief"]);
-        world.record.tell("planner", format_args!("{task}: {did}: version {count}, {status}, {brief}"));
+        let fields = SHARED_FIELDS.into_iter().chain(["brief"]).filter(|field| !write.task[field].is_null());
+        let fields = String::from_iter(fields.map(|field| format!(", {}", write.task[field])));
+        world.record.tell("planner", format_args!("{task}: {did}: version {count}{fields}"));
     }
 }
 
