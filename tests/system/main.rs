@@ -5,6 +5,7 @@ mod harness;
 
 mod api;
 mod aws;
+mod backends;
 mod commands;
 mod conformance;
 mod deliveries;

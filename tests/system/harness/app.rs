@@ -54,6 +54,13 @@ impl App {
         Self { clock, files, api: Api::new(&url, "operator"), server, table, config: config.to_owned() }
     }
 
+    /// Stops it, and starts another with this configuration on the same table and clock.
+    pub async fn restart(self, config: &str) -> Self {
+        self.advance(0).await;
+        drop(self.server);
+        Self::launch(self.table, None, self.clock, config).await
+    }
+
     /// Does all that is due, as a worker in another process would: none of its wake-ups merges with one of ours.
     pub async fn work_beside(&self) {
         let sent = Arc::new(Sent::default());
