@@ -32,15 +32,19 @@ async fn a_planner_may_choose_a_value_that_the_peer_has_had_before() {
 
 #[tokio::test]
 async fn a_refused_date_holds_up_neither_another_field_nor_the_cancellation() {
-    let site = Site::with_record(BACKEND, json!({"planned": "2026-03-02"})).await;
-    site.erp.intercept(|request, _| request.json().get("day").map(|_| Reply::json(422, json!({"error": "a holiday"}))));
-    site.peer_sets(json!({"planned": "2026-12-25", "crew": "north"})).await;
-    site.peer_sets(json!({"status": "CANCELLED"})).await;
+    for status in [422, 409] {
+        let site = Site::with_record(BACKEND, json!({"planned": "2026-03-02"})).await;
+        site.erp.intercept(move |request, _| {
+            request.json().get("day").map(|_| Reply::json(status, json!({"error": "a holiday"})))
+        });
+        site.peer_sets(json!({"planned": "2026-12-25", "crew": "north"})).await;
+        site.peer_sets(json!({"status": "CANCELLED"})).await;
 
-    let record = site.erp.record(1);
-    assert_eq!([&record["state"], &record["crew"], &record["day"]], ["Void", "north", "2026-03-02"]);
-    assert_eq!(site.shown("out_of_step").await, json!([["/planned", "2026-12-25", "2026-03-02"]]));
-    assert_says(&site.status(OURS).await["attention"][0]["message"], "a holiday");
+        let record = site.erp.record(1);
+        assert_eq!([&record["state"], &record["crew"], &record["day"]], ["Void", "north", "2026-03-02"]);
+        assert_eq!(site.shown("out_of_step").await, json!([["/planned", "2026-12-25", "2026-03-02"]]));
+        assert_says(&site.status(OURS).await["attention"][0]["message"], "a holiday");
+    }
 }
 
 #[tokio::test]

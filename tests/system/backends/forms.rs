@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ASBESTOS, BACKEND, OURS, Site, THEIRS, assert_says};
+use crate::harness::Reply;
 
 fn rewrite(record: &mut Value, name: &str, form: fn(&str) -> String) {
     record[name] = record[name].as_str().map(form).into();
@@ -42,6 +43,50 @@ async fn the_master_keeps_what_the_backend_cuts_rounds_capitalises_or_wraps() {
 
     site.planner_sets(json!({"access": "<p>Ring twice &amp; wait</p>"})).await;
     assert_eq!(site.task(THEIRS).await["access"], "Ring twice & wait");
+}
+
+#[tokio::test]
+async fn an_answer_that_repeats_the_create_or_has_no_body_hides_neither_a_cut_nor_a_default() {
+    let by_header = r#"{ request = "POST /orders", reference = "header:X-Id" }"#;
+    for has_body in [true, false] {
+        let site = Site::start(&BACKEND.replace(r#""POST /orders""#, by_header)).await;
+        site.erp.intercept(move |request, records| {
+            let echo = (request.method == "POST").then(|| request.json())?;
+            records.save(1, &json!({"external": "ORG-T1", "state": "Open", "text": &ASBESTOS[..40], "crew": "pool"}));
+            Some(if has_body { Reply::json(201, echo) } else { Reply::status(204) }.header("x-id", "1"))
+        });
+        site.arrives("T1", json!({"remark": ASBESTOS})).await;
+        assert_eq!(site.task(THEIRS).await, json!({"remark": ASBESTOS, "status": "NEW"}));
+        site.assert_needs_nobody().await;
+    }
+}
+
+#[tokio::test]
+async fn an_update_that_replaces_the_whole_record_removes_nothing_from_the_task() {
+    let site = Site::with_record(BACKEND, json!({"remark": ASBESTOS})).await;
+    site.erp.at_each_save(|record| record["text"] = Value::Null);
+    site.peer_sets(json!({"crew": "north"})).await;
+    assert_eq!(site.shown("out_of_step").await, json!([["/remark", ASBESTOS, null]]));
+}
+
+#[tokio::test]
+async fn an_object_is_edited_member_by_member_and_the_peer_gets_the_orders_number() {
+    let config = format!("{BACKEND}'/site' = '/site'\n'/number' = {{ at = '/id', only = 'to_peer' }}");
+    let site = Site::with_record(&config, json!({"site": {"town": "Ede", "floor": 2}})).await;
+    site.peer_sets(json!({"site": {"floor": null}})).await;
+    assert_eq!(site.erp.updates(), [json!({"site": {"town": "Ede", "floor": null}})]);
+
+    site.planner_sets(json!({"site": {"town": "Ede", "floor": false, "door": "b"}})).await;
+    let task = site.task(THEIRS).await;
+    assert_eq!((&task["site"], &task["number"]), (&json!({"town": "Ede", "door": "b"}), &json!(1)));
+}
+
+#[tokio::test]
+async fn a_key_that_the_backend_cuts_is_reported() {
+    let site = Site::start(BACKEND).await;
+    site.erp.at_each_save(|record| record["external"] = "ORG-T".into());
+    site.arrives("T1", json!({})).await;
+    assert_eq!(site.shown("out_of_step").await, json!([["key", "ORG-T1", "ORG-T"]]));
 }
 
 #[tokio::test]
@@ -129,6 +174,7 @@ async fn a_word_that_the_map_lacks_fails_alone_in_either_direction() {
     site.planner_sets(json!({"state": "Parked", "crew": "north"})).await;
     assert_eq!(site.shown("out_of_step").await, json!([["/status", "NEW", "Parked"]]));
     assert_eq!(site.task(THEIRS).await["crew"], "north");
+    assert_eq!(site.resolve(json!({"keep": "record"})).await.problem(), (409, "unfit_value"));
     site.resolve(json!({"keep": "task"})).await.ok();
     assert_eq!(site.erp.record(1)["state"], "Open");
 

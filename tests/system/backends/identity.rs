@@ -49,7 +49,6 @@ async fn a_field_that_the_create_has_not_taken_gets_one_update_and_a_default_get
         let defaults = json!({"external": "ORG-T1", "state": "Open", "crew": "pool"});
         (request.method == "POST").then(|| Reply::json(201, records.save(1, &defaults)))
     });
-    site.erp.at_each_save(|record| record["text"] = record["text"].take());
     site.arrives("T1", json!({"remark": "Mind the dog"})).await;
     site.advance(300).await;
 

@@ -4,6 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{BACKEND, OURS, Site, THEIRS};
+use crate::harness::Reply;
 use crate::operate::{Shell, shows};
 
 impl Site {
@@ -78,7 +79,13 @@ async fn a_trial_says_what_the_backend_keeps_changes_and_ignores() {
         record["text"] = record["text"].as_str().map(|text| &text[..20]).into();
         record["crew"] = "pool".into();
     });
+    site.erp.intercept(|request, records| {
+        request.path.contains("external").then(|| Reply::json(200, json!({"value": records.all})))
+    });
     let ran = shell.run("backends try erp").await;
-    shows(&ran.out, &["warn /remark /text cuts", "fail /crew was sent as"]);
+    shows(
+        &ran.out,
+        &["warn find also gives records with other keys", "warn /remark /text cuts", "fail /crew was sent as"],
+    );
     assert_eq!(ran.code, 1);
 }

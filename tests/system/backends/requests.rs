@@ -26,7 +26,7 @@ version = "/revision"
 conflict_when = "answer.status == 417"
 create = { request = "POST /rpc", body = '{"call": "create", "model": {{ variables.model }}, "values": {{ fields }}}', reference = "/result" }
 read = { request = "POST /rpc", body = '{"call": "read", "id": {{ reference }}}', items = "/result" }
-update = { request = "POST /rpc", body = '{"call": "write", "revision": {{ version }}, "id": {{ reference }}, "values": {{ fields }}}' }
+update = { request = "POST /rpc", body = '{"call": "write", "revision": {{ version }}, "id": {{ reference }}, "values": {{ dict(fields, by="equitri") }}}' }
 
 [backends.erp.records.changed]
 request = "POST /rpc"
@@ -77,8 +77,8 @@ async fn envelopes_reading_by_post_tokens_and_versions_need_only_settings() {
 
     site.peer_sets(json!({"status": "ON_HOLD", "number": 2, "customer": "Bo", "remark": null})).await;
     let record = site.erp.record(1);
-    let held = ["stage", "title", "customer", "text"].map(|name| &record[name]);
-    assert_eq!(json!(held), json!([{"id": 9}, "Dam 2", "Ada", false]));
+    let held = ["stage", "title", "customer", "text", "by"].map(|name| &record[name]);
+    assert_eq!(json!(held), json!([{"id": 9}, "Dam 2", "Ada", false, "equitri"]));
 
     site.planner_sets(json!({"stage": {"id": 2}, "text": "<p>One</p><p>Two</p>"})).await;
     let task = site.task(THEIRS).await;

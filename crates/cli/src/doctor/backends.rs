@@ -21,7 +21,9 @@ pub(super) async fn examine(config: &Config, declared: (&Target, &Backend), secr
     let finding = |trial::Finding { subject, grade, message }| {
         let diagnosis = match grade {
             Grade::Ok => Diagnosis::sound(message),
-            Grade::Warn => Diagnosis::doubtful(message, "add it, if the backend has such a request"),
+            Grade::Warn => {
+                Diagnosis::doubtful(message, "compare the request with the backend's API, or add it if that has one")
+            }
             Grade::Fail => Diagnosis::failed(message, mend),
         };
         diagnosis.about(format!("{}.records.{subject}", declared.0.section()))

@@ -67,8 +67,9 @@ pub(super) fn read_time(table: &Table) -> Result<TimeFormat, ConfigError> {
     let time = TimeFormat { format: table.get("time")?, zone: table.get("zone")? };
     if time != TimeFormat::default() {
         let mend = r#"write it as time = "%Y-%m-%d %H:%M", zone = "Europe/Amsterdam""#;
-        time.check()
-            .map_err(|problem| table.error(if time.format.is_some() { "time" } else { "zone" }, problem, mend))?;
+        time.check().map_err(|problem| {
+            table.error(if time.zone().is_ok() && time.format.is_some() { "time" } else { "zone" }, problem, mend)
+        })?;
     }
     Ok(time)
 }

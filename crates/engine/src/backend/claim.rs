@@ -113,7 +113,11 @@ async fn take<'a>(mut open: OpenPair<'a>, commit: &mut Commit) -> Result<Control
     let may_send = target.rate_limit.is_none() || open.expects_update().await?;
     gate.take_two_turns(may_send);
     let call = format!("{} {}", open.record.task, open.record.pair.run());
-    match gate.admit_or_queue(&call).await? {
+    let denial = match open.record.pair.is_urgent(connector.clock.now()) {
+        true => gate.admit_reply().await.map(|()| None)?,
+        false => gate.admit_or_queue(&call).await?,
+    };
+    match denial {
         None => {}
         Some(Denial::NextTurn(turn)) => {
             open.record.pair.await_turn(turn);

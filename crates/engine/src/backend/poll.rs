@@ -69,7 +69,7 @@ pub(crate) async fn poll(connector: &Connector, name: &str) -> Result<Outcome, S
             }
         }
         Err(failure) => {
-            tracing::warn!(target = name, status = failure.status, "a poll failed");
+            tracing::warn!(target = name, cause = failure.unquoted_cause(), "a poll failed");
             connector.metrics.count(Metric::TargetFailures, declared.0.name.as_str());
             record.poll.fail(&failure, &declared.0.rules, changed.every, connector.clock.now());
         }

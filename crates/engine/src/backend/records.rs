@@ -55,6 +55,8 @@ pub enum ChoiceRefusal {
     MovedOn,
     #[error("the record is not out of step there")]
     NoDifference,
+    #[error("that value has no form on the other side. {0}")]
+    Unfit(String),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -108,12 +110,13 @@ pub async fn resolve<'a>(
         if !expects(&open.record.pair.etag()) {
             return Err(ChoiceRefusal::MovedOn);
         }
-        let choosing = open.change(commit, |pair, _, task| {
+        let choosing = open.change(commit, |pair, terms, task| {
+            pair.obstacle(keep, paths, terms, task).map(ChoiceRefusal::Unfit).map_or(Ok(()), Err)?;
             let chosen = pair.choose(keep, paths, actor, connector.clock.now());
             task.decider.record_resolved(name, keep, &chosen, actor);
-            chosen.is_empty()
+            if chosen.is_empty() { Err(ChoiceRefusal::NoDifference) } else { Ok(()) }
         });
-        if choosing.await? { Err(ChoiceRefusal::NoDifference) } else { Ok(()) }
+        choosing.await?
     });
     resolving.boxed().await?;
     Ok(open.task)

@@ -70,7 +70,7 @@ impl<'a> Run<'a> {
         let client = super::client(connector, (target, backend), task.record.task.is_test().then_some(&record.task));
         let mut names = Backend::names(&connector.config.shown(&record.task), &record.key);
         names["reference"] = record.pair.reference().into();
-        let mut conflicts = 0;
+        let (mut conflicts, mut at_last_conflict) = (0, None);
         for _ in 0..MAX_ROUNDS {
             let reading = match client.read(&names).await {
                 Ok(reading) => reading,
@@ -86,13 +86,17 @@ impl<'a> Run<'a> {
                 Some(Next::ReadAgain) => true,
                 Some(Next::Send(update)) => {
                     // The longer ago the read, the likelier that the update overwrites an edit.
-                    let is_stale = read.elapsed() > MOMENT;
-                    let outcome = if is_stale {
-                        UpdateOutcome::Conflict
-                    } else {
-                        client.update(&names, &update.fields, &reading).await
+                    let mut outcome = match read.elapsed() > MOMENT {
+                        true => UpdateOutcome::Conflict(CallResult::new(Verdict::Unavailable, "the read is too old")),
+                        false => client.update(&names, &update.fields, &reading).await,
                     };
-                    conflicts += usize::from(outcome == UpdateOutcome::Conflict);
+                    if at_last_conflict.as_ref() == Some(&reading) {
+                        outcome = outcome.of_unchanged_record();
+                    }
+                    if let UpdateOutcome::Conflict(answer) = &outcome {
+                        conflicts += 1;
+                        at_last_conflict = answer.status.map(|_| reading.clone());
+                    }
                     let is_followed = update.is_followed || !matches!(outcome, UpdateOutcome::Taken(_));
                     self.sent = Some(SentUpdate { update, before: reading, outcome, ended: connector.clock.now() });
                     is_followed || !is_limited

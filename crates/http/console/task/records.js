@@ -10,7 +10,7 @@ const DIRECTIONS = { to_backend: "only to the backend", to_peer: "only to the pe
 
 export const CHOICES = {
   task: { label: "Keep the task's", effect: "The task's value is sent to the record, and replaces the record's." },
-  record: { label: "Keep the record's", effect: "The record's value is written to the task, and goes to the peer." },
+  record: { label: "Keep the record's", effect: "The record's value is written to the task, and goes to the peer. A finished task stays as it is." },
 };
 
 export function records(task) {

@@ -12,8 +12,8 @@ const MAX_FOREIGN_HITS: usize = 20;
 pub enum UpdateOutcome {
     /// With the record, if the answer has it. Only the read-back proves which fields took.
     Taken(Option<Reading>),
-    /// The record has changed since it was read.
-    Conflict,
+    /// The record has changed since it was read, or the backend says so.
+    Conflict(CallResult),
     Refused(CallResult),
     /// It may have had its effect, or may yet.
     Lost(CallResult),
@@ -42,13 +42,26 @@ impl UpdateOutcome {
     pub fn of(outcome: CallResult, is_conflict: bool, record: Option<Reading>) -> Self {
         match (outcome.verdict, outcome.status) {
             (Verdict::Done, _) => Self::Taken(record),
-            _ if is_conflict => Self::Conflict,
-            // Neither says anything of the fields: the credentials or the address are at fault.
-            (Verdict::Refused, None | Some(300..=399 | 401)) | (Verdict::Unavailable, _) => {
+            _ if is_conflict => Self::Conflict(outcome),
+            // Many applications redirect to what they have just saved.
+            (_, Some(300..=399)) => Self::Lost(outcome),
+            // Neither says anything of the fields: the credentials or the settings are at fault.
+            (Verdict::Refused, None | Some(401)) | (Verdict::Unavailable, _) => {
                 Self::NotSent(CallResult { verdict: Verdict::Unavailable, ..outcome })
             }
             (Verdict::Refused, _) => Self::Refused(outcome),
             _ => Self::Lost(outcome),
+        }
+    }
+
+    /// For an update of a record that is just as it was at the last conflict. Some backends also answer 409 to a
+    /// value, such as a day that is fully booked.
+    pub fn of_unchanged_record(self) -> Self {
+        match self {
+            Self::Conflict(answer) if answer.status.is_some_and(|status| status != 412) => {
+                Self::Refused(CallResult { verdict: Verdict::Refused, ..answer })
+            }
+            outcome => outcome,
         }
     }
 }
@@ -82,6 +95,10 @@ impl Hits {
             Some(_) => {}
             None => self.foreign += 1,
         }
+    }
+
+    pub fn has_foreign(&self) -> bool {
+        self.foreign > 0
     }
 
     /// `is_whole` says that the last page has been read; `None` if the request has no paging. `may_exist` says that an

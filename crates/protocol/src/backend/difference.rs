@@ -30,6 +30,8 @@ pub(super) enum Cause {
     NotTaken,
     Refused(String),
     Unclear,
+    /// Our update of another field has left it empty.
+    Emptied,
     /// The backend keeps changing the field by itself.
     Restless,
     /// A value of either side has no form on the other.
@@ -65,7 +67,10 @@ impl Cause {
     /// Whether we do not know who has made the record's value. Such a difference stays when the record changes again.
     /// Any other is a change that we know, and cannot carry over: the next change is judged afresh.
     pub fn is_doubt(&self) -> bool {
-        matches!(self, Self::NoAgreement | Self::NotTaken | Self::Refused(_) | Self::Unclear | Self::Restless)
+        matches!(
+            self,
+            Self::NoAgreement | Self::NotTaken | Self::Refused(_) | Self::Unclear | Self::Emptied | Self::Restless
+        )
     }
 }
 
@@ -79,6 +84,9 @@ impl Difference {
             Cause::Refused(cause) => format!("the backend did not take {value}: {cause}"),
             Cause::Unclear => {
                 format!("after we sent {value}, the record shows what may or may not be a planner's edit")
+            }
+            Cause::Emptied => {
+                "it is empty since we updated another field: the update may replace more than it carries".to_owned()
             }
             Cause::Restless => "the backend keeps changing it by itself".to_owned(),
             Cause::Unfit(cause) => cause.clone(),

@@ -125,7 +125,11 @@ impl FieldState {
     }
 
     fn translate(&self, Sight { field, task, record, .. }: &Sight) -> Result<Value, String> {
-        field.to_task(record, self.agreed.as_ref().map_or(record, |agreed| &agreed.record), &task.own)
+        // A person who has chosen the record's object gets all of its members.
+        let unknown = if record.is_object() { &Value::Null } else { record };
+        let agreed =
+            self.agreed.as_ref().filter(|_| !(record.is_object() && matches!(self.stage, Stage::Chosen { .. })));
+        field.to_task(record, agreed.map_or(unknown, |agreed| &agreed.record), &task.own)
     }
 }
 

@@ -11,6 +11,8 @@ use crate::{Compare, Pointer, digest};
 
 const MAX_QUOTED_CHARS: usize = 80;
 
+type Members = serde_json::Map<String, Value>;
+
 #[derive(Clone, Debug)]
 pub struct Field {
     pub origin: Origin,
@@ -127,6 +129,9 @@ impl Field {
             Value::Bool(_) => Some(ValueType::Boolean),
             _ => None,
         });
+        if let (Value::Object(edit), Value::Object(held)) = (edit, held) {
+            return self.members_to_task(edit, before, held.clone());
+        }
         let word = self.words.as_ref().map(|map| map.to_peer(&spelled(edit)));
         let value = match (edit, word) {
             (_, Some(Some(word))) => word.clone(),
@@ -146,12 +151,29 @@ impl Field {
             },
         };
         let typed = match value_type {
+            Some(ValueType::Number) if value.as_str().is_some_and(may_group_thousands) => {
+                return Err(format!("the comma in {} may mark decimals or thousands", quoted(edit)));
+            }
             Some(ValueType::Number) => as_number(&value).map(Value::Number),
             Some(ValueType::Boolean) => flag(&value).map(Value::Bool),
             Some(ValueType::Text) if value.is_number() => Some(spelled(&value).into()),
             _ => Some(value),
         };
         typed.ok_or_else(|| format!("{} is not of the type that the task has there", quoted(edit)))
+    }
+
+    /// Only the members that have been edited go to the task. The others may hold the backend's forms.
+    fn members_to_task(&self, edit: &Members, before: &Value, mut task: Members) -> Result<Value, String> {
+        let removed = before.as_object().into_iter().flat_map(Members::keys).filter(|name| !edit.contains_key(*name));
+        for (name, member) in edit.iter().chain(removed.map(|name| (name, &Value::Null))) {
+            if !self.says_the_same(&before[name], member) {
+                match self.to_task(member, &before[name], task.get(name).unwrap_or(&Value::Null))? {
+                    Value::Null => task.shift_remove(name),
+                    value => task.insert(name.clone(), value),
+                };
+            }
+        }
+        Ok(task.into())
     }
 
     /// `None` if the edit is no time, or can go to the task as it is.
@@ -168,15 +190,24 @@ impl Field {
                 let old = old.in_zone(zone.as_ref());
                 Moment { date: new.date, offset: old.offset.filter(|_| zone.is_none()), ..old }
             }
-            _ if is_declared => new,
-            _ => return Ok(None),
+            Some(old) if old.offset.is_some() && new.offset.is_none() && zone.is_none() => {
+                return Err(format!("{} has no offset, and the field has no `zone`", quoted(edit)));
+            }
+            None if !is_declared && Moment::iso(&spelled(edit)).is_some() => return Ok(None),
+            _ => new,
         };
         Ok(Some(moment.in_zone(zone.as_ref()).spelled_like(held)))
     }
 }
 
+/// Such as `1,200`.
+fn may_group_thousands(number: &str) -> bool {
+    let parts = number.trim().trim_start_matches('-').split_once(',');
+    parts.is_some_and(|(whole, rest)| (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3)
+}
+
 fn lacks(word: &Value) -> String {
-    format!("its map lacks the word {}", quoted(word))
+    format!("its map lacks the word {}, so add that under [maps]", quoted(word))
 }
 
 pub(super) fn quoted(value: &Value) -> String {

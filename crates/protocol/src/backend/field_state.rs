@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::created::Created;
 use super::difference::{Cause, Difference, Keep, Standing, TaskValue};
 use super::edits::PendingEdit;
-use super::reading::MOMENT;
 use super::tables::{Changes, Finding, Move, ReadBack, Shows};
 use super::update::Tries;
 use super::{Field, Likeness, Origin};
@@ -50,12 +50,8 @@ pub(super) struct Agreement {
 pub(super) enum Stage {
     #[default]
     Resting,
-    /// Our create has carried this, and no reading has shown what became of it. One that comes by `until` is taken
-    /// for the create's own result.
-    Created {
-        task: Value,
-        until: Timestamp,
-    },
+    /// No reading has shown yet what our create has made of it.
+    Created(Created),
     /// One side has been restored since the agreement, which holds only if nothing has changed.
     Restored,
     /// The task's value is to go with an update.
@@ -87,6 +83,7 @@ pub(super) struct Sight<'a> {
     pub task: TaskValue,
     pub record: &'a Value,
     pub revision: Option<&'a str>,
+    pub updated: Option<Timestamp>,
     pub now: Timestamp,
 }
 
@@ -111,11 +108,7 @@ impl FieldState {
     pub fn review(&mut self, sight: &Sight) -> Move {
         match std::mem::take(&mut self.stage) {
             Stage::Resting | Stage::Unsent => {}
-            Stage::Created { task, until } => {
-                // A clock that has gone back does not make the moment longer.
-                let is_fresh = (sight.now..=sight.now + MOMENT).contains(&until);
-                self.first_reading(sight.field, task, sight.record, is_fresh);
-            }
+            Stage::Created(created) => self.agreed = created.agreement(sight),
             Stage::Restored => {
                 let has_changed = |changes: Changes| changes.task || changes.record;
                 self.agreed = self.agreed.clone().filter(|_| !self.changes(sight).is_some_and(has_changed));
@@ -138,27 +131,6 @@ impl FieldState {
             Some(changes) => self.first_table(changes, sight),
             None => Move::Nothing,
         }
-    }
-
-    /// What the record shows of a value that the create has carried.
-    pub fn first_reading(&mut self, field: &Field, task: Value, record: &Value, is_fresh: bool) {
-        let sent = if field.is_sent() { &task } else { &Value::Null };
-        let has_taken =
-            if is_fresh { field.likeness(sent, record).is_some() } else { field.is_unproven_form(sent, record) };
-        let task = match () {
-            // A default of the backend's, for what we left empty, is agreed without a write.
-            () if has_taken || (is_fresh && field.is_nothing(sent)) => task,
-            // It was not taken, and gets one update.
-            () if is_fresh => Value::Null,
-            () => return,
-        };
-        self.agreed = Some(Agreement { task, record: record.clone(), is_owed: false });
-    }
-
-    /// Whether this is the first reading, and shows something else than the create has carried. That is mostly the
-    /// backend's doing, but a quick planner may have typed it.
-    pub fn belies_create(&self, Sight { field, record, .. }: &Sight) -> bool {
-        matches!(&self.stage, Stage::Created { task, .. } if !field.is_nothing(task) && field.likeness(task, record).is_none())
     }
 
     /// `None` without an agreement.
@@ -231,6 +203,12 @@ impl FieldState {
         }
     }
 
+    /// Whether this value of the record's shows that an update which is under way has arrived.
+    pub fn shows_update(&self, field: &Field, record: &Value) -> bool {
+        let is_old = self.agreed.as_ref().is_some_and(|agreed| field.says_the_same(&agreed.record, record));
+        matches!(&self.stage, Stage::Sent(sent) if !is_old && field.likeness(&sent.value, record).is_some())
+    }
+
     fn first_table(&mut self, changes: Changes, sight: &Sight) -> Move {
         let decided = changes.decide();
         match decided {
@@ -280,9 +258,7 @@ impl FieldState {
     }
 
     fn shows(&self, sent: &Value, Sight { field, record, .. }: &Sight) -> Shows {
-        // Part of a key finds no record.
-        let likeness =
-            field.likeness(sent, record).filter(|it| field.origin != Origin::Key || *it <= Likeness::Adjusted);
+        let likeness = field.proven_likeness(sent, record);
         let old = self.agreed.as_ref().filter(|agreed| field.says_the_same(&agreed.record, record));
         match (likeness, old) {
             (Some(Likeness::Same), _) => Shows::WhatWeSent,

@@ -59,6 +59,11 @@ impl Field {
         }
     }
 
+    /// As [`Self::likeness`], for a value that the backend has been sent. Part of a key finds no record, so is no form.
+    pub(super) fn proven_likeness(&self, sent: &Value, shown: &Value) -> Option<Likeness> {
+        self.likeness(sent, shown).filter(|likeness| self.origin != Origin::Key || *likeness <= Likeness::Adjusted)
+    }
+
     /// Whether a change from one value to the other is no edit.
     pub(super) fn says_the_same(&self, before: &Value, after: &Value) -> bool {
         self.likeness(before, after) == Some(Likeness::Same)
@@ -85,6 +90,7 @@ impl Field {
         match value {
             Value::Null | Value::Bool(false) => true,
             value if *value == self.nothing => true,
+            value if self.time.is_count() && number(value) == Some(0.0) => true,
             Value::String(text) => is_placeholder(text) || gist(text).is_empty(),
             Value::Array(elements) => elements.is_empty(),
             Value::Object(members) => members.is_empty(),
@@ -102,7 +108,12 @@ impl Field {
         }
         let mut in_order = sent.iter().zip(shown).map(|(sent, shown)| self.likeness(sent, shown));
         in_order.try_fold(Likeness::Same, |worst, likeness| Some(worst.max(likeness?))).or_else(|| {
-            let mut left = Some(Vec::from_iter(shown)).filter(|left| left.len() <= MAX_UNORDERED)?;
+            // Each level of lists within lists would double the time.
+            let is_flat = |element: &Value| match element {
+                Value::Object(members) => members.values().all(|it| !it.is_array() && !it.is_object()),
+                element => !element.is_array(),
+            };
+            let mut left = (sent.len() <= MAX_UNORDERED && sent.iter().all(is_flat)).then(|| Vec::from_iter(shown))?;
             for element in sent {
                 let is_it = |shown: &&Value| self.likeness(element, shown).is_some_and(|it| it <= Likeness::Adjusted);
                 left.swap_remove(left.iter().position(is_it)?);

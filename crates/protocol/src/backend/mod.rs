@@ -9,11 +9,12 @@
 //! | Who has changed a field, and did our update take? | `tables` |
 //! | Is this value only the backend's form of ours? | `form` |
 //! | What is a value in the other side's terms? | `field`, with `words`, `time` and `text` |
-//! | What follows for one field? | `field_state` |
+//! | What follows for one field? | `field_state`, with `created` |
 //! | What is written to the task, and what is sent to the record? | `edits`, `update` |
 //! | Which records have changed? | `poll` |
 
 mod answer;
+mod created;
 mod difference;
 mod edits;
 mod field;

@@ -12,7 +12,6 @@ use crate::{Timestamp, canonical};
 /// How long a backend may take to show what it has just answered, and how soon after a save the next is taken for a
 /// consequence of it.
 pub const MOMENT: Duration = Duration::from_secs(5);
-const MAX_EARLIER: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
@@ -29,8 +28,8 @@ pub struct Reading {
 pub(super) struct Seen {
     updated: Option<Timestamp>,
     fingerprint: u64,
-    /// Two saves can share a second. These readings had the same `updated` as the latest, and count as older for a moment.
-    earlier: Vec<(u64, Timestamp)>,
+    /// When a reading or an answer last showed something new.
+    changed_at: Timestamp,
     /// Since when the backend has shown an older record.
     behind_since: Option<Timestamp>,
 }
@@ -38,7 +37,7 @@ pub(super) struct Seen {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Age {
     Current,
-    /// It is no evidence, as from a replica that lags. Read again then.
+    /// It is no evidence, or may be none, as from a replica that lags. Read again then.
     Older(Timestamp),
     /// It has stayed older, as after a restore of the backend.
     WentBack,
@@ -63,11 +62,20 @@ impl Reading {
 }
 
 impl Seen {
-    pub fn see(&mut self, reading: &Reading, fields: &[Field], patience: Duration, now: Timestamp) -> Age {
+    /// `shows_update` says that it has a value which we have just sent, and so cannot be older than the last.
+    pub fn see(
+        &mut self,
+        reading: &Reading,
+        fields: &[Field],
+        shows_update: bool,
+        patience: Duration,
+        now: Timestamp,
+    ) -> Age {
         let fingerprint = reading.fingerprint(fields);
-        self.earlier.retain(|(_, until)| now < *until && *until <= now + MOMENT);
-        if let Some((_, until)) = self.earlier.iter().find(|(earlier, _)| *earlier == fingerprint) {
-            return Age::Older(*until);
+        // Two saves can share a second. Only a read after the moment in which a replica may lag shows which is the later.
+        let has_no_order = fingerprint != self.fingerprint && reading.updated == self.updated && !shows_update;
+        if has_no_order && (self.changed_at..self.changed_at + MOMENT).contains(&now) {
+            return Age::Older(self.changed_at + MOMENT);
         }
         let is_behind = reading.updated.is_some() && reading.updated < self.updated;
         if is_behind {
@@ -76,8 +84,8 @@ impl Seen {
                 return Age::Older(now + waited.max(Duration::from_secs(1)));
             }
         }
-        if reading.updated == self.updated && fingerprint != self.fingerprint && self.earlier.len() < MAX_EARLIER {
-            self.earlier.push((self.fingerprint, now + MOMENT));
+        if fingerprint != self.fingerprint {
+            self.changed_at = now;
         }
         self.updated = reading.updated.or(self.updated);
         self.fingerprint = fingerprint;
@@ -89,6 +97,12 @@ impl Seen {
     pub fn hear_of(&mut self, answer: &Reading) {
         // The answer may have the fraction of a second that the database drops.
         self.updated = self.updated.max(answer.updated.map(|time| Timestamp::from_millis(time.seconds() * 1000)));
+    }
+
+    /// A save that came just before ours can share its second.
+    pub fn hear_of_update(&mut self, answer: &Reading, now: Timestamp) {
+        self.hear_of(answer);
+        self.changed_at = now;
     }
 
     pub fn is(&self, fingerprint: u64) -> bool {

@@ -99,6 +99,12 @@ fn what_is_a_form_of_a_value() {
 }
 
 #[test]
+fn lists_within_lists_take_no_longer_than_their_size() {
+    let [one, other] = ["a", "b"].map(|leaf| (0..60).fold(json!(leaf), |inner, _| json!([{"in": inner}])));
+    assert_eq!(plain().likeness(&one, &other), None);
+}
+
+#[test]
 fn an_edit_goes_back_in_the_tasks_own_form() {
     let (day, minute) = (timed("%d-%m-%Y"), timed("%d-%m-%Y %H:%M"));
     for (field, before, edit, held, expected) in [
@@ -114,6 +120,22 @@ fn an_edit_goes_back_in_the_tasks_own_form() {
             json!("2026-03-04T14:00:00Z"),
             json!("2026-03-05T14:00:00Z"),
         ),
+        (
+            &plain(),
+            Value::Null,
+            json!("/Date(1772611200000)/"),
+            json!("2026-03-01T09:00:00Z"),
+            json!("2026-03-04T08:00:00Z"),
+        ),
+        (&timed("seconds"), json!(1772611200), json!(0), json!("2026-03-04T08:00:00Z"), Value::Null),
+        (&plain(), json!("a"), json!("<p>b<img src=x></p><o:p>c</o:p>"), json!("a"), json!("b\nc")),
+        (
+            &plain(),
+            json!({"id": 7, "town": "EDE", "floor": 2, "door": "a"}),
+            json!({"id": 7, "town": "EDE", "floor": "3"}),
+            json!({"town": "Ede", "floor": 2, "door": "a"}),
+            json!({"town": "Ede", "floor": 3}),
+        ),
         // The crew still comes at two by the clock on site.
         (&day, json!("04-03-2026"), json!("02-04-2026"), json!("2026-03-04T13:00:00Z"), json!("2026-04-02T12:00:00Z")),
         (&day, Value::Null, json!("02-04-2026"), Value::Null, json!("2026-04-02")),
@@ -122,6 +144,8 @@ fn an_edit_goes_back_in_the_tasks_own_form() {
         assert_eq!(field.to_task(&edit, &before, &held), Ok(expected), "{edit}");
     }
     assert!(plain().to_task(&json!("deep"), &json!(3), &json!(3)).is_err());
+    assert!(plain().to_task(&json!("1,200"), &json!("900"), &json!(900)).is_err());
+    assert!(plain().to_task(&json!("2026-03-04 14:00:00"), &Value::Null, &json!("2026-03-04T14:00:00+01:00")).is_err());
     assert!(day.to_task(&json!("next week"), &Value::Null, &Value::Null).is_err());
 }
 

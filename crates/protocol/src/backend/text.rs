@@ -4,7 +4,10 @@ use html5gum::{Token, Tokenizer};
 use unicode_normalization::UnicodeNormalization;
 
 /// Tags that begin a new line.
-const BLOCKS: [&str; 17] = [
+const BLOCKS: &[&str] = &[
+    "h4",
+    "h5",
+    "h6",
     "p",
     "div",
     "br",
@@ -52,12 +55,13 @@ pub(super) fn as_html(text: &str) -> String {
     escaped.replace("\r\n", "\n").replace('\n', "<br>")
 }
 
-/// `None` unless the text is HTML. One with a tag that we do not know is not: `use the <red> duct` keeps its word.
+/// `None` unless the text is HTML. One with a tag that we do not know is not, unless it begins with a paragraph or the
+/// like: `use the <red> duct` keeps its word.
 fn without_markup(text: &str) -> Option<String> {
     if !text.contains('<') {
         return None;
     }
-    let (mut words, mut has_tags) = (String::new(), false);
+    let (mut words, mut has_tags, mut is_page) = (String::new(), false, false);
     // The entities are left for `unescaped`, which is stricter than a browser.
     for Ok(token) in Tokenizer::new(text.replace('&', "&amp;").as_str()) {
         let name = match token {
@@ -70,9 +74,10 @@ fn without_markup(text: &str) -> Option<String> {
             _ => continue,
         };
         let name = String::from_utf8_lossy(&name);
+        is_page |= words.trim().is_empty() && (BLOCKS.contains(&&*name) || name == "html");
         match BLOCKS.contains(&&*name) {
             true if name == "br" || !words.ends_with('\n') => words.push('\n'),
-            false if !INLINE.contains(&&*name) => return None,
+            false if !is_page && !INLINE.contains(&&*name) => return None,
             _ => {}
         }
         has_tags = true;

@@ -66,10 +66,14 @@ impl TimeFormat {
 
     /// Says what is wrong with the format or the zone.
     pub fn check(&self) -> Result<(), String> {
-        let sample = self.write("2026-03-04T09:00Z")?;
+        let sample = self.write("2026-03-04T09:27Z")?;
+        let has_hour = self.format.as_deref().is_some_and(|format| format.contains("%H"));
         match self.moment(&sample) {
             Some(Moment { time: Some(_), offset: None, .. }) if self.zone.is_none() => {
                 Err("the format has an hour and no offset, so it needs a zone".to_owned())
+            }
+            Some(_) if has_hour && self.stamp(&sample).is_none_or(|it| it.seconds() % 3600 != 27 * 60) => {
+                Err("the format loses the minute, which is %M".to_owned())
             }
             Some(_) => Ok(()),
             None => Err("the format leaves out the year, the month or the day".to_owned()),
@@ -93,7 +97,12 @@ impl TimeFormat {
         self.in_format(text.trim()).or_else(|| Moment::iso(&text)).or_else(from_dot_net)
     }
 
-    pub(super) fn zone(&self) -> Result<Option<TimeZone>, String> {
+    /// Whether it is a number since 1970.
+    pub(super) fn is_count(&self) -> bool {
+        self.format.as_deref().is_some_and(|format| [SECONDS, MILLISECONDS].contains(&format))
+    }
+
+    pub fn zone(&self) -> Result<Option<TimeZone>, String> {
         let unknown = |name| format!("{} is not a time zone, such as Europe/Amsterdam", quoted(name));
         self.zone.as_deref().map(|name| TimeZone::get(name).map_err(|_| unknown(name))).transpose()
     }
@@ -104,7 +113,7 @@ impl TimeFormat {
 
     fn in_format(&self, text: &str) -> Option<Moment> {
         let format = self.format.as_deref()?;
-        if [SECONDS, MILLISECONDS].contains(&format) {
+        if self.is_count() {
             return Moment::since_1970(text.parse().ok()?, Some(format));
         }
         let fields = strtime::parse(format, text).ok()?;

@@ -86,8 +86,8 @@ impl Pair {
 
         let mut update = Update { fields: Map::new().into(), values: Vec::new(), is_followed: waiting > unsent.len() };
         for (_, field, value) in unsent {
-            let sent = if value.mapped.is_null() { &field.nothing } else { &value.mapped };
-            field.write.set(&mut update.fields, sent.clone());
+            let agreed = self.fields.get(&field.name())?.agreed.as_ref().map_or(&Value::Null, |agreed| &agreed.task);
+            field.write.set(&mut update.fields, field.to_send(&value.mapped, agreed));
             // Should this worker die, the request can be under way until its lease ends.
             let until = now + terms.rules.lease() + terms.rules.settle;
             let sent = Sent {
@@ -106,7 +106,7 @@ impl Pair {
     /// Notes the outcome of an update. The record is read again after this.
     pub fn answered(&mut self, update: &Update, outcome: &UpdateOutcome, terms: &Terms, now: Timestamp) {
         if let UpdateOutcome::Taken(Some(answer)) = outcome {
-            self.seen.hear_of(answer);
+            self.seen.hear_of_update(answer, now);
         }
         for (name, value) in &update.values {
             let field = terms.fields.iter().find(|field| field.name() == *name);
@@ -123,7 +123,7 @@ impl Pair {
                     sent.until = now + terms.rules.settle;
                     tries.count_loss(failure, &sent.value, terms, now);
                 }
-                UpdateOutcome::Conflict | UpdateOutcome::NotSent(_) => state.stage = Stage::Unsent,
+                UpdateOutcome::Conflict(_) | UpdateOutcome::NotSent(_) => state.stage = Stage::Unsent,
                 UpdateOutcome::Refused(_) if update.values.len() > 1 => {
                     tries.turn = Turn::Alone;
                     state.stage = Stage::Unsent;
@@ -139,6 +139,24 @@ impl Pair {
                     state.tries = Tries::default();
                 }
             }
+        }
+    }
+}
+
+impl Field {
+    /// An object names the members that it has lost, since most backends merge it with the one that they have.
+    fn to_send(&self, value: &Value, before: &Value) -> Value {
+        match (value, before) {
+            (Value::Null, _) => self.nothing.clone(),
+            (Value::Object(members), Value::Object(earlier)) => {
+                let lost =
+                    earlier.keys().filter(|name| !members.contains_key(*name)).map(|name| (name, self.nothing.clone()));
+                let kept = |(name, member): (_, &Value)| {
+                    (name, self.to_send(member, earlier.get(name).unwrap_or(&Value::Null)))
+                };
+                members.iter().map(kept).chain(lost).collect()
+            }
+            _ => value.clone(),
         }
     }
 }

@@ -31,6 +31,10 @@ impl Search {
     pub fn new(names: Value, may_exist: bool) -> Self {
         Self { names, may_exist, position: Position::default(), hits: Hits::default() }
     }
+
+    pub(super) fn has_met_others(&self) -> bool {
+        self.hits.has_foreign()
+    }
 }
 
 impl BackendClient<'_> {
@@ -60,7 +64,7 @@ impl BackendClient<'_> {
             Some(_) => Some(false),
             None => is_paged.then_some(true),
         };
-        Ok(Some(CallResult { status: Some(200), ..std::mem::take(hits).verdict(is_whole, *may_exist) }))
+        Ok(Some(CallResult { status: Some(200), ..hits.clone().verdict(is_whole, *may_exist) }))
     }
 
     async fn page(&self, listing: &Listing, mut names: Value, position: &Position) -> Result<Page, CallResult> {

@@ -28,9 +28,9 @@ impl BackendClient<'_> {
         let shown_key = self.backend.key_field().zip(record).and_then(|(field, record)| field.at.get(record));
         let is_ours = reference.is_some() && shown_key.is_some_and(|shown| Hits::is_key(key, shown));
         let outcome = self.judge(&reply, &records.create, Stakes::Action, is_ours);
-        let record =
-            record.filter(|record| record.is_object()).map(|record| self.reading(record.clone(), &reply).into());
-        Ok(CallResult { reference, record, ..outcome })
+        // Even an answer that shows nothing of the record says that this create has just made it.
+        let record = record.filter(|record| record.is_object()).cloned().unwrap_or_default();
+        Ok(CallResult { reference, record: Some(self.reading(record, &reply).into()), ..outcome })
     }
 
     /// `names` are those of [`Backend::names`](equitri_config::backend::Backend::names), with the reference.
@@ -73,7 +73,8 @@ impl BackendClient<'_> {
         };
         let is_it = |record: &&Value| records.id.text(record).is_some_and(|id| id == names["reference"]);
         let record = reply.json().and_then(|json| declared.record.get(json)).filter(is_it);
-        let is_conflict = matches!(reply.status, 409 | 412) || reply.meets(records.conflict_when.as_ref());
+        let is_conflict = (matches!(reply.status, 409 | 412) && !reply.meets(records.refused_when.as_ref()))
+            || reply.meets(records.conflict_when.as_ref());
         let outcome = self.judge(&reply, declared, Stakes::FollowUp, record.is_some());
         UpdateOutcome::of(outcome, is_conflict, record.map(|record| self.reading(record.clone(), &reply)))
     }

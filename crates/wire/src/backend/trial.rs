@@ -15,6 +15,7 @@ use super::{BackendClient, Search};
 
 /// The backend's clock may be behind ours.
 const LOOK_BACK: Duration = Duration::from_secs(600);
+const DAY: Duration = Duration::from_secs(24 * 3600);
 const MAX_PAGES: u32 = 10;
 
 #[derive(Serialize)]
@@ -72,8 +73,11 @@ impl Trial<'_> {
         let request = self.passed("create", request)?;
         let created = client.create(&request, &self.key).await.unwrap_or_else(|unanswered| unanswered);
         self.passed("create", created.cause().map_or(Ok(()), Err))?;
-        let unnamed = "its answer names no record: check `id`, and the create's `record`";
-        let reference = self.passed("create", created.reference.ok_or(unnamed.to_owned()))?;
+        let unnamed = format!(
+            "its answer does not name the record with the key {}: check `id`, and the create's `record`",
+            self.key
+        );
+        let reference = self.passed("create", created.reference.ok_or(unnamed))?;
         self.note("create", Grade::Ok, format!("made the record {reference}, which stays: close or delete it"));
         let mut names = Backend::names(self.task, &self.key);
         names["reference"] = reference.as_str().into();
@@ -89,7 +93,10 @@ impl Trial<'_> {
             fields.iter().for_each(|field| field.write.set(&mut body, self.mapped(field, second)));
             let taken = match client.update(&names, &body, &reading).await {
                 UpdateOutcome::Taken(_) => Ok(()),
-                UpdateOutcome::Conflict => Err("it reports a conflict: check `version`".to_owned()),
+                UpdateOutcome::Conflict(_) => Err("it reports a conflict: check `version`".to_owned()),
+                UpdateOutcome::Refused(it) if reading.version.is_none() => {
+                    Err(format!("{}. If it wants If-Match, set `version`", cause(&it)))
+                }
                 UpdateOutcome::Refused(it) | UpdateOutcome::Lost(it) | UpdateOutcome::NotSent(it) => Err(cause(&it)),
             };
             self.passed("update", taken)?;
@@ -101,8 +108,13 @@ impl Trial<'_> {
                     "is taken. Without a `version`, it can overwrite an edit of the same moment",
                 ),
             }
-            let reading = self.read(&names).await?;
-            self.compare(second, &reading, |field| fields.iter().any(|it| it.name() == field.name()), Grade::Fail);
+            let (before, reading) = (reading.record, self.read(&names).await?);
+            // An update that replaces the whole record empties the fields that it does not carry.
+            let is_meant = |field: &Field| {
+                let is_emptied = field.at.text(&before).is_some() && field.at.text(&reading.record).is_none();
+                is_emptied || fields.iter().any(|it| it.name() == field.name())
+            };
+            self.compare(second, &reading, is_meant, Grade::Fail);
         }
         self.changed(Some(&reference)).await;
         Some(())
@@ -193,10 +205,17 @@ impl Trial<'_> {
         }
     }
 
-    async fn search(&self) -> CallResult {
+    async fn search(&mut self) -> CallResult {
         let mut search = Search::new(Backend::names(self.task, &self.key), true);
         loop {
             if let Some(result) = self.client.search(&mut search).await.unwrap_or_else(Some) {
+                if search.has_met_others() {
+                    self.note(
+                        "find",
+                        Grade::Warn,
+                        "also gives records with other keys: the backend may ignore its filter",
+                    );
+                }
                 return result;
             }
         }
@@ -219,9 +238,11 @@ impl Trial<'_> {
             let page = self.passed("changed", client.changed(&position).await.map_err(|it| cause(&it)))?;
             next = position.after(page.records.len(), page.continuation);
             let rows = page.records.into_iter().map(|record| client.backend.row(record)).collect::<Result<Vec<_>, _>>();
-            if self.passed("changed", rows.map_err(str::to_owned))?.iter().any(|row| Some(&*row.reference) == made)
-                || made.is_none()
-            {
+            let rows = self.passed("changed", rows.map_err(str::to_owned))?;
+            if position.page == 0 && rows.iter().any(|row| row.updated.is_some_and(|it| it + DAY < position.since)) {
+                self.note("changed", Grade::Warn, "also gives old records: the backend may ignore its filter");
+            }
+            if made.is_none_or(|made| rows.iter().any(|row| row.reference == made)) {
                 self.note("changed", Grade::Ok, if made.is_some() { "lists the record" } else { "gives a list" });
                 return Some(());
             }

@@ -80,7 +80,7 @@ pub enum Occurrence {
     ReplacedEdit,
     /// An edit that is lost between our read and our update, at a backend without conditional updates.
     BlindOverwrite,
-    /// An edit that is lost between a create whose answer has only the id, and the first read.
+    /// An edit that is lost between the create and the first read, since it passes for the backend's default.
     EditTakenForDefault,
     Conflict,
     RefusedValue,

@@ -119,7 +119,7 @@ pub async fn of_task(
 /// Choose between the task's value and the record's
 ///
 /// `task` sends the task's value to the record. `record` writes the record's to the task, under the caller's name. If
-/// either has changed meanwhile, nothing is overwritten. 409 if nothing differs there; 412 if `If-Match` is given, and
+/// either has changed meanwhile, the choice lapses. 409 if nothing differs there, or the other side cannot hold the value; 412 if `If-Match` is given, and
 /// is not the record's `etag`. Needs `operate`.
 #[utoipa::path(
     post, path = "/v1/tasks/{link}/{orgId}/{taskId}/records/{backend}/resolve", operation_id = "resolveRecord",
@@ -141,6 +141,9 @@ pub async fn resolve(
     let view = records::of_task(&mut task).await?.into_iter().find(|view| view.backend.name == declared.0.name);
     let effect = Some(match keep {
         Keep::Task => "The task's value is sent to the record.",
+        Keep::Record if task.record().task.is_finished() => {
+            "The task has its final status, so neither is written. The record stays as it is."
+        }
         Keep::Record => "The record's value is written to the task.",
     });
     Ok(Json(Record { effect, ..view.ok_or(ChoiceRefusal::NoRecord)?.into() }))
@@ -236,6 +239,7 @@ impl From<ChoiceRefusal> for Problem {
             ChoiceRefusal::Store(error) => error.into(),
             ChoiceRefusal::NoRecord => Self::not_found("unknown_record", refusal),
             ChoiceRefusal::MovedOn => Self::new(StatusCode::PRECONDITION_FAILED, "precondition_failed", refusal),
+            ChoiceRefusal::Unfit(_) => Self::new(StatusCode::CONFLICT, "unfit_value", refusal),
             ChoiceRefusal::NoDifference => Self::new(StatusCode::CONFLICT, "not_out_of_step", refusal),
         }
     }

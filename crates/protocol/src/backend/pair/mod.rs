@@ -12,6 +12,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::created::Created;
 use super::field_state::{FieldState, Stage};
 use super::reading::{MOMENT, Seen};
 use super::{Direction, Field, Origin, ReadFailure, Reading, TaskSide, Update};
@@ -105,18 +106,9 @@ impl Pair {
     ) -> Self {
         let mut pair = Self { reference: Some(reference.to_owned()), restore, ..Self::default() };
         let mapped = |field: &Field| value(field).and_then(|value| field.to_record(&value)).unwrap_or_default();
-        let is_shown = |field: &Field| answer.is_some_and(|answer| field.at.get(&answer.record).is_some());
-        // Some backends leave an empty field out of the record, and some answer with the id alone.
-        let is_whole = fields.iter().all(|field| is_shown(field) || !field.is_sent() || mapped(field).is_null());
         for field in fields {
             let mut state = FieldState::declared(field);
-            match answer {
-                Some(answer) if is_whole || is_shown(field) => {
-                    state.first_reading(field, mapped(field), answer.value(field), true);
-                }
-                Some(_) => state.stage = Stage::Created { task: mapped(field), until: now + MOMENT },
-                None => state.stage = Stage::Created { task: mapped(field), until: Timestamp::default() },
-            }
+            state.stage = Stage::Created(Created::new(field, mapped(field), answer, now));
             pair.fields.insert(field.name(), state);
         }
         answer.inspect(|answer| pair.seen.hear_of(answer));
@@ -139,6 +131,12 @@ impl Pair {
             let state = self.fields.get(&field.name());
             field.is_sent() && state.is_some_and(|state| state.is_to_be_sent(&field.task_value(task)))
         })
+    }
+
+    /// Whether its first read must not wait in line for the rate limit. A later one could not tell the backend's
+    /// defaults from a planner's edits.
+    pub fn is_urgent(&self, now: Timestamp) -> bool {
+        self.fields.values().any(|state| matches!(&state.stage, Stage::Created(created) if created.is_urgent(now)))
     }
 
     /// When a worker may next take it, if that is not now.

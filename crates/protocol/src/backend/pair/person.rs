@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Pair;
+use super::{Pair, Terms};
 use crate::backend::field_state::{FieldState, Stage};
-use crate::backend::{Field, Keep, Standing};
+use crate::backend::{Field, Keep, Standing, TaskSide, TaskStage};
 use crate::{ShownDifference, Timestamp, digest};
 
 impl Pair {
@@ -47,11 +47,25 @@ impl Pair {
         of_record.chain(of_fields).collect()
     }
 
+    /// Why the value that a person wants to keep has no form on the other side, if it has none.
+    pub fn obstacle(&self, keep: Keep, paths: Option<&[String]>, terms: &Terms, task: &dyn TaskSide) -> Option<String> {
+        terms.fields.iter().filter(|field| is_among(paths, &field.name())).find_map(|field| {
+            let Stage::Differs(difference) = &self.fields.get(&field.name())?.stage else { return None };
+            let (value, record) = (field.task_value(task), &difference.record);
+            let cause = match keep {
+                Keep::Task => value.unfit?,
+                Keep::Record if field.to_peer().is_none() || task.stage() == TaskStage::Finished => return None,
+                Keep::Record => field.to_task(record, record, &value.own).err()?,
+            };
+            Some(format!("{}: {cause}", field.name()))
+        })
+    }
+
     /// Takes a person's word on the differences at these paths, or else on all. Gives the paths that it has ended.
     ///
     /// Trouble with the whole record ends with either word. The record is then compared as if it had just been adopted.
     pub fn choose(&mut self, keep: Keep, paths: Option<&[String]>, actor: &str, now: Timestamp) -> Vec<String> {
-        let is_meant = |name: &str| paths.is_none_or(|paths| paths.iter().any(|path| path == name));
+        let is_meant = |name: &str| is_among(paths, name);
         let mut chosen = Vec::new();
         for (name, state) in self.fields.iter_mut().filter(|(name, _)| is_meant(name)) {
             if let Stage::Differs(difference) = &state.stage {
@@ -86,4 +100,9 @@ impl Pair {
         };
         fields.iter().filter(differs).map(Field::name).collect()
     }
+}
+
+/// No paths stand for all.
+fn is_among(paths: Option<&[String]>, name: &str) -> bool {
+    paths.is_none_or(|paths| paths.iter().any(|path| path == name))
 }

@@ -27,7 +27,10 @@ impl Pair {
         now: Timestamp,
     ) -> Next {
         let before = self.fields.clone();
-        match self.seen.see(reading, terms.fields, terms.rules.settle, now) {
+        let shows_update =
+            |field: &Field| self.state(field).is_some_and(|it| it.shows_update(field, reading.value(field)));
+        let shows_update = terms.fields.iter().any(shows_update);
+        match self.seen.see(reading, terms.fields, shows_update, terms.rules.settle, now) {
             Age::Current => {}
             Age::WentBack => self.fields.values_mut().for_each(FieldState::doubt),
             Age::Older(until) => {
@@ -83,13 +86,14 @@ impl Pair {
             task: field.task_value(task),
             record: reading.value(field),
             revision: revision.as_deref(),
+            updated: reading.updated,
             now,
         };
         let sights = Vec::from_iter(terms.fields.iter().map(sight));
         let (is_closed, mut edits) = (self.is_closed, Vec::new());
         for (name, state) in &mut self.fields {
             let Some(sight) = sights.iter().find(|sight| sight.field.name() == *name) else { continue };
-            let belies_create = state.belies_create(sight);
+            let belies_create = matches!(&state.stage, Stage::Created(created) if created.is_belied(sight));
             let (field, decided) = (sight.field, state.review(sight));
             let is_chosen = matches!(state.stage, Stage::Chosen { .. });
             let is_edit = decided == Move::Write || (decided == Move::Overrule && state.is_only_reverted(sight, task));
@@ -102,7 +106,7 @@ impl Pair {
                     state.agreed = None;
                     state.owe(sight);
                 }
-                _ if decided == Move::Send && belies_create && field.is_sent() => {
+                _ if decided == Move::Send && belies_create => {
                     task.lose(field, sight.record.clone(), Loss::PutRight);
                 }
                 _ if decided == Move::Send => {}
@@ -111,6 +115,9 @@ impl Pair {
                 None if is_chosen => state.agree(&sight.task.mapped, sight.record),
                 _ if !is_chosen && (is_closed || (is_edit && task.stage() == TaskStage::Finished)) => {
                     state.differ(sight, Cause::Late);
+                }
+                Some(_) if came_with_our_update && is_edit && !is_chosen && field.is_nothing(sight.record) => {
+                    state.differ(sight, Cause::Emptied);
                 }
                 to_peer if (came_with_our_update || to_peer.is_none()) && !is_chosen && state.bounce(now) => {
                     state.differ(sight, Cause::Restless);
@@ -132,8 +139,14 @@ impl Pair {
     fn mark_unsent(&mut self, reading: &Reading, terms: &Terms, task: &dyn TaskSide, now: Timestamp) {
         for field in terms.fields {
             let Some(state) = self.fields.get_mut(&field.name()) else { continue };
-            let sight =
-                Sight { field, task: field.task_value(task), record: reading.value(field), revision: None, now };
+            let sight = Sight {
+                field,
+                task: field.task_value(task),
+                record: reading.value(field),
+                revision: None,
+                updated: None,
+                now,
+            };
             let has_changed = state.is_to_be_sent(&sight.task);
             let is_edited = state.changes(&sight).is_some_and(|changes| changes.record);
             match &sight.task.unfit {

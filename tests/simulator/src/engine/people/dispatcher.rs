@@ -45,7 +45,7 @@ pub fn make_by_hand(world: &Rc<World>, task: &Task, reference: &str, key: &str) 
         let field = *world.pick(&SHARED_FIELDS[1..]);
         values[field] = value_for(world, field);
     }
-    let place = world.erp.book.open(world, reference, task.number, json!({}), Author::Person);
+    let place = world.erp.book.open(world, reference, task.number, &json!({}), Author::Person);
     world.erp.book.save(world, place, &values, Author::Person);
 }
 

@@ -28,7 +28,7 @@ pub struct Book {
 pub struct Record {
     pub reference: String,
     pub task: usize,
-    /// The answer to its create has not shown it.
+    /// The answer to its create has not shown it as it was stored.
     pub was_only_named: bool,
     /// Each state that it has had, and since when.
     saves: Vec<(Millis, Map<String, Value>)>,
@@ -59,7 +59,7 @@ pub enum Author {
 
 impl Book {
     /// Gives the record's place.
-    pub fn open(&self, world: &Rc<World>, reference: &str, task: usize, values: Value, author: Author) -> usize {
+    pub fn open(&self, world: &Rc<World>, reference: &str, task: usize, values: &Value, author: Author) -> usize {
         let blank = SHARED_FIELDS.into_iter().chain(["external", "brief"]).map(|field| (field.to_owned(), Value::Null));
         let mut fields = Map::from_iter(blank);
         fields["status"] = "open".into();
@@ -68,7 +68,7 @@ impl Book {
         let (was_only_named, typed_in, reads) = Default::default();
         self.records.borrow_mut().push(Record { reference, task, was_only_named, saves, typed_in, reads });
         let place = self.records.borrow().len() - 1;
-        self.save(world, place, &values, author);
+        self.save(world, place, values, author);
         place
     }
 
@@ -137,7 +137,7 @@ impl Record {
         let is_early = |save: &usize| self.saves[*save].0 <= created + AT_ONCE;
         let was_seen_before = |save: &usize| self.reads.iter().any(|(_, shown)| shown < save);
         let was_empty = first[field].is_null() || first[field] == DEFAULT_CREW;
-        self.was_only_named
+        (self.was_only_named || self.typed_in.get(field).is_some_and(|it| self.saves[*it].0 < created + SECOND))
             && was_empty
             && self.typed_in.get(field).is_some_and(|it| is_early(it) && !was_seen_before(it))
     }

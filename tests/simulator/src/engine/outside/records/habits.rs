@@ -30,8 +30,7 @@ pub struct RecordHabits {
     pub ignores: Option<&'static str>,
     /// The declaration maps the time of the last save like any other field.
     pub has_mapped_stamp: bool,
-    /// It answers a create with the id alone, and an update with 204.
-    pub is_terse: bool,
+    pub answers: Answers,
     pub has_etags: bool,
     /// A read can show the record as it was this long ago.
     pub replica_lag: Millis,
@@ -51,6 +50,16 @@ pub enum Markup {
     Html,
     /// It escapes `&` at each save of the record, however often it has before.
     EscapesAgain,
+}
+
+/// How it answers a create and an update.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answers {
+    Record,
+    /// With the id alone, and with 204.
+    Terse,
+    /// With what it was sent, whatever it has stored.
+    Echo,
 }
 
 /// How it shows an empty field.
@@ -83,7 +92,7 @@ impl RecordHabits {
             refuses_days: rng.u8(..3) == 0,
             ignores: [None, None, Some("running"), Some("done")][rng.usize(..4)],
             has_mapped_stamp: rng.u8(..10) == 0,
-            is_terse: rng.bool(),
+            answers: [Answers::Record, Answers::Terse, Answers::Echo][rng.usize(..3)],
             has_etags: rng.bool(),
             replica_lag: if rng.u8(..3) == 0 { rng.u64(..2 * SECOND) } else { 0 },
             ignores_filters: rng.u8(..3) == 0,

@@ -12,7 +12,7 @@ pub use habits::{DEFAULT_CREW, NOTE_WIDTH, RecordHabits, SHARED_FIELDS, STATUSES
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use self::habits::Paging;
+use self::habits::{Answers, Paging};
 use super::answers::{self, Answer};
 use super::erp::{Fate, say};
 use super::{Answered, Made, Subject, response};
@@ -57,13 +57,13 @@ async fn create(world: &Rc<World>, request: &Outgoing, sent: Millis, is_untidy: 
     let made = Made::new(world, task, Subject::Order(None), text(&values["external"]), text(&values["brief"]));
     let reference = made.enter(world, sent);
     world.record.count(Occurrence::Record);
-    let place = world.erp.book.open(world, &reference, task.number, values, Author::Connector(sent));
-    match answer? {
-        answers::PLAIN_SUCCESS if !world.habits().is_terse => show(world, request, 201, current(world, place)),
-        answer => {
-            world.erp.book.records.borrow_mut()[place].was_only_named = true;
-            say(world, request, answer, &reference, &task.secret())
-        }
+    let place = world.erp.book.open(world, &reference, task.number, &values, Author::Connector(sent));
+    let style = (answer? == answers::PLAIN_SUCCESS).then_some(world.habits().answers);
+    world.erp.book.records.borrow_mut()[place].was_only_named = style != Some(Answers::Record);
+    match style {
+        Some(Answers::Record) => show(world, request, 201, current(world, place)),
+        Some(Answers::Echo) => echo(world, 201, &reference, values),
+        _ => say(world, request, answer?, &reference, &task.secret()),
     }
 }
 
@@ -95,7 +95,8 @@ async fn update(world: &Rc<World>, request: &Outgoing, place: usize, sent: Milli
         _ => {}
     }
     match answer? {
-        answers::PLAIN_SUCCESS if habits.is_terse => say(world, request, (204, ""), "", ""),
+        answers::PLAIN_SUCCESS if habits.answers == Answers::Echo => echo(world, 200, &reference, values),
+        answers::PLAIN_SUCCESS if habits.answers == Answers::Terse => say(world, request, (204, ""), "", ""),
         answers::PLAIN_SUCCESS => show(world, request, 200, current(world, place)),
         answer => say(world, request, answer, &reference, &task.secret()),
     }
@@ -152,6 +153,12 @@ fn list(world: &World, request: &Outgoing, list: Value) -> Answered {
     let ids = Vec::from_iter(list["value"].as_array().into_iter().flatten().map(|record| text(&record["id"])));
     world.record.tell("erp", format_args!("lists {ids:?} for {}", request.url.query().unwrap_or_default()));
     Some(Ok(response(200, list.to_string())))
+}
+
+fn echo(world: &World, status: u16, reference: &str, mut values: Value) -> Answered {
+    world.record.tell("erp", format_args!("answers with what it was sent for {reference}"));
+    values["id"] = reference.into();
+    Some(Ok(response(status, values.to_string())))
 }
 
 fn show(world: &World, request: &Outgoing, status: u16, shown: Option<(Value, String)>) -> Answered {
