@@ -1,4 +1,4 @@
-"""One server for all that the stack calls: the peer, its token endpoint, a target and a callback."""
+"""One server for all that the stack calls: the peer, its token endpoint, a target, a backend and a callback."""
 
 import contextlib
 import json
@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tickets import Tickets
 from waiting import until
 
 ACCESS_TOKEN = "issued-by-the-token-endpoint-0123456789"
@@ -31,6 +32,7 @@ class Outside(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.tasks = {}
+        self.tickets = Tickets()
         # By task id: a function that answers its next INDICATION.
         self.next_indication = {}
 
@@ -61,6 +63,8 @@ class Outside(ThreadingHTTPServer):
                 return 200, self.tasks[task_id]
             case ("PUT", ["peer", _, "tasks", _]) | ("POST", ["callback" | "webhook"]):
                 return 204, None
+            case _, ["tickets", *path]:
+                return self.tickets.answer(request, path)
             case "POST", ["orders", task_id]:
                 return 201, {"id": f"order-for-{task_id}"}
         return 404, None
