@@ -5,7 +5,6 @@
 
 mod access;
 mod auth;
-pub mod backend;
 mod compare;
 mod consequences;
 pub mod delivery;
@@ -34,6 +33,7 @@ use equitri_protocol::{Id, Retention, Role, TaskKey};
 pub use access::{Access, ApiKey, ConsoleClient, Grant, IdentityProvider, Reach};
 pub use auth::{ClientAuth, Inbound, Jwt, OAuth2, Outbound};
 pub use consequences::Consequence;
+pub use delivery::backend;
 pub use error::{ConfigError, Place};
 pub use files::{Files, LARGEST_FILE, Resend};
 pub use hosts::Downloads;

@@ -26,6 +26,7 @@ pub mod find;
 mod gate;
 pub mod jobs;
 pub mod logs;
+mod marks;
 pub mod metrics;
 pub mod names;
 mod random;

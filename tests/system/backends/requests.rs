@@ -53,7 +53,7 @@ fn answer(request: &Received, records: &mut Records) -> Option<Reply> {
     }
     let result = match call["call"].as_str()? {
         "create" => records.save(1, &values)["id"].clone(),
-        "write" if call["revision"] != revision.to_string() => return Some(Reply::status(417)),
+        "write" if call["revision"].as_str() != Some(&revision.to_string()) => return Some(Reply::status(417)),
         // A planner saves just before the first update.
         "write" if revision == 1 => return Some(records.save(1, &json!({"revision": 2}))).map(|_| Reply::status(417)),
         "write" => records.save(1, &values).is_object().into(),

@@ -1,6 +1,7 @@
 //! What goes to the backend: `[targets]`, `[callbacks]`, `[bus]`, `[templates]`, `[maps]` and `[variables]`.
 
 mod answer;
+pub mod backend;
 mod callbacks;
 mod events;
 mod expression;
@@ -38,7 +39,7 @@ pub use target::{Action, Target, TargetAuth};
 pub(crate) use template::MESSAGE_NAMES;
 pub use template::{Context, TemplateError, Templates};
 
-use crate::backend::{self, Backend};
+use self::backend::Backend;
 pub use crate::naming::{BUS, CALLBACKS};
 use crate::read::{Entry, FromEntry, Table};
 use crate::{ConfigError, Link, naming};

@@ -7,12 +7,12 @@ use equitri_protocol::delivery::{OnUnknown, Rules, Subscription};
 use equitri_protocol::{Id, Pointer};
 use secrecy::ExposeSecret;
 
+use super::backend::Backend;
 use super::events::{FILE_EVENT, event_types, non_empty_items};
 use super::pattern::Scope;
 use super::{
     Expression, FileBody, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen, Templates, request, rules,
 };
-use crate::backend::Backend;
 use crate::naming::{BUS, CALLBACKS};
 use crate::read::{DAY, Entry, FromEntry, SECOND, Table, suggest};
 use crate::{ConfigError, Outbound, SecretRef, Tls};

@@ -12,10 +12,10 @@ use futures::FutureExt;
 
 use super::binding;
 use super::editor::OpenPair;
-use super::marks::add_mark;
 use super::run::Run;
 use crate::connector::Connector;
 use crate::gate::Gate;
+use crate::marks::add_mark;
 use crate::restore;
 use crate::task::OpenTask;
 use crate::wake::Outcome;

@@ -6,7 +6,6 @@
 mod binding;
 mod claim;
 mod editor;
-mod marks;
 mod poll;
 pub mod records;
 mod run;
@@ -20,7 +19,6 @@ use serde_json::Value;
 
 pub(crate) use binding::{Creation, bind};
 pub(crate) use claim::reconcile;
-pub(crate) use marks::{has_unfinished_pair, holder, mark, mark_changed_task, mark_open_task};
 pub(crate) use poll::{poll, survey};
 pub use standing::{BackendStanding, standing};
 

@@ -17,9 +17,9 @@ use equitri_store::{Commit, Record, StoreError, Stored, keys};
 use equitri_wire::backend::Page;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
-use super::marks::{holder, mark};
 use crate::connector::Connector;
 use crate::gate::Gate;
+use crate::marks::{holder, mark};
 use crate::metrics::Metric;
 use crate::restore;
 use crate::wake::Outcome;

@@ -20,6 +20,7 @@ use super::request::Materials;
 use crate::backend::{self, Creation};
 use crate::connector::Connector;
 use crate::gate::Gate;
+use crate::marks;
 use crate::metrics::Metric;
 use crate::wake::Outcome;
 use crate::{logs, names, restore};
@@ -165,7 +166,7 @@ async fn claim<'a>(
     if let Some((target, _)) =
         connector.config.deliveries.backend(&record.target).filter(|_| record.kind != Kind::Action)
     {
-        backend::mark(connector, &record.task, target).await?;
+        marks::mark(connector, &record.task, target).await?;
         record.delivery.skip("its target has become a backend, which reads the record instead", connector.clock.now());
         return put(connector, &mut record, commit).map(|()| Next::LookAgain);
     }

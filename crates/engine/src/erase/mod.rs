@@ -19,7 +19,7 @@ use tokio::time::Instant;
 use crate::connector::Connector;
 use crate::task::OpenTask;
 use crate::wake::Outcome;
-use crate::{backend, source};
+use crate::{marks, source};
 
 /// How long a request sweeps before it leaves the rest to a worker, and how long that does at a time.
 const IN_A_REQUEST: Duration = Duration::from_secs(10);
@@ -111,7 +111,7 @@ async fn unfinished_work(connector: &Connector, record: &TaskRecord) -> Result<O
     let deliveries = store.deliveries_stored_with(task).await?;
     let messages = source::messages_about(store, &connector.config, task, &items, &deliveries).await?;
     let states = messages.iter().map(|message| message.progress.state);
-    let has_unfinished_pair = backend::has_unfinished_pair(connector, task).await?;
+    let has_unfinished_pair = marks::has_unfinished_pair(connector, task).await?;
     Ok(unfinished_with_backend(
         has_waiting_event,
         has_unfinished_pair,

@@ -10,7 +10,7 @@ use equitri_store::{Page, Paging, StoreError};
 
 use super::{side_by_side, target_is_gone};
 use crate::connector::Connector;
-use crate::{backend, deliver};
+use crate::{deliver, marks};
 
 pub(super) async fn for_target(connector: &Connector, job: &mut Job) -> Result<Then, StoreError> {
     let Some(target) = connector.config.deliveries.target(job.subject.as_str()) else {
@@ -21,7 +21,7 @@ pub(super) async fn for_target(connector: &Connector, job: &mut Job) -> Result<T
     let (kind, dry_run) = (job.kind, job.dry_run);
     let work = Vec::from_iter(page.items.iter().map(|task| async move {
         match kind {
-            JobKind::Reread => backend::mark_open_task(connector, target, task).await,
+            JobKind::Reread => marks::mark_open_task(connector, target, task).await,
             _ => deliver::backfill(connector, target, task, dry_run).await,
         }
     }));

@@ -10,8 +10,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use super::finding::{Subject, text};
-use crate::backend;
 use crate::connector::Connector;
+use crate::marks;
 
 /// Of the records that one message names. Any further ones are left to the poll and the reread.
 const MAX_RECORDS: usize = 1000;
@@ -37,7 +37,7 @@ pub(super) async fn make_due(
         (_, Ok(Subject::Ids(task))) if connector.store.copies_of(&task).await?.iter().any(|it| it.view.is_some()) => {
             let backends = Vec::from_iter(connector.config.deliveries.backends().filter(|(it, _)| !it.shadow));
             for (target, _) in &backends {
-                backend::mark(connector, &task, target).await?;
+                marks::mark(connector, &task, target).await?;
             }
             (backends.len(), "every backend is in shadow mode")
         }
@@ -57,8 +57,8 @@ async fn by_references(
     };
     let references = BTreeSet::from_iter(named.iter().filter_map(text).take(MAX_RECORDS));
     let marking = Vec::from_iter(references.iter().map(|reference| async move {
-        let Some(task) = backend::holder(connector, target, reference).await? else { return Ok(0) };
-        backend::mark(connector, &task, target).await.map(|()| 1)
+        let Some(task) = marks::holder(connector, target, reference).await? else { return Ok(0) };
+        marks::mark(connector, &task, target).await.map(|()| 1)
     }));
     let marked: Vec<usize> = stream::iter(marking).buffered(RECORDS_AT_ONCE).try_collect().await?;
     let cause = if references.is_empty() {

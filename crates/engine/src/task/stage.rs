@@ -10,7 +10,7 @@ use equitri_store::tasks::{LogRecord, OperationRecord, PendingRecord};
 use equitri_store::{Commit, StoreError, Stored};
 
 use super::{Decision, OpenTask, report};
-use crate::backend;
+use crate::marks;
 
 /// More would take the task's item past the first kilobyte, by which its writes are billed.
 const MAX_UNLOGGED_ENTRIES: usize = 5;
@@ -71,7 +71,7 @@ impl OpenTask<'_> {
         let holds_content = !record.documents().is_empty() || record.pending.is_some();
         assert!(record.task.erased_at().is_none() || !holds_content, "an erased task holds no content");
         if record != self.record.value {
-            backend::mark_changed_task(self.connector, (&self.record, &record), editor.as_ref(), commit)?;
+            marks::mark_changed_task(self.connector, (&self.record, &record), editor.as_ref(), commit)?;
             self.record.value = record;
             commit.put(&mut self.record)?;
             if self.is_claimed && self.record.task.due(now).is_some() {

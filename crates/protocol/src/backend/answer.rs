@@ -109,9 +109,10 @@ impl Hits {
             true => self.is_blind.then_some("the search gives records without their key or their id"),
         };
         match (self.ours.pop(), self.ours.pop(), flaw.filter(|_| may_exist)) {
-            (Some(one), Some(other), _) => {
-                CallResult::new(Verdict::Refused, format!("both {other} and {one} have the key"))
-            }
+            (Some(one), Some(other), _) => CallResult::new(
+                Verdict::Refused,
+                format!("both {other} and {one} have the key: resolve this with the id of the right one"),
+            ),
             (reference @ Some(_), ..) => CallResult { reference, ..CallResult::new(Verdict::Done, "") },
             (None, _, Some(flaw)) => CallResult::new(Verdict::Refused, flaw),
             (None, _, None) => CallResult::new(Verdict::NotFound, ""),

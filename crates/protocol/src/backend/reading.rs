@@ -28,7 +28,7 @@ pub struct Reading {
 pub(super) struct Seen {
     updated: Option<Timestamp>,
     fingerprint: u64,
-    /// When a reading or an answer last showed something new.
+    /// When a reading last showed something new.
     changed_at: Timestamp,
     /// Since when the backend has shown an older record.
     behind_since: Option<Timestamp>,
@@ -97,12 +97,6 @@ impl Seen {
     pub fn hear_of(&mut self, answer: &Reading) {
         // The answer may have the fraction of a second that the database drops.
         self.updated = self.updated.max(answer.updated.map(|time| Timestamp::from_millis(time.seconds() * 1000)));
-    }
-
-    /// A save that came just before ours can share its second.
-    pub fn hear_of_update(&mut self, answer: &Reading, now: Timestamp) {
-        self.hear_of(answer);
-        self.changed_at = now;
     }
 
     pub fn is(&self, fingerprint: u64) -> bool {

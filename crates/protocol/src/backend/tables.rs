@@ -78,6 +78,8 @@ impl ReadBack {
             (Shows::TheOldValue { as_a_form: false }, false) if !self.has_waited => Finding::ReadAgain,
             (Shows::TheOldValue { as_a_form: false }, false) => Finding::NotTaken,
             (Shows::TheOldValue { as_a_form: true } | Shows::AForm, _) => Finding::Agree,
+            // A replica may show a save that came before ours.
+            (Shows::SomethingElse, false) if !self.has_waited => Finding::ReadAgain,
             (Shows::SomethingElse, _) if self.answer_showed_ours => Finding::Edited,
             (Shows::SomethingElse, _) => Finding::Unclear,
         }

@@ -40,6 +40,7 @@ fn the_second_table() {
         (old, Finding::NotTaken),
         (ReadBack { shows: Shows::TheOldValue { as_a_form: true }, ..old }, Finding::Agree),
         (ReadBack { shows: Shows::AForm, ..old }, Finding::Agree),
+        (ReadBack { shows: Shows::SomethingElse, has_waited: false, ..old }, Finding::ReadAgain),
         (ReadBack { shows: Shows::SomethingElse, answer_showed_ours: true, ..old }, Finding::Edited),
         (ReadBack { shows: Shows::SomethingElse, ..old }, Finding::Unclear),
     ] {

@@ -106,7 +106,7 @@ impl Pair {
     /// Notes the outcome of an update. The record is read again after this.
     pub fn answered(&mut self, update: &Update, outcome: &UpdateOutcome, terms: &Terms, now: Timestamp) {
         if let UpdateOutcome::Taken(Some(answer)) = outcome {
-            self.seen.hear_of_update(answer, now);
+            self.seen.hear_of(answer);
         }
         for (name, value) in &update.values {
             let field = terms.fields.iter().find(|field| field.name() == *name);

@@ -11,11 +11,14 @@ use crate::engine::outside::records::{SHARED_FIELDS, reads_as};
 use crate::engine::tasks::{Task, members, text};
 use crate::engine::world::World;
 
+/// A field, its old value and its new one.
+type Change = (&'static str, Value, Value);
+
 /// Of one task. Each value is a field with what it [reads as](reads_as).
 #[derive(Default)]
 pub struct Audit {
-    /// By the id of each write that was made from the record: the fields that it changed, each from what and to what.
-    pub writes: RefCell<BTreeMap<String, Vec<(&'static str, Value, Value)>>>,
+    /// By the id of each write that was made from the record: what it has changed.
+    pub writes: RefCell<BTreeMap<String, Vec<Change>>>,
     /// The values that the connector has given up, and has put on record.
     pub losses: RefCell<BTreeSet<(String, String)>>,
     /// The record's values that the desk was shown as out of step.

@@ -54,7 +54,7 @@ pub async fn deliveries_of(world: &Rc<World>, task: &Task) -> Vec<Value> {
 
 pub async fn mend_delivery(world: &Rc<World>, task: &Task, delivery: &Value) {
     let path = format!("/v1/deliveries/{}", text(&delivery["id"]));
-    if delivery["state"] == "unknown" {
+    if delivery["state"] == "unknown" || text(&delivery["lastCause"]).contains("have the key") {
         sleep(BEFORE_LOOKING).await;
         world.record.count(Occurrence::Resolution);
         let finding = match find(world, task, delivery) {

@@ -16,7 +16,7 @@ use std::time::Duration;
 use equitri_protocol::backend::{Direction, Field, Origin, Pair, Place, Row};
 use equitri_protocol::delivery::{OnUnknown, Subscription};
 use equitri_protocol::{Id, TaskKey};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use url::Url;
 
 pub use listing::{Changed, Listing, Paging};
@@ -175,7 +175,7 @@ impl TaskValues<'_> {
                 let context = self.context.get_or_init(|| {
                     let mut names = Backend::names(self.task, self.key);
                     names["task"] = self.document.clone();
-                    templates.context(names.as_object_mut().map(std::mem::take).unwrap_or_else(Map::new))
+                    templates.context(names.as_object_mut().map(std::mem::take).unwrap_or_default())
                 });
                 let expression = expressions.iter().find(|expression| expression.code() == code);
                 expression.map_or(Ok(Value::Null), |expression| expression.value(templates, context))

@@ -1,4 +1,4 @@
-//! The ways in which a pair is made due.
+//! The ways in which the pair of a task and its record in a backend is made due.
 
 use equitri_config::delivery::Target;
 use equitri_protocol::job::RowOutcome;
@@ -73,7 +73,7 @@ pub(crate) async fn has_unfinished_pair(connector: &Connector, task: &TaskKey) -
     Ok(false)
 }
 
-pub(super) fn add_mark(
+pub(crate) fn add_mark(
     connector: &Connector,
     task: &TaskKey,
     backend: &Target,
