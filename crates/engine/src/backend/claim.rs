@@ -16,9 +16,9 @@ use super::run::Run;
 use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::marks::add_mark;
-use crate::restore;
 use crate::task::OpenTask;
 use crate::wake::Outcome;
+use crate::{names, restore};
 
 /// Why a worker makes no call.
 enum Halt {
@@ -94,6 +94,10 @@ async fn claim<'a>(
                 record.pair.look_twice(now);
             }
             take(OpenPair::new(declared, task, record), commit).await
+        }
+        // Its record may be stored under a name that is yet to be put in `formerly`.
+        None if names::gone(connector).await?.block(link.name.as_str(), name).is_some() => {
+            Ok(Break(Halt::Later(Outcome::Done)))
         }
         None => Ok(Break(Halt::SeenTo)),
     }

@@ -79,7 +79,7 @@ impl<'a> Run<'a> {
             let (read, may_send) = (Instant::now(), self.may_send);
             let next = self.store(|pair, terms, task, sent, now| {
                 let taken = sent.filter(|sent| matches!(sent.outcome, UpdateOutcome::Taken(_)));
-                pair.reconcile(&reading, taken.map(|it| (&it.update, &it.before)), may_send, terms, task, now)
+                pair.reconcile(&reading, taken.map(|it| &it.before), may_send, terms, task, now)
             });
             self.may_send = match next.await? {
                 None | Some(Next::Rest) => return Ok(None),

@@ -17,7 +17,7 @@ pub(super) struct Created {
     task: Value,
     /// The answer's value, if it had one.
     echo: Vec<Value>,
-    /// The answer's `updated`.
+    /// The answer's `updated`. Only an answer that has one is known to show what was stored.
     saved: Option<Timestamp>,
     /// `None` if the answer was lost.
     answered: Option<Timestamp>,
@@ -25,7 +25,7 @@ pub(super) struct Created {
 
 impl Created {
     pub fn new(field: &Field, task: Value, answer: Option<&Reading>, now: Timestamp) -> Self {
-        // An answer that has the time of its save is the stored record, which may leave an empty field out.
+        // The stored record may leave an empty field out.
         let shows = |answer: &&Reading| answer.updated.is_some() || field.at.get(&answer.record).is_some();
         let echo = Vec::from_iter(answer.filter(shows).map(|answer| answer.value(field).clone()));
         Self { task, echo, saved: answer.and_then(|answer| answer.updated), answered: answer.map(|_| now) }
@@ -39,19 +39,23 @@ impl Created {
     /// The agreement with which the field began. `None` if nothing shows what the create has made of it.
     pub fn agreement(&self, sight: &Sight) -> Option<Agreement> {
         let (field, sent) = (sight.field, self.sent(sight.field));
-        let is_result = self.shows_result(sight) || field.is_unproven_form(sent, sight.record);
-        // A field that a planner has emptied since looks like one that was left empty.
-        let is_emptied = field.is_nothing(sight.record) && !self.shows_result(sight) && !self.echo.is_empty();
-        let result = if is_result && !is_emptied { sight.record } else { self.echo.first()? };
-        let (task, record) = match () {
-            // The peer is to get what the backend assigns, such as an order's number.
-            () if field.direction == Direction::ToPeer && self.task.is_null() => (&self.task, &Value::Null),
-            // A default of the backend's, for what we left empty, is agreed without a write.
-            () if field.is_nothing(sent) || field.proven_likeness(sent, result).is_some() => (&self.task, result),
-            // It was not taken, and gets one update.
-            () => (&Value::Null, result),
+        let result = match self.echo.first() {
+            _ if self.shows_result(sight) => sight.record,
+            // A field that a planner has emptied since is no form of anything.
+            Some(echo) if self.saved.is_some() && field.is_nothing(sight.record) => echo,
+            _ if field.is_unproven_form(sent, sight.record) => sight.record,
+            Some(echo) if self.saved.is_some() || field.says_the_same(echo, sight.record) => echo,
+            _ => return None,
         };
-        Some(Agreement { task: task.clone(), record: record.clone(), is_owed: false })
+        // The peer is to get what the backend assigns, such as an order's number.
+        let is_for_peer = field.direction == Direction::ToPeer && self.task.is_null();
+        // A default of the backend's, for what we left empty, is agreed. A value that was not taken gets one update.
+        let is_owed = !field.is_nothing(sent) && field.proven_likeness(sent, result).is_none();
+        Some(Agreement {
+            task: self.task.clone(),
+            record: if is_for_peer { Value::Null } else { result.clone() },
+            is_owed,
+        })
     }
 
     /// Whether the record has a value that the create has neither carried nor been answered with. That is mostly the

@@ -203,10 +203,10 @@ impl FieldState {
         }
     }
 
-    /// Whether this value of the record's shows that an update which is under way has arrived.
-    pub fn shows_update(&self, field: &Field, record: &Value) -> bool {
-        let is_old = self.agreed.as_ref().is_some_and(|agreed| field.says_the_same(&agreed.record, record));
-        matches!(&self.stage, Stage::Sent(sent) if !is_old && field.likeness(&sent.value, record).is_some())
+    /// Whether this value of the record's is the one that we know, or is for the read-back of an update to judge.
+    pub fn expects(&self, field: &Field, record: &Value) -> bool {
+        matches!(self.stage, Stage::Sent(_))
+            || self.standing().1.is_some_and(|known| field.says_the_same(known, record))
     }
 
     fn first_table(&mut self, changes: Changes, sight: &Sight) -> Move {

@@ -62,18 +62,18 @@ impl Reading {
 }
 
 impl Seen {
-    /// `shows_update` says that it has a value which we have just sent, and so cannot be older than the last.
+    /// `is_expected` says that it has no news but that of our own update, so that its age does not matter.
     pub fn see(
         &mut self,
         reading: &Reading,
         fields: &[Field],
-        shows_update: bool,
+        is_expected: bool,
         patience: Duration,
         now: Timestamp,
     ) -> Age {
         let fingerprint = reading.fingerprint(fields);
         // Two saves can share a second. Only a read after the moment in which a replica may lag shows which is the later.
-        let has_no_order = fingerprint != self.fingerprint && reading.updated == self.updated && !shows_update;
+        let has_no_order = fingerprint != self.fingerprint && reading.updated == self.updated && !is_expected;
         if has_no_order && (self.changed_at..self.changed_at + MOMENT).contains(&now) {
             return Age::Older(self.changed_at + MOMENT);
         }

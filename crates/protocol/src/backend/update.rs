@@ -161,12 +161,6 @@ impl Field {
     }
 }
 
-impl Update {
-    pub(super) fn carries(&self, field: &Field) -> bool {
-        self.values.iter().any(|(name, _)| *name == field.name())
-    }
-}
-
 impl Tries {
     fn count_loss(&mut self, failure: &CallResult, value: &Value, Terms { rules, .. }: &Terms, now: Timestamp) {
         self.lost = if self.paused_until(value).is_some() { self.lost.saturating_add(1) } else { 1 };

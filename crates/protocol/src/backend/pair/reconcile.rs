@@ -8,29 +8,28 @@ use crate::backend::edits::write_all;
 use crate::backend::field_state::{FieldState, Sight, Stage};
 use crate::backend::reading::Age;
 use crate::backend::tables::Move;
-use crate::backend::{Field, Loss, Origin, Reading, TaskSide, TaskStage, Update, spelled};
+use crate::backend::{Field, Loss, Origin, Reading, TaskSide, TaskStage, spelled};
 use crate::{Timestamp, same};
 
 const BETWEEN_READ_BACKS: Duration = Duration::from_secs(1);
 const WHILE_TASK_IS_FULL: Duration = Duration::from_secs(60);
 
 impl Pair {
-    /// `own_update` is one of ours that was answered just before this reading. Without `may_send`, the worker has had
+    /// `before_update` is the last reading, if an update of ours has been taken since. Without `may_send`, the worker has had
     /// no turn for an update, and none may wait between its read and its request.
     pub fn reconcile(
         &mut self,
         reading: &Reading,
-        own_update: Option<(&Update, &Reading)>,
+        before_update: Option<&Reading>,
         may_send: bool,
         terms: &Terms,
         task: &mut dyn TaskSide,
         now: Timestamp,
     ) -> Next {
         let before = self.fields.clone();
-        let shows_update =
-            |field: &Field| self.state(field).is_some_and(|it| it.shows_update(field, reading.value(field)));
-        let shows_update = terms.fields.iter().any(shows_update);
-        match self.seen.see(reading, terms.fields, shows_update, terms.rules.settle, now) {
+        let expects = |field: &Field| self.state(field).is_some_and(|it| it.expects(field, reading.value(field)));
+        let is_expected = terms.fields.iter().all(expects);
+        match self.seen.see(reading, terms.fields, is_expected, terms.rules.settle, now) {
             Age::Current => {}
             Age::WentBack => self.fields.values_mut().for_each(FieldState::doubt),
             Age::Older(until) => {
@@ -44,12 +43,12 @@ impl Pair {
             self.rest(None, terms, now);
             return Next::Rest;
         }
-        if let Some((_, before)) = own_update {
+        if let Some(before) = before_update {
             self.discount_own_save(before, reading);
         }
         self.is_closed &= task.stage() == TaskStage::Finished;
 
-        let has_written_all = self.take_edits(reading, own_update.map(|(update, _)| update), terms, task, now);
+        let has_written_all = self.take_edits(reading, terms, task, now);
         self.mark_unsent(reading, terms, task, now);
         self.count_read(self.fields == before, now);
         let mut sending = self.clone();
@@ -72,14 +71,7 @@ impl Pair {
     }
 
     /// Deals with what has changed in the record. `false` if some edits have to wait.
-    fn take_edits(
-        &mut self,
-        reading: &Reading,
-        own_update: Option<&Update>,
-        terms: &Terms,
-        task: &mut dyn TaskSide,
-        now: Timestamp,
-    ) -> bool {
+    fn take_edits(&mut self, reading: &Reading, terms: &Terms, task: &mut dyn TaskSide, now: Timestamp) -> bool {
         let revision = reading.revision();
         let sight = |field| Sight {
             field,
@@ -90,14 +82,21 @@ impl Pair {
             now,
         };
         let sights = Vec::from_iter(terms.fields.iter().map(sight));
+        let follows_update = self.fields.values().any(|it| matches!(&it.stage, Stage::Sent(sent) if sent.is_answered));
         let (is_closed, mut edits) = (self.is_closed, Vec::new());
         for (name, state) in &mut self.fields {
             let Some(sight) = sights.iter().find(|sight| sight.field.name() == *name) else { continue };
+            let came_with_our_update = follows_update && !matches!(state.stage, Stage::Sent(_));
             let belies_create = matches!(&state.stage, Stage::Created(created) if created.is_belied(sight));
             let (field, decided) = (sight.field, state.review(sight));
+            if belies_create
+                && matches!(decided, Move::Nothing | Move::Send)
+                && state.agreed.as_ref().is_some_and(|it| it.is_owed)
+            {
+                task.lose(field, sight.record.clone(), Loss::PutRight);
+            }
             let is_chosen = matches!(state.stage, Stage::Chosen { .. });
             let is_edit = decided == Move::Write || (decided == Move::Overrule && state.is_only_reverted(sight, task));
-            let came_with_our_update = own_update.is_some_and(|update| !update.carries(field));
             match field.to_peer() {
                 _ if decided == Move::Nothing || decided == Move::Agree => {}
                 _ if matches!(state.stage, Stage::Chosen { keep: Keep::Task, .. }) => {
@@ -105,9 +104,6 @@ impl Pair {
                     self.is_closed = false;
                     state.agreed = None;
                     state.owe(sight);
-                }
-                _ if decided == Move::Send && belies_create => {
-                    task.lose(field, sight.record.clone(), Loss::PutRight);
                 }
                 _ if decided == Move::Send => {}
                 // The time of our own save is nobody's edit.
