@@ -381,7 +381,7 @@ Resources:
             "${LoopAlarm.Arn}", "${TestMismatchAlarm.Arn}", "${InvalidTaskAlarm.Arn}", "${CopyInDoubtAlarm.Arn}",
             "${FetchFailingAlarm.Arn}", "${UnansweredAlarm.Arn}", "${OurTokenRefusedAlarm.Arn}",
             "${CallerRefusedAlarm.Arn}", "${UnknownOutcomeAlarm.Arn}", "${DeliveryFailedAlarm.Arn}",
-            "${TargetDownAlarm.Arn}", "${WorkStrandedAlarm.Arn}", "${MessageFailedAlarm.Arn}",
+            "${TargetDownAlarm.Arn}", "${PollStoppedAlarm.Arn}", "${WorkStrandedAlarm.Arn}", "${MessageFailedAlarm.Arn}",
             "${WorkFailingAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
             "${NotifyBehindAlarm.Arn}", "${DeliverBehindAlarm.Arn}", "${RestoreUnsettledAlarm.Arn}",
             "${ServerErrorsAlarm.Arn}", "${ScheduleStoppedAlarm.Arn}"]}},

@@ -15,6 +15,12 @@ links = ["contractor"]
 events = ["task.created", "operation.ended"]
 url = "{ERP}/events"
 
+[backends.tickets]
+url = "{ERP}"
+links = ["hub"]
+records = { create = "POST /tickets", read = "GET /tickets/{reference}" }
+fields = { "/status" = { at = "/state", only = "create" } }
+
 [templates]
 empty = "{}"
 
@@ -50,6 +56,7 @@ async fn about_hub(app: &App, route: &str) -> String {
             (_, "{orgId}") => "ORG".to_owned(),
             (_, "{taskId}") => "T1".to_owned(),
             ("targets", "{name}") => "all".to_owned(),
+            ("backends", "{name}") | (_, "{backend}") => "tickets".to_owned(),
             ("sources", "{name}") => "erp".to_owned(),
             ("attachments", "{id}") => "p1".to_owned(),
             ("versions", _) => of_hub("/v1/tasks/hub/ORG/T1/history", "version").await,
@@ -90,7 +97,8 @@ async fn no_route_shows_or_changes_another_link() {
     let names_hub = |answer: &Answer| answer.text.contains(r#""hub""#);
     for (method, names_one, path) in &requests {
         let answer = ask("sub", method, path).await;
-        let is_a_clean_list = !names_one && *method == Method::GET && answer.status == 200 && !names_hub(&answer);
+        let is_list = !names_one || path.ends_with("/differences");
+        let is_a_clean_list = is_list && *method == Method::GET && answer.status == 200 && !names_hub(&answer);
         assert!(is_refused(&answer) || is_a_clean_list, "{method} {path}: {} {}", answer.status, answer.text);
     }
     // Each refusal must have been for the key's sake.

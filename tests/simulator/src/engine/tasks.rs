@@ -32,6 +32,8 @@ pub struct Task {
     pub typed_in_api: RefCell<Vec<Content>>,
     /// Each field with what its value reads as.
     pub typed_in_record: RefCell<Vec<(String, String)>>,
+    /// The same for the values that those have replaced.
+    pub replaced_in_record: RefCell<Vec<(String, String)>>,
     pub audit: Audit,
     /// When an erasure was last asked for.
     pub erased_at: Cell<Option<Millis>>,
@@ -84,6 +86,7 @@ impl Task {
             typed_at_peer: RefCell::default(),
             typed_in_api: RefCell::default(),
             typed_in_record: RefCell::default(),
+            replaced_in_record: RefCell::default(),
             audit: Audit::default(),
             erased_at: Cell::default(),
             is_given_up: Cell::default(),

@@ -64,10 +64,12 @@ async fn has_taken(world: &Rc<World>, shown: &Shown<'_>, write: &AcceptedWrite, 
         Content::Creation => !versions.is_empty(),
         Content::Field(name, value) => {
             // One offer can carry it together with a later write, which replaces it.
-            let audit = &shown.task.audit;
             let is_replaced_from_record = |value: &str| {
-                let writes = audit.writes.borrow();
-                audit.kept.borrow().contains(*name) || writes.values().flatten().any(|(_, before, _)| before == value)
+                let is_replaced =
+                    |(field, replaced): &(String, String)| field == name && replaced.eq_ignore_ascii_case(value);
+                shown.task.audit.kept.borrow().contains(*name)
+                    || shown.task.audit.writes.borrow().values().flatten().any(|(_, before, _)| before == value)
+                    || shown.task.replaced_in_record.borrow().iter().any(is_replaced)
             };
             let is_held =
                 |value: &str| versions.iter().any(|version| version[name] == value) || is_replaced_from_record(value);

@@ -38,7 +38,7 @@ pub struct Deployment {
     setup: Setup,
     record: Record,
     rng: RefCell<Rng>,
-    clock: Clock,
+    pub clock: Clock,
     clock_error_ms: Arc<AtomicI64>,
     outbox: Arc<queues::Outbox>,
     table: RefCell<Arc<Watched>>,

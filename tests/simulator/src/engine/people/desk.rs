@@ -54,7 +54,8 @@ pub async fn deliveries_of(world: &Rc<World>, task: &Task) -> Vec<Value> {
 
 pub async fn mend_delivery(world: &Rc<World>, task: &Task, delivery: &Value) {
     let path = format!("/v1/deliveries/{}", text(&delivery["id"]));
-    if delivery["state"] == "unknown" || text(&delivery["lastCause"]).contains("have the key") {
+    let is_search_in_doubt = ["have the key", "another task holds"].map(|it| text(&delivery["lastCause"]).contains(it));
+    if delivery["state"] == "unknown" || is_search_in_doubt.contains(&true) {
         sleep(BEFORE_LOOKING).await;
         world.record.count(Occurrence::Resolution);
         let finding = match find(world, task, delivery) {

@@ -31,6 +31,7 @@ pub fn edit(world: &Rc<World>, task: &Task) {
     world.record.tell("dispatch", format_args!("{task}: types {values}"));
     for (field, value) in values.as_object().into_iter().flatten() {
         task.typed_in_record.borrow_mut().push((field.clone(), reads_as(field, value)));
+        task.replaced_in_record.borrow_mut().push((field.clone(), reads_as(field, &held[field])));
     }
     world.erp.book.save(world, place, &values, Author::Person);
 }

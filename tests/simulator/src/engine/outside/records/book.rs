@@ -30,6 +30,9 @@ pub struct Record {
     pub task: usize,
     /// The answer to its create has not shown it as it was stored.
     pub was_only_named: bool,
+    /// The connector's clock when it was made, and by how much that had gone back at the first read.
+    made_by_clock: Timestamp,
+    time_set_back: Millis,
     /// Each state that it has had, and since when.
     saves: Vec<(Millis, Map<String, Value>)>,
     /// For each field whose value a person has typed: the number of that save.
@@ -65,8 +68,18 @@ impl Book {
         fields["status"] = "open".into();
         fields["crew"] = world.habits().has_default_crew.then_some(DEFAULT_CREW).into();
         let (reference, saves) = (reference.to_owned(), vec![(Millis::MAX, fields)]);
-        let (was_only_named, typed_in, reads) = Default::default();
-        self.records.borrow_mut().push(Record { reference, task, was_only_named, saves, typed_in, reads });
+        let (was_only_named, time_set_back, typed_in, reads) = Default::default();
+        let made_by_clock = world.deployment.clock.now();
+        self.records.borrow_mut().push(Record {
+            reference,
+            task,
+            was_only_named,
+            made_by_clock,
+            time_set_back,
+            saves,
+            typed_in,
+            reads,
+        });
         let place = self.records.borrow().len() - 1;
         self.save(world, place, values, author);
         place
@@ -126,6 +139,10 @@ impl Record {
 
     /// As [`Self::as_it_was`], for the read that an update may follow.
     pub fn read(&mut self, world: &World, ago: Millis) -> Option<(Value, String)> {
+        if self.reads.is_empty() {
+            let by_clock = world.deployment.clock.now().since(self.made_by_clock).as_millis() as Millis;
+            self.time_set_back = (world.now() - self.saves[1].0).saturating_sub(by_clock);
+        }
         self.reads.push((world.now(), self.save_at(world.now().saturating_sub(ago))?));
         self.as_it_was(world, ago)
     }
@@ -134,7 +151,8 @@ impl Record {
     /// For a moment after the create, nothing can tell that from a default of the backend's.
     pub fn passes_for_default(&self, field: &str) -> bool {
         let Some((created, first)) = self.saves.get(1) else { return false };
-        let is_early = |save: &usize| self.saves[*save].0 <= created + AT_ONCE;
+        // That moment is longer if the connector's clock goes back in it.
+        let is_early = |save: &usize| self.saves[*save].0 <= created + AT_ONCE + self.time_set_back;
         let was_seen_before = |save: &usize| self.reads.iter().any(|(_, shown)| shown < save);
         let was_empty = first[field].is_null() || first[field] == DEFAULT_CREW;
         (self.was_only_named || self.typed_in.get(field).is_some_and(|it| self.saves[*it].0 < created + SECOND))
