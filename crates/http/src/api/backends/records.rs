@@ -34,9 +34,9 @@ pub struct Record {
     read_at: Option<String>,
     fields: Vec<RecordField>,
     /// Those of the fields for which the record holds the backend's own form of the task's value, or its default.
-    adjustments: Vec<Difference>,
+    adjustments: Vec<RecordDifference>,
     /// Those that need a person.
-    differences: Vec<Difference>,
+    differences: Vec<RecordDifference>,
     /// Send it as `If-Match` with a choice, so that it is for the differences that you have seen.
     etag: String,
     /// In the answer to a choice: what will come of it.
@@ -63,7 +63,7 @@ pub struct RecordField {
 
 /// What the task has at one place, beside what the backend has there or has asked for. A long text is cut.
 #[derive(Serialize, ToSchema)]
-pub struct Difference {
+pub struct RecordDifference {
     /// In a task's `out_of_step`.
     #[serde(skip_serializing_if = "Option::is_none")]
     backend: Option<String>,
@@ -81,7 +81,7 @@ pub struct DifferingRecord {
     org_id: String,
     task_id: String,
     reference: Option<String>,
-    differences: Vec<Difference>,
+    differences: Vec<RecordDifference>,
     etag: String,
 }
 
@@ -168,7 +168,7 @@ pub async fn differing(
         org_id: task.org_id.to_string(),
         task_id: task.task_id.to_string(),
         reference: pair.reference().map(str::to_owned),
-        differences: pair.differences().into_iter().map(Difference::from).collect(),
+        differences: pair.differences().into_iter().map(RecordDifference::from).collect(),
         etag: pair.etag(),
     })))
 }
@@ -194,7 +194,7 @@ impl From<RecordView<'_>> for Record {
             },
             read_at: pair.read_at().as_ref().map(Timestamp::to_string),
             adjustments: adjusted.collect(),
-            differences: pair.differences().into_iter().map(Difference::from).collect(),
+            differences: pair.differences().into_iter().map(RecordDifference::from).collect(),
             fields: fields.into_iter().map(RecordField::from).collect(),
             etag: pair.etag(),
             effect: None,
@@ -227,7 +227,7 @@ impl From<FieldView<'_>> for RecordField {
     }
 }
 
-impl From<ShownDifference> for Difference {
+impl From<ShownDifference> for RecordDifference {
     fn from(ShownDifference { backend, path, task, record, cause }: ShownDifference) -> Self {
         Self { backend, path, task, record, cause }
     }

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::obstacle::{Obstacle, with_obstacle};
 use crate::api::access::Reader;
-use crate::api::backends::records::Difference;
+use crate::api::backends::records::RecordDifference;
 use crate::api::outlook::{OfferedCommand, WaitingBecause};
 use crate::api::request::{InPath, TaskPath};
 use crate::{Problem, Shared};
@@ -70,7 +70,7 @@ pub struct Attention {
     cause: &'static str,
     remedy: String,
     /// For `out_of_step`, `overruled` and `refused`: the first few places, each with both values.
-    differences: Vec<Difference>,
+    differences: Vec<RecordDifference>,
     /// Rises whenever it has something new to say. Give it to `dismiss`, to clear only what you have seen.
     serial: u64,
     /// `dismiss`, unless the attention would stay because the task cannot go on.
@@ -114,7 +114,7 @@ impl TaskStatus {
             since: attention.since.to_string(),
             cause: attention.code.cause(),
             remedy: attention.remedy(),
-            differences: attention.differences.iter().cloned().map(Difference::from).collect(),
+            differences: attention.differences.iter().cloned().map(RecordDifference::from).collect(),
             serial: attention.serial,
             commands: OfferedCommand::among([("dismiss", dismissal(attention.code))]),
         };

@@ -22,6 +22,7 @@ use crate::sync::party::{HOUR, MINUTE, Millis, SECOND};
 const WORKER_TIME: Millis = 120 * SECOND;
 /// A run that has had so many gets no more, so that it ends even if its wake-ups multiply.
 const MAX_WAKE_UPS: u32 = 30_000;
+const WAKE_UPS_PER_BLOCKED_MINUTE: u32 = 50;
 
 /// The connector's end of the queues and of the network.
 pub struct Outbox {
@@ -101,7 +102,9 @@ fn enqueue(world: &Rc<World>, WakeUp { work, at, .. }: WakeUp) {
     world.record.run().last_woken = Some(work.key());
     let is_spent = {
         let run = world.record.run();
-        run.wake_ups.max(run.polls) > MAX_WAKE_UPS
+        // The schedule wakes what an unexplained rename blocks each minute, which is no multiplying.
+        let while_blocked = (world.deployment.time_unexplained() / MINUTE) as u32 * WAKE_UPS_PER_BLOCKED_MINUTE;
+        run.wake_ups.max(run.polls) > MAX_WAKE_UPS + while_blocked
     };
     if is_spent || world.happens(faults.lost_wake_ups) {
         return world.record.count(Occurrence::LostWakeUp);
