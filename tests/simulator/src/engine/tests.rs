@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 
+use fastrand::Rng;
 use strum::VariantArray;
 
 use super::*;
 
 const RUNS_IN_EACH_HALF: u64 = 150;
-const TRIES_FOR_A_PLANTED_FAULT: u64 = 300;
+const TRIES_FOR_A_PLANTED_FAULT: usize = 300;
 
 /// Also requires that the runs have met everything, so that no part of the script can fall out of use unseen.
 fn play(first: u64) {
@@ -48,6 +49,22 @@ fn each_planted_fault_is_noticed() {
             let outcome = run(*seed, Options { tells_story: false, planted: Some(planted) });
             outcome.violations.iter().any(|(promise, _)| *promise == planted.breaks())
         };
-        assert!((0..TRIES_FOR_A_PLANTED_FAULT).any(|seed| breaks_it(&seed)), "{planted:?} goes unnoticed");
+        let seeds = (0..).filter(|seed| can_show(&Setup::new(&mut Rng::with_seed(*seed)), planted));
+        let tries = seeds.take(TRIES_FOR_A_PLANTED_FAULT).position(|seed| breaks_it(&seed));
+        println!("{planted:?} is noticed after {tries:?} other runs");
+        assert!(tries.is_some(), "{planted:?} goes unnoticed");
+    }
+}
+
+/// No time is spent on a run that lacks what the fault needs.
+fn can_show(setup: &Setup, planted: Planted) -> bool {
+    match (planted, setup.backend) {
+        (Planted::UnconditionalUpdate, habits) => {
+            habits.is_some_and(|it| it.has_etags) && setup.faults.edits_after_reads > 5 && setup.tasks < 9
+        }
+        (Planted::ForgetsDefault, habits) => habits.is_some_and(|it| it.has_default_crew) && setup.is_calm,
+        (Planted::DropsUpdate, _) => setup.is_calm,
+        (Planted::RestoreGoesUnnoticed, habits) => habits.is_none() && setup.restores,
+        (_, habits) => habits.is_none(),
     }
 }

@@ -153,7 +153,7 @@ impl Record {
         let Some((created, first)) = self.saves.get(1) else { return false };
         // That moment is longer if the connector's clock goes back in it.
         let is_early = |save: &usize| self.saves[*save].0 <= created + AT_ONCE + self.time_set_back;
-        let was_seen_before = |save: &usize| self.reads.iter().any(|(_, shown)| shown < save);
+        let was_seen_before = |save: &usize| self.reads.first().is_some_and(|(_, shown)| shown < save);
         let was_empty = first[field].is_null() || first[field] == DEFAULT_CREW;
         (self.was_only_named || self.typed_in.get(field).is_some_and(|it| self.saves[*it].0 < created + SECOND))
             && was_empty
