@@ -77,7 +77,7 @@ fn within<T>(
     let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().expect("it needs no I/O");
     LocalSet::new().block_on(&runtime, async {
         let (world, arrivals) = World::new(seed, options, adjust);
-        let _logs = options.tells_story.then(|| record::copy_warnings(&world.record));
+        record::copy_warnings(&world.record);
         deployment::start(&world, arrivals);
         play(&world).await
     })

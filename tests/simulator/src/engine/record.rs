@@ -1,13 +1,14 @@
 //! What a run leaves behind: its story, what it has met, and the promises that it has broken.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::{Arguments, Display, Write as _};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use equitri_store::Key;
 use tokio::time::Instant;
 use tracing::Level;
-use tracing::subscriber::DefaultGuard;
+use tracing_subscriber::fmt::writer::OptionalWriter;
 
 use crate::sync::party::{HOUR, MINUTE, Millis, SECOND};
 
@@ -149,11 +150,20 @@ impl Record {
     }
 }
 
-/// Puts the connector's warnings and errors in the story, for as long as the guard lives.
-pub fn copy_warnings(record: &Record) -> DefaultGuard {
-    let record = record.clone();
-    let lines = tracing_subscriber::fmt().with_max_level(Level::WARN).without_time().with_target(false);
-    tracing::subscriber::set_default(lines.with_writer(move || record.clone()).finish())
+/// Puts the warnings and errors that the connector logs on this thread in the record's story.
+///
+/// The subscriber is global. With one for each thread, `tracing` can mute a line for all because a thread without a
+/// subscriber was the first to reach it.
+pub fn copy_warnings(record: &Record) {
+    thread_local! {
+        static CURRENT: RefCell<Option<Record>> = const { RefCell::new(None) };
+    }
+    static SUBSCRIBED: Once = Once::new();
+    SUBSCRIBED.call_once(|| {
+        let lines = tracing_subscriber::fmt().with_max_level(Level::WARN).without_time().with_target(false);
+        lines.with_writer(|| OptionalWriter::from(CURRENT.with_borrow(Clone::clone))).init();
+    });
+    CURRENT.set(Some(record.clone()));
 }
 
 impl std::io::Write for Record {
