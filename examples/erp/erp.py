@@ -1,7 +1,7 @@
 """A stand-in for a contractor's ERP. It has its own words and local times, and knows nothing of equitri.
 
-Its API takes OAuth 2.0 client credentials. After every change, also one through the API, it posts the whole order to
-WEBHOOK_URL, signed with WEBHOOK_SECRET. /planner/ORDER stands for its user interface, and needs no token.
+Its API takes OAuth 2.0 client credentials. After every change, also one through the API, it posts the number of the
+order to WEBHOOK_URL, signed with WEBHOOK_SECRET. /planner/ORDER stands for its user interface, and needs no token.
 """
 
 import hashlib
@@ -13,9 +13,10 @@ import secrets
 import threading
 import time
 import urllib.request
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
-from urllib.parse import parse_qs, unquote
+from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 Json = dict[str, Any]
 
@@ -25,18 +26,21 @@ webhooks: queue.Queue[bytes] = queue.Queue()
 
 
 def change(order: Json, fields: Json, author: str) -> Json:
-    """A note with a `ref` that the order has already is not added again."""
     for note in fields.pop("notes", []):
-        number = f"{order['number']}.{len(order['notes']) + 1}"
-        if not any(note.get("ref") in (known["ref"], known["number"]) for known in order["notes"] if "ref" in note):
-            order["notes"].append({"number": number, "ref": note.get("ref"), "by": author, "remark": note["remark"]})
-    order |= fields | {"revision": order["revision"] + 1}
-    webhooks.put(json.dumps({"event": secrets.token_hex(8), "order": order}).encode())
+        order["notes"].append({"number": len(order["notes"]) + 1, "by": author, "internal": False} | note)
+    order |= fields | {"saved": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
+    webhooks.put(json.dumps({"order": order["number"]}).encode())
     return order
 
 
-def answer(method: str, path: list[str], authorization: str, body: bytes) -> tuple[int, Json]:
-    match method, path:
+def search(query: dict[str, list[str]]) -> list[Json]:
+    if "external" in query:
+        return [order for order in orders.values() if order.get("external") == query["external"][0]]
+    return [order for order in orders.values() if order["saved"] >= query["since"][0]]
+
+
+def answer(method: str, url: SplitResult, authorization: str, body: bytes) -> tuple[int, Json]:
+    match method, [unquote(part) for part in url.path.split("/")[1:]]:
         case "POST", ["oauth", "token"]:
             secret = parse_qs(body.decode()).get("client_secret", [""])[0]
             if not hmac.compare_digest(secret.encode(), os.environ["ERP_CLIENT_SECRET"].encode()):
@@ -51,22 +55,24 @@ def answer(method: str, path: list[str], authorization: str, body: bytes) -> tup
             return 401, {"error": "a token is needed"}
         case "POST", ["orders"]:
             number = f"WO-{len(orders) + 1}"
-            orders[number] = {"number": number, "revision": 0, "notes": []}
+            orders[number] = {"number": number, "notes": []}
             return 201, change(orders[number], json.loads(body), "api")
         case "PATCH", ["orders", number] if number in orders:
             return 200, change(orders[number], json.loads(body), "api")
-        case "GET", ["orders", "external", external]:
-            found = [order for order in orders.values() if order.get("external") == external]
-            return (200, found[0]) if found else (404, {})
+        case "POST", ["orders", number, "notes"] if number in orders:
+            return 201, change(orders[number], {"notes": [json.loads(body)]}, "api")["notes"][-1]
+        case "GET", ["orders", number] if number in orders:
+            return 200, orders[number]
+        case "GET", ["orders"]:
+            return 200, {"orders": search(parse_qs(url.query))}
     return 404, {}
 
 
 class Handler(BaseHTTPRequestHandler):
     def handle_any(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        path = [unquote(part) for part in self.path.split("/")[1:]]
         try:
-            status, document = answer(self.command, path, self.headers.get("Authorization", ""), body)
+            status, document = answer(self.command, urlsplit(self.path), self.headers.get("Authorization", ""), body)
         except (ValueError, LookupError, TypeError, AttributeError):
             status, document = 400, {"error": "the body is not an order"}
         content = json.dumps(document).encode()

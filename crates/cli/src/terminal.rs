@@ -30,6 +30,16 @@ pub fn print(text: impl AsRef<[u8]>) -> anyhow::Result<()> {
     }
 }
 
+/// Fails unless the user says yes.
+pub fn confirm(what_follows: &str) -> anyhow::Result<()> {
+    eprint!("{} Go on? [y/N] ", printable(what_follows));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
+    let is_yes = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    anyhow::ensure!(is_yes, "nothing was done: answer yes, or add --yes");
+    Ok(())
+}
+
 /// The control codes, and Unicode's separators and marks of direction.
 fn is_obeyed(character: char) -> bool {
     character.is_control()

@@ -154,6 +154,13 @@ impl Consequences {
                         format!("{} has no agreement: each record that differs there waits for a person", field.name());
                     self.waits(at("fields"), &text);
                 }
+                for (kind, members) in is.members.iter() {
+                    match was.members[kind].as_ref().map(|it| it.declaration == members.declaration) {
+                        None => self.note(at(kind.plural()), "those that are there already stay on their sides"),
+                        Some(false) => self.waits(at(kind.plural()), "each that only one side has waits for a person"),
+                        Some(true) => {}
+                    }
+                }
                 if was.url != is.url {
                     self.note(at("url"), "the stored references are read at the new address");
                 }

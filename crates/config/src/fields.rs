@@ -27,6 +27,14 @@ pub(crate) fn refuse_overlap(table: &Table, fields: &[(&str, &Pointer)]) -> Resu
     Ok(())
 }
 
+/// `false` says that the peer's members have no such field.
+pub(crate) fn optional_place(table: &Table, key: &str, default: &str) -> Result<Option<Pointer>, ConfigError> {
+    match table.entry(key) {
+        Some(_) => table.unless_off(key).map(Entry::read).transpose(),
+        None => Ok(Some(Pointer::new([default]))),
+    }
+}
+
 impl FromEntry for Shape {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
         let table = entry.table(&[
@@ -36,6 +44,8 @@ impl FromEntry for Shape {
             "comments",
             "comment_id",
             "comment_created",
+            "comment_text",
+            "comment_author",
             "attachments",
             "attachment_id",
         ])?;
@@ -50,6 +60,8 @@ impl FromEntry for Shape {
                 created: table.get("comment_created")?.or(default.comments.created),
                 carrier: None,
             },
+            comment_text: table.get("comment_text")?.unwrap_or(default.comment_text),
+            comment_author: optional_place(&table, "comment_author", "author")?,
             attachments: SetShape {
                 path: table.get("attachments")?.unwrap_or(default.attachments.path),
                 id: table.get("attachment_id")?.unwrap_or(default.attachments.id),

@@ -7,8 +7,8 @@ use equitri_protocol::files::{Carrier, FileRules, MAX_FILES};
 use equitri_protocol::{Pointer, SetShape};
 use url::Url;
 
-use crate::fields::refuse_overlap;
-use crate::read::{Entry, SECOND, Table};
+use crate::fields::{optional_place, refuse_overlap};
+use crate::read::{Entry, SECOND};
 use crate::{ConfigError, Downloads};
 
 const KEYS: &[&str] = &[
@@ -99,15 +99,6 @@ impl Files {
             our_url: table.get("our_url")?,
             downloads: Downloads::read(&table)?,
         })
-    }
-}
-
-/// `false` says that the peer's members have no such field.
-fn optional_place(table: &Table, key: &str, default: &str) -> Result<Option<Pointer>, ConfigError> {
-    match table.entry(key) {
-        Some(entry) if entry.flag().is_ok_and(|flag| !flag) => Ok(None),
-        Some(entry) => entry.read().map(Some),
-        None => Ok(Some(Pointer::new([default]))),
     }
 }
 

@@ -127,7 +127,7 @@ impl Config {
 
     /// Compiles the templates and the expressions, of targets and of sources.
     pub fn verify_templates(&self) -> Result<(), ConfigError> {
-        self.sources.values().try_for_each(|source| source.verify(&self.deliveries.templates))?;
+        self.sources.values().try_for_each(|source| source.verify(&self.deliveries))?;
         self.deliveries.verify(&Vec::from_iter(self.sources.values().filter_map(|source| source.template.as_deref())))
     }
 

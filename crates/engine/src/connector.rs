@@ -11,10 +11,13 @@ use equitri_store::{Store, StoreError};
 use equitri_table::Table;
 use equitri_wire::target::{TargetCredentials, bus};
 use equitri_wire::{Auth, Clock, Internet, Network, Peers, Secrets};
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::metrics::Metrics;
 use crate::random::Random;
+
+pub(crate) const ROOM_FOR_FILES: u32 = 64_000_000;
 
 pub struct Connector {
     pub config: Config,
@@ -32,6 +35,8 @@ pub struct Connector {
     pub(crate) has_noted_names: AtomicBool,
     /// When this instance last asked the table for its identity, and what it found stored.
     pub(crate) last_look: Mutex<Option<(Instant, Provenance)>>,
+    /// A permit for each byte of memory that files take on their way to or from a backend.
+    pub(crate) room_for_files: Semaphore,
     files: Option<FileStore>,
 }
 
@@ -95,6 +100,7 @@ impl Connector {
             bus,
             has_noted_names: AtomicBool::default(),
             last_look: Mutex::default(),
+            room_for_files: Semaphore::new(ROOM_FOR_FILES as usize),
             files,
         })
     }

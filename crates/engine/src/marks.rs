@@ -2,11 +2,13 @@
 
 use equitri_config::delivery::Target;
 use equitri_protocol::job::RowOutcome;
-use equitri_protocol::{Id, TaskKey, TaskRecord};
-use equitri_store::backends::DueMark;
+use equitri_protocol::{Effects, Event, Id, OperationState, TaskKey, TaskRecord};
+use equitri_store::backends::{DueMark, PairRecord};
 use equitri_store::{Commit, StoreError};
+use futures::FutureExt;
 
 use crate::connector::Connector;
+use crate::task::OpenTask;
 
 pub(crate) async fn mark(connector: &Connector, task: &TaskKey, backend: &Target) -> Result<(), StoreError> {
     let marking = connector.transact(async |commit| add_mark(connector, task, backend, commit));
@@ -17,15 +19,56 @@ pub(crate) async fn mark(connector: &Connector, task: &TaskKey, backend: &Target
 pub(crate) fn mark_changed_task(
     connector: &Connector,
     (before, after): (&TaskRecord, &TaskRecord),
+    effects: &Effects,
     editor: Option<&Id>,
     commit: &mut Commit,
 ) -> Result<(), StoreError> {
     let outline = |it: &TaskRecord| (it.view.clone(), it.task.is_finished(), it.task.has_had_test_update());
-    if after.view.is_none() || outline(before) == outline(after) {
+    // The planner is told of a write that has not taken, also if that leaves the task as it was, or leaves none.
+    let is_loss =
+        |event: &Event| matches!(event, Event::OperationEnded(it) if it.outcome.state != OperationState::Confirmed);
+    if (after.view.is_none() || outline(before) == outline(after)) && !effects.events.iter().any(is_loss) {
         return Ok(());
     }
     let mut others = live_backends(connector, &after.key).filter(|backend| Some(&backend.name) != editor);
     others.try_for_each(|backend| add_mark(connector, &after.key, backend, commit))
+}
+
+/// For a commit that notes what has become of one of the peer's files.
+pub(crate) fn mark_for_file(connector: &Connector, task: &TaskKey, commit: &mut Commit) -> Result<(), StoreError> {
+    let takes_files = |it: &&Target| it.backend.as_ref().is_some_and(|backend| backend.members.files.is_some());
+    live_backends(connector, task)
+        .filter(takes_files)
+        .try_for_each(|backend| add_mark(connector, task, backend, commit))
+}
+
+/// Has a record that no task holds looked at, in case it is to become one. Gives that task, if it could.
+pub(crate) async fn propose(
+    connector: &Connector,
+    backend: &Target,
+    reference: &str,
+    asked_by: Option<&str>,
+) -> Result<Option<TaskKey>, StoreError> {
+    let new_tasks = backend.backend.as_ref().and_then(|backend| backend.new_tasks.as_ref());
+    let Some((task, link)) = new_tasks.and_then(|it| it.task_of(reference).ok().zip(connector.link(it.link.as_str())))
+    else {
+        return Ok(None);
+    };
+    let proposing = connector.transact(async |commit| {
+        let task = OpenTask::load(connector, link, &task).await?.record;
+        let stored = connector.store.pairs_of(&task.key, backend.name.as_str()).await?.into_iter().next();
+        let mut record = stored.unwrap_or_else(|| PairRecord::blank(&task.key, backend.name.as_str()));
+        let is_free = if record.exists() { record.pair.starts_task() } else { !task.exists() };
+        if !is_free || task.view.is_some() || task.task.erased_at().is_some() {
+            return Ok(None);
+        }
+        if !record.exists() || asked_by.is_some() {
+            record.pair.propose(reference, asked_by, connector.clock.now());
+            commit.put(&mut record)?;
+        }
+        add_mark(connector, &task.key, backend, commit).map(|()| Some(task.key.clone()))
+    });
+    proposing.boxed().await
 }
 
 /// A step of the job that has all records read. It passes over the tasks that are done with.
@@ -82,7 +125,7 @@ pub(crate) fn add_mark(
     commit.force_put(&DueMark { task: task.clone(), backend: backend.name.to_string(), at: connector.clock.now() })
 }
 
-fn live_backends<'a>(connector: &'a Connector, task: &'a TaskKey) -> impl Iterator<Item = &'a Target> {
+pub(crate) fn live_backends<'a>(connector: &'a Connector, task: &'a TaskKey) -> impl Iterator<Item = &'a Target> {
     let backends = connector.config.deliveries.backends().map(|(target, _)| target);
     backends.filter(|it| !it.shadow && it.subscription.serves(connector.config.link_name(&task.link).as_str()))
 }

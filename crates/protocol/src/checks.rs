@@ -48,9 +48,12 @@ impl Policy {
         label(self.shape.task_type.get(document)?)
     }
 
+    pub(crate) fn is_final(&self, status: &str) -> bool {
+        self.final_statuses.iter().any(|last| last.eq_ignore_ascii_case(status))
+    }
+
     pub(crate) fn check_not_final(&self, document: &Value) -> Result<(), Breach> {
-        let is_final = |status: &String| self.final_statuses.iter().any(|last| last.eq_ignore_ascii_case(status));
-        self.status(document).filter(is_final).map_or(Ok(()), |status| Err(Breach::Final(status)))
+        self.status(document).filter(|status| self.is_final(status)).map_or(Ok(()), |status| Err(Breach::Final(status)))
     }
 
     pub(crate) fn check(&self, before: Option<&Value>, after: &Value, steps: Steps) -> Result<(), Breach> {
@@ -78,7 +81,7 @@ impl Policy {
         let (mut seen, mut ways) = (BTreeSet::new(), VecDeque::from([Vec::<String>::new()]));
         while let Some(way) = ways.pop_front() {
             let status = way.last().map_or(from, String::as_str);
-            let is_final = self.final_statuses.iter().any(|last| last.eq_ignore_ascii_case(status));
+            let is_final = self.is_final(status);
             match listed(&self.transitions, status) {
                 _ if is_final => {}
                 Some(next) if !next.iter().any(|status| status.eq_ignore_ascii_case(to)) => {
@@ -97,7 +100,7 @@ impl Policy {
         let mut seen = BTreeSet::new();
         let mut frontier = vec![from.as_str()];
         while let Some(status) = frontier.pop() {
-            let is_final = self.final_statuses.iter().any(|last| last.eq_ignore_ascii_case(status));
+            let is_final = self.is_final(status);
             let next = match listed(&self.transitions, status) {
                 Some(next) => next,
                 None if is_final && status != from => &[],

@@ -109,7 +109,7 @@ pub fn digest(text: &str) -> String {
 }
 
 /// A shorter [`digest`], to tell whether something has changed.
-pub(crate) fn fingerprint(text: &str) -> u64 {
+pub fn fingerprint(text: &str) -> u64 {
     Sha256::digest(text).first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
 }
 

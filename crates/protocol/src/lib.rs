@@ -33,7 +33,7 @@ pub use cursor::Cursor;
 pub use document_ref::DocumentRef;
 pub use event::{Ending, Event, LateDifferences, PeerChange};
 pub use history::{Entry, EntryKind, Trace};
-pub use ids::{Count, Id, IdError, OperationId, TaskKey, digest};
+pub use ids::{Count, Id, IdError, OperationId, TaskKey, digest, fingerprint};
 pub use json::{Compare, canonical, compact_copy, parse_json, same};
 pub use json::{Document, DocumentError, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, Pointer, PointerError};
 pub use lease::Lease;

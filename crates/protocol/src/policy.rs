@@ -79,6 +79,9 @@ pub struct Shape {
     /// The connection that the task is about: `DHid`.
     pub connection: Pointer,
     pub comments: SetShape,
+    /// Within a comment: its words, and the name of whoever wrote them.
+    pub comment_text: Pointer,
+    pub comment_author: Option<Pointer>,
     pub attachments: SetShape,
 }
 
@@ -102,6 +105,8 @@ impl Default for Shape {
             task_type: at("taskType"),
             connection: at("DHid"),
             comments: SetShape { path: at("comments"), id: at("id"), created: Some(at("created")), carrier: None },
+            comment_text: at("text"),
+            comment_author: Some(at("author")),
             attachments: SetShape { path: at("attachments"), id: at("id"), created: None, carrier: None },
         }
     }

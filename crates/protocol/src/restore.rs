@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
+use crate::delivery::Rules;
 
 /// When a stack is given another table, a function that is running goes on with the old one for up to this long.
 const LONGEST_FUNCTION: Duration = Duration::from_secs(120);
@@ -65,6 +66,12 @@ impl Provenance {
     /// Tells the latest restore from any other.
     pub fn latest(&self) -> Option<Timestamp> {
         self.restore.as_ref().map(|restore| restore.noticed)
+    }
+
+    /// From when a backend is sure to show whatever the connector on the lost table has sent it. A record that is read
+    /// sooner could gain our own value afterwards, which would look like a planner's edit.
+    pub fn calls_settle_at(&self, rules: &Rules) -> Option<Timestamp> {
+        self.restore.as_ref().map(|restore| restore.last_call + rules.settle)
     }
 
     pub fn is_settled(&self) -> bool {

@@ -7,7 +7,6 @@ use equitri_table::Key;
 
 pub(crate) const LOG: &str = "log/";
 pub(crate) const EVENT: &str = "event/";
-pub(crate) const NEWS: &str = "news/";
 /// In the partition of a source's messages about one subject.
 pub(crate) const MESSAGE: &str = "message/";
 pub(crate) const PLACE_IN_LINE: &str = "turn/";
@@ -26,7 +25,6 @@ pub enum TaskItem {
     Erasure,
     Log(u64),
     Event(u64),
-    News(u64),
     /// By `SOURCE/SUBJECT`.
     Mirror(String),
     FailedMessages,
@@ -47,7 +45,6 @@ impl TaskItem {
             Self::Erasure => "erasure".to_owned(),
             Self::Log(seq) => format!("{LOG}{seq:010}"),
             Self::Event(seq) => format!("{EVENT}{seq:010}"),
-            Self::News(seq) => format!("{NEWS}{seq:010}"),
             Self::Mirror(subject) => format!("mirror/{subject}"),
             Self::FailedMessages => "failed-messages".to_owned(),
             Self::Pair(backend) => format!("pair/{backend}"),
@@ -56,7 +53,8 @@ impl TaskItem {
         Key::new(partition_of(task), sk)
     }
 
-    /// What a key in a task's partition stands for. `None` for a part of a large body.
+    /// What a key in a task's partition stands for. `None` for a part of a large body, or an item that is only left
+    /// to expire.
     pub fn at(key: &Key) -> Option<Self> {
         let (kind, rest) = key.sk.split_once('/').unwrap_or((&key.sk, ""));
         Some(match kind {
@@ -69,7 +67,6 @@ impl TaskItem {
             "erasure" => Self::Erasure,
             "log" => Self::Log(rest.parse().ok()?),
             "event" => Self::Event(rest.parse().ok()?),
-            "news" => Self::News(rest.parse().ok()?),
             "mirror" => Self::Mirror(rest.to_owned()),
             "failed-messages" => Self::FailedMessages,
             "pair" => Self::Pair(rest.to_owned()),

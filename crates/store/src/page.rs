@@ -27,6 +27,10 @@ pub struct Page<T> {
 }
 
 impl Paging {
+    pub fn newest(limit: usize) -> Self {
+        Self { order: Order::NewestFirst, ..Self::oldest(limit) }
+    }
+
     pub fn oldest(limit: usize) -> Self {
         Self { order: Order::OldestFirst, after: None, limit }
     }

@@ -4,10 +4,10 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use equitri_config::Downloads;
-use equitri_protocol::files::Attachment;
 use equitri_protocol::files::FileFailure::{self, Lasting, Passing};
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
 use reqwest::{Method, Response, StatusCode};
+use serde::de::IgnoredAny;
 use url::{Host, Url};
 
 use crate::body::{read_as_sent, read_body};
@@ -31,19 +31,41 @@ pub struct Downloaded {
 }
 
 impl Downloaded {
-    /// A 200 is no proof that it is the member's file: a login page has one too.
-    pub fn of(self, attachment: &Attachment) -> Result<Self, FileFailure> {
-        let is_page = self.content_type.as_ref().is_some_and(|it| it.starts_with("text/html"));
-        match (attachment.size, self.bytes.len() as u64) {
-            (Some(said), size) if said != size => {
-                Err(Passing(format!("it has {size} bytes, but its member says {said}")))
+    /// A 200 is no proof that it is the file which was listed: a sign-in page has one too, and so do some errors.
+    pub fn expected_as(self, content_type: &str, size: Option<u64>) -> Result<Self, FileFailure> {
+        let cause = match (size, self.bytes.len() as u64) {
+            (Some(said), size) if said != size => format!("it has {size} bytes, but its member says {said}"),
+            (None, 0) => "it is empty".to_owned(),
+            _ => match self.impostor(content_type).filter(|_| size.is_none()) {
+                Some(what) => format!("its host answered with {what}"),
+                None => return Ok(Self { content_type: Some(self.true_type(content_type)), ..self }),
+            },
+        };
+        Err(Passing(cause))
+    }
+
+    /// What has come in place of a file of this type, if it is the sort of thing that stands for an error.
+    fn impostor(&self, expected: &str) -> Option<&'static str> {
+        let has_type = |wanted| self.content_type.as_ref().is_some_and(|it| it.contains(wanted));
+        let is_binary = infer::is_mime_supported(expected) && !expected.starts_with("text/");
+        let is_json = || {
+            self.bytes.trim_ascii_start().starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(&self.bytes).is_ok()
+        };
+        match () {
+            () if expected != "text/html" && (has_type("text/html") || infer::text::is_html(&self.bytes)) => {
+                Some("a web page")
             }
-            (None, 0) => Err(Passing("it is empty".to_owned())),
-            (None, _) if is_page && attachment.content_type != "text/html" => {
-                Err(Passing("its host answered with a web page".to_owned()))
-            }
-            _ => Ok(self),
+            () if is_binary && infer::text::is_xml(&self.bytes) => Some("XML"),
+            () if is_binary && is_json() => Some("JSON"),
+            () => None,
         }
+    }
+
+    /// A phone can save a HEIC as `.jpg`. Of other types the bytes say too little: a `.docx` is a zip file.
+    fn true_type(&self, expected: &str) -> String {
+        let image = infer::get(&self.bytes).filter(|found| found.matcher_type() == infer::MatcherType::Image);
+        let given = Some(expected).filter(|it| *it != "application/octet-stream").or(self.content_type.as_deref());
+        image.map(|found| found.mime_type()).or(given).unwrap_or(expected).to_owned()
     }
 }
 

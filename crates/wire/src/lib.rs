@@ -10,6 +10,7 @@ mod cause;
 mod clock;
 pub mod download;
 mod guard;
+pub mod multipart;
 mod network;
 mod peer;
 mod secrets;

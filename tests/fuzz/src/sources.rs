@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use equitri_config::Config;
-use equitri_protocol::source::{Arrival, Background, Mirror, News, Rank};
-use equitri_protocol::{Document, Pointer, Timestamp, parse_json};
+use equitri_protocol::source::{Background, Mirror, Rank, Replacement};
+use equitri_protocol::{Document, Timestamp, parse_json};
 use serde_json::{Value, json};
 
 use crate::LINK;
@@ -25,13 +25,9 @@ pub fn messages(bytes: &[u8]) {
     static CONFIG: LazyLock<Config> = LazyLock::new(|| Config::parse(&format!("{LINK}{SETTINGS}"), "").unwrap());
     let (templates, policy) = (&CONFIG.deliveries.templates, &CONFIG.links["plain"].policy);
     let task = json!({"status": "NEW", "plan": {"day": 2}, "comments": [{"id": 1, "text": "a"}]});
-    let news = [json!({"plan": {"day": 1}}), task.clone()].into_iter().zip(1..).map(|(task, serial)| {
-        let (at, document, changed) =
-            (Timestamp::from_millis(serial), Document::new(task).unwrap(), vec![Pointer::new(["plan"])]);
-        News { serial, at, document, changed, reverted: Vec::new(), is_first: serial == 1, arrival: Arrival::At(at) }
-    });
-    let news = Vec::from_iter(news);
-    let background = Background { policy, task: &task, news: &news, patience: PATIENCE, cannot_tell: &|_, _| false };
+    let [before, after] = [json!({"plan": {"day": 1}}), task.clone()].map(|task| Document::new(task).unwrap());
+    let replacements = &[Replacement { at: Timestamp::from_millis(1), before, after }];
+    let background = Background { policy, task: &task, replacements, patience: PATIENCE, cannot_tell: &|_, _| false };
 
     let (mut mirror, mut now) = (Mirror::default(), Timestamp::default());
     for body in bytes.split(|byte| *byte == b'\n').filter_map(|line| parse_json(line).ok()) {
@@ -42,7 +38,5 @@ pub fn messages(bytes: &[u8]) {
             mirror.read(&patch.value, &rank, &background);
         }
     }
-    mirror.review(&background, now + PATIENCE);
-    assert_eq!(mirror.due(PATIENCE), None, "a review has left work behind");
     assert_eq!(serde_json::from_str::<Mirror>(&json!(mirror).to_string()).unwrap(), mirror);
 }

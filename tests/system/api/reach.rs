@@ -57,6 +57,7 @@ async fn about_hub(app: &App, route: &str) -> String {
             (_, "{taskId}") => "T1".to_owned(),
             ("targets", "{name}") => "all".to_owned(),
             ("backends", "{name}") | (_, "{backend}") => "tickets".to_owned(),
+            (_, "{reference}") => "1".to_owned(),
             ("sources", "{name}") => "erp".to_owned(),
             ("attachments", "{id}") => "p1".to_owned(),
             ("versions", _) => of_hub("/v1/tasks/hub/ORG/T1/history", "version").await,

@@ -21,6 +21,8 @@ pub struct Erp {
 pub struct Records {
     /// The first has the id 1. One that is null has been deleted.
     pub all: Vec<Value>,
+    /// The bytes of the files of all records. The first has the id 1.
+    pub contents: Vec<Vec<u8>>,
     clock: Clock,
     at_each_save: fn(&mut Value),
     instead: Interception,
@@ -28,8 +30,13 @@ pub struct Records {
 
 impl Erp {
     pub async fn start() -> Self {
-        let records =
-            Records { all: Vec::new(), clock: Clock::default(), at_each_save: |_| {}, instead: Arc::new(|_, _| None) };
+        let records = Records {
+            all: Vec::new(),
+            contents: Vec::new(),
+            clock: Clock::default(),
+            at_each_save: |_| {},
+            instead: Arc::new(|_, _| None),
+        };
         let erp = Self { mock: Mock::start().await, records: Arc::new(records.into()) };
         let shared = erp.records.clone();
         erp.mock.answer(move |request| {
@@ -64,6 +71,11 @@ impl Erp {
         self.records().save(id, values);
     }
 
+    /// The words of the first record's notes.
+    pub fn notes(&self) -> Vec<String> {
+        super::texts(&self.record(1)["notes"], "text")
+    }
+
     /// The bodies of the updates since the requests were last taken.
     pub fn updates(&self) -> Vec<Value> {
         self.take().iter().filter(|request| request.method == "PATCH").map(Received::json).collect()
@@ -77,13 +89,45 @@ impl Records {
         let record = &mut self.all[id - 1];
         values.as_object().unwrap().iter().for_each(|(name, value)| record[name] = value.clone());
         record["updated"] = Timestamp::from_millis(self.clock.now().seconds() * 1000).to_string().into();
+        if record["created"].is_null() {
+            record["created"] = record["updated"].clone();
+        }
         (self.at_each_save)(record);
         record
+    }
+
+    pub fn note(&mut self, id: usize, mut note: Value) -> Value {
+        note["id"] = (100 + self.all[id - 1]["notes"].as_array().map_or(0, Vec::len)).into();
+        self.append(id, "notes", note)
+    }
+
+    pub fn attach(&mut self, id: usize, name: &str, content: &[u8]) -> Value {
+        self.contents.push(content.to_vec());
+        self.append(id, "files", json!({"id": self.contents.len(), "name": name, "size": content.len(), "version": 1}))
+    }
+
+    fn append(&mut self, id: usize, list: &str, member: Value) -> Value {
+        let members = self.all[id - 1][list].as_array().into_iter().flatten().chain([&member]);
+        self.save(id, &json!({list: Vec::from_iter(members)}));
+        member
     }
 
     pub fn answer(&mut self, request: &Received) -> Reply {
         let url = url::Url::parse(&format!("http://erp{}", request.path)).unwrap();
         let parameter = |name| url.query_pairs().find(|(given, _)| given == name).map(|(_, it)| it.into_owned());
+        match (request.method.as_str(), &Vec::from_iter(url.path().split('/').skip(1))[..]) {
+            ("GET", ["orders", id, list]) => {
+                return Reply::json(200, json!({"value": self.all[id.parse::<usize>().unwrap() - 1][list]}));
+            }
+            ("POST", ["orders", id, "notes"]) => {
+                return Reply::json(201, self.note(id.parse().unwrap(), request.json()));
+            }
+            ("POST", ["orders", id, "files"]) => {
+                return Reply::json(201, self.attach(id.parse().unwrap(), &parameter("name").unwrap(), &request.body));
+            }
+            ("GET", ["files", id]) => return Reply::bytes(&self.contents[id.parse::<usize>().unwrap() - 1]),
+            _ => {}
+        }
         let id = url.path().strip_prefix("/orders/").and_then(|id| id.parse::<usize>().ok());
         match (request.method.as_str(), id) {
             (_, Some(id)) if self.all.get(id - 1).is_none_or(Value::is_null) => Reply::status(404),

@@ -1,11 +1,16 @@
 //! Backends. The peer's edits are written on `hub`, and each task of `contractor` has a record in a stand-in.
 
+mod comments;
 mod crossings;
 mod erp;
+mod example;
+mod files;
 mod forms;
 mod identity;
+mod new_tasks;
 mod operating;
 mod polling;
+mod products;
 mod requests;
 mod webhooks;
 
@@ -54,6 +59,31 @@ changed = { request = "GET /orders?since={since}", items = "/value", next = "/ne
 "/planned" = "/day"
 "#;
 
+/// To be appended to [`BACKEND`].
+const COMMENTS: &str = r#"
+[backends.erp.comments]
+list = { request = "GET /orders/{reference}/notes", items = "/value" }
+add = "POST /orders/{reference}/notes"
+author = "/author"
+public = "not item.private"
+"#;
+const FILES: &str = r#"
+[links.hub.files]
+mode = "inline"
+
+[links.contractor.files]
+mode = "inline"
+max_file = "1KB"
+types = ["jpg", "txt"]
+
+[backends.erp.files]
+list = "/files"
+add = "POST /orders/{reference}/files?name={name}"
+download = "GET /files/{id}"
+version = "/version"
+public = "not item.private"
+"#;
+
 struct Site {
     app: App,
     erp: Erp,
@@ -94,6 +124,15 @@ impl Site {
     async fn planner_sets(&self, values: Value) {
         self.erp.save(1, &values);
         self.advance(150).await;
+    }
+
+    async fn peer_says(&self, text: &str) {
+        let comment = json!({"id": format!("c{}", self.peers_comments().await.len()), "text": text, "author": "Noor"});
+        self.peer_sets(json!({"comments": [comment]})).await;
+    }
+
+    async fn peers_comments(&self) -> Vec<String> {
+        texts(&self.task(THEIRS).await["comments"], "text")
     }
 
     async fn record(&self) -> Value {
@@ -145,6 +184,11 @@ fn with_settings(lines: &str) -> String {
 /// [`BACKEND`] without the line that has this key.
 fn without(key: &str) -> String {
     String::from_iter(BACKEND.split_inclusive('\n').filter(|line| !line.starts_with(&format!("{key} = "))))
+}
+
+/// That member of each element of a list, which may be missing.
+fn texts(list: &Value, member: &str) -> Vec<String> {
+    list.as_array().into_iter().flatten().map(|it| it[member].as_str().unwrap().to_owned()).collect()
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::json;
 
-use super::{BACKEND, OURS, Site, THEIRS};
+use super::{BACKEND, COMMENTS, FILES, OURS, Site, THEIRS};
 use crate::harness::Reply;
 use crate::operate::{Shell, shows};
 
@@ -71,21 +71,42 @@ async fn the_command_line_shows_the_differences_and_settles_one_or_all() {
 
 #[tokio::test]
 async fn a_trial_says_what_the_backend_keeps_changes_and_ignores() {
-    let site = Site::start(BACKEND).await;
+    let site = Site::start(&format!("{BACKEND}{COMMENTS}{FILES}")).await;
     let shell = Shell::at(&site.url);
-    shows(&shell.ok("backends try erp").await, &["ok find finds the record by our key", "ok changed lists the record"]);
+    assert!(shell.error("backends try erp").await.contains("--yes") && site.erp.records().all.is_empty());
+    shows(
+        &shell.ok("backends try erp --yes").await,
+        &[
+            "ok find finds the record by our key",
+            "ok changed lists the record",
+            "ok /remark keeps 2000 characters",
+            "ok /status CANCELLED, sent as \"Void\", is kept",
+            "ok comments ours is added",
+            "ok files ours is downloaded whole",
+            "warn comments `public` asks for item.private",
+        ],
+    );
 
     site.erp.at_each_save(|record| {
         record["text"] = record["text"].as_str().map(|text| &text[..20]).into();
         record["crew"] = "pool".into();
+        if record["state"] == "Scheduled" {
+            record["state"] = "Assigned".into();
+        }
     });
     site.erp.intercept(|request, records| {
         request.path.contains("external").then(|| Reply::json(200, json!({"value": records.all})))
     });
-    let ran = shell.run("backends try erp").await;
+    let ran = shell.run("backends try erp --yes").await;
     shows(
         &ran.out,
-        &["warn find also gives records with other keys", "warn /remark /text cuts", "fail /crew was sent as"],
+        &[
+            "warn find also gives records with other keys",
+            "warn /remark /text cuts",
+            "fail /crew was sent as",
+            "keeps 20 of 2000",
+            r#"advances = { "Scheduled" = ["Assigned"] }"#,
+        ],
     );
     assert_eq!(ran.code, 1);
 }

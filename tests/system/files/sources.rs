@@ -65,18 +65,25 @@ async fn its_files_are_attached_once_and_before_the_status_that_closes_the_task(
 }
 
 #[tokio::test]
-async fn a_file_that_cannot_be_had_fails_its_message_with_the_cause() {
+async fn a_bad_file_fails_alone_and_can_be_retried() {
     let ((site, erp), other) = (start().await, Mock::start().await);
-    let refused = post(&site, "DELIVERED", json!([{"id": 1, "url": format!("{}/x", other.url)}])).await;
-    assert!(refused["state"] == "failed" && refused.to_string().contains("private address"), "{refused}");
-    let waiting = post(&site, "DELIVERED", json!([{"id": 1, "url": format!("{}/files/down", erp.url)}])).await;
+    let urls = [format!("{}/x", other.url), format!("{}/files/down", erp.url), format!("{}/files/one", erp.url)];
+    let photos = Vec::from_iter(urls.iter().zip(1..).map(|(url, id)| json!({"id": id, "url": url})));
+    let waiting = post(&site, "PLANNED", json!(photos)).await;
     assert!(waiting["state"] == "pending" && waiting.to_string().contains("503"), "{waiting}");
-    assert_eq!((site.us.task(TASK).await, other.received().len()), (json!({"status": "NEW"}), 0));
 
-    erp.answer(|_| Reply(b"photo".to_vec().into_response()));
-    site.us.advance(120).await;
+    site.us.advance(20).await;
+    let path = format!("/v1/sources/erp/messages/{}", waiting["id"].as_str().unwrap());
+    let failed = site.us.get(&path).await.ok();
+    assert!(failed["state"] == "failed" && failed.to_string().contains("private address"), "{failed}");
     assert_eq!(
         (site.states().await, &site.us.task(TASK).await["status"]),
-        (vec!["1: stored".to_owned()], &json!("DELIVERED"))
+        (vec!["3: stored".to_owned()], &json!("PLANNED"))
     );
+    assert_eq!((site.us.attention(TASK).await, other.received().len()), (vec!["source_failed".to_owned()], 0));
+
+    erp.answer(|_| Reply(b"photo".to_vec().into_response()));
+    site.us.post(&format!("{path}/retry"), "").await.ok();
+    site.us.idle().await;
+    assert_eq!(site.states().await, ["3: stored", "2: stored"]);
 }

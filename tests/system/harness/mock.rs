@@ -125,6 +125,10 @@ impl Reply {
         )
     }
 
+    pub fn bytes(content: &[u8]) -> Self {
+        Self(content.to_vec().into_response())
+    }
+
     /// The connection is closed before any answer is sent.
     pub fn reset() -> Self {
         let broken = futures::stream::iter([Err::<Bytes, _>(std::io::Error::other("reset"))]);

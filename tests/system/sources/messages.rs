@@ -26,54 +26,56 @@ async fn a_message_becomes_one_write_and_what_it_lacks_is_left_alone() {
 }
 
 #[tokio::test]
-async fn a_whole_record_or_a_late_echo_sets_back_nothing_of_the_peer() {
+async fn a_value_that_the_peer_has_replaced_is_reported_once_and_the_rest_is_written() {
     let site = Site::with_order("").await;
     site.peer_changes(json!({"window": "noon"})).await;
-    site.peer_changes(json!({"window": "late"})).await;
-    site.erp.take();
-    site.hook(json!({"state": "Scheduled", "window": "early"})).await;
-    for window in ["noon", "late"] {
-        assert_eq!(site.hook(json!({"state": "Scheduled", "window": window})).await["state"], "ignored");
-    }
-    site.advance(1000).await;
-    assert_eq!(site.task(THEIRS).await, json!({"status": "PLANNED", "window": "late"}));
-    assert!(site.erp.take().is_empty() && site.attention(OURS).await.is_empty());
-
-    // Its echo has come, so the same value is now the backend's own choice.
-    site.hook(json!({"state": "Scheduled", "window": "noon"})).await;
-    assert_eq!(site.task(THEIRS).await["window"], "noon");
-}
-
-#[tokio::test]
-async fn where_both_sides_changed_a_value_the_peer_wins_and_the_backend_is_set_right() {
-    let site = Site::with_order("").await;
-    site.post("/v1/targets/updates/pause", "").await.ok();
-    site.peer_changes(json!({"window": "noon"})).await;
-    let outcome = site.outcome(&site.hook(json!({"window": "late", "noteId": 7, "note": "Moved"})).await).await;
-    assert_eq!(outcome["state"], "overruled");
-    assert_eq!(outcome["differences"], json!([{"path": "/window", "ours": "late", "theirs": "noon"}]));
-    assert_eq!(
-        site.task(THEIRS).await,
-        json!({"status": "NEW", "window": "noon", "comments": [{"id": 7, "text": "Moved"}]})
-    );
+    let message = site.hook(json!({"state": "Scheduled", "window": "early", "noteId": 7, "note": "Moved"})).await;
+    assert_eq!(site.outcome(&message).await["state"], "confirmed");
+    let task = json!({"status": "PLANNED", "window": "noon", "comments": [{"id": 7, "text": "Moved"}]});
+    assert_eq!(site.task(THEIRS).await, task);
     assert_eq!(site.attention(OURS).await, ["overruled"]);
 
-    site.post("/v1/targets/updates/resume", "").await.ok();
-    site.advance(30).await;
-    let last = site.erp.take().pop().unwrap().json();
-    assert_eq!((&last["type"], &last["data"]["changed"]), (&json!("task.reverted"), &json!(["/window"])));
-    assert_eq!(last["data"]["task"]["window"], "noon");
+    assert_eq!(site.hook(json!({"state": "Scheduled", "window": "early"})).await["state"], "ignored");
+    let operations = site.list(&format!("/v1/tasks/{OURS}/operations")).await;
+    let lost = Vec::from_iter(operations.iter().filter(|it| it["state"] == "overruled").map(|it| &it["differences"]));
+    assert_eq!(json!(lost), json!([[{"path": "/window", "ours": "early", "theirs": "noon"}]]));
+
+    // Once the sender has shown the task's value, an earlier one is its own choice.
+    site.hook(json!({"window": "noon"})).await;
+    site.hook(json!({"window": "early"})).await;
+    assert_eq!(site.task(THEIRS).await["window"], "early");
 }
 
 #[tokio::test]
-async fn a_value_that_was_taken_for_an_echo_and_stays_is_reported() {
+async fn a_sender_that_repeats_itself_sets_nothing_back_and_can_undo_its_own_edit() {
+    let site = Site::with_order("").await;
+    for window in ["noon", "late", "early"] {
+        site.hook(json!({"window": window})).await;
+        assert_eq!(site.task(THEIRS).await["window"], window);
+    }
+    site.peer_changes(json!({"window": "dusk"})).await;
+    assert_eq!(site.hook(json!({"window": "early"})).await["state"], "ignored");
+    assert_eq!((&site.task(THEIRS).await["window"], site.attention(OURS).await), (&json!("dusk"), vec![]));
+}
+
+#[tokio::test]
+async fn a_form_of_the_tasks_value_is_passed_over() {
+    let site = Site::with_order("").await;
+    let window = "Enter by the back door. Do not drill & mind the dog";
+    site.peer_changes(json!({"window": window})).await;
+    for form in ["Enter by the back door.", "<p>ENTER BY THE BACK DOOR. DO NOT DRILL &amp; MIND THE DOG</p>"] {
+        assert_eq!(site.hook(json!({"window": form})).await["state"], "ignored");
+    }
+    assert_eq!((&site.task(THEIRS).await["window"], site.attention(OURS).await), (&json!(window), vec![]));
+}
+
+#[tokio::test]
+async fn the_version_from_which_the_order_was_made_is_known_after_the_history_has_expired() {
     let site = Site::with_order("").await;
     site.peer_changes(json!({"window": "noon"})).await;
-    assert_eq!(site.hook(json!({"window": "early"})).await["state"], "ignored");
-    site.advance(1000).await;
-    let operations = site.list(&format!("/v1/tasks/{OURS}/operations")).await;
-    assert_eq!(operations.len(), 1);
-    assert_eq!(operations[0]["differences"], json!([{"path": "/window", "ours": "early", "theirs": "noon"}]));
+    site.advance(40 * 24 * 3600).await;
+    site.advance(60).await;
+    assert_eq!(site.outcome(&site.hook(json!({"window": "early"})).await).await["state"], "overruled");
 }
 
 #[tokio::test]
@@ -141,20 +143,6 @@ async fn the_same_message_at_once_is_stored_once() {
     site.advance(30).await;
     assert_eq!(ids.len(), 1);
     assert_eq!(site.task(THEIRS).await["comments"], json!([{"text": "Called"}]));
-}
-
-#[tokio::test]
-async fn an_edit_back_to_an_earlier_value_that_a_delivery_has_replaced_is_reported() {
-    let site = Site::with_order("order = 'body.revision'").await;
-    site.peer_changes(json!({"window": "noon"})).await;
-    site.peer_changes(json!({"window": "late"})).await;
-    for (revision, window) in [(1, "early"), (2, "noon"), (4, "late"), (3, "early")] {
-        assert_eq!(site.hook(json!({"revision": revision, "window": window})).await["state"], "ignored");
-    }
-    site.advance(1000).await;
-    let operations = site.list(&format!("/v1/tasks/{OURS}/operations")).await;
-    assert_eq!(operations.len(), 1);
-    assert_eq!(operations[0]["differences"], json!([{"path": "/window", "ours": "early", "theirs": "late"}]));
 }
 
 #[tokio::test]

@@ -1,6 +1,5 @@
 //! The backend's own webhooks. The peer's edits are written on `hub`, and the source writes on `contractor`.
 
-mod example;
 mod messages;
 mod targets;
 mod verification;
@@ -30,12 +29,6 @@ links = ["contractor"]
 url = "{ERP}/orders"
 key = "{taskId}"
 on_unknown = "manual"
-
-[targets.updates]
-events = ["task.updated", "task.reverted"]
-links = ["contractor"]
-after = "orders"
-url = "{ERP}/orders/{reference}"
 
 [sources.erp]
 verify = { token = "plain:hook" }

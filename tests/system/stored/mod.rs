@@ -20,7 +20,7 @@ use equitri_protocol::{Pending, TaskRecord};
 use equitri_store::files::InventoryRecord;
 use equitri_store::formats::{self, FORMAT};
 use equitri_store::health::HealthRecord;
-use equitri_store::sources::{FailedMessages, FirstSeen, MessageRecord, MirrorRecord, NewsRecord, PlaceInLine};
+use equitri_store::sources::{FailedMessages, FirstSeen, MessageRecord, MirrorRecord, PlaceInLine};
 use equitri_store::tasks::{LogRecord, OperationRecord};
 use equitri_wire::Clock;
 use reqwest::Method;
@@ -191,6 +191,9 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
                 assert!(holds(&as_link_of_format_2(&upgraded), &stored), "{fixture}: {stored}");
                 stored = json!(upgraded);
             }
+            if kind == "mirror" {
+                drop_what_was_about_echoes(&mut stored["mirror"]);
+            }
             let (again, stored) = match kind.as_str() {
                 "task" => (rewritten::<TaskRecord>(&stored), &stored),
                 "pending" | "~spill" => (rewritten::<Pending>(&stored["pending"]), &stored["pending"]),
@@ -205,7 +208,6 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
                 "mirror" => (rewritten::<MirrorRecord>(&stored), &stored),
                 "turn" => (rewritten::<PlaceInLine>(&stored), &stored),
                 "failed-messages" => (rewritten::<FailedMessages>(&stored), &stored),
-                "news" => (rewritten::<NewsRecord>(&stored), &stored),
                 "log" => (rewritten::<LogRecord>(&stored), &stored),
                 "erasure" => (rewritten::<Erasure>(&stored), &stored),
                 "plan" => (rewritten::<IndexPlan>(&stored), &stored),
@@ -216,9 +218,9 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
             kinds.insert(kind);
         }
         let expected = match fixture {
-            Fixture { is_full: true, .. } => 19,
+            Fixture { is_full: true, .. } => 18,
             Fixture { format: 1, .. } => 9,
-            _ => 17,
+            _ => 16,
         };
         assert_eq!(kinds.len(), expected, "{fixture}: {kinds:?}");
     }
@@ -228,6 +230,14 @@ fn as_link_of_format_2(record: &HealthRecord) -> Value {
     let mut link = json!(record.health);
     (link["name"], link["failing"]) = (json!(record)["link"].take(), link["failure"].take());
     link
+}
+
+/// A doubt becomes a report, which `unfinished` tests. The rest only served to tell echoes.
+fn drop_what_was_about_echoes(mirror: &mut Value) {
+    mirror.as_object_mut().unwrap().retain(|name, _| !["trail", "own_members"].contains(&name.as_str()));
+    for field in mirror["fields"].as_object_mut().unwrap().values_mut() {
+        field.as_object_mut().unwrap().retain(|name, _| !["edit", "echoed", "knows", "doubt"].contains(&name.as_str()));
+    }
 }
 
 /// Format 1 gave each task the fields of both roles. Those of the other role never held anything.

@@ -128,6 +128,7 @@ impl State {
             }
             "lookup" if orders.iter().any(|key| key == id) => Reply::json(200, order),
             "lookup" => Reply::status(404),
+            "record" => Reply::json(200, json!({"id": id, "window": "Friday"})),
             _ => Reply::status(204),
         };
         trouble.is_none().then_some(reply)

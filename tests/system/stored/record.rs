@@ -63,7 +63,9 @@ async fn the_current_format() {
     answers.extend(answers_to(&resting, [paths(), unfinished::record::paths()].concat()).await);
 
     let account = Account { at: clock.now(), answers, keyed, pending, feed_cursor, outside: outside.knowledge() };
-    let items: String = table::scan(table.url()).await.iter().map(|item| item.to_string() + "\n").collect();
+    // With the table's own id in it, each copy would be a restored table.
+    let items = table::scan(table.url()).await.into_iter().filter(|item| table::sort_key(item) != "provenance");
+    let items: String = items.map(|item| item.to_string() + "\n").collect();
     fs::create_dir_all(&dir).unwrap();
     fs::write(dir.join("items.jsonl"), items).unwrap();
     fs::write(dir.join("account.json"), json!(account).to_string() + "\n").unwrap();

@@ -26,7 +26,8 @@ pub(super) async fn examine(config: &Config, declared: (&Target, &Backend), secr
             }
             Grade::Fail => Diagnosis::failed(message, mend),
         };
-        diagnosis.about(format!("{}.records.{subject}", declared.0.section()))
+        let section = if subject.contains('.') { "" } else { "records." };
+        diagnosis.about(format!("{}.{section}{subject}", declared.0.section()))
     };
     found.into_iter().map(finding).collect()
 }

@@ -5,6 +5,7 @@ use std::slice;
 
 use anyhow::{Context, Result, anyhow};
 use equitri_config::Config;
+use equitri_config::backend::profile::{self, Profile};
 use equitri_protocol::{Id, parse_json};
 use serde_json::{Value, json};
 
@@ -15,6 +16,8 @@ use super::layout::{Field, details, members, section, table, text};
 use super::task_arguments::Task;
 use super::{Report, jobs};
 use crate::doctor;
+use crate::init::profile_names;
+use crate::terminal::confirm;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -33,6 +36,20 @@ pub enum Command {
         /// A task as JSON, to make the record from. Made-up values fill the fields that it lacks
         #[arg(long, value_name = "FILE")]
         task: Option<PathBuf>,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Print a built-in profile, to copy and change; or list them
+    Profile {
+        #[arg(value_parser = profile_names())]
+        name: Option<String>,
+    },
+    /// Make a task from each of these records, although it is older than `new_tasks`. Exit with 1 if one is refused
+    Take {
+        name: Id,
+        #[arg(required = true)]
+        references: Vec<String>,
     },
     /// Make a record for each open task that has none
     Backfill {
@@ -74,7 +91,7 @@ pub struct Choice {
     /// Whose value both sides get
     #[arg(long, value_parser = ["task", "record"])]
     keep: String,
-    /// Only for this field, as the differences name it. It can be given several times
+    /// Only for this field, comment or file, as the record names it. It can be given several times
     #[arg(long = "path", value_name = "PATH")]
     paths: Vec<String>,
 }
@@ -97,10 +114,12 @@ const RECORD: &[Field] = &[
     Field("reference", Member("reference")),
     Field("state", Member("state")),
     Field("last read", Time("readAt")),
+    Field("comments", Member("comments")),
+    Field("files", Member("files")),
     Field(
         "trouble",
         Made(|it| {
-            members(&it["differences"]).iter().filter(|it| it["path"] == "").map(|it| text(&it["cause"])).collect()
+            members(&it["differences"]).iter().filter(|it| is_about_whole(it)).map(|it| text(&it["cause"])).collect()
         }),
     ),
     Field("effect", Member("effect")),
@@ -110,6 +129,12 @@ const FIELDS: &[Field] = &[
     Field("state", Member("state")),
     Field("task has", Made(|it| it["task"].to_string())),
     Field("record has", Made(|it| it["record"].to_string())),
+    Field("cause", Member("cause")),
+];
+const UNPAIRED: &[Field] = &[
+    Field("on one side", Member("path")),
+    Field("state", Member("state")),
+    Field("is", Member("label")),
     Field("cause", Member("cause")),
 ];
 const DIFFERENCES: &[Field] = &[
@@ -122,8 +147,15 @@ const DIFFERENCES: &[Field] = &[
 ];
 
 pub async fn run(url: &str, command: Command) -> Result<Report> {
-    if let Command::Try { name, config: Some(config), task } = &command {
-        return Ok(trial(doctor::round_trip(&Config::load(config)?, name, &sample(task.as_deref())?).await?));
+    if let Command::Try { name, yes: false, .. } = &command {
+        confirm(&format!("This makes a test record in {name}, with a comment and a file. The record stays there."))?;
+    }
+    match &command {
+        Command::Try { name, config: Some(config), task, .. } => {
+            return Ok(trial(doctor::round_trip(&Config::load(config)?, name, &sample(task.as_deref())?).await?));
+        }
+        Command::Profile { name } => return Ok(profiles(name.as_deref())),
+        _ => {}
     }
     let client = &Client::new(url)?;
     match command {
@@ -142,6 +174,8 @@ pub async fn run(url: &str, command: Command) -> Result<Report> {
             }))
         }
         Command::Resolve { name, choice } => resolve_all(client, &name, &choice).await,
+        Command::Take { name, references } => take(client, &name, &references).await,
+        Command::Profile { .. } => unreachable!("it needs no client"),
     }
 }
 
@@ -175,6 +209,36 @@ async fn resolve_all(client: &Client, backend: &Id, choice: &Choice) -> Result<R
     Ok(Report::new(json!({"settled": settled, "failures": failures}), |_| lines).failing_with(failure))
 }
 
+async fn take(client: &Client, backend: &Id, references: &[String]) -> Result<Report> {
+    let (mut tasks, mut failures, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+    for reference in references {
+        match client.post(&["backends", backend.as_str(), "records", reference, "take"], None).await {
+            Ok(task) => {
+                lines.push(format!("{reference} becomes {}", Source::Task.of(&task)));
+                tasks.push(task);
+            }
+            Err(error) => failures.push(format!("{reference} was not taken: {error:#}")),
+        }
+    }
+    let failure = (!failures.is_empty()).then(|| anyhow!("{} of the records were not taken", failures.len()));
+    lines.extend(failures.clone());
+    Ok(Report::new(json!({"tasks": tasks, "failures": failures}), |_| lines).failing_with(failure))
+}
+
+fn profiles(name: Option<&str>) -> Report {
+    match name.and_then(profile::named) {
+        Some(Profile { name, text, .. }) => {
+            Report::new(json!({"name": name, "text": text}), |_| text.lines().map(str::to_owned).collect())
+        }
+        None => {
+            let summary = |it: &Profile| it.text.lines().next().unwrap_or_default().trim_start_matches("# ").to_owned();
+            let all = Vec::from_iter(profile::BUILT_IN.iter().map(|it| json!({"name": it.name, "for": summary(it)})));
+            let columns = [Field("profile", Member("name")), Field("for", Member("for"))];
+            Report::new(json!({"items": all}), |_| table(&all, &columns))
+        }
+    }
+}
+
 impl Choice {
     fn body(&self) -> Value {
         json!({"keep": self.keep, "paths": Some(&self.paths).filter(|paths| !paths.is_empty())})
@@ -183,13 +247,19 @@ impl Choice {
 
 fn records(records: &[Value]) -> Vec<String> {
     let lines = |record: &Value| {
-        [vec![String::new()], details(record, RECORD), section(members(&record["fields"]), FIELDS)].concat()
+        let (fields, unpaired) = (members(&record["fields"]), members(&record["unpaired"]));
+        [vec![String::new()], details(record, RECORD), section(fields, FIELDS), section(unpaired, UNPAIRED)].concat()
     };
     if records.is_empty() {
         vec!["No backend serves its link.".to_owned()]
     } else {
         records.iter().flat_map(lines).skip(1).collect()
     }
+}
+
+/// Whether it is trouble with the record, or with one of its lists.
+fn is_about_whole(difference: &Value) -> bool {
+    ["", "comments", "files"].contains(&difference["path"].as_str().unwrap_or_default())
 }
 
 /// One for each difference, with the record's own members beside it.

@@ -18,6 +18,12 @@ impl Expression {
         &self.code
     }
 
+    /// The members that it names of one of its values, such as `state` in `record.state`. It compiles nothing.
+    pub(crate) fn members_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let paths = self.code.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
+        paths.filter_map(move |path| path.strip_prefix(name)?.strip_prefix('.')?.split('.').next())
+    }
+
     /// Null if it names something that is missing. The error is a sentence that names the setting.
     pub fn value(&self, templates: &Templates, context: &Context) -> Result<Value, String> {
         let value = self.evaluate(templates, context).and_then(|value| template_value::unwrap(&value));

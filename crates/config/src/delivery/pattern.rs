@@ -13,6 +13,8 @@ use crate::read::{Entry, suggest};
 use crate::wire::ESCAPED;
 
 const MAX_FIELD_CHARS: usize = 128;
+/// The names in a backend's requests whose members can be named, as in `{item.uuid}`.
+const OBJECTS: [&str; 3] = ["task", "item", "answer"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pattern(Vec<Part>);
@@ -157,7 +159,7 @@ impl Pattern {
                     }
                     None => (format!("uses the unknown `{name}`"), "add it under the backend's `variables`".to_owned()),
                 },
-                Some(("task", _)) if names.contains(&"task") => continue,
+                Some((whole, _)) if OBJECTS.contains(&whole) && names.contains(&whole) => continue,
                 None if names.contains(&name.as_str()) && name != "task" => continue,
                 _ => ("has a placeholder that is not known here".to_owned(), suggest(name, names)),
             };

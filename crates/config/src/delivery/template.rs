@@ -183,7 +183,7 @@ impl Templates {
         for path in template.undeclared_variables(true).iter().collect::<std::collections::BTreeSet<_>>() {
             match path.split('.').collect::<Vec<_>>()[..] {
                 ["variables", variable, ..] if !variables.contains(&variable) => {
-                    return Err(place.error(format!("uses the unknown `{path}`"), "add it under [variables]"));
+                    return Err(place.error(format!("uses the unknown `{path}`"), "add it under `variables`"));
                 }
                 [root, ..] if !names.contains(&root) && environment.globals().all(|(global, _)| global != root) => {
                     return Err(place.error(format!("uses the unknown `{root}`"), suggest(root, names)));

@@ -15,6 +15,8 @@ pub(crate) struct Entry<'a> {
     pub place: Place,
     source: &'a ConfigText<'a>,
     value: &'a DeValue<'a>,
+    /// A table that has this one's defaults, as a profile has those of its backend.
+    beneath: Option<Box<Self>>,
 }
 
 /// A type that one setting can hold.
@@ -24,7 +26,14 @@ pub(crate) trait FromEntry: Sized {
 
 impl<'a> Entry<'a> {
     pub fn root(source: &'a ConfigText<'a>, document: &'a DeValue<'a>) -> Self {
-        Self { place: Place::file(&source.file), source, value: document }
+        Self { place: Place::file(&source.file), source, value: document, beneath: None }
+    }
+
+    /// This table, with the members of the other that it lacks. Tables within both are merged in the same way.
+    pub fn over(mut self, defaults: Self) -> Self {
+        let are_tables = self.value.is_table() && defaults.value.is_table();
+        self.beneath = are_tables.then(|| Box::new(defaults));
+        self
     }
 
     pub fn read<T: FromEntry>(&self) -> Result<T, ConfigError> {
@@ -95,7 +104,12 @@ impl<'a> Entry<'a> {
             let text: &str = name.get_ref();
             (text, self.inner(self.key_of(text), name.span().start, value.get_ref()))
         });
-        Ok(entries.collect())
+        let mut defaults = self.beneath.as_ref().map_or(Ok(Vec::new()), |beneath| beneath.members())?;
+        let merged = Vec::from_iter(entries.map(|(name, entry)| {
+            let default = defaults.extract_if(.., |(known, _)| *known == name).next();
+            (name, default.into_iter().fold(entry, |entry, (_, default)| entry.over(default)))
+        }));
+        Ok([merged, defaults].concat())
     }
 
     fn key_of(&self, name: &str) -> String {
@@ -105,7 +119,7 @@ impl<'a> Entry<'a> {
 
     fn inner(&self, key: String, offset: usize, value: &'a DeValue<'a>) -> Self {
         let place = Place { file: self.place.file.clone(), line: Some(self.source.line(offset)), key };
-        Self { place, source: self.source, value }
+        Self { place, source: self.source, value, beneath: None }
     }
 
     fn wrong_type(&self, wanted: &str, mend: &str) -> ConfigError {

@@ -44,6 +44,18 @@ impl<'a> Table<'a> {
         self.members.iter().find(|(name, _)| *name == key).map(|(_, entry)| entry)
     }
 
+    /// Adds the members of another table that this one lacks.
+    pub fn or(mut self, defaults: Self) -> Self {
+        let lacking = Vec::from_iter(defaults.members.into_iter().filter(|(name, _)| self.entry(name).is_none()));
+        self.members.extend(lacking);
+        self
+    }
+
+    /// `None` also for `false`, by which a user turns off a section that a profile has.
+    pub fn unless_off(&self, key: &str) -> Option<&Entry<'a>> {
+        self.entry(key).filter(|entry| !matches!(entry.flag(), Ok(false)))
+    }
+
     pub fn get<T: FromEntry>(&self, key: &str) -> Result<Option<T>, ConfigError> {
         self.get_with(key, Entry::read)
     }

@@ -9,9 +9,9 @@ use serde_json::{Map, Value};
 
 pub use verification::{Hmac, HmacAlgorithm, SignatureEncoding, TokenAt, Verification};
 
-use crate::delivery::{Context, Deliveries, Expression, MESSAGE_NAMES, Templates, one_of};
+use crate::delivery::{Context, Deliveries, Expression, MESSAGE_NAMES, Target, Templates, one_of};
 use crate::read::{DAY, Entry, MINUTE, SECOND};
-use crate::{ConfigError, Downloads};
+use crate::{ConfigError, Downloads, Place};
 
 /// The settings that only a source with a template has a use for.
 const TEMPLATE_KEYS: [&str; 5] = ["id", "order", "patience", "download_as", "allowed_addresses"];
@@ -34,12 +34,13 @@ pub struct Source {
     pub template: Option<String>,
     /// The parameter of the URL that a sender wants echoed before it sends any message.
     pub echo: Option<String>,
-    /// How long a message waits for its task, and how long the backend may take to show a delivery. Default 15 min.
+    /// How long a message waits for its task, and how long its write may take to come back from the master. Default 15 min.
     pub patience: Duration,
     /// The target whose credentials a download of a file carries, if it is from that target's origin. Default: the one
     /// by whose reference the task is found.
     pub download_as: Option<String>,
     pub downloads: Downloads,
+    place: Place,
 }
 
 #[derive(Debug)]
@@ -87,6 +88,7 @@ impl Source {
                 TaskFinder::ByIds { .. } => None,
             }),
             downloads: Downloads::read(&table)?,
+            place: entry.place.clone(),
             name: name.clone(),
             formerly: table.get("formerly")?.unwrap_or_default(),
             verify: table.require("verify", r#"{ token = "env:NAME" }"#)?,
@@ -100,13 +102,40 @@ impl Source {
         })
     }
 
-    pub(crate) fn verify(&self, templates: &Templates) -> Result<(), ConfigError> {
+    pub(crate) fn verify(&self, deliveries: &Deliveries) -> Result<(), ConfigError> {
+        self.refuse_echoes(deliveries)?;
+        let templates = &deliveries.templates;
         let task = match &self.task {
             TaskFinder::ByReference { reference, .. } => vec![reference],
             TaskFinder::ByIds { org_id, task_id, .. } => vec![org_id, task_id],
         };
         let mut all = [&self.id, &self.order, &self.when].into_iter().flatten().chain(task);
         all.try_for_each(|expression| expression.verify(templates, MESSAGE_NAMES))
+    }
+
+    /// Nothing in a message tells a planner's edit from what the sender has made of our own update.
+    fn refuse_echoes(&self, deliveries: &Deliveries) -> Result<(), ConfigError> {
+        let (TaskFinder::ByReference { target: action, .. }, Some(_)) = (&self.task, &self.template) else {
+            return Ok(());
+        };
+        let updates_its_order = |target: &&Target| {
+            let before = deliveries.predecessors(target).next().filter(|it| it.subscription.for_each.is_none());
+            let sends_changes =
+                target.subscription.events.iter().any(|it| ["task.updated", "task.reverted"].contains(it));
+            sends_changes && before.is_some_and(|before| before.name.as_str() == action)
+        };
+        let Some(follow_up) = deliveries.targets.values().find(updates_its_order).map(|target| &target.name) else {
+            return Ok(());
+        };
+        let problem = format!(
+            "writes what the orders of {action} show, while {follow_up} updates them, so our own values would come back \
+             as edits"
+        );
+        let mend = format!(
+            "replace the two targets by [backends.NAME] with formerly = [\"{action}\", \"{follow_up}\"], and remove this \
+             source's template. docs/backends.md has the settings, and CHANGELOG.md the steps"
+        );
+        Err(self.place.error(problem, mend))
     }
 }
 

@@ -1,27 +1,33 @@
 //! Gives a task its pair, in the same commit in which its action gets its reference.
 
-use equitri_protocol::backend::{Pair, Reading};
+use equitri_protocol::backend::{Beginning, Pair, Reading};
 use equitri_protocol::delivery::{DeliveryRecord, State};
-use equitri_protocol::{Document, TaskKey};
+use equitri_protocol::{Document, TaskRecord};
 use equitri_store::backends::PairRecord;
 use equitri_store::{Commit, StoreError, Stored};
 
 use crate::connector::Connector;
 use crate::restore;
 
-/// What our own create has made a record from.
+/// How a task has come by its record. Only our own create gives an agreement.
 #[derive(Clone, Copy)]
-pub(crate) struct Creation<'a> {
-    pub task: &'a Document,
-    /// `None` if the answer was lost.
-    pub answer: Option<&'a Reading>,
+pub(crate) enum Acquired<'a> {
+    Created {
+        /// What the record was made from.
+        task: &'a Document,
+        /// `None` if the answer was lost.
+        answer: Option<&'a Reading>,
+    },
+    Adopted,
+    /// A lookup or a person has named it, and we may have made it ourselves.
+    Found,
 }
 
-/// Does nothing unless the action is a backend's, and is completed. Without a `creation`, there is no agreement.
+/// Does nothing unless the action is a backend's, and is completed.
 pub(crate) async fn bind(
     connector: &Connector,
     action: &DeliveryRecord,
-    creation: Option<Creation<'_>>,
+    acquired: Acquired<'_>,
     commit: &mut Commit,
 ) -> Result<(), StoreError> {
     let backend = connector.config.deliveries.backend(&action.target).filter(|_| has_made_record(action));
@@ -34,14 +40,15 @@ pub(crate) async fn bind(
     let mut record = stored.unwrap_or_else(|| PairRecord::blank(&action.task, target.name.as_str()));
     let (reference, now) = (action.delivery.reference(), connector.clock.now());
     record.key = action.key.clone().unwrap_or_default();
-    match creation.zip(reference).filter(|_| !record.exists()) {
-        Some((Creation { task, answer }, reference)) => {
-            let restore = restore::latest(connector).await?;
+    let restore = restore::latest(connector).await?;
+    match (acquired, reference) {
+        (Acquired::Created { task, answer }, Some(reference)) if !record.exists() => {
             let named = action.named_task();
             let values = backend.values(&named, &record.key, task.value());
             record.pair = Pair::created(reference, backend.fields(true), |it| values.of(it), answer, restore, now);
         }
-        None => record.pair.bind(reference, now),
+        (Acquired::Adopted, _) => record.pair.bind(reference, Beginning::Adopted(now), restore, now),
+        _ => record.pair.bind(reference, Beginning::Doubt, restore, now),
     }
     commit.put(&mut record)
 }
@@ -49,18 +56,19 @@ pub(crate) async fn bind(
 /// For a task that has a record and no pair: it has been erased, or the backend was a target before.
 pub(super) async fn from_actions(
     connector: &Connector,
-    task: &TaskKey,
+    task: &TaskRecord,
     backend: &str,
-    is_test: bool,
 ) -> Result<Option<Stored<PairRecord>>, StoreError> {
-    let mut actions = connector.store.actions_of(task, backend).await?;
-    actions.retain(|action| has_made_record(action) && action.event.is_test() == is_test);
-    Ok(actions.iter().min_by_key(|action| action.delivery.reference().is_none()).map(|action| {
-        let mut record = PairRecord::blank(task, backend);
-        record.key = action.key.clone().unwrap_or_default();
-        record.pair.bind(action.delivery.reference(), connector.clock.now());
-        record
-    }))
+    let mut actions = connector.store.actions_of(&task.key, backend).await?;
+    actions.retain(|action| has_made_record(action) && action.event.is_test() == task.task.is_test());
+    let Some(action) = actions.iter().min_by_key(|action| action.delivery.reference().is_none()) else {
+        return Ok(None);
+    };
+    let (mut record, now) = (PairRecord::blank(&task.key, backend), connector.clock.now());
+    let beginning = if task.was_erased { Beginning::Doubt } else { Beginning::Adopted(now) };
+    record.key = action.key.clone().unwrap_or_default();
+    record.pair.bind(action.delivery.reference(), beginning, restore::latest(connector).await?, now);
+    Ok(Some(record))
 }
 
 fn has_made_record(action: &DeliveryRecord) -> bool {

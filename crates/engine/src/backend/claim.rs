@@ -11,8 +11,8 @@ use equitri_store::{Commit, Record, StoreError, Stored};
 use futures::FutureExt;
 
 use super::binding;
-use super::editor::OpenPair;
-use super::run::Run;
+use super::open::{OpenPair, has_task_or_starts_it};
+use super::run::{Plan, Run};
 use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::marks::add_mark;
@@ -75,7 +75,7 @@ async fn claim<'a>(
     let Some(link) = connector.link(key.link.as_str()) else { return Ok(Break(Halt::Later(Outcome::Done))) };
     let task = OpenTask::load(connector, link, key).await?;
     let is_served = declared.0.subscription.serves(link.name.as_str());
-    if task.record.key != *key || task.record.view.is_none() || !is_served {
+    if task.record.key != *key || !has_task_or_starts_it(&task.record, stored.as_deref()) || !is_served {
         // The task may be stored under another name of its link. Its mark may also have shown before its first version.
         match task.record.key == *key {
             true => commit.depend_on(&task.record),
@@ -86,7 +86,7 @@ async fn claim<'a>(
     }
     let record = match stored {
         Some(record) => Some(record),
-        None => binding::from_actions(connector, key, name, task.record.task.is_test()).await?,
+        None => binding::from_actions(connector, &task.record, name).await?,
     };
     match record {
         Some(mut record) => {
@@ -110,11 +110,17 @@ async fn take<'a>(mut open: OpenPair<'a>, commit: &mut Commit) -> Result<Control
         open.change(commit, |pair, _, _| if is_held { pair.retire() } else { pair.lack_reference() }).await?;
         return Ok(Break(Halt::SeenTo));
     }
+    let provenance = restore::provenance(connector).await?;
+    if let Some(until) = provenance.calls_settle_at(&target.rules).filter(|until| connector.clock.now() < *until) {
+        open.record.pair.await_turn(until);
+        return commit.put(&mut open.record).map(|()| Break(Halt::SeenTo));
+    }
     let mut gate = Gate::of_target(connector, target.name.as_str()).await?;
     if !gate.change(|health, now| health.admit_pair(now)).await? {
         return Ok(Break(Halt::Later(Outcome::Done)));
     }
-    let may_send = target.rate_limit.is_none() || open.expects_update().await?;
+    let expects_update = (target.rate_limit.is_some() || open.has_lists_apart()) && open.expects_update().await?;
+    let may_send = target.rate_limit.is_none() || expects_update;
     gate.take_two_turns(may_send);
     let call = format!("{} {}", open.record.task, open.record.pair.run());
     let denial = match open.record.pair.is_urgent(connector.clock.now()) {
@@ -129,8 +135,8 @@ async fn take<'a>(mut open: OpenPair<'a>, commit: &mut Commit) -> Result<Control
         }
         Some(_) => return Ok(Break(Halt::Later(Outcome::Done))),
     }
-    let (restore, terms) = (restore::latest(connector).await?, open.terms());
+    let (restore, terms) = (provenance.latest(), open.terms());
     let number = open.record.pair.claim(restore, &terms, connector.clock.now());
     commit.put(&mut open.record)?;
-    Ok(Continue(Box::new(Run::new(open, gate, number, may_send))))
+    Ok(Continue(Box::new(Run::new(open, gate, number, Plan { may_send, expects_update }))))
 }

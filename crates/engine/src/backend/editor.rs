@@ -1,30 +1,18 @@
-//! A pair with its task. What a decision makes of the two is stored in one commit.
+//! The task during one decision of its pair. A planner's edit passes the same checks as a write by the API.
 
+use bytes::Bytes;
 use equitri_config::backend::Backend;
-use equitri_config::delivery::Target;
 use equitri_config::{Link, Reach};
-use equitri_protocol::backend::{Field, Loss, Objection, Pair, TaskSide, TaskStage, Terms};
+use equitri_protocol::backend::{Field, Loss, MemberKind, Objection, RecordMember, TaskMember, TaskSide, TaskStage};
+use equitri_protocol::files::Inventory;
 use equitri_protocol::{
-    AttentionCode, Contents, Count, Decider, Document, OperationId, OperationState, Pointer, TaskKey, Write, WriteError,
+    Contents, Count, Decider, Document, Id, OperationId, Outcome, Pointer, TaskKey, Timestamp, Write, WriteError,
 };
-use equitri_store::backends::PairRecord;
-use equitri_store::tasks::OperationRecord;
-use equitri_store::{Commit, StoreError, Stored};
 use serde_json::Value;
 
 use crate::connector::Connector;
-use crate::task::OpenTask;
-use crate::transact::Loaded;
-use crate::write::{Edit, Preconditions, WriteRefusal, WriteRequest};
+use crate::write::{Attach, Edit, Preconditions, WriteRefusal, WriteRequest};
 
-pub(super) struct OpenPair<'a> {
-    pub target: &'a Target,
-    pub backend: &'a Backend,
-    pub task: OpenTask<'a>,
-    pub record: Stored<PairRecord>,
-}
-
-/// The task during one decision. A planner's edit passes the same checks as a write by the API.
 pub(super) struct Editor<'e, 'd> {
     pub decider: &'e mut Decider<'d>,
     contents: &'e mut Contents,
@@ -32,107 +20,37 @@ pub(super) struct Editor<'e, 'd> {
     /// What the task has now for each of the subject's fields.
     values: Vec<Result<Value, String>>,
     /// The writes that have been made, each with its actor.
-    writes: Vec<(OperationId, String)>,
+    pub writes: Vec<(OperationId, String)>,
+    /// The file that has just been downloaded, with its type.
+    pub download: Option<(Bytes, Option<String>)>,
+    /// Its write, if it has passed the checks. The bytes have to be stored before the commit.
+    pub attached: Option<Attach>,
 }
 
 /// What stays the same during a decision.
-struct Subject<'a> {
-    connector: &'a Connector,
-    link: &'a Link,
-    backend: &'a Backend,
-    fields: &'a [Field],
+pub(super) struct Subject<'a> {
+    pub connector: &'a Connector,
+    pub link: &'a Link,
+    /// The backend's.
+    pub name: &'a Id,
+    pub backend: &'a Backend,
+    pub fields: &'a [Field],
     /// As users see it.
-    task: TaskKey,
-    key: String,
-    actor: String,
-    /// Those of the pair's earlier writes that are on record as refused.
-    refused: Vec<OperationId>,
-}
-
-impl<'a> OpenPair<'a> {
-    pub fn new((target, backend): (&'a Target, &'a Backend), task: OpenTask<'a>, record: Stored<PairRecord>) -> Self {
-        Self { target, backend, task, record }
-    }
-
-    pub fn terms(&self) -> Terms<'a> {
-        Terms {
-            fields: self.backend.fields(!self.record.key.is_empty()),
-            policy: &self.task.link().policy,
-            rules: &self.target.rules,
-            reread: self.backend.reread(self.task.record.task.is_test()),
-        }
-    }
-
-    pub async fn expects_update(&mut self) -> Result<bool, StoreError> {
-        let (subject, terms, pair) = (self.subject(), self.terms(), &self.record.pair);
-        let deciding =
-            self.task.decide_contents(|it, contents| pair.expects_update(&terms, &Editor::new(it, contents, &subject)));
-        Ok(deciding.await?.0)
-    }
-
-    /// Adds the pair and the task to the commit, as `decide` leaves them.
-    pub async fn change<T>(
-        &mut self,
-        commit: &mut Commit,
-        decide: impl FnOnce(&mut Pair, &Terms, &mut Editor) -> T,
-    ) -> Result<T, StoreError> {
-        let (connector, terms, mut subject) = (self.task.connector, self.terms(), self.subject());
-        // A refusal shows as a change of the task, so without one the writes need not be looked up.
-        if self.record.pair.operations().next().is_some() && self.expects_update().await? {
-            let earlier = connector.store.operations(self.record.pair.operations().collect()).await?;
-            subject.refused =
-                earlier.into_iter().filter(|it| is_refusal(it.outcome.state)).map(|it| it.value.id).collect();
-        }
-        let names = Vec::from_iter(connector.config.deliveries.names.all_of(self.target.name.as_str()));
-        let pair = &mut self.record.pair;
-        let deciding = self.task.decide_contents(|decider, contents| {
-            let (before, mut editor) = (pair.differences(), Editor::new(decider, contents, &subject));
-            let result = decide(pair, &terms, &mut editor);
-            // What a person has dismissed comes back only with something new.
-            let is_raised = editor.decider.task().attention().iter().any(|it| it.code == AttentionCode::OutOfStep);
-            if is_raised || pair.differences() != before {
-                editor.decider.record_differs(&names, pair.differences());
-            }
-            (result, editor.writes)
-        });
-        let ((result, writes), mut decision) = deciding.await?;
-        let (task, now) = (&self.task.record, connector.clock.now());
-        let begin = |(id, actor)| OperationRecord::begun(id, task.key.clone(), actor, task.task.is_test(), now);
-        decision.operations = writes.into_iter().map(begin).collect();
-        decision.editor = Some(self.target.name.clone());
-        commit.put(&mut self.record)?;
-        self.task.stage(decision, commit).await.map(|_| result)
-    }
-
-    fn subject(&self) -> Subject<'a> {
-        let connector = self.task.connector;
-        Subject {
-            connector,
-            link: self.task.link(),
-            backend: self.backend,
-            fields: self.terms().fields,
-            task: connector.config.shown(&self.record.task),
-            key: self.record.key.clone(),
-            actor: format!("backend:{}", self.target.name),
-            refused: Vec::new(),
-        }
-    }
-}
-
-impl Loaded for OpenPair<'_> {
-    async fn reload(&mut self, connector: &Connector) -> Result<(), StoreError> {
-        self.record.reload(connector).await?;
-        self.task.reload(connector).await
-    }
-
-    fn committed(&mut self) {
-        self.task.committed();
-    }
+    pub task: TaskKey,
+    pub key: String,
+    /// Those of the pair's earlier writes, as they are on record.
+    pub outcomes: Vec<(OperationId, Outcome)>,
+    pub inventory: Inventory,
 }
 
 impl<'e, 'd> Editor<'e, 'd> {
-    fn new(decider: &'e mut Decider<'d>, contents: &'e mut Contents, subject: &'e Subject<'e>) -> Self {
-        Self { values: subject.values(contents), decider, contents, subject, writes: Vec::new() }
+    pub fn new(decider: &'e mut Decider<'d>, contents: &'e mut Contents, subject: &'e Subject<'e>) -> Self {
+        let values = subject.values(contents);
+        Self { values, decider, contents, subject, writes: Vec::new(), download: None, attached: None }
+    }
+
+    fn view(&self) -> &Value {
+        self.contents.view.as_ref().map_or(&Value::Null, Document::value)
     }
 
     /// Gives the write its id, and has it put on record.
@@ -143,7 +61,7 @@ impl<'e, 'd> Editor<'e, 'd> {
     }
 
     fn edited(&self, changes: &[(Pointer, Value)]) -> Result<Value, Objection> {
-        let mut task = self.contents.view.as_ref().map(Document::to_value).unwrap_or_default();
+        let mut task = self.contents.view.as_ref().map_or_else(|| serde_json::json!({}), Document::to_value);
         for (path, value) in changes {
             let mut above = (1..path.keys().len()).filter_map(|depth| Pointer::new(&path.keys()[..depth]).get(&task));
             if above.any(|it| !it.is_object() && !it.is_null()) {
@@ -152,6 +70,52 @@ impl<'e, 'd> Editor<'e, 'd> {
             if value.is_null() { drop(path.remove(&mut task)) } else { path.set(&mut task, value.clone()) }
         }
         Ok(task)
+    }
+
+    fn apply(&mut self, edit: Edit, actor: Option<&str>) -> Result<OperationId, WriteRefusal> {
+        let subject = self.subject;
+        let request = WriteRequest {
+            link: subject.link,
+            task: subject.task.clone(),
+            actor: actor.map_or_else(|| subject.actor(), str::to_owned),
+            edit,
+            preconditions: Preconditions { if_match: None, if_none_match: None },
+            test: self.decider.task().is_test(),
+            depends_on: None,
+            reach: Reach::Everything,
+            callback: None,
+        };
+        let (count, now) = (Count::after(self.decider.task().count()), subject.connector.clock.now());
+        let draft = request.draft(self.decider, self.contents, count, now)?;
+        if matches!(request.edit, Edit::Attach(_)) {
+            request.check_servable(subject.connector, self.contents, &draft)?;
+        }
+        let write = self.begin(&request.actor);
+        let id = write.id.clone();
+        self.decider.write(self.contents, draft, write);
+        self.values = subject.values(self.contents);
+        Ok(id)
+    }
+
+    fn add_comment(&mut self, id: &Id, comment: &RecordMember) -> Result<OperationId, WriteRefusal> {
+        let (shape, now, task) =
+            (&self.subject.link.policy.shape, self.subject.connector.clock.now(), self.view().clone());
+        let mut result = Err(WriteRefusal::PreconditionFailed("there is no such task"));
+        for wanted in comment.as_comment(id, shape, &task, now) {
+            result = self.apply(Edit::Replace(wanted), None);
+            if !matches!(result, Err(WriteRefusal::Schema(_))) {
+                break;
+            }
+        }
+        result
+    }
+
+    fn add_file(&mut self, id: &Id, file: &RecordMember) -> Result<OperationId, WriteRefusal> {
+        let (bytes, content_type) = self.download.take().unwrap_or_default();
+        let attach = Attach::with_free_id(id.clone(), Some(&file.text), content_type.as_deref(), bytes);
+        let operation = self.apply(Edit::Attach(attach.clone().into()), None)?;
+        self.attached = Some(attach);
+        Ok(operation)
     }
 }
 
@@ -165,39 +129,47 @@ impl TaskSide for Editor<'_, '_> {
         self.decider.stage(self.contents)
     }
 
-    fn was_refused(&self, operation: &OperationId) -> bool {
+    fn changed_at(&self) -> Option<Timestamp> {
+        let summary = self.decider.task().summary();
+        (summary.revision > 1).then_some(summary.changed_at)
+    }
+
+    fn outcome(&self, operation: &OperationId) -> Option<Outcome> {
         // The record of an operation can lag behind the end that its task knows of.
-        let has_just_ended = self.contents.pending.outcome(operation).is_some_and(|it| is_refusal(it.state));
-        has_just_ended || self.subject.refused.contains(operation)
+        let on_record = || self.subject.outcomes.iter().find(|(id, _)| id == operation).map(|(_, it)| it.clone());
+        self.contents.pending.outcome(operation).or_else(on_record)
+    }
+
+    fn members(&self, kind: MemberKind) -> Vec<TaskMember> {
+        let link = self.subject.link;
+        match (kind, &link.files) {
+            (MemberKind::Comment, _) => TaskMember::comments(&link.policy.shape, self.view()),
+            (MemberKind::File, Some(files)) => TaskMember::files(&files.rules, &self.subject.inventory, self.view()),
+            (MemberKind::File, None) => Vec::new(),
+        }
+    }
+
+    fn add(&mut self, kind: MemberKind, member: &RecordMember) -> Result<(OperationId, TaskMember), Objection> {
+        let shape = &self.subject.link.policy.shape;
+        let set = if kind == MemberKind::Comment { &shape.comments } else { &shape.attachments };
+        let id = member.id_in(set, self.view(), self.subject.name);
+        let added =
+            if kind == MemberKind::Comment { self.add_comment(&id, member) } else { self.add_file(&id, member) };
+        let operation = added.map_err(objection)?;
+        let held = self.members(kind).into_iter().find(|held| held.id == id.as_str());
+        Ok((operation, held.unwrap_or_default()))
+    }
+
+    fn values_of_new_task(&self, record: &Value) -> Result<Option<Vec<(Pointer, Value)>>, String> {
+        self.subject.backend.values_of_new_task(record)
     }
 
     fn write(&mut self, changes: &[(Pointer, Value)], actor: Option<&str>) -> Result<OperationId, Objection> {
-        let subject = self.subject;
-        let request = WriteRequest {
-            link: subject.link,
-            task: subject.task.clone(),
-            actor: actor.unwrap_or(&subject.actor).to_owned(),
-            edit: Edit::Replace(self.edited(changes)?),
-            preconditions: Preconditions { if_match: None, if_none_match: None },
-            test: self.decider.task().is_test(),
-            depends_on: None,
-            reach: Reach::Everything,
-            callback: None,
-        };
-        let (count, now) = (Count::after(self.decider.task().count()), subject.connector.clock.now());
-        let draft = request.draft(self.decider, self.contents, count, now).map_err(|refusal| match refusal {
-            WriteRefusal::Rule(WriteError::Backlog) => Objection::Backlog,
-            refusal => Objection::Refused(refusal.to_string()),
-        })?;
-        let write = self.begin(&request.actor);
-        let id = write.id.clone();
-        self.decider.write(self.contents, draft, write);
-        self.values = subject.values(self.contents);
-        Ok(id)
+        self.apply(Edit::Replace(self.edited(changes)?), actor).map_err(objection)
     }
 
     fn lose(&mut self, field: &Field, value: Value, loss: Loss) {
-        let actor = &self.subject.actor;
+        let actor = &self.subject.actor();
         let Some(path) = field.to_peer().filter(|_| loss != Loss::PutRight) else {
             return self.decider.record_put_right(actor, &field.name(), &value);
         };
@@ -208,6 +180,10 @@ impl TaskSide for Editor<'_, '_> {
 }
 
 impl Subject<'_> {
+    fn actor(&self) -> String {
+        format!("backend:{}", self.name)
+    }
+
     fn values(&self, contents: &Contents) -> Vec<Result<Value, String>> {
         let values =
             self.backend.values(&self.task, &self.key, contents.view.as_ref().map_or(&Value::Null, Document::value));
@@ -215,6 +191,9 @@ impl Subject<'_> {
     }
 }
 
-fn is_refusal(state: OperationState) -> bool {
-    matches!(state, OperationState::Rejected | OperationState::Cancelled)
+fn objection(refusal: WriteRefusal) -> Objection {
+    match refusal {
+        WriteRefusal::Rule(WriteError::Backlog) => Objection::Backlog,
+        refusal => Objection::Refused(refusal.to_string()),
+    }
 }

@@ -6,6 +6,9 @@
 mod binding;
 mod claim;
 mod editor;
+mod members;
+pub mod new_task;
+mod open;
 mod poll;
 pub mod records;
 mod run;
@@ -17,7 +20,7 @@ use equitri_protocol::TaskKey;
 use equitri_wire::backend::{BackendClient, trial};
 use serde_json::Value;
 
-pub(crate) use binding::{Creation, bind};
+pub(crate) use binding::{Acquired, bind};
 pub(crate) use claim::reconcile;
 pub(crate) use poll::{poll, survey};
 pub use standing::{BackendStanding, standing};

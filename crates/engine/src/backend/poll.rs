@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use equitri_config::backend::{Backend, Changed};
 use equitri_config::delivery::Target;
-use equitri_protocol::backend::{Poll, Position, Row};
-use equitri_protocol::delivery::CallResult;
+use equitri_protocol::backend::{Candidate, PolledPage, Position, Row};
+use equitri_protocol::delivery::{CallResult, Verdict};
 use equitri_protocol::health::Denial;
 use equitri_protocol::job::{Job, JobId, JobKind};
 use equitri_protocol::restore::Provenance;
@@ -16,10 +16,11 @@ use equitri_store::work::{DuePartition, Work};
 use equitri_store::{Commit, Record, StoreError, Stored, keys};
 use equitri_wire::backend::Page;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use serde_json::Value;
 
 use crate::connector::Connector;
 use crate::gate::Gate;
-use crate::marks::{holder, mark};
+use crate::marks::{holder, mark, propose};
 use crate::metrics::Metric;
 use crate::restore;
 use crate::wake::Outcome;
@@ -52,17 +53,18 @@ pub(crate) async fn poll(connector: &Connector, name: &str) -> Result<Outcome, S
         Continue(claimed) => claimed,
         Break(outcome) => return Ok(outcome),
     };
-    match super::client(connector, declared, None).changed(&position).await.and_then(|page| rows_of(declared.1, page)) {
+    match super::client(connector, declared, None)
+        .changed(&position)
+        .await
+        .and_then(|page| rows_of(declared, position.list, page))
+    {
         Ok((rows, page)) => {
-            let looks = Vec::from_iter(rows.into_iter().map(|row| look_at(connector, declared.0, &record.poll, row)));
+            let looks = Vec::from_iter(rows.into_iter().map(|row| look_at(connector, declared.0, &record, row)));
             let rows: Vec<_> = stream::iter(looks).buffered(ROWS_AT_ONCE).try_collect().await?;
-            record.poll.turn_page(
-                &rows,
-                page.continuation,
-                changed.is_oldest_first,
-                changed.every,
-                connector.clock.now(),
-            );
+            let lists = Vec::from_iter(declared.1.lists_of_changes());
+            let is_sorted = lists.get(position.list).is_some_and(|(list, _)| list.is_oldest_first);
+            let page = PolledPage { rows: &rows, continuation: page.continuation, is_sorted, lists: lists.len() };
+            record.poll.turn_page(page, changed.every, connector.clock.now());
             if gate.health().are_pairs_failing() {
                 // The backend answers, so one pair finds out whether the others can go on.
                 connector.wake_partitions(&connector.store.pair_partitions(name), 1).await?;
@@ -116,6 +118,8 @@ async fn claim<'a>(
             ))?;
         }
         record.declaration = wanted;
+        let starts_tasks = backend.new_tasks.is_some() && !target.shadow;
+        record.new_tasks_since = starts_tasks.then(|| record.new_tasks_since.unwrap_or(now));
         record.poll.restart(changed.is_some(), now);
         commit.put(&mut record)?;
         commit.wake(&record.value);
@@ -140,19 +144,38 @@ async fn claim<'a>(
 }
 
 /// A list whose rows cannot be told would find no change, and say nothing of that.
-fn rows_of(backend: &Backend, mut page: Page) -> Result<(Vec<Row>, Page), CallResult> {
-    let rows = page.records.drain(..).map(|record| backend.row(record)).collect::<Result<_, _>>();
-    Ok((rows.map_err(|cause| CallResult::new(equitri_protocol::delivery::Verdict::Refused, cause))?, page))
+fn rows_of(
+    (target, backend): (&Target, &Backend),
+    list: usize,
+    mut page: Page,
+) -> Result<(Vec<(Row, Option<Candidate>)>, Page), CallResult> {
+    let read = |record: Value| {
+        let may_start_task = list == 0 && backend.new_tasks.is_some();
+        let candidate = may_start_task.then(|| backend.candidate(target, &backend.reading(record.clone()).record));
+        Ok((backend.row(list, record)?, candidate))
+    };
+    let rows = page.records.drain(..).map(read).collect::<Result<_, String>>();
+    Ok((rows.map_err(|cause| CallResult::new(Verdict::Refused, cause))?, page))
 }
 
 /// Makes the row's pair due, unless that has read just this. Gives the row, and whether it has.
-async fn look_at(connector: &Connector, backend: &Target, poll: &Poll, row: Row) -> Result<(Row, bool), StoreError> {
-    let is_news = poll.is_news(&row, connector.clock.now());
-    let Some(task) = (if is_news { holder(connector, backend, &row.reference).await? } else { None }) else {
+async fn look_at(
+    connector: &Connector,
+    backend: &Target,
+    polled: &PollRecord,
+    (row, candidate): (Row, Option<Candidate>),
+) -> Result<(Row, bool), StoreError> {
+    if !polled.poll.is_news(&row, connector.clock.now()) {
+        return Ok((row, false));
+    }
+    let Some(task) = holder(connector, backend, &row.reference).await? else {
+        if candidate.zip(polled.new_tasks_since).is_some_and(|(candidate, since)| candidate.is_worth_reading(since)) {
+            propose(connector, backend, &row.reference, None).await?;
+        }
         return Ok((row, false));
     };
     let pairs = connector.store.pairs_of(&task, backend.name.as_str()).await?;
-    let is_read = pairs.first().is_some_and(|record| record.pair.has_read(row.fingerprint));
+    let is_read = row.member.is_none() && pairs.first().is_some_and(|record| record.pair.has_read(&row));
     if !is_read {
         mark(connector, &task, backend).await?;
     }
@@ -161,10 +184,13 @@ async fn look_at(connector: &Connector, backend: &Target, poll: &Poll, row: Row)
 
 fn declaration(connector: &Connector, (target, backend): (&Target, &Backend), restore: Option<Timestamp>) -> String {
     let names = Vec::from_iter(connector.config.deliveries.names.all_of(target.name.as_str()));
+    let has_files = Vec::from_iter(connector.config.links.values().map(|link| link.files.is_some()));
     let pace = backend.records.changed.as_ref().map(|changed| changed.every);
     digest(&format!(
-        "{} {names:?} {:?} {} {pace:?} {restore:?}",
+        "{} {} {} {names:?} {has_files:?} {:?} {} {pace:?} {restore:?}",
         backend.declaration(),
+        backend.lists_of_changes().count(),
+        backend.new_tasks.is_some(),
         target.subscription.links,
         target.shadow
     ))

@@ -13,7 +13,7 @@ use equitri_wire::FetchAnswer;
 use futures::FutureExt;
 use serde_json::Value;
 
-use super::editor::OpenPair;
+use super::open::{OpenPair, has_task_or_starts_it};
 use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::sync::commands::{Remote, look_at_remote};
@@ -104,7 +104,8 @@ pub async fn resolve<'a>(
     let record = connector.store.pairs_of(&task.record.key, name).await?.into_iter().next();
     let mut open = OpenPair::new(declared, task, record.ok_or(ChoiceRefusal::NoRecord)?);
     let resolving = connector.transact_from(&mut open, async |open, commit| {
-        if open.task.contents().await?.view.is_none() || !open.record.exists() {
+        open.task.contents().await?;
+        if !open.record.exists() || !has_task_or_starts_it(&open.task.record, Some(&open.record)) {
             return Err(ChoiceRefusal::NoRecord);
         }
         if !expects(&open.record.pair.etag()) {

@@ -6,14 +6,14 @@
 use equitri_config::delivery::{Action, Target};
 use equitri_protocol::delivery::{Contradiction, Delivery, DeliveryId, DeliveryRecord, Step, Witness};
 use equitri_protocol::job::{Job, RowOutcome};
-use equitri_protocol::{Document, TaskKey, TaskRecord};
+use equitri_protocol::{Document, TaskKey, TaskRecord, Timestamp};
 use equitri_store::{Commit, StoreError, Stored};
 use serde_json::Value;
 
 use super::create::{WantedKey, give_key, put};
 use super::recipient::{read_task, recipient, wanted_key};
 use super::reference::claim_reference;
-use crate::backend;
+use crate::backend::{self, Acquired};
 use crate::connector::Connector;
 
 /// An order that a row of an adoption names.
@@ -37,7 +37,7 @@ pub(crate) async fn adopt(
         let mut unused = connector.store.begin();
         let commit = if job.dry_run { &mut unused } else { commit };
         let (earlier, now) = (connector.store.deliveries_of(order.task).await?, connector.clock.now());
-        let mut adopted = Stored::new(adopted(connector, order, job));
+        let mut adopted = Stored::new(adopted(connector, order, &job.actor, job.created));
         let holder =
             recipient(&connector.config, order.target, earlier.own.iter().map(|it| &it.value)).holder(&adopted);
         let taken = Ok(RowOutcome::Failed(Contradiction::ReferenceTaken.to_string()));
@@ -46,7 +46,7 @@ pub(crate) async fn adopt(
                 return taken;
             }
             give_key_if_spelled(connector, order.action, &mut adopted, None, commit).await?;
-            backend::bind(connector, &adopted, None, commit).await?;
+            backend::bind(connector, &adopted, Acquired::Adopted, commit).await?;
             return put(connector, &mut adopted, commit).map(|()| RowOutcome::Changed);
         };
 
@@ -60,7 +60,7 @@ pub(crate) async fn adopt(
             if result.is_ok() && is_taken(connector, order, &holder, commit).await? {
                 return taken;
             }
-            backend::bind(connector, &holder, None, commit).await?;
+            backend::bind(connector, &holder, Acquired::Adopted, commit).await?;
             put(connector, &mut holder, commit)?;
             commit.wake(&holder.value);
         }
@@ -70,6 +70,22 @@ pub(crate) async fn adopt(
         })
     });
     adopting.await
+}
+
+/// Adds the action for a record from which its task is about to be made. Gives the action's key, or `None` if
+/// another task holds the record.
+pub(crate) async fn adopt_for_new_task(
+    connector: &Connector,
+    order: &ExistingOrder<'_>,
+    actor: &str,
+    commit: &mut Commit,
+) -> Result<Option<String>, StoreError> {
+    let mut adopted = Stored::new(adopted(connector, order, actor, connector.clock.now()));
+    if is_taken(connector, order, &adopted, commit).await? {
+        return Ok(None);
+    }
+    give_key_if_spelled(connector, order.action, &mut adopted, None, commit).await?;
+    put(connector, &mut adopted, commit).map(|()| Some(adopted.key.clone().unwrap_or_default()))
 }
 
 /// A key that is made of the task's content can only be given to an adopted action once the task is there.
@@ -82,7 +98,7 @@ pub(crate) async fn give_keys(connector: &Connector, target: &Target, task: &Tas
                 && record.key.as_deref() == Some("")
                 && give_key_if_spelled(connector, action, &mut record, document.as_ref(), commit).await?
             {
-                backend::bind(connector, &record, None, commit).await?;
+                backend::bind(connector, &record, Acquired::Adopted, commit).await?;
                 put(connector, &mut record, commit)?;
             }
             Ok::<_, StoreError>(())
@@ -102,12 +118,11 @@ async fn is_taken(
     Ok(claim_reference(connector, action, order.reference, Witness::Person, commit).await?.is_some())
 }
 
-fn adopted(connector: &Connector, order: &ExistingOrder, job: &Job) -> DeliveryRecord {
-    let (name, now) = (order.target.name.as_str(), connector.clock.now().max(job.created));
-    let delivery =
-        Delivery::adopted(DeliveryId::adopted(order.task, name, order.item), order.reference, &job.actor, now);
-    // With the job's time, it is older than every event since, so that their follow-ups go to it.
-    let mut record = DeliveryRecord::bare_action(delivery, name, order.task.clone(), job.created, false);
+fn adopted(connector: &Connector, order: &ExistingOrder, actor: &str, began: Timestamp) -> DeliveryRecord {
+    let (name, now) = (order.target.name.as_str(), connector.clock.now().max(began));
+    let delivery = Delivery::adopted(DeliveryId::adopted(order.task, name, order.item), order.reference, actor, now);
+    // With the time at which the adoption began, it is older than every event since, so that their follow-ups go to it.
+    let mut record = DeliveryRecord::bare_action(delivery, name, order.task.clone(), began, false);
     record.name_link(connector.config.link_name(&order.task.link));
     record.id_fields = Vec::from_iter(order.action.item_field());
     record.item = order.item.zip(record.id_fields.first()).map(|(id, field)| {

@@ -17,7 +17,7 @@ use super::recipient::{recipient, was_meant};
 use super::reference::claim_reference;
 use super::report::report;
 use super::request::Materials;
-use crate::backend::{self, Creation};
+use crate::backend::{self, Acquired};
 use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::marks;
@@ -275,9 +275,9 @@ async fn finish(
         }
         if has_completed(record) {
             let is_ours = record.delivery.count(Call::Send) > 0 && record.defect.is_none();
-            let creation =
-                sent_task.filter(|_| is_ours).map(|task| Creation { task, answer: outcome.record.as_deref() });
-            backend::bind(connector, record, creation, commit).await?;
+            let created = |task| Acquired::Created { task, answer: outcome.record.as_deref() };
+            backend::bind(connector, record, sent_task.filter(|_| is_ours).map_or(Acquired::Found, created), commit)
+                .await?;
         }
         if record.delivery != before {
             put(connector, record, commit)?;

@@ -59,7 +59,7 @@ pub async fn command(
         {
             return Err(DeliveryRefusal::ReferenceTaken(holder));
         }
-        backend::bind(connector, &record, None, commit).await?;
+        backend::bind(connector, &record, backend::Acquired::Found, commit).await?;
         let effect = Surroundings::of(connector, &before).await?.effect(&before, &record, command).await?;
         put(connector, &mut record, commit)?;
         commit.wake(&record.value);

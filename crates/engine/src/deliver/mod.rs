@@ -19,7 +19,7 @@ mod shadow;
 mod standing;
 pub mod target;
 
-pub(crate) use adopt::{ExistingOrder, adopt, give_keys};
+pub(crate) use adopt::{ExistingOrder, adopt, adopt_for_new_task, give_keys};
 pub(crate) use attempt::attempt;
 pub(crate) use backfill::backfill;
 pub use commands::{DeliveryCommand, DeliveryRefusal, command};

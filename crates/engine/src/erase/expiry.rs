@@ -50,9 +50,6 @@ async fn needed_versions(connector: &Connector, record: &TaskRecord) -> Result<N
     let (store, config) = (&connector.store, &connector.config);
     let mut needed = NeededVersions::of(record, config.retention, connector.clock.now());
     store.logs_of(&record.key).await?.iter().for_each(|log| needed.add_history(&log.entries, log.expires));
-    for news in store.all_news_of(&record.key).await? {
-        needed.add(news.events.iter().filter_map(|event| event.document()), news.expires);
-    }
     // Events are read before deliveries, since one is fanned out only once its deliveries are there.
     store.events_of(&record.key).await?.iter().for_each(|events| needed.add_events(events));
     for delivery in store.deliveries_stored_with(&record.key).await? {

@@ -16,6 +16,7 @@ use futures::{FutureExt, TryStreamExt};
 
 use crate::connector::Connector;
 use crate::gate::Gate;
+use crate::marks;
 use crate::task::OpenTask;
 use crate::transact::Loaded;
 use crate::wake::Outcome;
@@ -57,6 +58,7 @@ pub(crate) async fn take_next(connector: &Connector, key: &TaskKey) -> Result<Ou
         if record.exists() && task.record.task.erased_at().is_none() {
             let ((), decision) = task.decide(|it| it.file_taken(&mut record.inventory, &claim, result.clone()));
             commit.put(&mut record)?;
+            marks::mark_for_file(connector, key, commit)?;
             task.stage(decision, commit).await?;
         }
         Ok(Outcome::Done)
@@ -121,7 +123,7 @@ async fn take(
         }
         Whereabouts::Url(url) => {
             let download = connector.peers.download(task.link(), files, url, task.record().task.is_test()).await;
-            download.and_then(|file| file.of(attachment)).map(|file| file.bytes)
+            download.and_then(|file| file.expected_as(&attachment.content_type, attachment.size)).map(|file| file.bytes)
         }
         Whereabouts::Nowhere => Err(lasting(&format!("its member has nothing at {}", files.rules.carrier.place()))),
     };

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::commands::tell_task;
 use super::finding::Subject;
-use super::{due, files, news, write};
+use super::{due, files, history, write};
 use crate::connector::Connector;
 use crate::metrics::Metric;
 use crate::task::{Decision, OpenTask};
@@ -88,7 +88,7 @@ async fn take<'a>(
     let (mut decision, mut again) = (None, None);
     match outcome {
         Ok(decided) => {
-            // It is still pending if that was one of its files, and keeps its place in line.
+            // It is still pending if that was not all of it, and keeps its place in line.
             again = (message.progress.state == MessageState::Pending).then_some(now);
             decision = Some(decided);
         }
@@ -158,36 +158,32 @@ impl Attempt<'_> {
         let patch = templates.render_patch(template, &context);
         let mut patch = patch.map_err(|error| format!("the template {template} {error}"))?;
         let progress = &mut self.message.progress;
-        let file = files::attach_next(connector, source, task, &mut patch.value, &mut progress.files);
-        if let Some(decision) = Box::pin(file).await? {
-            (progress.operation, progress.cause) = (decision.operations.first().map(|it| it.id.clone()), None);
+        if let Some(decision) =
+            Box::pin(files::attach_next(connector, source, task, &mut patch.value, progress)).await?
+        {
+            progress.operation = decision.operations.first().map(|it| it.id.clone()).or(progress.operation.take());
+            progress.cause = None;
             return Ok(decision);
         }
-        let attached = progress.operation.take();
 
         let view = task.contents().await?.view.clone().ok_or(StoreError::Conflict)?;
-        let subject = subject.to_string();
-        let (mut record, news) = futures::try_join!(
-            connector.store.mirror(&task.record().key, &source.name, &subject),
-            news::of(connector, source, task.record())
+        let name = subject.to_string();
+        let (mut record, replacements) = futures::try_join!(
+            connector.store.mirror(&task.record().key, &source.name, &name),
+            history::replacements(connector, &subject, (task.record(), &view))
         )?;
         let background = Background {
             policy: &task.link().policy,
             task: view.value(),
-            news: &news,
+            replacements: &replacements,
             patience: source.patience,
             cannot_tell: &|shown, held| patch.translator.cannot_tell(shown, held),
         };
         let reading = record.mirror.read(&patch.value, &rank, &background);
-        record.due = record.mirror.due(source.patience);
-
         let decision = write::decide(connector, source, task, &reading).await?;
         commit.put(&mut record)?;
         let operation = decision.operations.first().map(|operation| operation.id.clone());
-        let cause = reading.cause().filter(|_| operation.is_some() || attached.is_none());
-        let operation = operation.or(attached);
-        let state = if operation.is_some() { MessageState::Applied } else { MessageState::Ignored };
-        self.message.progress = Progress { operation, ..Progress::new(state, cause, connector.clock.now()) };
+        progress.end(operation, reading.cause(), connector.clock.now());
         Ok(decision)
     }
 }

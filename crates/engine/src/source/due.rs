@@ -35,11 +35,11 @@ pub(super) async fn make_due(
             named => by_references(connector, target, named.ok().as_slice()).await?,
         },
         (_, Ok(Subject::Ids(task))) if connector.store.copies_of(&task).await?.iter().any(|it| it.view.is_some()) => {
-            let backends = Vec::from_iter(connector.config.deliveries.backends().filter(|(it, _)| !it.shadow));
-            for (target, _) in &backends {
+            let backends = Vec::from_iter(marks::live_backends(connector, &task));
+            for target in &backends {
                 marks::mark(connector, &task, target).await?;
             }
-            (backends.len(), "every backend is in shadow mode")
+            (backends.len(), "no live backend serves its link")
         }
         _ => (0, "it names no task that is stored"),
     };
@@ -57,8 +57,10 @@ async fn by_references(
     };
     let references = BTreeSet::from_iter(named.iter().filter_map(text).take(MAX_RECORDS));
     let marking = Vec::from_iter(references.iter().map(|reference| async move {
-        let Some(task) = marks::holder(connector, target, reference).await? else { return Ok(0) };
-        marks::mark(connector, &task, target).await.map(|()| 1)
+        match marks::holder(connector, target, reference).await? {
+            Some(task) => marks::mark(connector, &task, target).await.map(|()| 1),
+            None => Ok(marks::propose(connector, target, reference, None).await?.map_or(0, |_| 1)),
+        }
     }));
     let marked: Vec<usize> = stream::iter(marking).buffered(RECORDS_AT_ONCE).try_collect().await?;
     let cause = if references.is_empty() {

@@ -4,6 +4,7 @@
 use equitri_config::Files;
 use equitri_config::source::Source;
 use equitri_protocol::files::{Attachment, FileFailure};
+use equitri_protocol::source::Progress;
 use equitri_protocol::{Id, OperationId};
 use equitri_wire::download::{Download, Downloaded};
 use equitri_wire::reference_to;
@@ -13,48 +14,82 @@ use super::apply::Setback;
 use super::write;
 use crate::connector::Connector;
 use crate::task::{Decision, OpenTask};
-use crate::write::{Attach, Edit};
+use crate::write::{Attach, Edit, WriteRefusal};
 
-/// Takes those members out of the patch, and gives the write for the next that is new. `done` counts them.
-///
-/// A repeat attaches nothing twice. Nor does a record that shows a file of the peer's under the backend's own id.
+enum Attempt {
+    /// The task has the file.
+    Known,
+    Attached(Box<Decision>),
+    Failed(FileFailure),
+}
+
+/// Takes those members out of the patch, and deals with the next that is new: it gives its write, or an empty decision
+/// if the file has failed. `None` once there is no further one.
 pub(super) async fn attach_next(
     connector: &Connector,
     source: &Source,
     task: &mut OpenTask<'_>,
     patch: &mut Value,
-    done: &mut usize,
+    progress: &mut Progress,
 ) -> Result<Option<Decision>, Setback> {
     let Some(files) = &task.link().files else { return Ok(None) };
-    let named = files.rules.take_named_by_url(patch, &files.url);
-    if named.len() > files.rules.max_count {
-        return Err(Setback::Failed(format!(
-            "it names more files than the link's max_count of {}",
-            files.rules.max_count
-        )));
-    }
-    for (attachment, url) in named.into_iter().skip(*done) {
-        let inventory = connector.store.inventory(&task.record.key).await?.value.inventory;
-        if inventory.find(&attachment.id).is_some_and(|entry| entry.ours) {
-            *done += 1;
+    let (named, most) = (files.rules.take_named_by_url(patch, &files.url), files.rules.max_count);
+    for (index, (attachment, url)) in named.into_iter().enumerate().skip(progress.files) {
+        if index >= most {
+            progress.fail_file(&format!("it names more files than the link's max_count of {most}"));
             continue;
         }
-        let Downloaded { bytes, content_type } = download(connector, source, files, &attachment, &url).await?;
-        let file = reference_to(&bytes);
-        if inventory.has_had(&file) {
-            *done += 1;
-            continue;
+        let failure = match attach(connector, source, task, (files, &attachment), &url).await {
+            Ok(Attempt::Known) => {
+                progress.files += 1;
+                continue;
+            }
+            Ok(Attempt::Attached(decision)) => {
+                progress.files += 1;
+                return Ok(Some(*decision));
+            }
+            Ok(Attempt::Failed(failure)) => failure,
+            Err(WriteRefusal::File(refusal)) => FileFailure::Lasting(refusal.to_string()),
+            Err(refusal) => return Err(refusal.into()),
+        };
+        let cause = format!("the file {:?} cannot be taken: {}", attachment.name, failure.cause());
+        if matches!(failure, FileFailure::Passing(_))
+            && progress.may_wait_for_file(source.patience, connector.clock.now())
+        {
+            return Err(Setback::Early(cause));
         }
-        let id = attachment.id.parse::<Id>().or_else(|_| file.sha256()[..16].parse()).map_err(|it| it.to_string())?;
-        let name = Some(attachment.name.as_str()).filter(|name| !name.is_empty());
-        let given = Some(attachment.content_type.as_str()).filter(|it| *it != "application/octet-stream");
-        let attach = Attach::new(task, id, name, given.or(content_type.as_deref()), bytes.into()).await?;
-        let request = write::request(connector, source, task, Edit::Attach(attach.into()));
-        let decision = request.admit(connector, task, &OperationId::new(connector.new_id())).await?;
-        *done += 1;
-        return Ok(Some(decision));
+        progress.fail_file(&cause);
+        return Ok(Some(task.decide(|_| ()).1));
     }
     Ok(None)
+}
+
+/// A repeat attaches nothing twice. Nor does a record that shows a file of the peer's under the sender's own id.
+async fn attach(
+    connector: &Connector,
+    source: &Source,
+    task: &mut OpenTask<'_>,
+    (files, attachment): (&Files, &Attachment),
+    url: &str,
+) -> Result<Attempt, WriteRefusal> {
+    let inventory = connector.store.inventory(&task.record.key).await?.value.inventory;
+    if inventory.find(&attachment.id).is_some_and(|entry| entry.ours) {
+        return Ok(Attempt::Known);
+    }
+    let Downloaded { bytes, content_type } = match download(connector, source, files, attachment, url).await {
+        Ok(downloaded) => downloaded,
+        Err(failure) => return Ok(Attempt::Failed(failure)),
+    };
+    let file = reference_to(&bytes);
+    let id = attachment.id.parse::<Id>().or_else(|_| file.sha256()[..16].parse());
+    let Some(id) = id.ok().filter(|_| !inventory.has_had(&file)) else { return Ok(Attempt::Known) };
+    let name = Some(attachment.name.as_str()).filter(|name| !name.is_empty());
+    let attach = Attach::new(task, id, name, content_type.as_deref(), bytes.into()).await?;
+    let request = write::request(connector, source, task, Edit::Attach(attach.into()));
+    request
+        .admit(connector, task, &OperationId::new(connector.new_id()))
+        .await
+        .map(|decision| Attempt::Attached(decision.into()))
 }
 
 async fn download(
@@ -63,7 +98,7 @@ async fn download(
     files: &Files,
     attachment: &Attachment,
     url: &str,
-) -> Result<Downloaded, Setback> {
+) -> Result<Downloaded, FileFailure> {
     let target = source.download_as.as_deref().and_then(|name| connector.config.deliveries.target(name));
     let home = target.and_then(|target| target.url.origin());
     let at_home = |url| async move { connector.target_credentials.get(target.ok_or("it has no target")?, url).await };
@@ -73,8 +108,5 @@ async fn download(
         downloads: &source.downloads,
         timeout: files.timeout,
     };
-    download.file(url, files.rules.max_file, at_home).await.and_then(|file| file.of(attachment)).map_err(|failure| {
-        let cause = format!("the file {:?} cannot be downloaded: {}", attachment.name, failure.cause());
-        if matches!(failure, FileFailure::Passing(_)) { Setback::Early(cause) } else { Setback::Failed(cause) }
-    })
+    download.file(url, files.rules.max_file, at_home).await?.expected_as(&attachment.content_type, attachment.size)
 }

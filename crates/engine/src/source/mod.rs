@@ -6,7 +6,7 @@ mod commands;
 mod due;
 mod files;
 mod finding;
-mod news;
+mod history;
 mod review;
 mod write;
 

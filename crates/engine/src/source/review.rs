@@ -1,4 +1,4 @@
-//! Looks again at what was taken for an echo, once the backend has had the time to show better.
+//! Reports the values of a mirror that have been neither written nor reported.
 
 use equitri_protocol::TaskKey;
 use equitri_protocol::source::Background;
@@ -7,7 +7,7 @@ use equitri_store::sources::MirrorRecord;
 use equitri_store::{Record, StoreError};
 use futures::FutureExt;
 
-use super::{news, write};
+use super::write;
 use crate::connector::Connector;
 use crate::task::OpenTask;
 use crate::wake::Outcome;
@@ -24,21 +24,20 @@ pub(crate) async fn review(connector: &Connector, key: &TaskKey, line: &str) -> 
             return Ok(Outcome::not_yet(Record::due(&record.value), now));
         }
         let view = task.contents().await?.view.clone();
-        let news = news::of(connector, source, task.record()).await?;
         let background = Background {
             policy: &task.link().policy,
             task: view.as_ref().map_or(&serde_json::Value::Null, |view| view.value()),
-            news: &news,
+            replacements: &[],
             patience: source.patience,
             cannot_tell: &|_, _| false,
         };
-        let reading = record.mirror.review(&background, now);
-        record.due = record.mirror.due(source.patience);
+        let reading = record.mirror.review(&background);
+        record.due = None;
         commit.put(&mut record)?;
         match write::decide(connector, source, task, &reading).await {
             Ok(decision) => drop(task.stage(decision, commit).await?),
             Err(WriteRefusal::Store(error)) => return Err(error),
-            // The write is empty, so only a task that has gone can refuse it.
+            // There is no write that could be refused.
             Err(_) => {}
         }
         Ok(Outcome::Done)

@@ -3,31 +3,37 @@
 use equitri_config::Reach;
 use equitri_config::source::Source;
 use equitri_protocol::source::Reading;
-use equitri_protocol::{Count, OperationId, Write};
+use equitri_protocol::{Count, OperationId, OperationState, Write};
 
 use crate::connector::Connector;
 use crate::task::{Decision, OpenTask};
 use crate::write::{Edit, Preconditions, WriteRefusal, WriteRequest};
 
+/// The write comes first among the operations that it begins, and the report of what is outdated after that.
 pub(super) async fn decide(
     connector: &Connector,
     source: &Source,
     task: &mut OpenTask<'_>,
     reading: &Reading,
 ) -> Result<Decision, WriteRefusal> {
-    let (id, now) = (OperationId::new(connector.new_id()), connector.clock.now());
-    let count = Count::after(task.record().task.count());
-    let request = reading.patch.clone().map(|patch| request(connector, source, task, Edit::Merge(patch)));
-    let (result, mut decision) = task
-        .decide_contents(|decider, contents| {
-            let write = request.as_ref().map(|request| {
-                let write = Write { id: id.clone(), actor: &request.actor, test: request.test, depends_on: None };
-                request.draft(decider, contents, count, now).map(|draft| (draft, write))
-            });
-            write.transpose().map(|write| reading.carry_out(decider, contents, write))
-        })
-        .await?;
-    decision.operations.extend(request.map(|request| request.begin(&id, task, now)));
+    let (count, now) = (Count::after(task.record().task.count()), connector.clock.now());
+    let request = request(connector, source, task, Edit::Merge(reading.patch.clone().unwrap_or_default()));
+    let new_id = |is_needed: bool| is_needed.then(|| OperationId::new(connector.new_id()));
+    let (of_write, of_report) = (new_id(reading.patch.is_some()), new_id(!reading.outdated.is_empty()));
+    let write =
+        |id: &OperationId| Write { id: id.clone(), actor: &request.actor, test: request.test, depends_on: None };
+    let deciding = task.decide_contents(|decider, contents| {
+        if let Some(id) = &of_write {
+            let draft = request.draft(decider, contents, count, now)?;
+            decider.write(contents, draft, write(id));
+        }
+        if let Some(id) = &of_report {
+            decider.lose(contents, write(id), (OperationState::Overruled, Reading::OUTDATED), reading.outdated.clone());
+        }
+        Ok(())
+    });
+    let (result, mut decision) = deciding.await?;
+    decision.operations.extend(of_write.iter().chain(&of_report).map(|id| request.begin(id, task, now)));
     result.map(|()| decision)
 }
 

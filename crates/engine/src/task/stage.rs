@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use equitri_config::Config;
 use equitri_protocol::delivery::{Callback, Cause, EventRecord};
 use equitri_protocol::{Contents, Document, DocumentRef, Effects, Event, OperationId, Pending, TaskKey, TaskRecord};
-use equitri_store::sources::NewsRecord;
 use equitri_store::tasks::{LogRecord, OperationRecord, PendingRecord};
 use equitri_store::{Commit, StoreError, Stored};
 
@@ -71,7 +70,7 @@ impl OpenTask<'_> {
         let holds_content = !record.documents().is_empty() || record.pending.is_some();
         assert!(record.task.erased_at().is_none() || !holds_content, "an erased task holds no content");
         if record != self.record.value {
-            marks::mark_changed_task(self.connector, (&self.record, &record), editor.as_ref(), commit)?;
+            marks::mark_changed_task(self.connector, (&self.record, &record), &effects, editor.as_ref(), commit)?;
             self.record.value = record;
             commit.put(&mut self.record)?;
             if self.is_claimed && self.record.task.due(now).is_some() {
@@ -144,11 +143,6 @@ impl OpenTask<'_> {
     ) -> Result<(), StoreError> {
         let config = &self.connector.config;
         let expires = record.at + config.retention.records;
-        let news = Vec::from_iter(record.events.iter().filter(|event| event.document().is_some()).cloned());
-        if !news.is_empty() && config.has_templated_source() {
-            let EventRecord { seq, at, .. } = record;
-            commit.force_put(&NewsRecord { task: record.task.clone(), seq, at, events: news, expires })?;
-        }
         // No worker is woken for events that only the feed gets, unless they have to wait for earlier ones.
         let is_for_feed_alone = may_read && !self.may_be_delivered(config, &record);
         if is_for_feed_alone && self.connector.store.waiting_before(&record).await?.is_none() {

@@ -11,6 +11,7 @@ use super::WriteRefusal;
 use crate::connector::Connector;
 use crate::task::OpenTask;
 
+#[derive(Clone)]
 pub struct Attach {
     pub(super) new: NewFile,
     bytes: Bytes,
@@ -31,9 +32,14 @@ impl Attach {
     ) -> Result<Self, StoreError> {
         let record = task.connector.store.inventory(&task.record.key).await?;
         let held = record.inventory.find(id.as_str()).and_then(|entry| entry.file.clone());
+        Ok(Self { held, ..Self::with_free_id(id, name, content_type, bytes) })
+    }
+
+    /// As [`Self::new`], for an id that the task is known not to have.
+    pub(crate) fn with_free_id(id: Id, name: Option<&str>, content_type: Option<&str>, bytes: Bytes) -> Self {
         let name = name.unwrap_or(id.as_str()).to_owned();
         let new = NewFile { content_type: media_type(content_type, &name), id, name, file: reference_to(&bytes) };
-        Ok(Self { sent: json!([new.id, new.name, new.content_type, new.file]), new, bytes, held })
+        Self { sent: json!([new.id, new.name, new.content_type, new.file]), new, bytes, held: None }
     }
 
     /// Stands for a file of this size that is still to be uploaded, so that it can be refused first.
@@ -49,7 +55,7 @@ impl Attach {
     }
 
     /// Call it once the write has passed its checks, and before the version that names the file is stored.
-    pub(super) async fn store(&self, connector: &Connector, task: &OpenTask<'_>) -> Result<(), StoreError> {
+    pub(crate) async fn store(&self, connector: &Connector, task: &OpenTask<'_>) -> Result<(), StoreError> {
         connector.files()?.put(&task.record().key, &self.new.file, self.bytes.clone()).await
     }
 }

@@ -143,10 +143,7 @@ impl WriteRequest<'_> {
         now: Timestamp,
     ) -> Result<(), WriteRefusal> {
         let draft = self.draft(decider, contents, count, now)?;
-        if !draft.changes_nothing() {
-            let attached = self.edit.attached().map(|attach| &attach.new.file);
-            files::check_servable(connector, self.link, contents, draft.document(), attached)?;
-        }
+        self.check_servable(connector, contents, &draft)?;
         // The record of an operation can lag behind the end that its task knows of.
         if let Some(earlier) = &mut write.depends_on {
             earlier.state = contents.pending.outcome(&earlier.id).map_or(earlier.state, |outcome| outcome.state);
@@ -179,6 +176,19 @@ impl WriteRequest<'_> {
             }
         }
         Ok(draft)
+    }
+
+    pub(crate) fn check_servable(
+        &self,
+        connector: &Connector,
+        contents: &Contents,
+        draft: &Draft,
+    ) -> Result<(), FileRefusal> {
+        if draft.changes_nothing() {
+            return Ok(());
+        }
+        let attached = self.edit.attached().map(|attach| &attach.new.file);
+        files::check_servable(connector, self.link, contents, draft.document(), attached)
     }
 
     async fn dependency(&self, connector: &Connector, task: &TaskKey) -> Result<Option<Dependency>, WriteRefusal> {

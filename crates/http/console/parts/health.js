@@ -44,6 +44,7 @@ export function backendHealth() {
     ],
     Actions: (backend) => [
       backend.creates.rejected + backend.creates.exhausted > 0 && retryAll(backend),
+      backend.newTasksSince && takeRecord(backend),
       (backend.paused || backend.health === "held") && resume("backends", backend),
       !backend.paused && pause("backends", backend, "The changes of both sides wait, and nothing is lost."),
     ],
@@ -147,5 +148,17 @@ function retryAll({ name }) {
       const failure = ({ id, detail }) => [el("a", { href: address("deliveries", [id]) }, id), `: ${detail}`];
       throw mixedOutcome(`${done} These were not:`, failures.map(failure));
     },
+  });
+}
+
+function takeRecord({ name }) {
+  const field = el("label", {}, el("span", {}, "The record's id"), el("input", { name: "reference", required: true }));
+  const effect = "A new record becomes a task by itself. One that was there before needs your word.";
+  return command({
+    label: "Take a record",
+    subject: name,
+    ask: () => ({ title: `Make a task from a record in ${name}?`, content: [el("p", {}, effect), field] }),
+    run: ({ reference }) =>
+      post(["backends", name, "records", reference.trim(), "take"]).then((task) => `It becomes the task ${task.taskId}.`),
   });
 }

@@ -72,6 +72,7 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(backends::pause))
         .routes(routes!(backends::resume))
         .routes(routes!(backends::trial))
+        .routes(routes!(backends::new_tasks::take))
         .routes(routes!(backends::records::differing))
         .routes(routes!(backends::records::of_task))
         .routes(routes!(backends::records::resolve))

@@ -5,10 +5,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Field;
 use super::difference::{Cause, Keep, TaskValue};
+use super::field::quoted;
 use super::field_state::{FieldState, Sight, Stage};
-use crate::{OperationId, Pointer, Policy, checks, same};
+use super::members::Notes;
+use super::{Field, MemberKind, RecordMember, TaskMember};
+use crate::{OperationId, OperationState, Outcome, Pointer, Policy, Timestamp, checks, same};
 
 const MAX_REPLACED: usize = 8;
 
@@ -19,8 +21,19 @@ pub trait TaskSide {
 
     fn stage(&self) -> TaskStage;
 
-    /// Whether one of the [pair's writes](super::Pair::operations) has ended as rejected or cancelled.
-    fn was_refused(&self, operation: &OperationId) -> bool;
+    /// When it last changed. `None` while it has had only one version.
+    fn changed_at(&self) -> Option<Timestamp>;
+
+    /// How one of the [pair's writes](super::Pair::operations) stands. `None` once its record has expired.
+    fn outcome(&self, operation: &OperationId) -> Option<Outcome>;
+
+    fn members(&self, kind: MemberKind) -> Vec<TaskMember>;
+
+    /// Makes one write that adds a comment, or the file that has just been downloaded.
+    fn add(&mut self, kind: MemberKind, member: &RecordMember) -> Result<(OperationId, TaskMember), Objection>;
+
+    /// What a task that is made from this record has beside its fields. `None` if the record does not fit.
+    fn values_of_new_task(&self, record: &Value) -> Result<Option<Vec<(Pointer, Value)>>, String>;
 
     /// Makes one write, in which null removes a value. `actor` is the person who has chosen it, if one has.
     fn write(&mut self, changes: &[(Pointer, Value)], actor: Option<&str>) -> Result<OperationId, Objection>;
@@ -31,6 +44,8 @@ pub trait TaskSide {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TaskStage {
+    /// It is to be made from its record, or the master has refused that.
+    Unborn,
     Open,
     /// A write with a final status waits for the master.
     Closing,
@@ -76,8 +91,9 @@ impl FieldState {
     /// back a later one.
     pub(super) fn is_only_reverted(&self, sight: &Sight, task: &dyn TaskSide) -> bool {
         let is_back = |edit: &&PendingEdit| edit.replaced.iter().any(|value| same(value, &sight.task.mapped));
+        let is_refusal = |it: Outcome| matches!(it.state, OperationState::Rejected | OperationState::Cancelled);
         self.stage == Stage::Resting
-            && self.edit.as_ref().filter(is_back).is_some_and(|it| task.was_refused(&it.operation))
+            && self.edit.as_ref().filter(is_back).is_some_and(|it| task.outcome(&it.operation).is_some_and(is_refusal))
     }
 
     /// The record's value as a loss names it: in the task's terms, where it has any.
@@ -134,21 +150,22 @@ impl FieldState {
 }
 
 /// Writes the fields, and then the status, which may need them or close the task. `false` if some have to wait.
-pub(super) fn write_all(edits: Vec<Edit>, task: &mut dyn TaskSide, policy: &Policy) -> bool {
+pub(super) fn write_all(edits: Vec<Edit>, task: &mut dyn TaskSide, notes: &mut Notes, policy: &Policy) -> bool {
     let (status, mut fields): (Vec<_>, Vec<_>) = edits.into_iter().partition(|edit| edit.path == policy.shape.status);
     // One may pass only after another, or only together with it, as the two ends of a time window do.
     for _ in 0..2 {
-        fields.retain_mut(|edit| edit.write(task).is_err());
+        fields.retain_mut(|edit| edit.write(task, notes).is_err());
     }
     let together = Vec::from_iter(fields.iter().map(|edit| (edit.path.clone(), edit.steps[0].clone())));
     if let Some(operation) = (together.len() > 1).then(|| task.write(&together, None).ok()).flatten() {
-        fields.drain(..).for_each(|mut edit| edit.written(operation.clone(), task));
+        fields.drain(..).for_each(|mut edit| edit.written(operation.clone(), task, notes));
     }
     for mut edit in fields.into_iter().chain(status) {
-        match edit.write(task) {
+        match edit.write(task, notes) {
             Ok(()) => {}
             Err(Objection::Backlog) => return false,
             Err(Objection::Refused(reason)) => {
+                notes.refusal(&edit.subject(), &reason);
                 task.lose(edit.sight.field, edit.steps.pop().unwrap_or_default(), Loss::Refused(reason));
                 edit.state.agree(&edit.sight.task.mapped, edit.sight.record);
                 edit.state.owe(edit.sight);
@@ -158,16 +175,31 @@ pub(super) fn write_all(edits: Vec<Edit>, task: &mut dyn TaskSide, policy: &Poli
     true
 }
 
+/// An edit as a note to the planner names it.
+pub(super) fn subject(field: &Field, value: &Value) -> String {
+    format!("the change of {} to {}", field.name().trim_start_matches('/'), quoted(value))
+}
+
 impl Edit<'_> {
-    fn write(&mut self, task: &mut dyn TaskSide) -> Result<(), Objection> {
+    pub fn closes_task(&self, policy: &Policy) -> bool {
+        let status = self.steps.last().and_then(checks::label).filter(|_| self.path == policy.shape.status);
+        status.is_some_and(|status| policy.is_final(&status))
+    }
+
+    fn subject(&self) -> String {
+        subject(self.sight.field, self.steps.last().unwrap_or(&Value::Null))
+    }
+
+    fn write(&mut self, task: &mut dyn TaskSide, notes: &mut Notes) -> Result<(), Objection> {
         for value in self.steps.clone() {
             let operation = task.write(&[(self.path.clone(), value)], self.actor.as_deref())?;
-            self.written(operation, task);
+            self.written(operation, task, notes);
         }
         Ok(())
     }
 
-    fn written(&mut self, operation: OperationId, task: &dyn TaskSide) {
+    fn written(&mut self, operation: OperationId, task: &dyn TaskSide, notes: &mut Notes) {
+        notes.watch(operation.clone(), self.subject(), None);
         let mut replaced = self.state.edit.take().map(|edit| edit.replaced).unwrap_or_default();
         replaced.insert(0, self.sight.task.mapped.clone());
         replaced.truncate(MAX_REPLACED);

@@ -101,6 +101,13 @@ impl Field {
         }
     }
 
+    /// Whether nothing says that it is a word, a time, a number or a flag.
+    pub fn takes_any_text(&self) -> bool {
+        self.words.is_none()
+            && self.time == TimeFormat::default()
+            && self.value_type.is_none_or(|it| it == ValueType::Text)
+    }
+
     pub fn is_sent(&self) -> bool {
         self.direction != Direction::ToPeer
     }

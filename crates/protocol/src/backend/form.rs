@@ -2,7 +2,7 @@
 
 use serde_json::{Number, Value};
 
-use super::text::gist;
+use super::text::{gist, without_cut_marks};
 use super::time::{Moment, is_placeholder};
 use super::{Field, Origin, spelled};
 use crate::same;
@@ -47,6 +47,7 @@ impl Field {
                 let mut members = sent.iter().map(|(name, member)| self.likeness(member, &shown[name]));
                 members.try_fold(Likeness::Adjusted, |worst, likeness| Some(worst.max(likeness?)))
             }
+            (Value::String(_), Value::Object(_)) => self.of_times(self.time.moment(sent)?, self.time.moment(shown)?),
             (Value::Array(_) | Value::Object(_), _) | (_, Value::Array(_) | Value::Object(_)) => None,
             _ if self.advances_to(&spelled(sent), &spelled(shown)) => Some(Likeness::Adjusted),
             _ if self.words.is_some() => of_texts(sent, shown).filter(|likeness| *likeness != Likeness::Cut),
@@ -192,9 +193,6 @@ fn of_texts(sent: &Value, shown: &Value) -> Option<Likeness> {
     if sent == shown {
         return Some(Likeness::Adjusted);
     }
-    // A cut can leave dots, half an entity, or half a character.
-    let start = shown.strip_suffix("...").unwrap_or(&shown).trim_end_matches(['…', '\u{fffd}']);
-    let is_half_entity = |rest: &str| rest.len() < 8 && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '#');
-    let start = start.rsplit_once('&').filter(|(_, rest)| is_half_entity(rest)).map_or(start, |(start, _)| start);
-    (!start.trim().is_empty() && sent.starts_with(start.trim_end())).then_some(Likeness::Cut)
+    let start = without_cut_marks(&shown);
+    (!start.is_empty() && sent.starts_with(start)).then_some(Likeness::Cut)
 }

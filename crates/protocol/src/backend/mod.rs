@@ -11,6 +11,7 @@
 //! | What is a value in the other side's terms? | `field`, with `words`, `time` and `text` |
 //! | What follows for one field? | `field_state`, with `created` |
 //! | What is written to the task, and what is sent to the record? | `edits`, `update` |
+//! | Which comments and files are yet to go across? | `members` |
 //! | Which records have changed? | `poll` |
 
 mod answer;
@@ -20,6 +21,8 @@ mod edits;
 mod field;
 mod field_state;
 mod form;
+mod key_line;
+mod members;
 mod pair;
 mod place;
 mod poll;
@@ -37,10 +40,17 @@ pub use difference::{Keep, Standing};
 pub use edits::{Loss, Objection, TaskSide, TaskStage};
 pub use field::{Direction, Field, Origin, ValueType};
 pub use form::Likeness;
-pub use pair::{Next, Pair, Terms};
+pub use key_line::KeyLine;
+pub use members::{
+    AddOutcome, Addition, Beginning, ByKind, Lists, MemberKind, MemberStanding, MemberTerms, MemberView, RecordMember,
+    Resemblance, Side, TaskMember, resemblance,
+};
+pub use pair::{Candidate, HeldKey, Next, Pair, PassedOver, Round, Terms};
 pub use place::{Place, PlaceError};
-pub use poll::{Continuation, Poll, Position, Row};
+pub use poll::{Continuation, Poll, PolledPage, Position, Row};
 pub use reading::{MOMENT, Reading};
+pub use text::as_html;
+pub(crate) use text::plain;
 pub use time::TimeFormat;
 pub use update::Update;
 pub use words::{WordMap, spelled};

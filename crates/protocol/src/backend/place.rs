@@ -47,6 +47,11 @@ impl Place {
         *self.0.iter().fold(body, |place, step| step.enter(place)) = value;
     }
 
+    /// The member of the record in which it lies.
+    pub fn column(&self) -> Option<&str> {
+        if let Step::Member(name) = self.0.first()? { Some(name) } else { None }
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         self.0.starts_with(&other.0) || other.0.starts_with(&self.0)
     }

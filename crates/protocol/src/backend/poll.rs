@@ -15,7 +15,7 @@ use crate::{Lease, Retry, Timestamp};
 /// How far the first poll looks back, since the backend's clock is not known yet.
 const FIRST_LOOK_BACK: Duration = Duration::from_secs(24 * 3600);
 /// A second save can share the `updated` of the first, unless it comes this much later.
-const GRAIN: Duration = Duration::from_secs(2);
+pub(super) const GRAIN: Duration = Duration::from_secs(2);
 const MAX_REMEMBERED: usize = 2000;
 /// A list that is longer has probably ignored its filter.
 const MAX_PAGES: u32 = 1000;
@@ -47,7 +47,10 @@ pub struct Poll {
 
 /// Which page is asked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Position {
+    /// Which of the backend's lists of changes: that of its records is the first.
+    pub list: usize,
     pub since: Timestamp,
     pub offset: usize,
     /// Counted from 0.
@@ -71,11 +74,29 @@ pub struct Row {
     pub updated: Option<Timestamp>,
     /// See [`Reading::fingerprint`](super::Reading::fingerprint).
     pub fingerprint: u64,
+    /// See [`Reading::members`](super::Reading::members).
+    pub members: Option<u64>,
+    /// For a row that is a comment or a file of the record: its id.
+    pub member: Option<String>,
+}
+
+/// One page of a list of changes, once the pairs of its new rows are due.
+pub struct PolledPage<'a> {
+    /// Each with whether its pair has read just that.
+    pub rows: &'a [(Row, bool)],
+    pub continuation: Continuation,
+    /// The list has the oldest saves first.
+    pub is_sorted: bool,
+    /// How many lists the backend has.
+    pub lists: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 struct Pass {
     position: Position,
+    /// Where each of its lists begins.
+    since: Timestamp,
     began: Timestamp,
     pages: u32,
     latest: Option<Timestamp>,
@@ -93,6 +114,16 @@ struct Remembered {
     look_again: Option<Timestamp>,
 }
 
+impl Row {
+    fn identity(&self) -> u64 {
+        fingerprint(&self.member.iter().fold(self.reference.clone(), |record, member| format!("{record} {member}")))
+    }
+
+    fn content(&self) -> u64 {
+        self.fingerprint ^ self.members.unwrap_or_default()
+    }
+}
+
 impl Position {
     /// `None` after the last page.
     pub fn after(&self, rows: usize, continuation: Continuation) -> Option<Self> {
@@ -101,7 +132,7 @@ impl Position {
             Continuation::UnlessEmpty if rows > 0 => None,
             _ => return None,
         };
-        Some(Self { since: self.since, offset: self.offset + rows, page: self.page + 1, cursor })
+        Some(Self { offset: self.offset + rows, page: self.page + 1, cursor, ..*self })
     }
 }
 
@@ -124,28 +155,24 @@ impl Poll {
         if self.pass.is_none() {
             let since = self.mark.get_or_insert(now.before(FIRST_LOOK_BACK)).before(overlap);
             self.number += 1;
-            self.pass =
-                Some(Pass { position: Position { since, ..Position::default() }, began: now, ..Pass::default() });
+            self.pass = Some(Pass {
+                position: Position { since, ..Position::default() },
+                since,
+                began: now,
+                ..Pass::default()
+            });
         }
         self.pass.as_ref().map(|pass| pass.position.clone()).unwrap_or_default()
     }
 
     /// Whether the row's pair has to be looked at. Tell what that has shown to [`Self::turn_page`].
     pub fn is_news(&self, row: &Row, now: Timestamp) -> bool {
-        let known = self.remembered.get(&fingerprint(&row.reference)).filter(|it| it.fingerprint == row.fingerprint);
+        let known = self.remembered.get(&row.identity()).filter(|it| it.fingerprint == row.content());
         known.is_none_or(|known| known.look_again.is_some_and(|at| at <= now))
     }
 
-    /// Notes a page, once the pairs of its new rows are due. Each row comes with whether its pair has read just that.
-    /// `is_sorted` says that the list has the oldest saves first.
-    pub fn turn_page(
-        &mut self,
-        rows: &[(Row, bool)],
-        continuation: Continuation,
-        is_sorted: bool,
-        every: Duration,
-        now: Timestamp,
-    ) {
+    pub fn turn_page(&mut self, page: PolledPage, every: Duration, now: Timestamp) {
+        let PolledPage { rows, continuation, is_sorted, lists } = page;
         let Some(mut pass) = self.pass.take() else { return };
         self.lease = None;
         for (row, is_read) in rows {
@@ -159,7 +186,11 @@ impl Poll {
         pass.pages += 1;
 
         let last = rows.last().and_then(|(row, _)| row.updated).map(|time| time.before(Duration::from_secs(1)));
+        let list = pass.position.list;
         match (pass.position.after(rows.len(), continuation), last) {
+            (None, _) if list + 1 < lists => {
+                pass.position = Position { list: list + 1, since: pass.since, ..Position::default() };
+            }
             (None, _) => return self.end(&pass, every, now),
             _ if pass.pages >= MAX_PAGES => {
                 return self.put_off(
@@ -170,8 +201,8 @@ impl Poll {
             }
             // Rows move while we page. The last time that we have seen does not.
             (Some(_), Some(since)) if is_sorted && since.seconds() > pass.position.since.seconds() => {
-                pass.position = Position { since, ..Position::default() };
-                self.mark = self.mark.max(pass.latest);
+                pass.position = Position { list, since, ..Position::default() };
+                self.mark = self.mark.max(pass.latest.filter(|_| lists == 1));
             }
             (Some(next), _) => pass.position = next,
         }
@@ -212,17 +243,17 @@ impl Poll {
 
     /// Whether this poll has had the row before, with other values.
     fn remember(&mut self, row: &Row, is_read: bool, now: Timestamp) -> bool {
-        let key = fingerprint(&row.reference);
+        let key = row.identity();
         let known = self.remembered.get(&key).copied();
-        let look_again = match known.filter(|known| known.fingerprint == row.fingerprint) {
+        let look_again = match known.filter(|known| known.fingerprint == row.content()) {
             _ if is_read => None,
             Some(known) => known.look_again.filter(|at| now < *at),
             None => Some(now + GRAIN),
         };
         if known.is_some() || self.remembered.len() < MAX_REMEMBERED {
-            self.remembered.insert(key, Remembered { fingerprint: row.fingerprint, poll: self.number, look_again });
+            self.remembered.insert(key, Remembered { fingerprint: row.content(), poll: self.number, look_again });
         }
-        known.is_some_and(|known| known.poll == self.number && known.fingerprint != row.fingerprint)
+        known.is_some_and(|known| known.poll == self.number && known.fingerprint != row.content())
     }
 
     fn end(&mut self, pass: &Pass, every: Duration, now: Timestamp) {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Field;
+use super::poll::GRAIN;
+use super::{Field, Row};
 use crate::ids::fingerprint;
 use crate::{Timestamp, canonical};
 
@@ -20,6 +21,8 @@ pub struct Reading {
     pub updated: Option<Timestamp>,
     /// What a conditional update names.
     pub version: Option<String>,
+    /// A fingerprint of its comments and files, if it holds all that are declared.
+    pub members: Option<u64>,
 }
 
 /// What a pair has seen of its record.
@@ -28,6 +31,7 @@ pub struct Reading {
 pub(super) struct Seen {
     updated: Option<Timestamp>,
     fingerprint: u64,
+    members: Option<u64>,
     /// When a reading last showed something new.
     changed_at: Timestamp,
     /// Since when the backend has shown an older record.
@@ -89,6 +93,7 @@ impl Seen {
         }
         self.updated = reading.updated.or(self.updated);
         self.fingerprint = fingerprint;
+        self.members = reading.members;
         self.behind_since = None;
         if is_behind { Age::WentBack } else { Age::Current }
     }
@@ -99,7 +104,13 @@ impl Seen {
         self.updated = self.updated.max(answer.updated.map(|time| Timestamp::from_millis(time.seconds() * 1000)));
     }
 
-    pub fn is(&self, fingerprint: u64) -> bool {
-        self.fingerprint == fingerprint
+    /// Whether a row of a poll has nothing that the reading at `read_at` had not.
+    pub fn covers(&self, row: &Row, has_members: bool, read_at: Option<Timestamp>) -> bool {
+        let has_its_members = match row.members {
+            Some(_) => row.members == self.members,
+            // A comment can share its second with the save before it, and then leaves the row as it was.
+            None => !has_members || read_at.is_some_and(|at| self.changed_at + GRAIN <= at),
+        };
+        self.fingerprint == row.fingerprint && has_its_members
     }
 }

@@ -32,7 +32,7 @@ const INLINE: [&str; 14] =
 const MAX_ESCAPES: usize = 3;
 
 /// The text as its reader sees it, with its line breaks.
-pub(super) fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     let mut text = without_markup(text).unwrap_or_else(|| text.to_owned());
     while text.contains("&amp;amp;") {
         text = text.replace("&amp;amp;", "&amp;").replace(";amp;amp;", ";amp;");
@@ -46,11 +46,18 @@ pub(super) fn gist(text: &str) -> String {
     Vec::from_iter(plain(&plain(text)).split_whitespace()).join(" ").nfc().collect()
 }
 
+/// A cut can leave dots, half an entity, or half a character.
+pub(super) fn without_cut_marks(text: &str) -> &str {
+    let start = text.strip_suffix("...").unwrap_or(text).trim_end_matches(['…', '\u{fffd}']);
+    let is_half_entity = |rest: &str| rest.len() < 8 && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '#');
+    start.rsplit_once('&').filter(|(_, rest)| is_half_entity(rest)).map_or(start, |(start, _)| start).trim_end()
+}
+
 pub(super) fn is_marked_up(text: &str) -> bool {
     plain(text) != text
 }
 
-pub(super) fn as_html(text: &str) -> String {
+pub fn as_html(text: &str) -> String {
     let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     escaped.replace("\r\n", "\n").replace('\n', "<br>")
 }

@@ -82,7 +82,10 @@ impl TimeFormat {
 
     /// The time of a record's last save. `None` also in the hour that comes twice in autumn, which gives no order.
     pub fn stamp(&self, value: &Value) -> Option<Timestamp> {
-        let count = || Moment::since_1970(spelled(value).parse().ok()?, None);
+        let count = || match spelled(value).parse::<f64>().ok()? {
+            count if count.fract() == 0.0 => Moment::since_1970(count as i64, None),
+            seconds => Moment::since_1970((seconds * 1000.0) as i64, Some(MILLISECONDS)),
+        };
         let (moment, zone) = (self.moment(value).or_else(count)?, self.zone().ok()?.unwrap_or(TimeZone::UTC));
         if moment.offset.is_none() && zone.to_ambiguous_timestamp(moment.civil()).is_ambiguous() {
             return None;
@@ -92,6 +95,9 @@ impl TimeFormat {
 
     /// A backend may show a time in ISO 8601 although it takes another format.
     pub(super) fn moment(&self, value: &Value) -> Option<Moment> {
+        if value.is_object() {
+            return Moment::from_parts(value);
+        }
         let text = spelled(value);
         let from_dot_net = || Moment::since_1970(dot_net_milliseconds(&text)?, Some(MILLISECONDS));
         self.in_format(text.trim()).or_else(|| Moment::iso(&text)).or_else(from_dot_net)
@@ -176,6 +182,14 @@ impl Moment {
 
     pub fn civil(&self) -> DateTime {
         self.date.to_datetime(self.time.unwrap_or(Time::midnight()))
+    }
+
+    /// From an object such as `{"year": 2026, "month": 3, "day": 4}`, which may have the hour too.
+    fn from_parts(parts: &Value) -> Option<Self> {
+        let part = |name: &str| i8::try_from(parts[name].as_i64()?).ok();
+        let date = Date::new(parts["year"].as_i64()?.try_into().ok()?, part("month")?, part("day")?).ok()?;
+        let time = |hour| Time::new(hour, part("minute").unwrap_or(0), part("second").unwrap_or(0), 0).ok();
+        Some(Self { date, time: part("hour").and_then(time), offset: None })
     }
 
     fn since_1970(count: i64, unit: Option<&str>) -> Option<Self> {

@@ -66,14 +66,15 @@ impl Pair {
         reading: &Reading,
         terms: &Terms,
         task: &dyn TaskSide,
+        has_members_left: bool,
         now: Timestamp,
     ) -> Option<Update> {
         let mut unsent = Vec::new();
         for field in terms.fields {
             let (state, value) = (self.fields.get(&field.name())?, field.task_value(task));
-            if state.stage == Stage::Unsent && state.tries.paused_until(&value.mapped).is_none_or(|until| until <= now)
-            {
-                let closes = terms.is_status(field) && task.stage() != TaskStage::Open;
+            let closes = terms.is_status(field) && task.stage() != TaskStage::Open;
+            let is_paused = state.tries.paused_until(&value.mapped).is_some_and(|until| now < until);
+            if state.stage == Stage::Unsent && !is_paused && !(closes && has_members_left) {
                 unsent.push(((closes, state.tries.turn), field, value));
             }
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::backend::plain;
 use crate::{Compare, Pointer, SetShape, canonical};
 
 /// The usual names for what a comment says. A backend puts its own author and time around it.
@@ -14,18 +15,6 @@ const TEXT_FIELDS: [&str; 6] = ["text", "comment", "message", "body", "content",
 /// The members of one set that the backend has shown: by a digest of their words, the digests of their ids.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct ShownMembers(BTreeMap<String, BTreeSet<String>>);
-
-/// The digests of the words of those members that the backend has made itself.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct OwnMembers(BTreeSet<String>);
-
-impl OwnMembers {
-    /// Notes the additions, and counts those of `shown` that the backend has from us.
-    pub fn count_others(&mut self, set: &SetShape, shown: &[Value], additions: &[Value]) -> usize {
-        self.0.extend(additions.iter().filter_map(|member| words(set, member)));
-        shown.iter().filter_map(|member| words(set, member)).filter(|words| !self.0.contains(words)).count()
-    }
-}
 
 impl ShownMembers {
     /// Those of `shown` that are the backend's own and new.
@@ -68,7 +57,8 @@ impl ShownMembers {
 
 /// A digest of what a member says. `None` if it says nothing.
 fn words(set: &SetShape, member: &Value) -> Option<String> {
-    let says = text(member).cloned().unwrap_or_else(|| {
+    let unwrapped = |text: &Value| text.as_str().map_or_else(|| text.clone(), |text| plain(text).into());
+    let says = text(member).map(unwrapped).unwrap_or_else(|| {
         let mut rest = member.clone();
         set.created.iter().chain([&set.id]).for_each(|stamp| drop(stamp.remove(&mut rest)));
         rest

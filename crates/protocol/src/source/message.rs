@@ -11,6 +11,7 @@ use crate::time::instant;
 use crate::{OperationId, Timestamp};
 
 const MAX_CAUSE_CHARS: usize = 500;
+const WAIT_FOR_FILE: Duration = Duration::from_secs(10);
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -38,6 +39,9 @@ pub struct Progress {
     /// How many of the files that it names have been dealt with.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub files: usize,
+    /// Why the first of those has failed, and how many have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bad_files: Option<(String, usize)>,
 }
 
 /// What tells an earlier message from a later one: the source's `order`, and then the time at which it came.
@@ -64,7 +68,44 @@ impl MessageState {
 
 impl Progress {
     pub fn new(state: MessageState, cause: Option<&str>, now: Timestamp) -> Self {
-        Self { state, since: now, cause: cause.map(|cause| clip(cause, MAX_CAUSE_CHARS)), operation: None, files: 0 }
+        Self {
+            state,
+            since: now,
+            cause: cause.map(|cause| clip(cause, MAX_CAUSE_CHARS)),
+            operation: None,
+            files: 0,
+            bad_files: None,
+        }
+    }
+
+    /// Whether a download that has failed is worth another try. The rest of the message waits meanwhile.
+    pub fn may_wait_for_file(&self, patience: Duration, now: Timestamp) -> bool {
+        now.since(self.since) < WAIT_FOR_FILE.min(patience / 2)
+    }
+
+    /// Gives up the next file.
+    pub fn fail_file(&mut self, cause: &str) {
+        self.files += 1;
+        self.bad_files.get_or_insert_with(|| (clip(cause, MAX_CAUSE_CHARS), 0)).1 += 1;
+    }
+
+    /// Ends a message once all of it has been looked at. `operation` is the one that it has just begun.
+    ///
+    /// One with a bad file fails, so that a person can retry that. If it has just written, that is left to its next turn.
+    pub fn end(&mut self, operation: Option<OperationId>, cause: Option<&str>, now: Timestamp) {
+        let (has_written, earlier) = (operation.is_some(), self.operation.take());
+        let cause = cause.filter(|_| has_written || earlier.is_none());
+        let operation = operation.or(earlier);
+        *self = match &self.bad_files {
+            Some(_) if has_written => Self { operation, ..self.clone() },
+            Some((cause, count)) => {
+                let others = if *count > 1 { format!(", and {} more have failed", count - 1) } else { String::new() };
+                let cause = format!("{cause}{others}. The rest of the message has been applied");
+                Self { operation, ..Self::new(MessageState::Failed, Some(&cause), now) }
+            }
+            None if operation.is_some() => Self { operation, ..Self::new(MessageState::Applied, cause, now) },
+            None => Self::new(MessageState::Ignored, cause, now),
+        };
     }
 
     /// For a message that may have come too early. Gives the time of the next try, or fails it.

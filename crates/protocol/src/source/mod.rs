@@ -1,18 +1,13 @@
-//! The way back from the backend: what a message from one of its webhooks changes in a task.
+//! What a message from a system that reports its changes writes to a task.
 //!
-//! Most systems post the whole record, and post again after we have updated them. Written as it comes, such a
-//! message would set back what the peer has changed since. So a [`Mirror`] keeps what the backend last showed of a
-//! task, and judges each value against that and against the [`News`] that the backend was sent.
+//! Such a system may post its whole record each time. So a [`Mirror`] keeps what it last showed, and only what differs
+//! from that is written. A system that we update too needs more than messages can tell: see [`backend`](crate::backend).
 
-mod field;
 mod members;
 mod message;
 mod mirror;
-mod news;
 #[cfg(test)]
 mod tests;
-mod trail;
 
 pub use message::{MessageState, Progress, Rank};
-pub use mirror::{Background, Mirror, Reading};
-pub use news::{Arrival, News};
+pub use mirror::{Background, Mirror, Reading, Replacement};

@@ -7,78 +7,44 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{Document, Policy, Timestamp};
 
-const PATIENCE: Duration = Duration::from_secs(900);
-
 /// Each step takes a second, and each patch is taken to be confirmed.
 struct Scene {
     mirror: Mirror,
     task: Value,
-    news: Vec<News>,
+    replacements: Vec<Replacement>,
     now: Timestamp,
-    /// That of the next message.
-    order: Value,
 }
 
 impl Scene {
     fn new(task: Value) -> Self {
-        let mut scene =
-            Self { mirror: Mirror::default(), task, news: Vec::new(), now: Timestamp::default(), order: Value::Null };
-        scene.peer_changes(json!({}), true);
-        scene
+        Self { mirror: Mirror::default(), task, replacements: Vec::new(), now: Timestamp::default() }
     }
 
-    fn peer_changes(&mut self, fields: Value, delivered: bool) {
+    /// For a version of the master's.
+    fn change(&mut self, fields: &Value) {
         self.now = self.now + Duration::from_secs(1);
-        let fields = fields.as_object().unwrap();
-        self.task.as_object_mut().unwrap().extend(fields.clone());
-        self.news.push(News {
-            serial: self.now.millis(),
-            at: self.now,
-            document: Document::new(self.task.clone()).unwrap(),
-            changed: fields.keys().map(|key| crate::Pointer::new([key])).collect(),
-            reverted: Vec::new(),
-            is_first: self.news.is_empty(),
-            arrival: if delivered { Arrival::At(self.now) } else { Arrival::NotSent },
-        });
-    }
-
-    fn read(&mut self, record: Value) -> Reading {
-        self.now = self.now + Duration::from_secs(1);
-        let rank = Rank::new(&self.order.take(), self.now).unwrap();
-        self.consult(|mirror, background| mirror.read(&record, &rank, background))
-    }
-
-    fn read_as(&mut self, order: u8, record: Value) -> Reading {
-        self.order = json!(order);
-        self.read(record)
-    }
-
-    /// Why an operation is overruled once the backend has had its time, if one is.
-    fn review(&mut self) -> Option<&'static str> {
-        self.now = self.now + PATIENCE;
-        let now = self.now;
-        let reading = self.consult(|mirror, background| mirror.review(background, now));
-        assert_eq!(self.mirror.due(PATIENCE), None);
-        reading.patch.as_ref().and(reading.cause())
-    }
-
-    fn consult(&mut self, ask: impl FnOnce(&mut Mirror, &Background) -> Reading) -> Reading {
-        let policy = Policy::default();
-        let background = Background {
-            policy: &policy,
-            task: &self.task,
-            news: &self.news,
-            patience: PATIENCE,
-            cannot_tell: &|_, _| false,
-        };
-        let reading = ask(&mut self.mirror, &background);
-        self.mirror = serde_json::from_str(&json!(self.mirror).to_string()).unwrap();
-        for (key, value) in reading.patch.iter().filter_map(Value::as_object).flatten() {
+        let before = Document::new(self.task.clone()).unwrap();
+        for (key, value) in fields.as_object().into_iter().flatten() {
             match self.task[key].as_array_mut().filter(|_| key == "comments") {
                 Some(comments) => comments.extend(value.as_array().unwrap().clone()),
                 None => self.task[key] = value.clone(),
             }
         }
+        self.replacements.push(Replacement { at: self.now, before, after: Document::new(self.task.clone()).unwrap() });
+    }
+
+    fn read(&mut self, record: Value) -> Reading {
+        self.now = self.now + Duration::from_secs(1);
+        let background = Background {
+            policy: &Policy::default(),
+            task: &self.task,
+            replacements: &self.replacements,
+            patience: Duration::from_secs(900),
+            cannot_tell: &|_, _| false,
+        };
+        let reading = self.mirror.read(&record, &Rank::new(&Value::Null, self.now).unwrap(), &background);
+        self.mirror = serde_json::from_str(&json!(self.mirror).to_string()).unwrap();
+        reading.patch.iter().for_each(|patch| self.change(patch));
         reading
     }
 
@@ -96,64 +62,30 @@ fn another_spelling_is_no_change() {
 }
 
 #[test]
-fn echoes_change_nothing_in_whatever_order_they_come() {
-    let mut scene = Scene::new(json!({"window": "a"}));
-    scene.peer_changes(json!({"window": "b"}), true);
-    scene.peer_changes(json!({"window": "c"}), true);
-    for window in ["c", "a", "b"] {
-        assert_eq!(scene.read(json!({"window": window})).cause(), Some("it shows no change that the backend has made"));
-    }
+fn a_form_is_not_written_but_a_shorter_status_is() {
+    let mut scene =
+        Scene::new(json!({"status": "PLANNED_FIRM", "remark": "Do not drill", "depth": 0.625, "crew": null}));
+    let record = json!({"status": "PLANNED", "remark": "DO NOT", "depth": "0.63", "crew": false});
+    assert_eq!(scene.patch(record), json!({"status": "PLANNED"}));
 }
 
 #[test]
-fn a_backend_that_posts_no_echo_can_set_its_own_edit_back() {
+fn each_value_that_the_peer_has_replaced_is_reported_unless_the_sender_repeats_itself() {
     let mut scene = Scene::new(json!({"window": "a"}));
-    for window in ["b", "a", "b", "a"] {
-        assert_eq!(scene.patch(json!({"window": window})), json!({"window": window}));
-    }
-}
-
-#[test]
-fn a_change_that_was_never_sent_wins_once_and_is_then_known() {
-    let mut scene = Scene::new(json!({"window": "a", "crew": "x"}));
-    scene.peer_changes(json!({"window": "b"}), false);
-    assert_eq!(scene.patch(json!({"window": "a", "crew": "y"})), json!({"crew": "y"}));
-    assert_eq!(scene.patch(json!({"window": "c", "crew": "z"})), json!({}));
+    assert_eq!(scene.read(json!({"window": "a"})), Reading::default());
+    scene.change(&json!({"window": "b"}));
+    scene.change(&json!({"window": "c"}));
+    let outdated = ["a", "b", "b", "a"].map(|window| scene.read(json!({"window": window})).outdated.len());
+    assert_eq!((outdated, &scene.task), ([0, 1, 0, 1], &json!({"window": "c"})));
     assert_eq!(scene.patch(json!({"window": "d"})), json!({"window": "d"}));
 }
 
 #[test]
-fn an_edit_back_to_an_earlier_value_that_a_delivery_replaces_is_reported() {
+fn a_sender_can_set_its_own_edit_back() {
     let mut scene = Scene::new(json!({"window": "a"}));
-    scene.read_as(1, json!({"window": "a"}));
-    scene.peer_changes(json!({"window": "b"}), true);
-    scene.read_as(2, json!({"window": "b"}));
-    scene.peer_changes(json!({"window": "c"}), true);
-    scene.read_as(4, json!({"window": "c"}));
-    assert_eq!(scene.read_as(3, json!({"window": "a"})).patch, None);
-    assert!(scene.review().is_some_and(|reason| reason.contains("may have been its own edit")));
-}
-
-#[test]
-fn late_echoes_are_not_reported() {
-    let mut scene = Scene::new(json!({"window": "a"}));
-    scene.peer_changes(json!({"window": "b"}), true);
-    scene.peer_changes(json!({"window": "c"}), true);
-    for (order, window) in [(3, "c"), (1, "a"), (2, "b")] {
-        scene.read_as(order, json!({"window": window}));
+    for window in ["b", "a", "b", "c", "a"] {
+        assert_eq!(scene.patch(json!({"window": window})), json!({"window": window}));
     }
-    assert_eq!(scene.review(), None);
-}
-
-#[test]
-fn the_trail_of_a_busy_backend_stays_short() {
-    let mut scene = Scene::new(json!({"hours": 0}));
-    let mut size_after = |hours: std::ops::Range<u32>| {
-        hours.for_each(|hours| drop(scene.read(json!({"hours": hours}))));
-        json!(scene.mirror).to_string().len()
-    };
-    let (early, late) = (size_after(100..200), size_after(200..500));
-    assert!(late < early + early / 10, "{early}, {late}");
 }
 
 #[test]

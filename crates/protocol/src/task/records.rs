@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::decider::MAX_DIFFERENCES_SHOWN;
-use super::{Contents, Decider, Draft, Task, Write};
+use super::{Contents, Decider, Task, Write};
 use crate::backend::{Keep, TaskStage, spelled};
 use crate::history::clip;
-use crate::{AttentionCode, Difference, EntryKind, OperationState, Outcome, Pointer, ShownDifference};
+use crate::{AttentionCode, Difference, EntryKind, OperationState, Pointer, ShownDifference};
 
 const MAX_QUOTED_CHARS: usize = 100;
 
@@ -20,6 +20,7 @@ impl Task {
 impl Decider<'_> {
     pub fn stage(&self, contents: &Contents) -> TaskStage {
         match &contents.view {
+            None => TaskStage::Unborn,
             _ if self.task.finished => TaskStage::Finished,
             Some(view) if self.policy.check_not_final(view.value()).is_err() => TaskStage::Closing,
             _ => TaskStage::Open,
@@ -36,14 +37,12 @@ impl Decider<'_> {
         edit: &Value,
         refusal: Option<&str>,
     ) {
-        let Some(view) = contents.view.clone() else { return };
+        let Some(view) = &contents.view else { return };
         let held = path.get(view.value()).cloned().unwrap_or_default();
         let state = if refusal.is_some() { OperationState::Rejected } else { OperationState::Overruled };
         let crossed = || format!("the record was set to {} while the task was set to {}", quoted(edit), quoted(&held));
-        let reason = Some(refusal.map_or_else(crossed, str::to_owned));
-        let differences = vec![Difference::abridged(path.clone(), edit, &held)];
-        let outcome = Outcome { state, reason, verified: true, differences, ..Outcome::default() };
-        self.end_unoffered(contents, Draft::unchanged(view), write, outcome);
+        let reason = refusal.map_or_else(crossed, str::to_owned);
+        self.lose(contents, write, (state, &reason), vec![Difference::abridged(path.clone(), edit, &held)]);
     }
 
     /// Notes in the history a value of the record's that is overwritten, and that the task was never to get.

@@ -15,7 +15,7 @@ pub(super) struct Reversal {
 impl Decider<'_> {
     /// Tells the backend how the task stands, since it holds something else at these places.
     /// The event comes with the next [`Self::settle`].
-    pub fn revert(&mut self, paths: impl IntoIterator<Item = Pointer>, test: bool) {
+    pub(super) fn revert(&mut self, paths: impl IntoIterator<Item = Pointer>, test: bool) {
         let previous_status = self.task.summary.status.clone();
         let reversal = self.reversal.get_or_insert(Reversal { paths: Vec::new(), previous_status, test: true });
         reversal.test &= test;
@@ -26,34 +26,21 @@ impl Decider<'_> {
         }
     }
 
-    /// Ends a write as overruled before it was ever offered. `additions` has its comments and attachments, if any:
-    /// those are still offered, as when the master overrules a write.
-    pub fn overrule(
+    /// Puts values on record as lost, by a write that has ended before it was ever offered.
+    pub fn lose(
         &mut self,
         contents: &mut Contents,
-        additions: Draft,
         write: Write,
-        reason: &str,
+        (state, reason): (OperationState, &str),
         differences: Vec<Difference>,
     ) {
-        let (state, reason) = (OperationState::Overruled, Some(reason.to_owned()));
-        let outcome = Outcome { state, reason, verified: true, differences, ..Outcome::default() };
-        self.end_unoffered(contents, additions, write, outcome);
-    }
-
-    pub(super) fn end_unoffered(&mut self, contents: &mut Contents, additions: Draft, write: Write, outcome: Outcome) {
-        let mut operation = self.begin(contents, additions, write, None);
-        operation.paths = outcome.differences.iter().take(MAX_PATHS).map(|it| it.path.clone()).collect();
+        let Some(view) = contents.view.clone() else { return };
+        let mut operation = self.begin(contents, Draft::unchanged(view), write, None);
+        operation.paths = differences.iter().take(MAX_PATHS).map(|it| it.path.clone()).collect();
+        let outcome =
+            Outcome { state, reason: Some(reason.to_owned()), verified: true, differences, ..Outcome::default() };
         self.end(contents, &operation, outcome);
-        operation.reported = true;
-        contents.pending.operations.extend(operation.adds_members().then_some(operation));
         self.settle(contents);
-    }
-
-    /// For an edit of the backend and a delivery that have crossed, so that one may have undone the other.
-    pub fn delivery_crossed(&mut self, message: &str) {
-        self.raise(AttentionCode::Overruled, message);
-        self.tell_again(AttentionCode::Overruled);
     }
 
     /// Raises `source_failed` with a message, or clears it.

@@ -103,6 +103,10 @@ impl Record for PairRecord {
         let partition = if self.pair.differs() { differing } else { self.pair.is_waiting().then_some(waiting)? };
         Some(partition(&self.backend).at(Timestamp::default()))
     }
+
+    fn expires(&self) -> Option<Timestamp> {
+        self.pair.expires()
+    }
 }
 
 impl Record for DueMark {

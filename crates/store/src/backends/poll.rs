@@ -1,5 +1,6 @@
 //! What is kept about a backend as a whole.
 
+use equitri_protocol::Timestamp;
 use equitri_protocol::backend::Poll;
 use equitri_table::Key;
 use serde::{Deserialize, Serialize};
@@ -17,13 +18,21 @@ pub struct PollRecord {
     /// A digest of the settings under which all its records were last made due.
     pub declaration: String,
     pub poll: Poll,
+    /// A record that is older than this starts no task by itself.
+    #[serde(default)]
+    pub new_tasks_since: Option<Timestamp>,
 }
 
 impl Store {
     /// Under whichever of the backend's names it is stored. A blank one if it is not.
     pub async fn poll_of(&self, backend: &str) -> Result<Stored<PollRecord>, StoreError> {
         let stored = self.get_many(&Vec::from_iter(self.names.targets.all_of(backend).map(keys::poll))).await?;
-        let blank = || PollRecord { backend: backend.to_owned(), declaration: String::new(), poll: Poll::default() };
+        let blank = || PollRecord {
+            backend: backend.to_owned(),
+            declaration: String::new(),
+            poll: Poll::default(),
+            new_tasks_since: None,
+        };
         Ok(stored.into_iter().next().unwrap_or_else(|| Stored::new(blank())))
     }
 }

@@ -3,7 +3,7 @@
 //! | Format | Differs from the next in |
 //! |---|---|
 //! | 1 | An action that got a redirect is rejected, as if it had had no effect. No action is in the index of references. A cursor of the feed has no time. |
-//! | 2 | A link's health has a form of its own. A folder's table is an emulated DynamoDB. |
+//! | 2 | A link's health has a form of its own. A mirror has doubts about echoes, and a task has items `news/…` for those, which now just expire. A folder's table is an emulated DynamoDB. |
 //!
 //! A field that was only added has a default, and needs nothing here.
 
@@ -33,6 +33,7 @@ pub(crate) fn check(row: &Row) -> Result<(), StoreError> {
 pub fn read<R: DeserializeOwned>(row: &Row, json: &[u8]) -> serde_json::Result<R> {
     let upgrade = match row.format {
         ..=2 if row.key.sk == "link" => health_of_link,
+        ..=2 if row.key.sk.starts_with("mirror/") => without_echoes,
         // Format 2 wrote such an action again as it found it.
         ..=2 if row.key.sk.starts_with("dlv_") => doubt_redirect,
         _ => return serde_json::from_slice(json),
@@ -53,6 +54,20 @@ fn health_of_link(mut link: Value) -> Value {
         fields.insert("failure".to_owned(), failure.into());
     }
     json!({"link": name, "health": link})
+}
+
+/// A value that was taken for an echo may have been an edit. It is reported when the mirror is due, as it would have been.
+fn without_echoes(mut record: Value) -> Value {
+    let mut unjudged = Vec::new();
+    for (path, field) in record["mirror"]["fields"].as_object_mut().into_iter().flatten() {
+        if field["doubt"].is_null() {
+            field["knew"] = field["rank"]["received"].clone();
+        } else {
+            unjudged.push(path.clone());
+        }
+    }
+    record["mirror"]["unjudged"] = unjudged.into();
+    record
 }
 
 /// Many applications redirect to what they have just made, so the action may have had its effect.

@@ -4,4 +4,4 @@ mod message;
 mod task;
 
 pub use message::{FirstSeen, MessageId, MessageRecord, PlaceInLine, SourceBacklog, line_of};
-pub use task::{FailedMessages, MirrorRecord, NewsRecord};
+pub use task::{FailedMessages, MirrorRecord};

@@ -1,27 +1,16 @@
 //! What is kept with a task for its sources.
 
 use equitri_protocol::source::Mirror;
-use equitri_protocol::{DocumentRef, Event, Id, TaskKey, TaskRecord, Timestamp};
-use equitri_table::{Key, Order};
+use equitri_protocol::{Id, TaskKey, Timestamp};
+use equitri_table::Key;
 use serde::{Deserialize, Serialize};
 
 use super::message::{MessageId, subject_digest};
 use crate::error::StoreError;
-use crate::keys::{self, TaskItem};
+use crate::keys::TaskItem;
 use crate::record::{Record, Stored};
 use crate::store::Store;
 use crate::work::{DuePartition, WakeUp, Work};
-
-/// The events of one commit that carry the task. Unlike the event record, it stays once they are fanned out.
-#[derive(Serialize, Deserialize)]
-pub struct NewsRecord {
-    pub task: TaskKey,
-    /// That of the event record.
-    pub seq: u64,
-    pub at: Timestamp,
-    pub events: Vec<Event<DocumentRef>>,
-    pub expires: Timestamp,
-}
 
 /// A task has one for each of its records in the backend: there are several where it has an order for each line.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -30,7 +19,7 @@ pub struct MirrorRecord {
     pub source: Id,
     subject: String,
     pub mirror: Mirror,
-    /// When it has to be reviewed.
+    /// When its unjudged values are reported.
     pub due: Option<Timestamp>,
 }
 
@@ -42,21 +31,6 @@ pub struct FailedMessages {
 }
 
 impl Store {
-    pub async fn all_news_of(&self, task: &TaskKey) -> Result<Vec<Stored<NewsRecord>>, StoreError> {
-        self.all(&keys::partition_of(task), keys::NEWS).await
-    }
-
-    /// The newest first.
-    pub async fn news_of(&self, task: &TaskRecord, limit: usize) -> Result<Vec<NewsRecord>, StoreError> {
-        let last = TaskItem::News(task.events).of(&task.key);
-        let mut found = self.range::<NewsRecord>(&last.pk, keys::NEWS, None, Order::NewestFirst, limit).await?;
-        // The task's latest transaction may have shown its version, and not yet its news.
-        if found.iter().all(|news| news.seq != task.events) {
-            found.extend(self.get_isolated(&last).await?);
-        }
-        Ok(found.into_iter().map(|news| news.value).collect())
-    }
-
     /// A blank one if none is stored.
     pub async fn mirror(&self, task: &TaskKey, source: &Id, subject: &str) -> Result<Stored<MirrorRecord>, StoreError> {
         let blank = |source| MirrorRecord {
@@ -68,16 +42,6 @@ impl Store {
         };
         let keys = Vec::from_iter(self.names.sources.ids_of(source.as_str()).into_iter().map(|name| blank(name).key()));
         Ok(self.get_many(&keys).await?.into_iter().next().unwrap_or(Stored::new(blank(source.clone()))))
-    }
-}
-
-impl Record for NewsRecord {
-    fn key(&self) -> Key {
-        TaskItem::News(self.seq).of(&self.task)
-    }
-
-    fn expires(&self) -> Option<Timestamp> {
-        Some(self.expires)
     }
 }
 

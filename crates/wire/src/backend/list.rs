@@ -38,9 +38,10 @@ impl Search {
 }
 
 impl BackendClient<'_> {
-    /// One page of the records that have changed.
+    /// One page of a list of changes.
     pub async fn changed(&self, position: &Position) -> Result<Page, CallResult> {
-        let changed = self.backend.records.changed.as_ref().ok_or_else(|| not_sent("the backend has no `changed`"))?;
+        let list = self.backend.lists_of_changes().nth(position.list);
+        let (changed, _) = list.ok_or_else(|| not_sent("the backend has no `changed`"))?;
         let since = changed.time.write(&position.since.to_string()).map_err(not_sent)?;
         self.page(&changed.listing, serde_json::json!({"since": since}), position).await
     }
@@ -52,6 +53,7 @@ impl BackendClient<'_> {
         let (find, key_field) = find.ok_or_else(|| not_sent("the backend has no `find`"))?;
         let page = self.page(find, names.clone(), position).await?;
         for record in &page.records {
+            let record = &self.backend.reading(record.clone()).record;
             let reference = records.id.text(record).filter(|id| id.len() <= MAX_REFERENCE_BYTES);
             hits.add(names["key"].as_str().unwrap_or_default(), key_field.at.get(record), reference);
         }
@@ -67,7 +69,12 @@ impl BackendClient<'_> {
         Ok(Some(CallResult { status: Some(200), ..hits.clone().verdict(is_whole, *may_exist) }))
     }
 
-    async fn page(&self, listing: &Listing, mut names: Value, position: &Position) -> Result<Page, CallResult> {
+    pub(super) async fn page(
+        &self,
+        listing: &Listing,
+        mut names: Value,
+        position: &Position,
+    ) -> Result<Page, CallResult> {
         names["offset"] = position.offset.into();
         names["page"] = (position.page + 1).into();
         names["cursor"] = position.cursor.clone().into();

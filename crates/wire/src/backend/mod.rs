@@ -1,16 +1,20 @@
 //! The calls to a backend, and what their answers show.
 
+mod download;
 mod list;
+mod members;
 mod record;
 pub mod trial;
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use equitri_config::backend::{Backend, Prepared};
 use equitri_config::delivery::{SuccessWhen, Target};
 use equitri_protocol::delivery::{Body, CallResult, Proof, SuccessTest};
 use equitri_protocol::retry_after;
 pub use list::{Page, Search};
+pub use members::{Content, MemberReader};
 use reqwest::Method;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
@@ -21,7 +25,7 @@ use crate::target::{
 };
 use crate::{Certificates, Clock, Network, Secrets};
 
-/// Each of its methods makes one call. The error of one is the outcome of a call that has failed.
+/// The error of a method is the outcome of a call that has failed.
 #[derive(Clone, Copy)]
 pub struct BackendClient<'a> {
     pub target: &'a Target,
@@ -33,6 +37,14 @@ pub struct BackendClient<'a> {
     pub secrets: &'a Secrets,
     pub credentials: &'a TargetCredentials,
     pub clock: &'a Clock,
+}
+
+/// The body of a request.
+struct Payload {
+    bytes: Bytes,
+    content_type: String,
+    /// How much of its answer is read.
+    answer_limit: usize,
 }
 
 /// An answer, with its body read.
@@ -48,19 +60,17 @@ struct Reply {
 impl BackendClient<'_> {
     /// `extra` are headers that only this kind of call has.
     async fn call(&self, request: &Prepared, extra: &[(&str, &str)]) -> Result<Reply, CallResult> {
-        let deadline = Instant::now() + self.timeout;
-        let mut secret = target_headers(self.target, self.secrets).await?;
-        let shown = self.credentials.authorization(self.target, None, time_left(deadline)?).await?;
-        secret.extend(shown.clone().map(|value| ("authorization".to_owned(), value)));
-        let mut answer = self.exchange(request, extra, &secret, deadline).await?;
-        // A 401 says that nothing was done, so even a create can be sent once more.
-        if let Some(refused) = shown.filter(|_| answer.status == 401)
-            && let Some(fresh) =
-                self.credentials.authorization(self.target, Some(&refused), time_left(deadline)?).await?
-        {
-            secret.push(("authorization".to_owned(), fresh));
-            answer = self.exchange(request, extra, &secret, deadline).await?;
-        }
+        self.call_with(request, &Payload::json(request), extra, Instant::now() + self.timeout).await
+    }
+
+    async fn call_with(
+        &self,
+        request: &Prepared,
+        payload: &Payload,
+        extra: &[(&str, &str)],
+        deadline: Instant,
+    ) -> Result<Reply, CallResult> {
+        let (answer, secret) = self.send(request, payload, extra, deadline).await?;
         let words = secret.iter().flat_map(|(_, value)| value.expose_secret().split(' '));
         let asked =
             answer.headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?, self.clock.now()));
@@ -73,16 +83,40 @@ impl BackendClient<'_> {
         })
     }
 
+    /// Gives the answer, and the headers with credentials that it could repeat.
+    async fn send(
+        &self,
+        request: &Prepared,
+        payload: &Payload,
+        extra: &[(&str, &str)],
+        deadline: Instant,
+    ) -> Result<(Answer, Vec<(String, SecretString)>), CallResult> {
+        let mut secret = target_headers(self.target, self.secrets).await?;
+        let shown = self.credentials.authorization(self.target, None, time_left(deadline)?).await?;
+        secret.extend(shown.clone().map(|value| ("authorization".to_owned(), value)));
+        let mut answer = self.exchange(request, payload, extra, &secret, deadline).await?;
+        // A 401 says that nothing was done, so even a create can be sent once more.
+        if let Some(refused) = shown.filter(|_| answer.status == 401)
+            && let Some(fresh) =
+                self.credentials.authorization(self.target, Some(&refused), time_left(deadline)?).await?
+        {
+            secret.push(("authorization".to_owned(), fresh));
+            answer = self.exchange(request, payload, extra, &secret, deadline).await?;
+        }
+        Ok((answer, secret))
+    }
+
     async fn exchange(
         &self,
         request: &Prepared,
+        payload: &Payload,
         extra: &[(&str, &str)],
         secret: &[(String, SecretString)],
         deadline: Instant,
     ) -> Result<Answer, CallResult> {
         let ours = [
             Some(("accept", "application/json")),
-            (!request.body.is_empty()).then_some(("content-type", "application/json")),
+            (!payload.bytes.is_empty()).then_some(("content-type", payload.content_type.as_str())),
             self.test_header.map(|name| (name, "TRUE")),
         ];
         let secret = secret.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
@@ -93,13 +127,20 @@ impl BackendClient<'_> {
             method: Method::from_bytes(request.method.as_bytes()).map_err(not_sent)?,
             url: request.url.clone(),
             headers,
-            body: request.body.clone().into(),
+            body: payload.bytes.clone(),
             certificates: Certificates::load(self.target.tls.as_ref(), self.secrets).await.map_err(not_yet)?,
             guard: None,
             timeout: time_left(deadline)?,
-            limit: MAX_RESULT_BYTES,
+            limit: payload.answer_limit,
         };
         exchange.run(self.network).await
+    }
+}
+
+impl Payload {
+    fn json(request: &Prepared) -> Self {
+        let (bytes, content_type) = (request.body.clone().into(), "application/json".to_owned());
+        Self { bytes, content_type, answer_limit: MAX_RESULT_BYTES }
     }
 }
 

@@ -15,7 +15,7 @@ impl BackendClient<'_> {
     pub async fn create(&self, request: &Prepared, key: &str) -> Result<CallResult, CallResult> {
         let (reply, records) = (self.call(request, &[("idempotency-key", key)]).await?, &self.backend.records);
         let record = reply.json().and_then(|json| records.create.record.get(json));
-        let named = match &records.created {
+        let named = match &records.new_reference {
             Some(ReferenceAt::Header(name)) => reply.header(name).map(str::to_owned),
             Some(ReferenceAt::Body(place)) => reply.json().and_then(|json| json.pointer(place)).and_then(id_text),
             None => record.and_then(|record| records.id.text(record)),
@@ -25,12 +25,12 @@ impl BackendClient<'_> {
             None => named,
         };
         let reference = reference.filter(|reference| reference.len() <= MAX_REFERENCE_BYTES);
-        let shown_key = self.backend.key_field().zip(record).and_then(|(field, record)| field.at.get(record));
+        // Even an answer that shows nothing of the record says that this create has just made it.
+        let reading = self.reading(record.filter(|record| record.is_object()).cloned().unwrap_or_default(), &reply);
+        let shown_key = self.backend.key_field().and_then(|field| field.at.get(&reading.record));
         let is_ours = reference.is_some() && shown_key.is_some_and(|shown| Hits::is_key(key, shown));
         let outcome = self.judge(&reply, &records.create, Stakes::Action, is_ours);
-        // Even an answer that shows nothing of the record says that this create has just made it.
-        let record = record.filter(|record| record.is_object()).cloned().unwrap_or_default();
-        Ok(CallResult { reference, record: Some(self.reading(record, &reply).into()), ..outcome })
+        Ok(CallResult { reference, record: Some(reading.into()), ..outcome })
     }
 
     /// `names` are those of [`Backend::names`](equitri_config::backend::Backend::names), with the reference.
@@ -61,8 +61,10 @@ impl BackendClient<'_> {
             if before.version.is_none() && !matches!(records.version, Version::AnyETag | Version::None) {
                 return Err(not_sent("the record has nothing at `version`"));
             }
-            let mut names = names.clone();
-            names["fields"] = fields.clone();
+            let (mut names, mut fields) = (names.clone(), fields.clone());
+            let key = names["key"].as_str().unwrap_or_default();
+            records.key_line.iter().for_each(|line| line.insert(&mut fields, key, &before.record));
+            names["fields"] = fields;
             names["version"] = before.version.clone().into();
             let condition = before.version.as_deref().filter(|_| !declared.uses("version")).map(|it| ("if-match", it));
             Ok((declared, self.call(&self.prepare(declared, &names)?, condition.as_slice()).await?))
@@ -84,7 +86,7 @@ impl BackendClient<'_> {
     }
 
     /// An answer that shows the record is a success, also if that has a member such as `"status": "failed"`.
-    fn judge(&self, reply: &Reply, request: &Request, stakes: Stakes, shows_record: bool) -> CallResult {
+    pub(super) fn judge(&self, reply: &Reply, request: &Request, stakes: Stakes, shows_record: bool) -> CallResult {
         reply.outcome(match reply.test(request.success_when.as_ref()) {
             _ if reply.meets(self.backend.records.refused_when.as_ref()) => Verdict::Refused.into(),
             None if shows_record => Verdict::Done.into(),
@@ -99,7 +101,7 @@ impl BackendClient<'_> {
             Version::At(place) => place.text(&record),
             Version::None => None,
         };
-        Reading { version, ..self.backend.records.reading(record) }
+        Reading { version, ..self.backend.reading(record) }
     }
 }
 

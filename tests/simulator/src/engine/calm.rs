@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use super::checks;
+use super::outside::records::members::Lists;
 use super::outside::start_peers;
 use super::people::{dispatcher, planner};
 use super::record::{Occurrence, Promise};
@@ -15,7 +16,8 @@ pub async fn play(world: &Rc<World>) {
     world.record.count(Occurrence::CalmRun);
     start_peers(world);
     let habits = world.habits();
-    let is_heard = habits.paging.is_some() || habits.webhooks == 100;
+    let is_all_listed = habits.paging.is_some() && habits.members.is_none_or(|it| it.lists != Lists::Unlisted);
+    let is_heard = is_all_listed || habits.webhooks == 100;
     for _ in 0..world.setup.steps {
         let task = world.pick(&world.tasks[..2]);
         let is_at_peer = task.maker.get().is_none() || world.happens(50);

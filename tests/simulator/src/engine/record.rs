@@ -26,6 +26,10 @@ pub enum Promise {
     NoSilentLoss,
     /// A record gives its task only what somebody has typed there, and in the task's own form.
     OnlyTyped,
+    /// No comment or file reaches a side twice, or comes back.
+    MemberOnce,
+    /// Nothing that is private, and no note to a planner, is in a task or in the table.
+    Private,
     /// A calm run needs nobody.
     Calm,
     /// The feed has each event once, and in order.
@@ -78,6 +82,11 @@ pub enum Occurrence {
     UntidyAnswer,
     Record,
     RecordEdit,
+    RecordComment,
+    RecordFile,
+    /// A comment or a file that the desk was asked about.
+    UnpairedMember,
+    PlannersTask,
     ReplacedEdit,
     /// An edit that is lost between our read and our update, at a backend without conditional updates.
     BlindOverwrite,

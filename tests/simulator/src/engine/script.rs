@@ -68,6 +68,12 @@ impl Script<'_> {
             18..23 => return Some(world.spawn(async |world| _ = desk::work(world).await)),
             23..26 => return Some(world.spawn(jobs::backfill)),
             choice if task.maker.get().is_some() => return Some(spawn_for_task(choice)),
+            26..48
+                if task.link == 0 && world.setup.backend.is_some_and(|it| it.paging.is_some()) && world.happens(70) =>
+            {
+                task.maker.set(Some(Maker::Backend));
+                dispatcher::start_task(world, task);
+            }
             26..40 => {
                 task.maker.set(Some(Maker::Backend));
                 return Some(world.spawn(async move |world| backend::create(world, &world.tasks[number]).await));

@@ -194,7 +194,7 @@ impl Setup {
         let lookup = if self.has_lookup { r#"lookup_url = "https://erp.example/by-key/{key}""# } else { "" };
         let settings = format!("{formerly}\nkey = \"{prefix}{{orgId}}-{{taskId}}{line}\"\n{rate_limit}\n{retry}");
         let mut text = match self.backend {
-            Some(habits) => habits.config(edition, self.has_lookup, &settings),
+            Some(habits) => habits.config(edition, self.has_lookup, self.files.is_some(), &settings),
             None => format!(
                 r#"
                 [targets.{orders}]

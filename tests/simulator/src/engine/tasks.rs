@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
+use equitri_protocol::Timestamp;
 use serde_json::Value;
 use tokio::sync::Notify;
 
@@ -35,6 +36,8 @@ pub struct Task {
     /// The same for the values that those have replaced.
     pub replaced_in_record: RefCell<Vec<(String, String)>>,
     pub audit: Audit,
+    /// When a planner made the record that is to become it, by the backend's clock.
+    pub started_in_record: Cell<Option<Timestamp>>,
     /// When an erasure was last asked for.
     pub erased_at: Cell<Option<Millis>>,
     /// A person has skipped one of its deliveries, and so has given up what depended on that.
@@ -88,6 +91,7 @@ impl Task {
             typed_in_record: RefCell::default(),
             replaced_in_record: RefCell::default(),
             audit: Audit::default(),
+            started_in_record: Cell::default(),
             erased_at: Cell::default(),
             is_given_up: Cell::default(),
             adopted_at: Cell::default(),

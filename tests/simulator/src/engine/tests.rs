@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use strum::VariantArray;
 
+use super::outside::records::members::Lists;
 use super::*;
 
 const RUNS_IN_EACH_HALF: u64 = 150;
@@ -63,6 +64,12 @@ fn can_show(setup: &Setup, planted: Planted) -> bool {
             habits.is_some_and(|it| it.has_etags) && setup.faults.edits_after_reads > 5 && setup.tasks < 9
         }
         (Planted::ForgetsDefault, habits) => habits.is_some_and(|it| it.has_default_crew) && setup.is_calm,
+        (Planted::RepeatsComment | Planted::DropsMember, habits) => {
+            habits.is_some_and(|it| it.members.is_some()) && setup.faults.untidy_answers > 30
+        }
+        (Planted::IgnoresPrivacy, habits) => {
+            habits.and_then(|it| it.members).is_some_and(|it| it.lists != Lists::Within)
+        }
         (Planted::DropsUpdate, _) => setup.is_calm,
         (Planted::RestoreGoesUnnoticed, habits) => habits.is_none() && setup.restores,
         (_, habits) => habits.is_none(),

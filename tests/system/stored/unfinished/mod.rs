@@ -7,7 +7,7 @@
 //! | `FRESH` | An event that is not fanned out, and a file that is still to be taken |
 //! | `PHOTO` | A stored file |
 //! | `VISIT` | A source's messages: one applied, one failed and one pending |
-//! | `ECHO` | A mirror that is due for review |
+//! | `ECHO` | A message with a value that the peer had replaced. In format 2, its mirror is due for review |
 //! | `SECRET` | An erasure that has swept nothing yet |
 //! | `DONE` | A planned expiry |
 //! | `MISSED1`, `MISSED2` | A backfill for the target `audit` that has not begun |
@@ -41,11 +41,15 @@ fn a_full_fixture_has_every_kind_of_item_and_of_due_work() {
                       link log message mirror news operation pace pending plan register rows task turn ~spill";
     for fixture in Fixture::recorded().filter(|fixture| fixture.is_full) {
         let items = table::items(&fixture.dir().join("items.jsonl"));
-        // From format 3 on, a target's pace is part of its health.
-        let every_kind = if fixture.format < 3 { every_kind.to_owned() } else { every_kind.replace(" pace", "") };
-        assert_eq!(table::kinds(items.iter().map(table::sort_key)).join(" "), every_kind, "{fixture}");
-        let due = table::kinds(items.iter().filter(|item| item.get("due_sk").is_some()).map(table::sort_key)).join(" ");
-        assert_eq!(due, "dlv erasure event expiry files health job mirror task turn", "{fixture}");
+        let every_due_kind = "dlv erasure event expiry files health job mirror task turn";
+        // From format 3 on, a target's pace is part of its health, and a message is judged at once.
+        let expected = match fixture.format {
+            2 => [every_kind, every_due_kind].map(str::to_owned),
+            _ => [every_kind.replace(" news", "").replace(" pace", ""), every_due_kind.replace(" mirror", "")],
+        };
+        let due = items.iter().filter(|item| item.get("due_sk").is_some());
+        let found = [table::kinds(items.iter().map(table::sort_key)), table::kinds(due.map(table::sort_key))];
+        assert_eq!(found.map(|kinds| kinds.join(" ")), expected, "{fixture}");
     }
 }
 
@@ -112,14 +116,49 @@ async fn a_sources_messages_go_on_and_its_mirror_is_reviewed() {
         // A message that has come before is known by its id.
         record::post_message(app, "first", "VISIT", json!({"window": "Sunday"})).await;
         app.idle().await;
-        let messages = app.list("/v1/sources/planning/messages").await;
-        let mut states = column(&messages, "state");
-        states.sort_unstable();
-        assert_eq!(states, ["applied", "applied", "failed", "ignored"]);
+        assert_eq!(open_messages(app).await, (4, vec!["failed".to_owned()]));
 
         let reviews = app.list("/v1/tasks/field/ORG/ECHO/operations").await;
         assert_eq!(column(&reviews, "state"), ["overruled"]);
         assert_eq!(reviews[0]["differences"], json!([{"path": "/window", "ours": "Tuesday", "theirs": "Wednesday"}]));
+    }
+}
+
+/// The step of the changelog, for a source that stood beside follow-ups.
+#[tokio::test]
+async fn a_backend_takes_over_the_orders_the_messages_and_the_follow_ups() {
+    let backend = r#"
+        [backends.planning]
+        formerly = ["work", "updates"]
+        links = ["field", "down"]
+        url = "{OUTSIDE}"
+        key = "{taskId}"
+        records = { create = "POST /work/{key}", read = "GET /record/{reference}", update = "PATCH /update/{reference}" }
+        fields = { "/window" = "/window" }
+
+        [sources.planning]
+        verify = { token = "plain:hook" }
+        task = { backend = "planning", reference = "body.order" }
+    "#;
+    let changed = |config: String| {
+        let outside = config.split_once("/master").unwrap().0.rsplit_once('"').unwrap().1;
+        let is_replaced = |section: &&str| {
+            ["targets.work]", "targets.updates]", "sources.planning]"].iter().any(|it| section.starts_with(it))
+        };
+        Vec::from_iter(config.split("\n[").filter(|section| !is_replaced(section))).join("\n[")
+            + &backend.replace("{OUTSIDE}", outside)
+    };
+    for fixture in Fixture::full() {
+        let Opened { app, outside, .. } = &Opened::with(fixture, changed).await;
+        app.advance(300).await;
+        assert_eq!(outside.heard("work"), ["FRESH", "LEASED", "OLD2"], "{fixture}");
+        assert!(outside.heard("updates").is_empty() && outside.heard("record").contains(&"WO-VISIT".to_owned()));
+
+        // The record shows what the pending message had, and no agreement says who has changed it.
+        let mut attention = app.attention("field/ORG/VISIT").await;
+        attention.sort();
+        assert_eq!(attention, ["out_of_step", "source_failed"], "{fixture}");
+        assert_eq!(open_messages(app).await, (4, vec!["failed".to_owned()]), "{fixture}");
     }
 }
 
@@ -161,6 +200,13 @@ async fn settled(fixture: Fixture) -> Opened {
     opened.outside.accept(&opened.app, "VISIT").await;
     opened.app.settle().await;
     opened
+}
+
+/// How many messages there are, and the states of those that have not been dealt with.
+async fn open_messages(api: &Api) -> (usize, Vec<String>) {
+    let messages = api.list("/v1/sources/planning/messages").await;
+    let states = column(&messages, "state").into_iter().filter(|state| !["applied", "ignored"].contains(state));
+    (messages.len(), states.map(str::to_owned).collect())
 }
 
 /// One of the `links` or `targets`.

@@ -27,7 +27,7 @@ pub(super) fn read(
     let key = records.key.clone().map(|(at, write)| Field { write, ..Field::new(Origin::Key, at) });
     let (mut fields, mut expressions) = (Vec::from_iter(key), Vec::new());
     for (path, entry) in backend.get_with("fields", Entry::members)?.unwrap_or_default() {
-        let mut field = read_mapped(path, &entry, links, templates)?;
+        let mut field = read_mapped(path, &entry, backend, links, templates)?;
         if links.iter().any(|link| field.origin == Origin::Task(link.policy.shape.status.clone())) {
             field.advances = read_advances(backend)?;
         }
@@ -36,7 +36,7 @@ pub(super) fn read(
     for (place, entry) in backend.get_with("computed", Entry::members)?.unwrap_or_default() {
         let (code, table) = entry.text_or_table("value", &[OPTIONS, &["value"]].concat(), r#""task.street""#)?;
         let mut field = Field::new(Origin::Computed(code.read()?), place_named(place, &entry)?);
-        read_options(&mut field, &table, &[("create", Direction::Create)], templates)?;
+        read_options(&mut field, table, backend, &[("create", Direction::Create)], templates)?;
         expressions.push(code.read()?);
         add(&mut fields, field, &entry, records)?;
     }
@@ -74,16 +74,20 @@ pub(super) fn read_time(table: &Table) -> Result<TimeFormat, ConfigError> {
     Ok(time)
 }
 
-fn read_mapped(path: &str, entry: &Entry, links: &[&Link], templates: &Templates) -> Result<Field, ConfigError> {
-    let path = path.parse::<Pointer>().ok().filter(|path| !path.keys().contains(&String::new()));
-    let path =
-        path.ok_or_else(|| entry.error("is not a place in the task", r#"write a slash before each key: "/address""#))?;
+fn read_mapped(
+    path: &str,
+    entry: &Entry,
+    backend: &Table,
+    links: &[&Link],
+    templates: &Templates,
+) -> Result<Field, ConfigError> {
+    let path = place_in_task(path, entry)?;
     let (at, table) = entry.text_or_table("at", &[OPTIONS, &["at", "type"]].concat(), r#""/subject""#)?;
     let mut field = Field::new(Origin::Task(path.clone()), at.read()?);
     let only = [("to_backend", Direction::ToBackend), ("to_peer", Direction::ToPeer), ("create", Direction::Create)];
-    read_options(&mut field, &table, &only, templates)?;
     let types = [("text", ValueType::Text), ("number", ValueType::Number), ("boolean", ValueType::Boolean)];
     field.value_type = table.get_with("type", |entry| entry.choice(&types))?;
+    read_options(&mut field, table, backend, &only, templates)?;
 
     let mut sets =
         links.iter().flat_map(|link| [&link.policy.shape.comments.path, &link.policy.shape.attachments.path]);
@@ -95,17 +99,25 @@ fn read_mapped(path: &str, entry: &Entry, links: &[&Link], templates: &Templates
     Ok(field)
 }
 
-fn read_options(
+/// What the field does not say itself is taken from the backend's `places`.
+fn read_options<'a>(
     field: &mut Field,
-    table: &Table,
+    mut table: Table<'a>,
+    backend: &Table<'a>,
     only: &[(&str, Direction)],
     templates: &Templates,
 ) -> Result<(), ConfigError> {
+    for (place, entry) in backend.get_with("places", Entry::members)?.unwrap_or_default() {
+        let defaults = entry.table(OPTIONS)?;
+        if place_named(place, &entry)? == field.at {
+            table = table.or(defaults);
+        }
+    }
     field.write = table.get("write")?.unwrap_or_else(|| field.at.clone());
     field.direction = table.get_with("only", |entry| entry.choice(only))?.unwrap_or(field.direction);
     field.words = table.get_with("map", |entry| templates.map_named(entry))?;
     field.default = table.get_with("default", Entry::scalar)?;
-    field.time = read_time(table)?;
+    field.time = read_time(&table)?;
     field.is_html = table.get("html")?.unwrap_or_default();
     field.nothing = table.get_with("nothing", Entry::scalar)?.unwrap_or_default();
     match (&field.words, &field.default) {
@@ -154,6 +166,11 @@ fn add(fields: &mut Vec<Field>, field: Field, entry: &Entry, records: &Records) 
         }
     };
     Err(entry.error(problem, mend))
+}
+
+pub(super) fn place_in_task(text: &str, entry: &Entry) -> Result<Pointer, ConfigError> {
+    let path = text.parse::<Pointer>().ok().filter(|path| !path.keys().contains(&String::new()));
+    path.ok_or_else(|| entry.error("is not a place in the task", r#"write a slash before each key: "/address""#))
 }
 
 fn place_named(text: &str, entry: &Entry) -> Result<Place, ConfigError> {

@@ -1,4 +1,4 @@
-//! The requests that give a list of records: the search for our key, and the poll.
+//! The requests that give a list: the search for our key, the poll, and a record's comments and files.
 
 use std::time::Duration;
 
@@ -48,7 +48,7 @@ pub struct Changed {
 
 impl Listing {
     pub(super) fn read<'a>(
-        name: &'static str,
+        name: &str,
         entry: &Entry<'a>,
         own_keys: &[&str],
         templates: &mut Templates,
@@ -69,26 +69,29 @@ impl Listing {
 }
 
 impl Changed {
-    /// `updated` is the format of the records' own times, if they have any.
-    pub(super) fn read(
-        entry: &Entry,
+    /// `updated` is the format of the rows' own times, if they have any. Also gives its table, as [`Request::read`].
+    pub(super) fn read<'a>(
+        name: &str,
+        entry: &Entry<'a>,
+        own_keys: &[&str],
         updated: Option<&TimeFormat>,
         templates: &mut Templates,
-    ) -> Result<Self, ConfigError> {
+    ) -> Result<(Self, Table<'a>), ConfigError> {
         let (listing, table) =
-            Listing::read("changed", entry, &["every", "overlap", "oldest_first", "time", "zone"], templates)?;
+            Listing::read(name, entry, &[&["oldest_first", "time", "zone"], own_keys].concat(), templates)?;
         let has_since = listing.request.uses("since");
         if has_since && updated.is_none() {
             let mend = r#"add where a record has the time of its last save, as in updated = "/updated""#;
             return Err(entry.error("asks by time, and the records have no `updated`", mend));
         }
         let time = Some(read_time(&table)?).filter(|time| *time != TimeFormat::default());
-        Ok(Self {
+        let changed = Self {
             listing,
             every: table.duration("every", SECOND..=DAY)?.unwrap_or(MINUTE),
             overlap: table.duration("overlap", SECOND..=DAY)?.unwrap_or(MINUTE),
             is_oldest_first: table.get("oldest_first")?.unwrap_or(false) && has_since,
             time: time.or(updated.cloned()).unwrap_or_default(),
-        })
+        };
+        Ok((changed, table))
     }
 }

@@ -5,30 +5,52 @@
 
 mod fields;
 mod listing;
+mod members;
+mod new_tasks;
+pub mod profile;
 mod records;
 mod request;
 mod sample;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use equitri_protocol::backend::{Direction, Field, Origin, Pair, Place, Row};
+use equitri_protocol::backend::{ByKind, Direction, Field, KeyLine, MemberKind, Origin, Pair, Place, Reading, Row};
 use equitri_protocol::delivery::{OnUnknown, Subscription};
-use equitri_protocol::{Id, TaskKey};
+use equitri_protocol::{Id, TaskKey, canonical};
 use serde_json::{Value, json};
 use url::Url;
 
 pub use listing::{Changed, Listing, Paging};
+pub use members::{AddStep, Carriage, FileSource, MemberChanges, MemberList, Members};
+pub use new_tasks::NewTasks;
 pub use records::{Records, Version};
 pub use request::{Prepared, Request};
 
-use crate::delivery::{Action, Context, Expression, Lookup, Pattern, Target, Templates};
+use crate::delivery::{Action, Context, Expression, Lookup, Pattern, Target, TargetAuth, Templates, check_header};
 use crate::read::{DAY, Entry, Table};
-use crate::{ConfigError, Link};
+use crate::{ConfigError, Link, Outbound};
 
-const OWN_KEYS: &[&str] =
-    &["url", "test_url", "key", "settle", "variables", "advances", "records", "fields", "computed", "fixed"];
+const OWN_KEYS: &[&str] = &[
+    "profile",
+    "url",
+    "test_url",
+    "token_header",
+    "key",
+    "settle",
+    "variables",
+    "advances",
+    "records",
+    "fields",
+    "places",
+    "computed",
+    "fixed",
+    "comments",
+    "files",
+    "new_tasks",
+];
 const DEFAULT_KEY: &str = "{orgId}-{taskId}";
 
 #[derive(Debug)]
@@ -37,6 +59,8 @@ pub struct Backend {
     /// Where the records of test tasks are. Without it, they get none.
     pub test_url: Option<Url>,
     pub records: Records,
+    pub members: ByKind<Option<Members>>,
+    pub new_tasks: Option<NewTasks>,
     /// Those that are only for the create come first, and our key last.
     fields: Vec<Field>,
     /// Those of the computed fields.
@@ -83,6 +107,7 @@ impl Backend {
         let values = self.values(task, key, document);
         let mut fields = Pair::create_fields(&self.fields, |field| values.of(field))?;
         self.fixed.iter().for_each(|(place, value)| place.set(&mut fields, value.clone()));
+        self.records.key_line.iter().for_each(|line| line.insert(&mut fields, key, &Value::Null));
         let mut names = Self::names(task, key);
         names["task"] = document.clone();
         names["fields"] = fields;
@@ -91,18 +116,42 @@ impl Backend {
 
     pub fn prepare(&self, request: &Request, names: &Value, is_test: bool) -> Result<Prepared, String> {
         let base = if is_test { self.test_url.as_ref().ok_or("test_url is gone")? } else { &self.url };
-        request.prepare(base, names, &self.templates)
+        let mut names = names.clone();
+        if request.uses("columns") {
+            names["columns"] = self.columns().into();
+        }
+        request.prepare(base, &names, &self.templates)
     }
 
-    /// A record in the list of changes. The error says what it lacks.
-    pub fn row(&self, record: Value) -> Result<Row, &'static str> {
+    /// Without its version, which may come in a header.
+    pub fn reading(&self, mut record: Value) -> Reading {
+        self.records.key_line.iter().for_each(|line| line.extract(&mut record));
+        let updated = self.records.updated.as_ref().and_then(|(place, format)| format.stamp(place.get(&record)?));
+        let within = |list: &MemberList| if let MemberList::Within(place) = list { place.get(&record) } else { None };
+        let lists = self.members.iter().flat_map(|(_, members)| &members.lists).map(|list| within(list).map(canonical));
+        let members = lists.collect::<Option<String>>().map(|lists| equitri_protocol::fingerprint(&lists));
+        Reading { record, updated, version: None, members }
+    }
+
+    /// The lists that a poll goes through: that of the records first.
+    pub fn lists_of_changes(&self) -> impl Iterator<Item = (&Changed, Option<&Members>)> {
+        let of_members = self.members.iter().filter_map(|(_, it)| Some((&it.changed.as_ref()?.list, Some(it))));
+        self.records.changed.iter().map(|changed| (changed, None)).chain(of_members)
+    }
+
+    /// A row of one of the [lists of changes](Self::lists_of_changes). The error says what it lacks.
+    pub fn row(&self, list: usize, record: Value) -> Result<Row, String> {
+        if let Some((_, Some(members))) = self.lists_of_changes().nth(list) {
+            return members.row(record, &self.templates);
+        }
         let reference = self.records.id.text(&record).ok_or("a record in the list has nothing at `id`")?;
         let asks_by_time = self.records.changed.as_ref().is_some_and(|it| it.listing.request.uses("since"));
         if asks_by_time && self.records.updated.as_ref().is_some_and(|(place, _)| place.text(&record).is_none()) {
-            return Err("a record in the list has nothing at `updated`");
+            return Err("a record in the list has nothing at `updated`".to_owned());
         }
-        let reading = self.records.reading(record);
-        Ok(Row { reference, updated: reading.updated, fingerprint: reading.fingerprint(self.fields(true)) })
+        let reading = self.reading(record);
+        let fingerprint = reading.fingerprint(self.fields(true));
+        Ok(Row { reference, updated: reading.updated, fingerprint, members: reading.members, member: None })
     }
 
     /// No poll finds the changes of a test's record.
@@ -113,13 +162,28 @@ impl Backend {
     /// Changes with each setting after which the records have to be read at once.
     pub fn declaration(&self) -> String {
         let fields = Vec::from_iter(self.fields(true).iter().map(Field::declaration));
-        format!("{fields:?} {}", self.records.reread.as_secs())
+        let members = Vec::from_iter(self.members.iter().map(|(_, members)| &members.declaration));
+        format!("{fields:?} {members:?} {}", self.records.reread.as_secs())
     }
 
     pub(crate) fn verify(&self) -> Result<(), ConfigError> {
         self.templates.verify(request::body_names)?;
         self.expressions.iter().try_for_each(|it| it.verify(&self.templates, fields::COMPUTED_NAMES))?;
+        self.members.iter().try_for_each(|(_, members)| members.verify(&self.templates))?;
+        self.new_tasks.iter().try_for_each(|new_tasks| new_tasks.verify(&self.templates))?;
         self.records.verify()
+    }
+
+    /// The members of a record that are read, for a backend that shows only those which it is asked for.
+    fn columns(&self) -> Vec<&str> {
+        let Records { id, key_line, updated, created, version, .. } = &self.records;
+        let own_key = key_line.as_ref().map(|_| KeyLine::place_of_key());
+        let of_fields = self.fields.iter().map(|field| &field.at).filter(|at| Some(*at) != own_key.as_ref());
+        let version = if let Version::At(place) = version { Some(place) } else { None };
+        let others = updated.iter().chain(created).map(|(place, _)| place).chain(version).chain([id]);
+        let places = of_fields.chain(others).chain(key_line.iter().map(|line| &line.at));
+        let for_new_tasks = self.new_tasks.iter().flat_map(NewTasks::columns);
+        Vec::from_iter(BTreeSet::from_iter(places.filter_map(Place::column).chain(for_new_tasks)))
     }
 
     pub(crate) fn read(
@@ -128,6 +192,16 @@ impl Backend {
         links: &[&Link],
         templates: &Templates,
     ) -> Result<Target, ConfigError> {
+        let declares_files = entry.members()?.iter().any(|(key, it)| *key == "files" && it.flag().is_err());
+        let target = profile::with_profile(entry, |entry| Self::read_whole(name, entry, links, templates))?;
+        let has_files = |link: &&Link| link.files.is_some() && target.subscription.serves(link.name.as_str());
+        if declares_files && !links.iter().any(has_files) {
+            return Err(entry.error("has `files`, and none of its links has", "add [links.NAME.files], with its mode"));
+        }
+        Ok(target)
+    }
+
+    fn read_whole(name: &Id, entry: &Entry, links: &[&Link], templates: &Templates) -> Result<Target, ConfigError> {
         let table = entry.table(&[OWN_KEYS, Target::SHARED_KEYS].concat())?;
         let url: Url = table.require("url", r#""https://erp.example/api""#)?;
         let test_url: Option<Url> = table.get("test_url")?;
@@ -137,7 +211,11 @@ impl Backend {
             }
         }
         let mut templates = templates.with_variables(&table)?;
-        let records = Records::read(&table, &mut templates)?;
+        let mut read = |kind: MemberKind| {
+            table.unless_off(kind.plural()).map(|entry| Members::read(kind, entry, &table, &mut templates)).transpose()
+        };
+        let members = ByKind { comments: read(MemberKind::Comment)?, files: read(MemberKind::File)? };
+        let records = Records::read(&table, members.iter().all(|(_, it)| it.is_listed_by_poll()), &mut templates)?;
 
         let names = Vec::from_iter(links.iter().map(|link| link.name.as_str()));
         let subscription = Subscription {
@@ -159,7 +237,15 @@ impl Backend {
         target.rules.on_unknown = if records.find.is_some() { OnUnknown::Lookup } else { OnUnknown::Manual };
         target.action = Some(action(&table, &records, &url)?);
         let fixed = fields::read_fixed(&table, &fields)?;
-        target.backend = Some(Box::new(Self { url, test_url, records, fields, expressions, fixed, templates }));
+        let new_tasks = table.unless_off("new_tasks").map(|entry| NewTasks::read(name, entry, &records, &served));
+        let new_tasks = new_tasks.transpose()?;
+        if new_tasks.is_some() && target.has_task_fields() {
+            let problem = "needs a task's content, and a record is marked with it before it has a task";
+            return Err(table.error("key", problem, "make it of the ids alone, or remove `new_tasks`"));
+        }
+        move_token(&table, &mut target)?;
+        let backend = Self { url, test_url, records, members, new_tasks, fields, expressions, fixed, templates };
+        target.backend = Some(Box::new(backend));
         Ok(target)
     }
 }
@@ -182,6 +268,17 @@ impl TaskValues<'_> {
             }
         }
     }
+}
+
+/// For a backend that takes its token alone, in a header of its own.
+fn move_token(table: &Table, target: &mut Target) -> Result<(), ConfigError> {
+    let Some(entry) = table.entry("token_header") else { return Ok(()) };
+    check_header(entry.text()?, "").map_err(|problem| entry.error(problem, "write the header's name alone"))?;
+    match target.auth.take() {
+        Some(TargetAuth::Bearer(Outbound::Token(token))) => target.headers.push((entry.read()?, token)),
+        other => target.auth = other,
+    }
+    Ok(())
 }
 
 /// Only the engine's bookkeeping reads this action's URLs. The calls are made by the backend's own requests.

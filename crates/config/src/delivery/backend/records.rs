@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use equitri_protocol::backend::{Place, Reading, TimeFormat};
-use serde_json::Value;
+use equitri_protocol::backend::{KeyLine, Place, TimeFormat};
 
 use super::fields::read_time;
 use super::{Changed, Listing, Request};
@@ -18,6 +17,7 @@ const KEYS: &[&str] = &[
     "id",
     "key",
     "updated",
+    "created",
     "version",
     "create",
     "read",
@@ -34,11 +34,14 @@ pub struct Records {
     pub id: Place,
     /// Where a record shows our key, and where a request carries it.
     pub(super) key: Option<(Place, Place)>,
+    /// For a key that is kept within a text.
+    pub key_line: Option<KeyLine>,
     pub updated: Option<(Place, TimeFormat)>,
+    pub created: Option<(Place, TimeFormat)>,
     pub version: Version,
     pub create: Request,
     /// Where the answer to the create names the record, if that is not the record's `id`.
-    pub created: Option<ReferenceAt>,
+    pub new_reference: Option<ReferenceAt>,
     pub reference_pattern: Option<ReferencePattern>,
     pub read: Request,
     /// For a read that gives a list: where the answer has that.
@@ -65,18 +68,13 @@ pub enum Version {
 }
 
 impl Records {
-    /// Without its version, which may come in a header.
-    pub fn reading(&self, record: Value) -> Reading {
-        let updated = self.updated.as_ref().and_then(|(place, format)| format.stamp(place.get(&record)?));
-        Reading { record, updated, version: None }
-    }
-
     pub(super) fn verify(&self) -> Result<(), ConfigError> {
         let of_requests = self.update.iter().chain([&self.create]).map(|request| &request.success_when);
         of_requests.chain([&self.conflict_when, &self.refused_when]).flatten().try_for_each(SuccessWhen::verify)
     }
 
-    pub(super) fn read(backend: &Table, templates: &mut Templates) -> Result<Self, ConfigError> {
+    /// `is_all_listed` says that the poll shows each change of a record's comments and files too.
+    pub(super) fn read(backend: &Table, is_all_listed: bool, templates: &mut Templates) -> Result<Self, ConfigError> {
         let table = backend.table("records", KEYS)?;
         let required = |key, example: &str| {
             table.entry(key).ok_or_else(|| table.error(key, "is missing", format!("add {key} = \"{example}\"")))
@@ -97,7 +95,8 @@ impl Records {
             update.require(&["fields"], entry, "does not carry the fields").map(|()| update)
         })?;
 
-        let key = table.get_with("key", read_key)?;
+        let (key, key_line) = table.get_with("key", read_key)?.unzip();
+        let key_line = key_line.flatten();
         let find = table.get_with("find", |entry| {
             let (find, _) = Listing::read("find", entry, &[], templates)?;
             let mend = r#"add where a record has our key, as in key = "/external""#;
@@ -105,21 +104,21 @@ impl Records {
             find.request.require(&["key", "taskId"], entry, "does not ask for our key").map(|()| find)
         })?;
 
-        let updated = table.get_with("updated", |entry| {
-            let (at, table) = entry.text_or_table("at", &["at", "time", "zone"], r#""/updated""#)?;
-            Ok((at.read()?, read_time(&table)?))
+        let updated = table.get_with("updated", read_stamp)?;
+        let changed = table.get_with("changed", |entry| {
+            Ok(Changed::read("changed", entry, &["every", "overlap"], updated.as_ref().map(|it| &it.1), templates)?.0)
         })?;
-        let changed = table.get_with("changed", |it| Changed::read(it, updated.as_ref().map(|it| &it.1), templates))?;
-
         Ok(Self {
             id: table.get("id")?.unwrap_or_else(|| "/id".parse().unwrap_or_default()),
             version: read_version(&table, &read, update.as_ref())?,
-            reread: table.duration("reread", SECOND..=7 * DAY)?.unwrap_or(if changed.is_some() {
+            reread: table.duration("reread", SECOND..=7 * DAY)?.unwrap_or(if changed.is_some() && is_all_listed {
                 DAY
             } else {
                 UNLISTED_REREAD
             }),
-            created: of_create.get("reference")?,
+            new_reference: of_create.get("reference")?,
+            created: table.get_with("created", read_stamp)?,
+            key_line,
             reference_pattern: of_create.get("reference_pattern")?,
             read_items: of_read.get("items")?,
             conflict_when: table.get("conflict_when")?,
@@ -142,10 +141,24 @@ impl FromEntry for Place {
     }
 }
 
-fn read_key(entry: &Entry) -> Result<(Place, Place), ConfigError> {
-    let (at, table) = entry.text_or_table("at", &["at", "write"], r#""/external""#)?;
+/// A place that has a time, with its format.
+pub(super) fn read_stamp(entry: &Entry) -> Result<(Place, TimeFormat), ConfigError> {
+    let (at, table) = entry.text_or_table("at", &["at", "time", "zone"], r#""/updated""#)?;
+    Ok((at.read()?, read_time(&table)?))
+}
+
+/// Where a record shows the key and where a request carries it; and the text in which it is, if it has no field.
+fn read_key(entry: &Entry) -> Result<((Place, Place), Option<KeyLine>), ConfigError> {
+    let has = |key| entry.members().is_ok_and(|members| members.iter().any(|(name, _)| *name == key));
+    let main = if has("within") && !has("at") { "within" } else { "at" };
+    let (at, table) = entry.text_or_table(main, &["at", "within", "write", "html"], r#""/external""#)?;
     let at: Place = at.read()?;
-    Ok((at.clone(), table.get("write")?.unwrap_or(at)))
+    let write = table.get("write")?.unwrap_or_else(|| at.clone());
+    if main == "at" {
+        return Ok(((at, write), None));
+    }
+    let line = KeyLine { at, write, is_html: table.get("html")?.unwrap_or_default() };
+    Ok(((KeyLine::place_of_key(), KeyLine::place_of_key()), Some(line)))
 }
 
 fn read_version(table: &Table, read: &Request, update: Option<&Request>) -> Result<Version, ConfigError> {

@@ -13,8 +13,8 @@ const KEYS: &[&str] = &["request", "body", "headers"];
 
 #[derive(Debug)]
 pub struct Request {
-    /// Its key under `records`, which is also the name of its body's template.
-    name: &'static str,
+    /// Such as `read` or `files.add`. It is also the name of its body's template.
+    name: String,
     pub method: &'static str,
     pub path: Pattern,
     body: Option<String>,
@@ -41,11 +41,15 @@ impl Request {
         in_body || self.path.has(name) || self.headers.iter().any(|(_, value)| value.has(name))
     }
 
+    pub(super) fn has_body(&self) -> bool {
+        self.body.is_some()
+    }
+
     pub(super) fn prepare(&self, base: &Url, names: &Value, templates: &Templates) -> Result<Prepared, String> {
         let unfit = |error| format!("in the request {}, {error}", self.name);
         let body = match (&self.body, names.get("fields")) {
             (Some(_), _) => {
-                let body = templates.render(self.name, names.as_object().cloned().unwrap_or_default());
+                let body = templates.render(&self.name, names.as_object().cloned().unwrap_or_default());
                 body.map_err(|error| format!("the body of {} {error}", self.name))?
             }
             (None, fields) => fields.map(Value::to_string).unwrap_or_default(),
@@ -61,7 +65,7 @@ impl Request {
 
     /// Also gives its table, which is empty if it is only a text. `own_keys` are those that the caller reads there.
     pub(super) fn read<'a>(
-        name: &'static str,
+        name: &str,
         entry: &Entry<'a>,
         own_keys: &[&str],
         templates: &mut Templates,
@@ -78,7 +82,9 @@ impl Request {
             );
         }
 
-        let names = Vec::from_iter(body_names(name).into_iter().filter(|name| !["fields", "variables"].contains(name)));
+        let names = Vec::from_iter(
+            body_names(name).into_iter().filter(|name| !["fields", "variables", "columns", "content"].contains(name)),
+        );
         let pattern = |entry: &Entry, text: &str| Pattern::with_names(entry, text, &names, templates.variables());
         let path = pattern(&line, path.trim())?;
         let mut headers = Vec::new();
@@ -87,11 +93,11 @@ impl Request {
             headers.push((header.to_owned(), pattern(&value, value.text()?)?));
         }
         let body = table.get_with("body", |entry| templates.add(name, entry))?;
-        if method == "GET" && (body.is_some() || ["create", "update"].contains(&name)) {
+        if method == "GET" && (body.is_some() || ["create", "update"].contains(&name) || name.contains(".add")) {
             return Err(line.error("is a GET, which has no body", "use POST, PUT or PATCH"));
         }
         let (record, success_when) = (table.get("record")?.unwrap_or_default(), table.get("success_when")?);
-        Ok((Self { name, method, path, body, headers, record, success_when }, table))
+        Ok((Self { name: name.to_owned(), method, path, body, headers, record, success_when }, table))
     }
 
     /// Fails unless it has one of the names.
@@ -108,12 +114,16 @@ impl Request {
 
 /// The names that a request can use.
 pub(super) fn body_names(request: &str) -> Vec<&'static str> {
-    let own: &[&str] = match request {
+    let own: &[&str] = match request.trim_end_matches(|c: char| c.is_ascii_digit() || "[]".contains(c)) {
         "create" => &["task", "fields"],
-        "read" => &["reference"],
+        "read" => &["reference", "columns"],
         "update" => &["reference", "version", "fields"],
-        "find" => &["offset", "page", "cursor"],
-        _ => return vec!["variables", "since", "offset", "page", "cursor"],
+        "find" => &["offset", "page", "cursor", "columns"],
+        "comments.list" | "files.list" => &["reference", "offset", "page", "cursor"],
+        "comments.add" => &["reference", "version", "fields", "text", "author", "isNote", "answer"],
+        "files.add" => &["reference", "version", "name", "contentType", "size", "content", "answer"],
+        "files.download" => &["reference", "id", "item"],
+        _ => return vec!["variables", "since", "offset", "page", "cursor", "columns"],
     };
     [&["variables", "link", "orgId", "taskId", "key"], own].concat()
 }

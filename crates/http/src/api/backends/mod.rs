@@ -1,5 +1,6 @@
 //! The health of backends, and what an operator does to one as a whole.
 
+pub mod new_tasks;
 pub mod records;
 
 use std::collections::BTreeMap;
@@ -51,6 +52,9 @@ pub struct Backend {
     poll: &'static str,
     /// How often each open record is read in any case.
     reread_seconds: u64,
+    /// With `new_tasks`: a record that is made from then on can start a task.
+    #[schema(format = DateTime)]
+    new_tasks_since: Option<String>,
     /// Its creates are the deliveries of a target with its name.
     creates: Target,
     /// In the answer to a command: what will come of it.
@@ -68,7 +72,7 @@ pub struct TrialRequest {
 
 #[derive(Serialize, ToSchema)]
 pub struct Trial {
-    /// Each has a `subject`, which is a request or a field; a `grade`, which is `ok`, `warn` or `fail`; and a `message`.
+    /// Each has a `subject`, which is a request, a field, `comments` or `files`; a `grade`, which is `ok`, `warn` or `fail`; and a `message`.
     #[schema(value_type = Vec<Object>)]
     findings: Vec<equitri_wire::backend::trial::Finding>,
 }
@@ -127,7 +131,8 @@ pub async fn resume(
 
 /// Make a round trip with a test record
 ///
-/// It makes one record, at `test_url` if there is one, and reads, finds, updates and lists it. The record stays.
+/// It makes one record, at `test_url` if there is one, and reads, finds, updates and lists it. It sends a long text, a
+/// comment, a file, and each word of each map. The record stays.
 /// This works in shadow mode too. Needs `operate`.
 #[utoipa::path(
     post, path = "/v1/backends/{name}/try", operation_id = "tryBackend", params(("name" = String, Path)),
@@ -161,7 +166,7 @@ async fn after_command(
 async fn view(connector: &Connector, (target, backend): Declared<'_>, gone: &GoneNames) -> Result<Backend, Problem> {
     let (name, now) = (target.name.as_str(), connector.clock.now());
     let creates = targets::view(connector, name, gone).await?;
-    let BackendStanding { health, waiting, differing, poll } = standing(connector, name).await?;
+    let BackendStanding { health, waiting, differing, poll, new_tasks_since } = standing(connector, name).await?;
     let of_poll = poll.failure.as_ref().map(|(since, cause)| (*since, format!("the poll fails: {cause}")));
     let of_pairs = health.pair_failure().map(|(since, cause)| (since, format!("a read or an update failed: {cause}")));
     let of_creates = health.failure().map(|(since, cause)| (since, format!("a create failed: {cause}")));
@@ -189,6 +194,7 @@ async fn view(connector: &Connector, (target, backend): Declared<'_>, gone: &Gon
             () => "ok",
         },
         reread_seconds: backend.records.reread.as_secs(),
+        new_tasks_since: new_tasks_since.as_ref().map(Timestamp::to_string),
         creates,
         effect: None,
     })

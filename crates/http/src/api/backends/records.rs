@@ -5,7 +5,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use equitri_engine::backend::records::{self, Choice, ChoiceRefusal, FieldView, PairRecord, RecordView};
-use equitri_protocol::backend::{Direction, Keep, Standing};
+use equitri_protocol::backend::{Direction, Keep, MemberKind, MemberStanding, MemberView, Standing};
 use equitri_protocol::{ShownDifference, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -33,6 +33,12 @@ pub struct Record {
     #[schema(format = DateTime)]
     read_at: Option<String>,
     fields: Vec<RecordField>,
+    /// How many comments both sides have. Null unless the backend has `comments`.
+    comments: Option<usize>,
+    /// The same for files.
+    files: Option<usize>,
+    /// The comments and files that only one side has. A private one is never among them.
+    unpaired: Vec<RecordMember>,
     /// Those of the fields for which the record holds the backend's own form of the task's value, or its default.
     adjustments: Vec<RecordDifference>,
     /// Those that need a person.
@@ -57,6 +63,22 @@ pub struct RecordField {
     task: Value,
     /// As it was last read.
     record: Value,
+    /// Why it is out of step.
+    cause: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RecordMember {
+    /// What a choice calls it, such as `record-file:17`. To keep its side sends it to the other.
+    path: String,
+    /// `comment` or `file`.
+    kind: &'static str,
+    /// `task` or `record`.
+    side: &'static str,
+    /// The start of its words, or its name.
+    label: String,
+    /// `pending`; `out_of_step`; or `left`, if it was there before the two were paired, or a person has chosen so.
+    state: &'static str,
     /// Why it is out of step.
     cause: Option<String>,
 }
@@ -119,8 +141,9 @@ pub async fn of_task(
 /// Choose between the task's value and the record's
 ///
 /// `task` sends the task's value to the record. `record` writes the record's to the task, under the caller's name. If
-/// either has changed meanwhile, the choice lapses. 409 if nothing differs there, or the other side cannot hold the value; 412 if `If-Match` is given, and
-/// is not the record's `etag`. Needs `operate`.
+/// either has changed meanwhile, the choice lapses. A comment or a file goes across if its side is kept, and is
+/// otherwise left. 409 if nothing differs there, or the other side cannot hold the value; 412 if `If-Match` is given,
+/// and is not the record's `etag`. Needs `operate`.
 #[utoipa::path(
     post, path = "/v1/tasks/{link}/{orgId}/{taskId}/records/{backend}/resolve", operation_id = "resolveRecord",
     params(TaskPath, ("backend" = String, Path), ("If-Match" = Option<String>, Header)), request_body = RecordChoice,
@@ -139,7 +162,9 @@ pub async fn resolve(
     let choice = Choice { keep, paths: paths.as_deref(), actor: caller.name.as_str() };
     let mut task = records::resolve(task, declared, choice, |etag| preconditions.expects(etag)).await?;
     let view = records::of_task(&mut task).await?.into_iter().find(|view| view.backend.name == declared.0.name);
+    let is_for_members = paths.is_some_and(|paths| paths.iter().all(|path| MemberView::is_path(path)));
     let effect = Some(match keep {
+        _ if is_for_members => "What the kept side has goes to the other. What only the other side has is left there.",
         Keep::Task => "The task's value is sent to the record.",
         Keep::Record if task.record().task.is_finished() => {
             "The task has its final status, so neither is written. The record stays as it is."
@@ -185,7 +210,7 @@ impl From<RecordView<'_>> for Record {
             reference: pair.reference().map(str::to_owned),
             state: match () {
                 () if pair.differs() => "out_of_step",
-                () if pair.reference().is_none() => "none",
+                () if pair.reference().is_none() || pair.is_candidate() => "none",
                 () if is_marked || pair.is_unfinished() || fields.iter().any(|it| it.standing == Standing::Pending) => {
                     "pending"
                 }
@@ -196,6 +221,9 @@ impl From<RecordView<'_>> for Record {
             adjustments: adjusted.collect(),
             differences: pair.differences().into_iter().map(RecordDifference::from).collect(),
             fields: fields.into_iter().map(RecordField::from).collect(),
+            comments: pair.paired_members(MemberKind::Comment),
+            files: pair.paired_members(MemberKind::File),
+            unpaired: pair.unpaired_members().map(RecordMember::from).collect(),
             etag: pair.etag(),
             effect: None,
         }
@@ -224,6 +252,17 @@ impl From<FieldView<'_>> for RecordField {
             record: record.unwrap_or_default(),
             cause,
         }
+    }
+}
+
+impl From<MemberView> for RecordMember {
+    fn from(MemberView { path, kind, side, label, standing }: MemberView) -> Self {
+        let (state, cause) = match standing {
+            MemberStanding::Pending => ("pending", None),
+            MemberStanding::Left => ("left", None),
+            MemberStanding::OutOfStep { cause } => ("out_of_step", Some(cause)),
+        };
+        Self { path, kind: kind.as_str(), side: side.into(), label, state, cause }
     }
 }
 

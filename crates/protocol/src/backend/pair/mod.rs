@@ -1,8 +1,10 @@
 //! One task and its record in one backend.
 //!
 //! A worker [claims](Pair::claim) the pair, reads the record, and stores what [`Pair::reconcile`] makes of that
-//! together with the task. If that gives an update, it sends it at once, and goes round again.
+//! together with the task. If that gives a call, it makes that at once, and goes round again.
 
+mod members;
+mod new_task;
 mod person;
 mod reconcile;
 
@@ -14,10 +16,16 @@ use serde_json::Value;
 
 use super::created::Created;
 use super::field_state::{FieldState, Stage};
+use super::members::{Ledger, Notes};
 use super::reading::{MOMENT, Seen};
-use super::{Direction, Field, Origin, ReadFailure, Reading, TaskSide, Update};
+use super::{
+    Addition, Beginning, ByKind, Direction, Field, Lists, MemberTerms, Origin, ReadFailure, Reading, RecordMember, Row,
+    TaskSide, Update,
+};
 use crate::delivery::{Rules, is_ahead};
 use crate::{Lease, OperationId, Policy, Retry, Timestamp};
+use new_task::NewTask;
+pub use new_task::{Candidate, HeldKey, PassedOver};
 
 /// The pause after reads in a row that have found nothing new. It makes a few reads of a storm of webhooks.
 const AFTER_IDLE_READS: Retry = Retry::exponential(Duration::from_millis(500), Duration::from_secs(4));
@@ -31,6 +39,13 @@ pub struct Pair {
     /// By [`Field::name`].
     pub(super) fields: BTreeMap<String, FieldState>,
     pub(super) seen: Seen,
+    /// A ledger for each kind that the backend declares.
+    members: ByKind<Option<Ledger>>,
+    /// How the ledgers are to begin, until the first claim.
+    beginning: Option<Beginning>,
+    notes: Notes,
+    /// For a task that is made from its record.
+    new_task: Option<NewTask>,
     /// The latest restore of the table that the agreements have been told of.
     restore: Option<Timestamp>,
     read_at: Option<Timestamp>,
@@ -58,17 +73,36 @@ pub struct Pair {
 pub struct Terms<'a> {
     /// Without those that are only for the create.
     pub fields: &'a [Field],
+    pub members: ByKind<Option<MemberTerms<'a>>>,
     pub policy: &'a Policy,
     pub rules: &'a Rules,
     pub reread: Duration,
+}
+
+/// What a worker has read, and is free to do next.
+pub struct Round<'a> {
+    pub reading: &'a Reading,
+    /// `None` if they take calls of their own, which the worker has not made after this reading.
+    pub lists: Option<&'a Lists>,
+    /// The last reading, if a call of ours has saved the record since.
+    pub before_our_save: Option<&'a Reading>,
+    /// It has a turn for an update, and nothing has come between the reading and that.
+    pub may_update: bool,
+    /// It has time left for a comment or a file.
+    pub may_add: bool,
+    pub now: Timestamp,
 }
 
 /// What a worker does once it has stored the pair.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next {
     Send(Update),
+    Add(Addition),
+    Download(RecordMember),
     /// There is something to send, and the worker has had no turn for that.
     ReadAgain,
+    /// Read the record again, with its comments and files.
+    List,
     /// The lease is given up.
     Rest,
 }
@@ -105,6 +139,7 @@ impl Pair {
         now: Timestamp,
     ) -> Self {
         let mut pair = Self { reference: Some(reference.to_owned()), restore, ..Self::default() };
+        pair.beginning = Some(Beginning::Fresh);
         let mapped = |field: &Field| value(field).and_then(|value| field.to_record(&value)).unwrap_or_default();
         for field in fields {
             let mut state = FieldState::declared(field);
@@ -118,9 +153,10 @@ impl Pair {
 
     /// For a record that a person or a lookup has named. Another than before begins without agreements, and whoever
     /// is working on the old one loses the lease.
-    pub fn bind(&mut self, reference: Option<&str>, now: Timestamp) {
+    pub fn bind(&mut self, reference: Option<&str>, beginning: Beginning, restore: Option<Timestamp>, now: Timestamp) {
         if self.reference.as_deref() != reference {
-            *self = Self { reference: reference.map(str::to_owned), run: self.run, ..Self::default() };
+            let (reference, beginning) = (reference.map(str::to_owned), Some(beginning));
+            *self = Self { reference, beginning, restore, run: self.run, ..Self::default() };
         }
         self.make_due(now);
     }
@@ -156,10 +192,15 @@ impl Pair {
         for field in terms.fields {
             self.fields.entry(field.name()).or_insert_with(|| FieldState::declared(field));
         }
+        self.declare_members(terms, now);
         // A function that has yet to hear of a restore must not undo what another has made of it.
-        if restore > self.restore {
-            self.restore = restore;
+        let is_restored = restore > self.restore && !self.is_candidate();
+        self.restore = self.restore.max(restore);
+        if is_restored {
             self.fields.values_mut().for_each(FieldState::doubt);
+            self.ledgers().for_each(Ledger::doubt);
+            self.notes = Notes::default();
+            self.hold_new_task();
         }
         self.run += 1;
         self.renew(terms, now);
@@ -181,7 +222,7 @@ impl Pair {
         self.second_look = Some(now + MOMENT);
     }
 
-    /// Gives it its place in the line for the backend's rate limit.
+    /// Puts it off, as to its place in the line for the backend's rate limit.
     pub fn await_turn(&mut self, turn: Timestamp) {
         self.not_before = turn;
         self.make_due(turn);
@@ -208,12 +249,15 @@ impl Pair {
                 if absent < terms.rules.settle {
                     return self.make_due(now + absent.max(Duration::from_secs(1)));
                 }
+                if self.is_candidate() {
+                    return self.pass_over(now);
+                }
                 self.trouble = Some(format!("the record is gone: {cause}"));
                 self.rest(None, terms, now);
             }
             ReadFailure::Failed(outcome) => {
                 self.failures = self.failures.saturating_add(1);
-                if self.failures >= terms.rules.attempts && self.trouble.is_none() {
+                if self.failures >= terms.rules.attempts && self.trouble.is_none() && !self.is_candidate() {
                     self.trouble =
                         outcome.cause().map(|cause| format!("the calls about the record keep failing: {cause}"));
                 }
@@ -236,14 +280,19 @@ impl Pair {
         self.is_unfinished = false;
     }
 
-    /// The writes whose outcomes [`TaskSide::was_refused`] may be asked for.
+    /// The writes whose outcomes [`TaskSide::outcome`] may be asked for.
     pub fn operations(&self) -> impl Iterator<Item = &OperationId> {
-        self.fields.values().filter_map(|state| Some(&state.edit.as_ref()?.operation))
+        self.fields.values().filter_map(|state| Some(&state.edit.as_ref()?.operation)).chain(self.notes.operations())
+    }
+
+    /// Whether it has yet to hear how one of the planner's writes has ended.
+    pub fn awaits_outcome(&self) -> bool {
+        self.notes.operations().next().is_some()
     }
 
     /// Whether a row of a poll shows the record just as it was last read.
-    pub fn has_read(&self, fingerprint: u64) -> bool {
-        self.seen.is(fingerprint)
+    pub fn has_read(&self, row: &Row) -> bool {
+        self.seen.covers(row, !self.members.is_empty(), self.read_at)
     }
 
     pub fn reference(&self) -> Option<&str> {
@@ -272,8 +321,9 @@ impl Pair {
     }
 
     fn renew(&mut self, terms: &Terms, now: Timestamp) {
-        // An update and its read-back come between two commits.
-        self.lease = Some(Lease::new(terms.rules.lease() + terms.rules.timeout, now));
+        // A call and its read-back come between two commits.
+        let longest_call = terms.members.iter().map(|(_, it)| it.timeout).fold(terms.rules.timeout, Duration::max);
+        self.lease = Some(Lease::new(terms.rules.lease() + longest_call, now));
     }
 
     /// Ends a run that has met no failure. `next` is when something that waits has to be looked at.

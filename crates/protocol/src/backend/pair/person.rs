@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Pair, Terms};
 use crate::backend::field_state::{FieldState, Stage};
-use crate::backend::{Field, Keep, Standing, TaskSide, TaskStage};
+use crate::backend::members::Ledger;
+use crate::backend::{Field, Keep, MemberKind, MemberView, Standing, TaskSide, TaskStage};
 use crate::{ShownDifference, Timestamp, digest};
 
 impl Pair {
@@ -24,7 +25,19 @@ impl Pair {
     }
 
     pub fn differs(&self) -> bool {
-        self.trouble.is_some() || self.fields.values().any(|state| matches!(state.stage, Stage::Differs(_)))
+        self.trouble.is_some()
+            || self.fields.values().any(|state| matches!(state.stage, Stage::Differs(_)))
+            || self.differing_members().next().is_some()
+    }
+
+    /// The comments and files that only one side has.
+    pub fn unpaired_members(&self) -> impl Iterator<Item = MemberView> {
+        self.members.iter().flat_map(|(kind, ledger)| ledger.views(kind))
+    }
+
+    /// How many both sides have. `None` for a kind that is not kept in step.
+    pub fn paired_members(&self, kind: MemberKind) -> Option<usize> {
+        self.members[kind].as_ref().map(Ledger::paired)
     }
 
     /// Changes with the differences, and with nothing else.
@@ -32,7 +45,8 @@ impl Pair {
         let differs = |(name, state): (_, &FieldState)| {
             if let Stage::Differs(it) = &state.stage { Some(json!([name, it])) } else { None }
         };
-        let seen = json!([self.reference, self.trouble, Vec::from_iter(self.fields.iter().filter_map(differs))]);
+        let (fields, members) = (self.fields.iter().filter_map(differs), self.differing_members());
+        let seen = json!([self.reference, self.trouble, Vec::from_iter(fields), Vec::from_iter(members)]);
         format!("\"{}\"", &digest(&seen.to_string())[..16])
     }
 
@@ -44,7 +58,7 @@ impl Pair {
             Stage::Differs(it) => Some(ShownDifference::new(name, &it.task.own, &it.record, &it.explain())),
             _ => None,
         });
-        of_record.chain(of_fields).collect()
+        of_record.chain(of_fields).chain(self.differing_members()).collect()
     }
 
     /// Why the value that a person wants to keep has no form on the other side, if it has none.
@@ -73,6 +87,7 @@ impl Pair {
                 chosen.push(name.clone());
             }
         }
+        chosen.extend(self.members.iter_mut().flat_map(|(kind, ledger)| ledger.choose(kind, keep, paths)));
         if is_meant("") && self.trouble.take().is_some() {
             self.fields.values_mut().for_each(FieldState::doubt);
             self.seen = Default::default();
@@ -99,6 +114,10 @@ impl Pair {
             field.origin != crate::backend::Origin::Key && !field.agrees_unproven(&own, &mapped, shown)
         };
         fields.iter().filter(differs).map(Field::name).collect()
+    }
+
+    fn differing_members(&self) -> impl Iterator<Item = ShownDifference> {
+        self.members.iter().flat_map(|(kind, ledger)| ledger.differences(kind))
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Next, Pair, Terms};
+use super::{Next, Pair, Round, Terms};
 use crate::backend::difference::{Cause, Keep};
-use crate::backend::edits::write_all;
+use crate::backend::edits::{subject, write_all};
 use crate::backend::field_state::{FieldState, Sight, Stage};
+use crate::backend::members::Ledger;
 use crate::backend::reading::Age;
 use crate::backend::tables::Move;
 use crate::backend::{Field, Loss, Origin, Reading, TaskSide, TaskStage, spelled};
@@ -15,63 +16,115 @@ const BETWEEN_READ_BACKS: Duration = Duration::from_secs(1);
 const WHILE_TASK_IS_FULL: Duration = Duration::from_secs(60);
 
 impl Pair {
-    /// `before_update` is the last reading, if an update of ours has been taken since. Without `may_send`, the worker has had
-    /// no turn for an update, and none may wait between its read and its request.
-    pub fn reconcile(
-        &mut self,
-        reading: &Reading,
-        before_update: Option<&Reading>,
-        may_send: bool,
-        terms: &Terms,
-        task: &mut dyn TaskSide,
-        now: Timestamp,
-    ) -> Next {
-        let before = self.fields.clone();
-        let expects = |field: &Field| self.state(field).is_some_and(|it| it.expects(field, reading.value(field)));
-        let is_expected = terms.fields.iter().all(expects);
-        match self.seen.see(reading, terms.fields, is_expected, terms.rules.settle, now) {
-            Age::Current => {}
-            Age::WentBack => self.fields.values_mut().for_each(FieldState::doubt),
-            Age::Older(until) => {
-                self.rest(Some(until), terms, now);
-                return Next::Rest;
-            }
-        }
-        self.trouble = self.foreign_key(reading, terms);
-        if self.trouble.is_some() {
-            self.count_read(true, now);
-            self.rest(None, terms, now);
+    pub fn reconcile(&mut self, round: &Round, terms: &Terms, task: &mut dyn TaskSide) -> Next {
+        let Round { reading, now, .. } = *round;
+        let before = (self.fields.clone(), self.members.clone());
+        if let Some(next) = self.distrust(reading, terms, task, now) {
+            self.rest(next, terms, now);
             return Next::Rest;
         }
-        if let Some(before) = before_update {
+        if let Some(before) = round.before_our_save {
             self.discount_own_save(before, reading);
         }
         self.is_closed &= task.stage() == TaskStage::Finished;
+        self.conclude_writes(task);
+        let mut before_task = None;
+        if task.stage() == TaskStage::Unborn {
+            let only_key = self.terms_before_task(terms);
+            self.take_edits(round, &only_key, task);
+            self.make_task(reading, terms, task);
+            before_task = Some(only_key).filter(|_| task.stage() == TaskStage::Unborn);
+        }
+        let terms = before_task.as_ref().unwrap_or(terms);
 
-        let has_written_all = self.take_edits(reading, terms, task, now);
+        let for_task = self.take_members(round, terms, task);
+        let has_written_all = self.take_edits(round, terms, task);
         self.mark_unsent(reading, terms, task, now);
-        self.count_read(self.fields == before, now);
-        let mut sending = self.clone();
-        if let Some(update) = sending.next_update(reading, terms, task, now) {
-            if may_send {
-                *self = sending;
-            }
+        self.drop_unsendable_notes(terms);
+        self.count_read((&self.fields, &self.members) == (&before.0, &before.1), now);
+        if let Some(next) = self.next_call(for_task, round, terms, task) {
             self.renew(terms, now);
-            return if may_send { Next::Send(update) } else { Next::ReadAgain };
+            return next;
         }
 
         let waits = terms.fields.iter().filter_map(|field| self.next_look(field, task, now));
-        let next = waits.chain((!has_written_all).then(|| now + WHILE_TASK_IS_FULL)).min();
+        let next =
+            waits.chain(self.next_look_at_members(now)).chain((!has_written_all).then(|| now + WHILE_TASK_IS_FULL));
+        let next = next.min();
         let is_status_open =
             |field: &Field| terms.is_status(field) && self.state(field).is_some_and(|it| it.stage != Stage::Resting);
-        self.is_closed |=
-            task.stage() == TaskStage::Finished && next.is_none() && !terms.fields.iter().any(is_status_open);
+        if !self.is_closed
+            && task.stage() == TaskStage::Finished
+            && next.is_none()
+            && !terms.fields.iter().any(is_status_open)
+        {
+            self.is_closed = true;
+            // No reread will follow, and a list that lags may lack a comment from just before the final status.
+            if !self.members.is_empty() {
+                self.look_twice(now);
+            }
+        }
         self.rest(next, terms, now);
         Next::Rest
     }
 
+    /// `Some` if the reading is no evidence, with the time at which to read again if that can help.
+    fn distrust(
+        &mut self,
+        reading: &Reading,
+        terms: &Terms,
+        task: &dyn TaskSide,
+        now: Timestamp,
+    ) -> Option<Option<Timestamp>> {
+        let is_unborn = task.stage() == TaskStage::Unborn;
+        let expects = |field: &Field| self.state(field).is_some_and(|it| it.expects(field, reading.value(field)));
+        let is_expected = terms.fields.iter().all(expects);
+        match self.seen.see(reading, terms.fields, is_expected, terms.rules.settle, now) {
+            Age::Current => {}
+            Age::WentBack => {
+                self.fields.values_mut().for_each(FieldState::doubt);
+                self.ledgers().for_each(Ledger::forget);
+            }
+            Age::Older(until) => return Some(Some(until)),
+        }
+        if is_unborn {
+            return None;
+        }
+        self.trouble = self.foreign_key(reading, terms);
+        self.trouble.as_ref()?;
+        self.count_read(true, now);
+        Some(None)
+    }
+
+    /// The fields go first, then the files for the task, then the members for the record, and a final status last.
+    /// A call is stored as sent only if the worker is free to make it.
+    fn next_call(&mut self, for_task: Option<Next>, round: &Round, terms: &Terms, task: &dyn TaskSide) -> Option<Next> {
+        let mut planned = self.clone();
+        let has_members_left = self.has_members_for_record(task, round.now);
+        let (next, is_free) = match planned.next_update(round.reading, terms, task, has_members_left, round.now) {
+            Some(update) if round.may_update => (Next::Send(update), true),
+            Some(_) => return Some(Next::ReadAgain),
+            None if round.lists.is_none() => return Some(Next::List),
+            None => match for_task.or_else(|| planned.next_addition(round, terms, task)) {
+                Some(next) => (next, round.may_add),
+                None => {
+                    // Picking can end an entry, and so free the final status.
+                    let has_ended_some = planned.members != self.members;
+                    *self = planned;
+                    return has_ended_some.then_some(Next::List);
+                }
+            },
+        };
+        if is_free {
+            *self = planned;
+        }
+        Some(if is_free { next } else { Next::List })
+    }
+
     /// Deals with what has changed in the record. `false` if some edits have to wait.
-    fn take_edits(&mut self, reading: &Reading, terms: &Terms, task: &mut dyn TaskSide, now: Timestamp) -> bool {
+    fn take_edits(&mut self, round: &Round, terms: &Terms, task: &mut dyn TaskSide) -> bool {
+        let Round { reading, now, .. } = *round;
+        let has_members_left = self.has_members_for_task(round);
         let revision = reading.revision();
         let sight = |field| Sight {
             field,
@@ -107,7 +160,9 @@ impl Pair {
                 }
                 _ if decided == Move::Send => {}
                 // The time of our own save is nobody's edit.
-                _ if came_with_our_update && is_stamp(sight, reading) => state.keep_record(sight),
+                _ if (came_with_our_update || round.before_our_save.is_some()) && is_stamp(sight, reading) => {
+                    state.keep_record(sight);
+                }
                 None if is_chosen => state.agree(&sight.task.mapped, sight.record),
                 _ if !is_chosen && (is_closed || (is_edit && task.stage() == TaskStage::Finished)) => {
                     state.differ(sight, Cause::Late);
@@ -123,12 +178,17 @@ impl Pair {
                 _ if sight.task.unfit.is_some() => {}
                 to_peer => {
                     let loss = if to_peer.is_some() { Loss::Overruled } else { Loss::PutRight };
-                    task.lose(field, state.value_for_task(sight), loss);
+                    let value = state.value_for_task(sight);
+                    if loss == Loss::Overruled {
+                        self.notes.overruling(&subject(field, &value), &sight.task.own);
+                    }
+                    task.lose(field, value, loss);
                     state.owe(sight);
                 }
             }
         }
-        write_all(edits, task, terms.policy)
+        edits.retain(|edit| !(has_members_left && edit.closes_task(terms.policy)));
+        write_all(edits, task, &mut self.notes, terms.policy)
     }
 
     /// Deals with what has changed in the task, also by those edits.

@@ -3,6 +3,7 @@
 
 mod erasure;
 mod feed;
+mod members;
 mod orders;
 mod quiet;
 mod records;
@@ -12,8 +13,9 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::people::{desk, get};
-use super::record::Occurrence;
+use super::outside::records::PRIVATE;
+use super::people::{auditor, desk, get};
+use super::record::{Occurrence, Promise};
 use super::tasks::Task;
 use super::world::World;
 
@@ -29,13 +31,20 @@ struct Shown<'a> {
 pub async fn judge(world: &Rc<World>) {
     quiet::check(world).await;
     let stored = erasure::stored_texts(world).await;
+    let backends = get(world, "/v1/backends").await.json;
+    for (key, _) in stored.iter().filter(|(_, text)| text.contains(PRIVATE)) {
+        world.record.violate(Promise::Private, format_args!("{key} holds what is private"));
+    }
     for task in world.tasks.iter().filter(|task| task.maker.get().is_some()) {
+        auditor::read_unpaired(world, task).await;
         let shown = Shown::read(world, task).await;
         if shown.is_erased() && task.erased_at.get().is_none() {
             world.record.count(Occurrence::Retention);
         }
         orders::check(world, &shown);
         records::check(world, &shown);
+        members::check(world, &shown);
+        members::check_started(world, &shown, &backends["items"][0]["newTasksSince"]);
         writes::check(world, &shown).await;
         feed::check(world, &shown);
         erasure::check(world, &shown, &stored).await;
@@ -46,6 +55,7 @@ pub async fn judge(world: &Rc<World>) {
 pub async fn in_step(world: &Rc<World>, task: &Task) {
     let shown = Shown::read(world, task).await;
     records::check_in_step(world, &shown);
+    members::check(world, &shown);
     writes::check(world, &shown).await;
 }
 

@@ -15,6 +15,8 @@ const QUIET_CALLS_PER_TASK: u32 = 1;
 const QUIET_WAKE_UPS_PER_TASK: u32 = 12;
 /// In that time a record is read again twice, and the backend is polled four times, with a page for each record at most.
 const QUIET_READS_PER_RECORD: u32 = 2;
+/// The record, its comments and its files.
+const CALLS_PER_READ: u32 = 3;
 const QUIET_POLLS: u32 = 4;
 const WAKE_UPS_PER_CALL: u32 = 3;
 /// For each step and each task of the whole run.
@@ -30,7 +32,7 @@ pub async fn check(world: &Rc<World>) {
     wait(world, 12 * HOUR).await;
     let [calls, wake_ups, polls] = spent();
     let records = world.erp.book.records.borrow().len() as u32;
-    let reads = records * QUIET_READS_PER_RECORD;
+    let reads = records * QUIET_READS_PER_RECORD * CALLS_PER_READ;
     let tasks = world.tasks.len() as u32;
     let size = tasks + world.setup.steps as u32;
     // The schedule wakes an action each minute for as long as an unexplained rename blocks it.
@@ -42,7 +44,7 @@ pub async fn check(world: &Rc<World>) {
             wake_ups - before[1],
             tasks * QUIET_WAKE_UPS_PER_TASK + reads * WAKE_UPS_PER_CALL,
         ),
-        ("polls when all was done", polls - before[2], QUIET_POLLS * (records + 2) * (1 + WAKE_UPS_PER_CALL)),
+        ("polls when all was done", polls - before[2], QUIET_POLLS * (records + 3) * (1 + WAKE_UPS_PER_CALL)),
         ("calls in all", calls, size * CALLS_PER_UNIT),
         ("wake-ups in all", wake_ups, size * (WAKE_UPS_PER_UNIT + minutes_blocked)),
     ];

@@ -50,6 +50,12 @@ pub enum Planted {
     ForgetsDefault,
     /// The engine leaves an update unsent, and takes it for answered.
     DropsUpdate,
+    /// The engine sends a comment again at once when its answer is lost.
+    RepeatsComment,
+    /// The engine takes a private comment for a public one.
+    IgnoresPrivacy,
+    /// The store loses a comment or a file that waits, as if it had gone across.
+    DropsMember,
 }
 
 impl Planted {
@@ -66,7 +72,9 @@ impl Planted {
             SweepSparesVersions | SweepSparesIndex => Promise::Erased,
             ForgetsReferences => Promise::OwnReference,
             JobNeverRests => Promise::Quiet,
-            UnconditionalUpdate => Promise::NoSilentLoss,
+            UnconditionalUpdate | DropsMember => Promise::NoSilentLoss,
+            RepeatsComment => Promise::MemberOnce,
+            IgnoresPrivacy => Promise::Private,
             ForgetsDefault => Promise::OnlyTyped,
             DropsUpdate => Promise::Calm,
         }
@@ -104,6 +112,10 @@ impl Planted {
             (Self::ForgetsDefault, Change::Put(row, _)) if sk.starts_with("pair/") => {
                 rewrite(row, r#""task":null,"record":"POOL""#, r#""task":null,"record":null"#);
             }
+            (Self::DropsMember, Change::Put(row, _)) if sk.starts_with("pair/") => {
+                let waiting = r#"{"waiting":{"failures":0,"lost":0,"cause":null,"not_before":0,"is_chosen":false}}"#;
+                rewrite(row, waiting, r#""paired""#);
+            }
             (Self::JobNeverRests, Change::Put(row, _)) if sk == "job" => return row.expires.is_none(),
             _ => {}
         }
@@ -124,6 +136,12 @@ impl Planted {
         let answer = send(request.clone()).await?;
         match self {
             Self::RepeatsAfterError if to_orders && answer.status().is_server_error() => send(request).await,
+            Self::RepeatsComment if request.url.path().contains("/comments/") && answer.status().is_server_error() => {
+                send(request).await
+            }
+            Self::IgnoresPrivacy if answer.status() == 200 && request.url.path().contains("/comments/") => {
+                Ok(response(200, answer.text().await?.replace(r#""private":true"#, r#""private":false"#)))
+            }
             Self::TrustsAnyAnswer if to_orders && request.method == Method::PUT => Ok(response(200, "")),
             _ => Ok(answer),
         }

@@ -27,6 +27,14 @@ pub struct Audit {
     pub choices: RefCell<Vec<(String, String)>>,
     /// The fields for which the desk has chosen the record's value, whatever form that had.
     pub kept: RefCell<BTreeSet<String>>,
+    /// The labels of the comments and files that only one side was shown to have.
+    pub unpaired: RefCell<BTreeSet<String>>,
+    /// Those of them that the desk has sent across.
+    pub sent_again: RefCell<BTreeSet<String>>,
+    /// The words of each comment and the name of each file that a write from the record has added, with that write.
+    pub members_written: RefCell<BTreeSet<(String, String)>>,
+    /// The desk has been told that the task was refused, or is out of step.
+    pub was_attended: Cell<bool>,
     /// The desk has found that the whole record is in trouble, and has left it so.
     pub is_abandoned: Cell<bool>,
     /// How many of its events and of its overwritten edits there were at the last look.
@@ -42,6 +50,15 @@ pub async fn look(world: &Rc<World>) {
             read_history(world, task).await;
             read_operations(world, task).await;
         }
+    }
+}
+
+/// What was there before an adoption is shown as left, and asks for no attention.
+pub async fn read_unpaired(world: &Rc<World>, task: &Task) {
+    if world.setup.backend.is_some() && task.adopted_at.get().is_some() {
+        let records = get(world, &format!("{}/records", world.path(task))).await.json;
+        let left = members(&records["items"][0], "unpaired").iter().filter(|member| member["state"] == "left");
+        task.audit.unpaired.borrow_mut().extend(left.map(|member| text(&member["label"]).to_owned()));
     }
 }
 
@@ -64,6 +81,11 @@ async fn read_history(world: &Rc<World>, task: &Task) {
         let before = get(world, &format!("{path}/versions/{}", text(&entry["previousVersion"]))).await;
         let after = get(world, &format!("{path}/versions/{}", text(&entry["version"]))).await;
         if before.status == 200 && after.status == 200 {
+            for (set, label) in [("comments", "text"), ("attachments", "name")] {
+                let added = members(&after.json, set).iter().filter(|it| !members(&before.json, set).contains(it));
+                let added = added.map(|member| (text(&member[label]).to_owned(), operation.to_owned()));
+                task.audit.members_written.borrow_mut().extend(added);
+            }
             let values = SHARED_FIELDS.map(|field| (field, before.json[field].clone(), after.json[field].clone()));
             let changes = values.into_iter().filter(|(_, before, after)| before != after).collect();
             task.audit.writes.borrow_mut().insert(operation.to_owned(), changes);

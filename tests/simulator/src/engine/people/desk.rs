@@ -117,6 +117,7 @@ async fn tend_task(world: &Rc<World>, status: &Value) -> bool {
     for attention in members(status, "attention") {
         let code = text(&attention["code"]);
         world.record.tell("desk", format_args!("{task}: reads {code}: {}", text(&attention["message"])));
+        task.audit.was_attended.set(task.audit.was_attended.get() || ["refused", "out_of_step"].contains(&code));
         let is_mended = match code {
             "delivery_failed" => mend_deliveries(world, task).await,
             "out_of_step" => differences::settle(world, task, attention).await,

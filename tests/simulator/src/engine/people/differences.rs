@@ -19,6 +19,11 @@ pub async fn settle(world: &Rc<World>, task: &Task, attention: &Value) -> bool {
     let path = format!("{}/records", world.path(task));
     let Some(record) = list(world, &path).await.pop() else { return false };
     let (audit, mut meant) = (&task.audit, None);
+    let shown_members = members(attention, "differences").iter().chain(members(&record, "differences"));
+    for label in shown_members.filter_map(label_of_member) {
+        world.record.count(Occurrence::UnpairedMember);
+        audit.unpaired.borrow_mut().insert(label.to_owned());
+    }
     for difference in members(&record, "differences") {
         world.record.count(Occurrence::OutOfStep);
         let shown = in_record(difference);
@@ -28,7 +33,12 @@ pub async fn settle(world: &Rc<World>, task: &Task, attention: &Value) -> bool {
         meant = meant.or((chosen < MAX_CHOICES).then_some((difference, shown, chosen)));
     }
     let Some((difference, (field, value), chosen)) = meant else { return false };
-    let keeps_record = chosen > 0 || world.happens(30);
+    let mut keeps_record = chosen > 0 || world.happens(30);
+    if let Some(label) = label_of_member(difference) {
+        let is_sent = chosen == 0 && world.happens(30);
+        audit.sent_again.borrow_mut().extend(is_sent.then(|| label.to_owned()));
+        keeps_record = is_sent == field.starts_with("record-");
+    }
     if keeps_record {
         audit.kept.borrow_mut().insert(field.clone());
     }
@@ -45,6 +55,13 @@ pub async fn settle(world: &Rc<World>, task: &Task, attention: &Value) -> bool {
         audit.choices.borrow_mut().push((field, value));
     }
     true
+}
+
+fn label_of_member(difference: &Value) -> Option<&str> {
+    match text(&difference["path"]).split_once('-')?.0 {
+        side @ ("task" | "record") => difference[side].as_str(),
+        _ => None,
+    }
 }
 
 /// The field, and what the record has there.

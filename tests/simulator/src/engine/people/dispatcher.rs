@@ -5,7 +5,10 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::planner;
-use crate::engine::outside::records::{Author, NOTE_WIDTH, SHARED_FIELDS, STATUSES, in_backends_terms, reads_as};
+use crate::engine::outside::records::{
+    Author, Member, NOTE_WIDTH, PRIVATE, SHARED_FIELDS, STATUSES, in_backends_terms, members, reads_as,
+};
+use crate::engine::outside::{Made, Subject};
 use crate::engine::record::Occurrence;
 use crate::engine::tasks::{Task, text};
 use crate::engine::world::World;
@@ -16,6 +19,12 @@ pub fn edit(world: &Rc<World>, task: &Task) {
     let held = world.erp.book.records.borrow()[place].fields().clone();
     if held["status"] == "done" {
         return;
+    }
+    if world.habits().members.is_some() && world.happens(40) {
+        add_member(world, task, place);
+        if world.happens(70) {
+            return;
+        }
     }
     let mut values = json!({});
     for _ in 0..world.draw(1..3) {
@@ -34,6 +43,43 @@ pub fn edit(world: &Rc<World>, task: &Task) {
         task.replaced_in_record.borrow_mut().push((field.clone(), reads_as(field, &held[field])));
     }
     world.erp.book.save(world, place, &values, Author::Person);
+}
+
+/// Makes a record that is to become this task.
+pub fn start_task(world: &Rc<World>, task: &Task) {
+    let mut values = json!({"kind": "fault", "customer": task.secret(), "brief": "b0", "status": "open"});
+    for field in SHARED_FIELDS[1..].iter().filter(|_| world.happens(50)) {
+        values[field] = value_for(world, field);
+    }
+    world.record.tell("dispatch", format_args!("{task}: starts it"));
+    let place = world.erp.book.open(world, &task.id, task.number, &values, Author::Person);
+    let held = world.erp.book.records.borrow()[place].fields().clone();
+    task.typed_in_record
+        .borrow_mut()
+        .extend(SHARED_FIELDS.map(|field| (field.to_owned(), reads_as(field, &held[field]))));
+    task.started_in_record.set(Some(world.habits().stamp(world.now())));
+    let made = Made::new(world, task, Subject::Order(None), "", "b0");
+    world.erp.ledger.borrow_mut().push(Made { reference: task.id.clone(), ..made });
+    if world.habits().members.is_some() && world.happens(50) {
+        add_member(world, task, place);
+    }
+}
+
+/// Adds a comment or a file, or changes one of a planner's. No two have the same content.
+fn add_member(world: &Rc<World>, task: &Task, place: usize) {
+    let (serial, is_private) = (world.serial(), world.happens(20));
+    let mark = if is_private { PRIVATE } else { "" };
+    let is_editable = |it: &&Member| it.place == place && !it.is_by_connector && !it.is_private;
+    let earlier = world.pick_any(world.erp.book.members.borrow().iter().filter(is_editable).map(|it| it.id));
+    let long = format!("#{serial}#{mark} {} & co have called, and will come by again", task.secret());
+    let content = if world.happens(50) { long } else { format!("#{serial}#{mark}") };
+    match earlier {
+        Some(id) if !is_private && world.happens(20) => members::replace(world, id, content),
+        _ => {
+            let name = world.setup.files.filter(|_| world.happens(40)).map(|_| format!("photo{serial}{mark}.txt"));
+            members::add(world, place, name, content, is_private, Author::Person);
+        }
+    }
 }
 
 /// The record of an order that an older integration has made. It may have missed a change of the task.

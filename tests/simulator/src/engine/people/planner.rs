@@ -40,6 +40,15 @@ pub fn edit(world: &World, task: &Task) {
             set_shared_field(world, task, &mut copy);
             "sets a field"
         }
+        _ if world.setup.backend.is_some() && world.happens(35) => {
+            let words = if world.happens(50) { "that the gate is locked & the dog is loose" } else { "so" };
+            add(
+                &mut copy,
+                "comments",
+                json!({"id": serial, "text": format!("{} said {serial} {words}", task.secret())}),
+            );
+            "adds a comment"
+        }
         (0..2, ..) => {
             copy["crew"] = format!("m{serial}").into();
             "sets the crew"
@@ -107,7 +116,8 @@ fn add_line(world: &World, task: &Task, copy: &mut Value) {
 fn file(world: &World, task: &Task, mode: FileMode, id: Value) -> Value {
     world.record.count(Occurrence::PeerFile);
     let serial = world.serial();
-    let content = format!("{} site {serial}", task.secret());
+    // Two photos with one name hardly ever have one size.
+    let content = format!("{} site {serial}{}", task.secret(), ".".repeat(serial as usize));
     let path = format!("/files/{serial}");
     world.peers.files.borrow_mut().insert(path.clone(), content.clone());
     match mode {

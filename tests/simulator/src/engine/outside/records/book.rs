@@ -8,7 +8,7 @@ use equitri_protocol::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::habits::{DEFAULT_CREW, Markup, RecordHabits, SHARED_FIELDS, reads_as};
-use crate::engine::deployment::START_MS;
+use super::members::Member;
 use crate::engine::people::Call;
 use crate::engine::record::Occurrence;
 use crate::engine::tasks::text;
@@ -21,6 +21,8 @@ const AT_ONCE: Millis = 7 * SECOND;
 #[derive(Default)]
 pub struct Book {
     pub records: RefCell<Vec<Record>>,
+    /// The comments and files of all of them.
+    pub members: RefCell<Vec<Member>>,
     /// Those that the connector's updates have replaced, until a checker has seen that it told of them.
     pub overwritten: RefCell<Vec<Overwritten>>,
 }
@@ -63,7 +65,10 @@ pub enum Author {
 impl Book {
     /// Gives the record's place.
     pub fn open(&self, world: &Rc<World>, reference: &str, task: usize, values: &Value, author: Author) -> usize {
-        let blank = SHARED_FIELDS.into_iter().chain(["external", "brief"]).map(|field| (field.to_owned(), Value::Null));
+        let blank = SHARED_FIELDS
+            .into_iter()
+            .chain(["external", "brief", "customer", "kind"])
+            .map(|field| (field.to_owned(), Value::Null));
         let mut fields = Map::from_iter(blank);
         fields["status"] = "open".into();
         fields["crew"] = world.habits().has_default_crew.then_some(DEFAULT_CREW).into();
@@ -168,9 +173,9 @@ impl Record {
         let (since, fields) = &self.saves[save];
         let shown = fields.iter().filter_map(|(field, value)| Some((field, habits.shown(field, value)?)));
         let mut record = Value::from_iter(shown);
-        let second = (START_MS + *since as i64 + habits.clock_error_ms) / 1000;
         record["id"] = self.reference.as_str().into();
-        record["updated"] = Timestamp::from_millis(second as u64 * 1000).to_string().into();
+        record["updated"] = habits.stamp(*since).to_string().into();
+        record["created"] = habits.stamp(self.saves[1].0).to_string().into();
         record
     }
 
@@ -190,7 +195,7 @@ fn etag(save: usize) -> String {
 }
 
 /// It is late, is never repeated, and names the record among others.
-fn post_webhook(world: &Rc<World>, reference: String) {
+pub(super) fn post_webhook(world: &Rc<World>, reference: String) {
     if world.happens(world.habits().webhooks) {
         world.spawn(async move |world| {
             sleep(world.draw(..*world.pick(&[50, SECOND, MINUTE]))).await;

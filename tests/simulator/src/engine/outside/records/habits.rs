@@ -1,8 +1,11 @@
 //! How one backend differs from another, and the declaration that fits it.
 
+use equitri_protocol::Timestamp;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::members::{Lists, MemberHabits};
+use crate::engine::deployment::START_MS;
 use crate::engine::setup::Edition;
 use crate::engine::tasks::text;
 use crate::sync::party::{MINUTE, Millis, SECOND};
@@ -42,6 +45,8 @@ pub struct RecordHabits {
     /// The chance in percent that a save has a webhook.
     pub webhooks: u8,
     pub clock_error_ms: i64,
+    /// `None` if its comments and files are not declared.
+    pub members: Option<MemberHabits>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,7 +105,13 @@ impl RecordHabits {
             paging: pagings[rng.usize(..4)],
             webhooks: [0, 60, 100][rng.usize(..3)],
             clock_error_ms: if rng.bool() { rng.i64(-3 * MINUTE as i64..3 * MINUTE as i64) } else { 0 },
+            members: (rng.u8(..5) > 0).then(|| MemberHabits::new(rng)),
         }
+    }
+
+    /// What its clock shows at that time, to the second.
+    pub fn stamp(self, time: Millis) -> Timestamp {
+        Timestamp::from_millis((START_MS + time as i64 + self.clock_error_ms) as u64 / 1000 * 1000)
     }
 
     /// What it makes of a value that it is sent, or that a planner types.
@@ -130,18 +141,33 @@ impl RecordHabits {
     }
 
     /// `settings` are those that a backend shares with a target.
-    pub fn config(self, edition: Edition, has_find: bool, settings: &str) -> String {
+    pub fn config(self, edition: Edition, has_find: bool, has_files: bool, settings: &str) -> String {
         let name = edition.orders();
         let find = if has_find { r#"find = { request = "GET /search?key={key}", items = "/value" }"# } else { "" };
         let every = if edition.polls_slowly { "3h" } else { "1m" };
         let changed = |paging: &str| format!(r#"changed = {{ items = "/value", every = "{every}", {paging} }}"#);
         let changed = match self.paging {
-            None => r#"reread = "6h""#.to_owned(),
+            None => String::new(),
             Some(Paging::NextAddress) => changed(r#"request = "GET /changed?since={since}", next = "/next""#),
             Some(Paging::Offset) => changed(r#"request = "GET /changed?since={since}&offset={offset}""#),
             Some(Paging::OldestFirst) => {
                 changed(r#"request = "GET /changed?since={since}&offset={offset}", oldest_first = true"#)
             }
+        };
+        let is_all_listed = self.paging.is_some() && self.members.is_none_or(|it| it.lists != Lists::Unlisted);
+        let reread = if is_all_listed { "24h" } else { "6h" };
+        let members = self.members.map(|it| it.config(&name, self.paging.is_some(), has_files)).unwrap_or_default();
+        let new_tasks = match self.paging {
+            None => String::new(),
+            Some(_) => format!(
+                r#"[backends.{name}.new_tasks]
+                link = "{}"
+                org_id = "ORG"
+                task_id = "{{reference}}"
+                when = "record.kind == 'fault'"
+                computed = {{ "/customer" = "record.customer", "/brief" = "record.brief" }}"#,
+                edition.link(0)
+            ),
         };
         let stamp = if self.has_mapped_stamp { r#""/saved" = "/updated""# } else { "" };
         let statuses = String::from_iter(STATUSES.map(|(peers, own)| format!("{peers} = \"{own}\"\n")));
@@ -157,6 +183,8 @@ impl RecordHabits {
             [backends.{name}.records]
             key = "/external"
             updated = "/updated"
+            created = "/created"
+            reread = "{reread}"
             create = "POST /new"
             read = "GET /one/{{reference}}"
             update = "PATCH /one/{{reference}}"
@@ -172,6 +200,9 @@ impl RecordHabits {
             "/planned" = {{ at = "/planned", time = "%Y-%m-%d", zone = "UTC" }}
             "/depth" = {{ at = "/depth", type = "number" }}
             {stamp}
+
+            {members}
+            {new_tasks}
 
             [sources.erp]
             verify = {{ token = "plain:desk" }}

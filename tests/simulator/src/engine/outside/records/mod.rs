@@ -2,6 +2,7 @@
 
 mod book;
 mod habits;
+pub mod members;
 
 use std::rc::Rc;
 
@@ -9,10 +10,12 @@ pub use book::{Author, Book, Overwritten};
 use equitri_protocol::Timestamp;
 use equitri_wire::Outgoing;
 pub use habits::{DEFAULT_CREW, NOTE_WIDTH, RecordHabits, SHARED_FIELDS, STATUSES, in_backends_terms, reads_as};
+pub use members::{COMMENT_WIDTH, Member, PRIVATE};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::habits::{Answers, Paging};
+use self::members::Lists;
 use super::answers::{self, Answer};
 use super::erp::{Fate, say};
 use super::{Answered, Made, Subject, response};
@@ -40,6 +43,13 @@ pub(super) async fn answer(
         }
         (&Method::GET, ["search"], _) => list(world, request, search(world, request)),
         (&Method::GET, ["changed"], _) => list(world, request, changed(world, request)),
+        (&Method::GET, ["members", "changed"], _) => members::list_changes(world, request),
+        (&Method::GET, ["content", id], _) => members::download(world, id),
+        (&Method::GET, [kind @ ("comments" | "files"), _], Some(place)) => members::list(world, place, kind),
+        (&Method::POST, ["uploads"], _) => members::upload(request),
+        (&Method::POST, ["comments" | "files", _], Some(place)) => {
+            members::take(world, request, place, sent, is_untidy).await
+        }
         (&Method::GET, _, Some(place)) => read(world, request, place),
         (&Method::POST, ["new"], _) => create(world, request, sent, is_untidy).await,
         (&Method::PATCH, _, Some(place)) => update(world, request, place, sent, is_untidy).await,
@@ -104,7 +114,14 @@ async fn update(world: &Rc<World>, request: &Outgoing, place: usize, sent: Milli
 
 fn read(world: &Rc<World>, request: &Outgoing, place: usize) -> Answered {
     let lag = world.draw(..=world.habits().replica_lag);
-    let shown = world.erp.book.records.borrow_mut()[place].read(world, lag);
+    let mut shown = world.erp.book.records.borrow_mut()[place].read(world, lag);
+    if let Some((record, _)) =
+        shown.as_mut().filter(|_| world.habits().members.is_some_and(|it| it.lists == Lists::Within))
+    {
+        for kind in ["comments", "files"] {
+            record[kind] = members::listed(world, place, kind, world.now().saturating_sub(lag));
+        }
+    }
     if world.happens(world.faults.get().edits_after_reads) {
         let task = world.erp.book.records.borrow()[place].task;
         dispatcher::edit(world, &world.tasks[task]);

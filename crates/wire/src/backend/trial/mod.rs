@@ -1,5 +1,8 @@
 //! A round trip with a test record, which shows what each of a backend's requests and fields does.
 
+mod members;
+mod values;
+
 use std::time::Duration;
 
 use equitri_config::Config;
@@ -20,7 +23,7 @@ const MAX_PAGES: u32 = 10;
 
 #[derive(Serialize)]
 pub struct Finding {
-    /// A request under `records`, or a field.
+    /// A request under `records`, a field, or the section of the comments or the files.
     pub subject: String,
     pub grade: Grade,
     pub message: String,
@@ -62,6 +65,7 @@ pub async fn look(client: BackendClient<'_>, task: &TaskKey) -> Vec<Finding> {
     let mut trial = Trial { client, task, key: format!("{}-{}", task.org_id, task.task_id), findings: Vec::new() };
     trial.find(None).await;
     trial.changed(None).await;
+    trial.changes_of_members(None).await;
     trial.findings
 }
 
@@ -81,7 +85,7 @@ impl Trial<'_> {
         self.note("create", Grade::Ok, format!("made the record {reference}, which stays: close or delete it"));
         let mut names = Backend::names(self.task, &self.key);
         names["reference"] = reference.as_str().into();
-        let reading = self.read(&names).await?;
+        let mut reading = self.read(&names).await?;
         let not_taken = self.compare(first, &reading, |_| true, Grade::Warn);
         self.find(Some(&reference)).await;
         let fields = Vec::from_iter(backend.fields(true).iter().filter(|field| {
@@ -108,7 +112,7 @@ impl Trial<'_> {
                     "is taken. Without a `version`, it can overwrite an edit of the same moment",
                 ),
             }
-            let (before, reading) = (reading.record, self.read(&names).await?);
+            let before = std::mem::replace(&mut reading, self.read(&names).await?).record;
             // An update that replaces the whole record empties the fields that it does not carry.
             let is_meant = |field: &Field| {
                 let is_emptied = field.at.text(&before).is_some() && field.at.text(&reading.record).is_none();
@@ -117,15 +121,25 @@ impl Trial<'_> {
             self.compare(second, &reading, is_meant, Grade::Fail);
         }
         self.changed(Some(&reference)).await;
-        Some(())
+        reading = self.long_texts(second, &names, reading).await?;
+        for (_, members) in backend.members.iter() {
+            reading = self.member(members, &names, reading.clone()).await.unwrap_or(reading);
+        }
+        self.changes_of_members(Some(&reference)).await;
+        // The words come last, since one of them may close the record.
+        self.words(&names, reading).await
     }
 
-    async fn read(&mut self, names: &Value) -> Option<Reading> {
+    async fn read_quietly(&mut self, names: &Value) -> Option<Reading> {
         let reading = self.client.read(names).await.map_err(|failure| match failure {
             ReadFailure::Absent(cause) => cause,
             ReadFailure::Failed(outcome) => cause(&outcome),
         });
-        let reading = self.passed("read", reading)?;
+        self.passed("read", reading)
+    }
+
+    async fn read(&mut self, names: &Value) -> Option<Reading> {
+        let reading = self.read_quietly(names).await?;
         match (&self.client.backend.records.updated, reading.updated) {
             (Some((place, _)), None) => {
                 self.note("read", Grade::Fail, format!("the record has no time at {place}: check `updated`"))
@@ -167,10 +181,11 @@ impl Trial<'_> {
                     self.note(field.name(), Grade::Ok, format!("{} has its default {shown}", field.at))
                 }
                 None => {
+                    let setting = values::fitting_setting(field, &sent, &reading.record);
                     self.note(
                         field.name(),
                         grade,
-                        format!("was sent as {sent} at {}, and {} has {shown}", field.write, field.at),
+                        format!("was sent as {sent} at {}, and {} has {shown}. {setting}", field.write, field.at),
                     );
                     not_taken.push(field.name());
                 }
@@ -223,7 +238,7 @@ impl Trial<'_> {
 
     /// `made` is the record that it has to list.
     async fn changed(&mut self, made: Option<&str>) -> Option<()> {
-        let (client, records) = (self.client, &self.client.backend.records);
+        let records = &self.client.backend.records;
         if records.changed.is_none() {
             let minutes = records.reread.as_secs().div_ceil(60);
             self.note(
@@ -233,22 +248,36 @@ impl Trial<'_> {
             );
             return None;
         }
-        let mut next = Some(Position { since: client.clock.now().before(LOOK_BACK), ..Position::default() });
+        self.list_changes(0, "changed", made).await
+    }
+
+    async fn changes_of_members(&mut self, made: Option<&str>) {
+        let lists = Vec::from_iter(self.client.backend.lists_of_changes().map(|(_, members)| members).enumerate());
+        for (list, members) in lists.into_iter().filter_map(|(list, members)| Some((list, members?))) {
+            let subject = format!("{}.changed", members.kind.plural());
+            self.list_changes(list, &subject, made.filter(|_| !members.add.is_empty())).await;
+        }
+    }
+
+    async fn list_changes(&mut self, list: usize, subject: &str, made: Option<&str>) -> Option<()> {
+        let client = self.client;
+        let mut next = Some(Position { list, since: client.clock.now().before(LOOK_BACK), ..Position::default() });
         while let Some(position) = next.filter(|position| position.page < MAX_PAGES) {
-            let page = self.passed("changed", client.changed(&position).await.map_err(|it| cause(&it)))?;
+            let page = self.passed(subject, client.changed(&position).await.map_err(|it| cause(&it)))?;
             next = position.after(page.records.len(), page.continuation);
-            let rows = page.records.into_iter().map(|record| client.backend.row(record)).collect::<Result<Vec<_>, _>>();
-            let rows = self.passed("changed", rows.map_err(str::to_owned))?;
+            let rows =
+                page.records.into_iter().map(|record| client.backend.row(list, record)).collect::<Result<Vec<_>, _>>();
+            let rows = self.passed(subject, rows)?;
             if position.page == 0 && rows.iter().any(|row| row.updated.is_some_and(|it| it + DAY < position.since)) {
-                self.note("changed", Grade::Warn, "also gives old records: the backend may ignore its filter");
+                self.note(subject, Grade::Warn, "also gives old records: the backend may ignore its filter");
             }
             if made.is_none_or(|made| rows.iter().any(|row| row.reference == made)) {
-                self.note("changed", Grade::Ok, if made.is_some() { "lists the record" } else { "gives a list" });
+                self.note(subject, Grade::Ok, if made.is_some() { "lists the record" } else { "gives a list" });
                 return Some(());
             }
         }
         self.note(
-            "changed",
+            subject,
             Grade::Fail,
             "does not list the record: check its filter, and the format and zone of {since}",
         );

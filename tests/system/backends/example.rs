@@ -6,13 +6,13 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::{OURS, THEIRS};
+use super::{OURS, THEIRS, assert_says, texts};
 use crate::harness::{Api, App, Mock, eventually, isolated};
 
 const SCRIPT: &str = include_str!("../../../examples/erp/erp.py");
 const CONFIG: &str = include_str!("../../../examples/erp/equitri.toml");
 
-/// The ERP posts to `hooks`, from where the test hands each webhook to the connector.
+/// The ERP posts to `hooks`, from where the test hands a webhook to the connector.
 struct Example {
     app: App,
     erp: Api,
@@ -20,33 +20,17 @@ struct Example {
 }
 
 impl Example {
-    /// Lets both sides talk until the ERP's order stays as it is, and gives that.
+    /// Lets both sides talk, and gives the ERP's order.
     async fn quiet(&self) -> Value {
-        let mut handed_over = self.app.list("/v1/sources/erp/messages").await.len();
-        for _ in 0..10 {
-            self.app.advance(60).await;
-            let order = self.erp.get("/planner/WO-1").await.ok();
-            if order["revision"] == handed_over {
-                return order;
-            }
-            let all =
-                eventually("webhooks", async || Some(self.hooks.received()).filter(|it| order["revision"] == it.len()))
-                    .await;
-            for hook in &all[handed_over..] {
-                let signature = [("x-erp-signature", hook.header("x-erp-signature").unwrap())];
-                self.app
-                    .send(Method::POST, "/v1/sources/erp", &signature, String::from_utf8_lossy(&hook.body))
-                    .await
-                    .ok();
-            }
-            handed_over = all.len();
-        }
-        panic!("it never falls quiet");
+        self.app.advance(60).await;
+        let hook = eventually("a webhook", async || self.hooks.received().pop()).await;
+        let signature = [("x-erp-signature", hook.header("x-erp-signature").unwrap())];
+        let answer =
+            self.app.send(Method::POST, "/v1/sources/erp", &signature, String::from_utf8_lossy(&hook.body)).await;
+        assert_eq!(answer.ok()["due"], 1);
+        self.app.advance(60).await;
+        self.erp.get("/planner/WO-1").await.ok()
     }
-}
-
-fn texts<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|member| member[field].as_str().unwrap()).collect()
 }
 
 #[tokio::test]
@@ -75,23 +59,24 @@ async fn plans_and_comments_flow_both_ways_and_a_refusal_is_put_right() {
     assert_eq!((&order["state"], &order["start"]), (&json!("Open"), &json!("01-07-2026 09:00")));
     assert_eq!(app.task(THEIRS).await, task);
 
-    let plan = json!({"state": "Scheduled", "start": "04-03-2026 09:00", "notes": [{"remark": "Called ahead"}]});
+    let plan = json!({"state": "Scheduled", "start": "04-03-2026 09:00", "notes": [{"remark": "Called ahead"}, {"remark": "A slow payer", "internal": true}]});
     erp.post("/planner/WO-1", plan).await.ok();
     example.quiet().await;
     let task = app.task(THEIRS).await;
-    assert_eq!((&task["status"], &task["planned"]), (&json!("PLANNED"), &json!("2026-03-04T09:00:00+01:00")));
+    assert_eq!((&task["status"], &task["planned"]), (&json!("PLANNED"), &json!("2026-03-04T08:00:00Z")));
 
     app.patch(THEIRS, json!({"planned": "2026-03-05T12:00:00Z", "comments": [{"id": "c2", "text": "Moved"}]})).await;
     let order = example.quiet().await;
     assert_eq!(order["start"], "05-03-2026 13:00");
-    assert_eq!(texts(&order["notes"], "remark"), ["Mind the dog", "Called ahead", "Moved"]);
+    assert_eq!(texts(&order["notes"], "remark"), ["Mind the dog", "Called ahead", "A slow payer", "Moved"]);
     assert_eq!(texts(&app.task(THEIRS).await["comments"], "text"), ["Mind the dog", "Called ahead", "Moved"]);
 
     erp.post("/planner/WO-1", json!({"state": "Waiting"})).await.ok();
     let order = example.quiet().await;
     assert_eq!(order["state"], "Scheduled");
+    assert_says(&order["notes"][4]["remark"], "/holdReason is required");
     app.advance(1000).await;
     assert_eq!(example.quiet().await, order);
     assert_eq!(app.attention(OURS).await, ["refused"]);
-    assert_eq!(app.list(&format!("/v1/tasks/{OURS}/operations")).await.len(), 2);
+    assert_eq!(app.list(&format!("/v1/tasks/{OURS}/operations")).await.len(), 4);
 }
