@@ -8,6 +8,7 @@ use equitri_store::{Commit, StoreError};
 use futures::FutureExt;
 
 use crate::connector::Connector;
+use crate::metrics::Metric;
 use crate::task::OpenTask;
 
 pub(crate) async fn mark(connector: &Connector, task: &TaskKey, backend: &Target) -> Result<(), StoreError> {
@@ -59,6 +60,10 @@ pub(crate) async fn propose(
         let stored = connector.store.pairs_of(&task.key, backend.name.as_str()).await?.into_iter().next();
         let mut record = stored.unwrap_or_else(|| PairRecord::blank(&task.key, backend.name.as_str()));
         let is_free = if record.exists() { record.pair.starts_task() } else { !task.exists() };
+        if !is_free && task.task.erased_at().is_none() {
+            tracing::warn!(target = %backend.name, task = %task.key, "a record cannot become a task whose id is taken");
+            connector.metrics.count(Metric::TargetFailures, backend.name.as_str());
+        }
         if !is_free || task.view.is_some() || task.task.erased_at().is_some() {
             return Ok(None);
         }

@@ -56,7 +56,7 @@ impl Downloaded {
                 Some("a web page")
             }
             () if is_binary && infer::text::is_xml(&self.bytes) => Some("XML"),
-            () if is_binary && is_json() => Some("JSON"),
+            () if (is_binary || (expected.starts_with("text/") && has_type("json"))) && is_json() => Some("JSON"),
             () => None,
         }
     }

@@ -83,6 +83,65 @@ async fn ours_does_not_come_back_in_whatever_form_and_without_its_id() {
 }
 
 #[tokio::test]
+async fn a_planners_words_arrive_whole() {
+    let link = r#"<p>See <a href="https://maps.example/?a=1&amp;b=2">the plan</a> at <a href="http://x.example">x.example</a></p>"#;
+    let site = Site::with_comments().await;
+    for text in ["Splice <A> to <B>", "<pre><ont serial='X1'/></pre>", link] {
+        site.planner_notes(json!({"text": text})).await;
+    }
+    let with_address = "See the plan (https://maps.example/?a=1&b=2) at x.example";
+    assert_eq!(site.peers_comments().await, ["Splice <A> to <B>", "<pre><ont serial='X1'/></pre>", with_address]);
+}
+
+#[tokio::test]
+async fn one_that_quotes_our_note_waits_for_a_person() {
+    let site = Site::with_comments().await;
+    site.planner_notes(json!({"text": "Why? [equitri] The peer said no"})).await;
+    assert_eq!(
+        site.shown("out_of_step").await,
+        json!([["record-comment:100", null, "Why? [equitri] The peer said no"]])
+    );
+    assert!(site.peers_comments().await.is_empty());
+}
+
+#[tokio::test]
+async fn one_that_the_master_refuses_is_left_in_the_record() {
+    let config = format!("{BACKEND}{COMMENTS}[links.hub.required]\nNEW = ['/crew']");
+    let site = Site::with_record(&config, json!({"crew": "north"})).await;
+    let site = site.deploy(&config.replace("['/crew']", "['/permit']")).await;
+    site.planner_notes(json!({"text": "Called ahead"})).await;
+    let (record, attention) = (site.record().await, site.attention(OURS).await);
+    let left = &record["unpaired"][0];
+    assert_eq!(json!([left["state"], left["label"], attention]), json!(["left", "Called ahead", ["refused"]]));
+}
+
+#[tokio::test]
+async fn a_late_one_that_no_poll_finds_is_reported_and_the_rereads_end() {
+    let site = Site::with_comments().await;
+    site.peer_sets(json!({"status": "CANCELLED"})).await;
+    site.advance(600).await;
+    site.erp.records().all[0]["notes"] = json!([{"id": 1, "text": "One more thing"}]);
+    site.advance(900).await;
+    assert_eq!(site.shown("out_of_step").await, json!([["record-comment:1", null, "One more thing"]]));
+
+    for days in [8, 8, 30] {
+        site.erp.take();
+        site.clock.skip(std::time::Duration::from_secs(days * 24 * 3600));
+        site.advance(30).await;
+    }
+    assert!(site.erp.take().iter().all(|request| request.path.contains("since")));
+}
+
+#[tokio::test]
+async fn two_lists_that_share_an_id_are_reported() {
+    let comments =
+        COMMENTS.replace(r#"{ request = "GET /orders/{reference}/notes", items = "/value" }"#, "['/notes', '/mails']");
+    let site = Site::with_record(&format!("{BACKEND}{comments}"), json!({})).await;
+    site.planner_sets(json!({"notes": [{"id": 1, "text": "A note"}], "mails": [{"id": 1, "text": "A mail"}]})).await;
+    assert_says(&site.record().await["differences"][0]["cause"], "two of its lists have the id 1");
+}
+
+#[tokio::test]
 async fn the_same_words_from_both_sides_are_two_comments() {
     let site = Site::with_comments().await;
     site.peer_says("OK").await;

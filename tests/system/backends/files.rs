@@ -165,6 +165,37 @@ async fn reading_the_record_settles_a_lost_answer_also_if_the_file_gets_another_
 }
 
 #[tokio::test]
+async fn an_empty_place_whose_bytes_have_not_followed_is_not_taken_for_the_file() {
+    let in_two_steps = r#"add = [
+        { request = "POST /orders/{reference}/files?name={name}", body = "{}" },
+        { request = "PUT /bytes/{answer.id}", file = "raw" },
+    ]"#;
+    for status in [504, 413] {
+        let site = Site::with_files(&FILES.replace(ADD, in_two_steps).replace("not item.private", "false")).await;
+        site.erp.intercept(move |request, _| request.path.starts_with("/bytes").then(|| Reply::status(status)));
+        site.peer_attaches("meter.jpg", "a meter").await;
+        assert_eq!(site.shown("out_of_step").await, json!([["task-file:meter.jpg", "meter.jpg", null]]));
+    }
+}
+
+#[tokio::test]
+async fn a_download_has_its_own_headers() {
+    let download = r#"download = { request = "GET /files/{id}", headers = { Accept = "image/jpeg" } }"#;
+    let site = Site::with_files(&FILES.replace(DOWNLOAD, download)).await;
+    site.planner_attaches("box.jpg", b"a box").await;
+    let request = site.erp.take().into_iter().find(|request| request.path == "/files/1").unwrap();
+    assert_eq!(request.header("accept"), Some("image/jpeg"));
+}
+
+#[tokio::test]
+async fn a_file_whose_bytes_we_were_not_given_is_reported() {
+    let site = Site::with_files(FILES).await;
+    site.patch(OURS, json!({"attachments": [{"id": "far", "name": "far.jpg"}]})).await;
+    site.advance(150).await;
+    assert_eq!(site.shown("out_of_step").await, json!([["task-file:far", "far.jpg", null]]));
+}
+
+#[tokio::test]
 async fn a_file_that_comes_with_a_final_status_reaches_the_record_first() {
     let site = Site::with_files(FILES).await;
     site.erp.intercept(|request, records| {

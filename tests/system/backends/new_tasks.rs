@@ -66,6 +66,19 @@ async fn a_record_that_fits_becomes_one_task_and_is_then_a_pair_like_any_other()
 }
 
 #[tokio::test]
+async fn a_record_that_is_not_public_stays_and_any_reference_makes_an_id() {
+    let config = config("").replace("created = ", "public = 'not record.secret'\ncreated = ");
+    let site = Site::start(&config).await;
+    site.erp.save(1, &json!({"kind": "fault", "state": "Open", "secret": true}));
+    site.advance(150).await;
+    assert!(site.tasks().await.is_empty());
+
+    let config = equitri_config::Config::parse(&site.erp.configure(&config).replace("{SELF}", &site.url), ".").unwrap();
+    let new_tasks = config.deliveries.backend("erp").unwrap().1.new_tasks.as_ref().unwrap();
+    assert_ne!(new_tasks.task_of("WO/2027/1").unwrap(), new_tasks.task_of("WO/2027/2").unwrap());
+}
+
+#[tokio::test]
 async fn neither_a_record_of_ours_nor_one_of_an_erased_task_becomes_a_task() {
     let site = Site::start(&config("").replace("record.kind == 'fault'", "true")).await;
     site.erp.save(1, &fault());

@@ -90,7 +90,8 @@ async fn claim<'a>(
     };
     match record {
         Some(mut record) => {
-            if !marks.is_empty() && (declared.1.records.changed.is_none() || task.record.task.is_test()) {
+            let is_polled = declared.1.records.changed.is_some() && !declared.1.rereads_for_members();
+            if !marks.is_empty() && (!is_polled || task.record.task.is_test()) {
                 record.pair.look_twice(now);
             }
             take(OpenPair::new(declared, task, record), commit).await

@@ -9,8 +9,9 @@ use equitri_wire::reference_to;
 use equitri_wire::target::{not_sent, not_yet};
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::SemaphorePermit;
+use tokio::time::Instant;
 
-use super::run::Run;
+use super::run::{LONGEST_RUN, Run};
 use crate::connector::ROOM_FOR_FILES;
 
 /// At worst a file is in memory so many times, which is while its base64 is decoded.
@@ -23,8 +24,12 @@ impl<'a> Run<'a> {
         let mut lists = Lists::from_fn(|_| Ok(Vec::new()));
         for kind in MemberKind::BOTH {
             let Some(members) = self.open.members(kind) else { continue };
-            let (mut reader, mut read) = (MemberReader::new(members), Ok(()));
+            let (mut reader, mut read, began) = (MemberReader::new(members), Ok(()), Instant::now());
             while read.is_ok() && !reader.is_done() {
+                if began.elapsed() > LONGEST_RUN {
+                    read = Err(format!("that takes over {} seconds", LONGEST_RUN.as_secs()));
+                    break;
+                }
                 if reader.calls_next() {
                     self.take_turn().await?;
                 }

@@ -58,6 +58,7 @@ impl<'a> OpenPair<'a> {
             policy: &self.task.link().policy,
             rules: &self.target.rules,
             reread: self.backend.reread(self.task.record.task.is_test()),
+            rereads_for_members: self.backend.rereads_for_members(),
         }
     }
 

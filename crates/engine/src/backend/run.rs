@@ -20,7 +20,7 @@ use crate::gate::Gate;
 use crate::metrics::Metric;
 
 /// After this, a run leaves the rest to the next worker. A file that it has just begun can take 80 seconds more.
-const LONGEST_RUN: Duration = Duration::from_secs(20);
+pub(super) const LONGEST_RUN: Duration = Duration::from_secs(20);
 const MAX_ROUNDS: usize = 20;
 const MAX_CONFLICTS: usize = 3;
 
@@ -93,6 +93,8 @@ impl<'a> Run<'a> {
     /// Gives the failure that has ended it, which is yet to be stored.
     async fn go_round(&mut self) -> Result<Option<ReadFailure>, StoreError> {
         let (began, is_limited) = (Instant::now(), self.open.target.rate_limit.is_some());
+        // The first call that has an effect is made however slow the reads are.
+        let mut deadline = None;
         for _ in 0..MAX_ROUNDS {
             let reading = match self.client.read(&self.names).await {
                 Ok(reading) => reading,
@@ -102,7 +104,10 @@ impl<'a> Run<'a> {
             if self.open.record.pair.is_candidate() && !self.judge_candidate(&reading).await? {
                 return Ok(None);
             }
-            let Some(next) = self.decide(&reading, began.elapsed() <= LONGEST_RUN).await? else { return Ok(None) };
+            let Some(next) = self.decide(&reading, deadline).await? else { return Ok(None) };
+            if !matches!(next, Next::ReadAgain | Next::List) {
+                deadline = Some(began + LONGEST_RUN);
+            }
             let expects_update = match next {
                 Next::Rest => return Ok(None),
                 Next::ReadAgain => true,
@@ -138,11 +143,12 @@ impl<'a> Run<'a> {
         self.store(|pair, _, _, _, now| pair.interrupt(now)).await.map(|_| None)
     }
 
-    /// Without `has_time`, the last call still gets its read-back, but no further one is made. `None` as from
+    /// After the deadline, the last call still gets its read-back, but no further one is made. `None` as from
     /// [`Self::store`].
-    async fn decide(&mut self, reading: &Reading, has_time: bool) -> Result<Option<Next>, StoreError> {
+    async fn decide(&mut self, reading: &Reading, deadline: Option<Instant>) -> Result<Option<Next>, StoreError> {
         let is_apart = self.open.has_lists_apart();
         let lists = if is_apart && self.plan.expects_update { None } else { Some(self.list(reading).await?) };
+        let has_time = deadline.is_none_or(|deadline| Instant::now() <= deadline);
         let may_update = has_time && self.plan.may_send && !(is_apart && lists.is_some());
         let may_add = has_time && !self.gate.health().is_stopped();
         let deciding = self.store(|pair, terms, task, sent, now| {

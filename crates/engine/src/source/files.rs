@@ -101,7 +101,8 @@ async fn download(
 ) -> Result<Downloaded, FileFailure> {
     let target = source.download_as.as_deref().and_then(|name| connector.config.deliveries.target(name));
     let home = target.and_then(|target| target.url.origin());
-    let at_home = |url| async move { connector.target_credentials.get(target.ok_or("it has no target")?, url).await };
+    let at_home =
+        |url| async move { connector.target_credentials.get(target.ok_or("it has no target")?, url, &[]).await };
     let download = Download {
         network: &*connector.network,
         home: home.as_ref(),

@@ -33,7 +33,19 @@ const MAX_ESCAPES: usize = 3;
 
 /// The text as its reader sees it, with its line breaks.
 pub(crate) fn plain(text: &str) -> String {
-    let mut text = without_markup(text).unwrap_or_else(|| text.to_owned());
+    without_escapes(without_markup(text, false).unwrap_or_else(|| text.to_owned()))
+}
+
+/// A comment's words for the peer, with the addresses of its links. In one that is no HTML, `<A>` is a word.
+pub(super) fn words(text: &str, is_html: bool) -> String {
+    let text = text.trim();
+    let is_wrapped =
+        [("<p>", "</p>"), ("<div>", "</div>")].iter().any(|it| text.starts_with(it.0) && text.ends_with(it.1));
+    let words = (is_html || is_wrapped).then(|| without_markup(text, true)).flatten();
+    without_escapes(words.filter(|words| !words.is_empty()).unwrap_or_else(|| text.to_owned()))
+}
+
+fn without_escapes(mut text: String) -> String {
     while text.contains("&amp;amp;") {
         text = text.replace("&amp;amp;", "&amp;").replace(";amp;amp;", ";amp;");
     }
@@ -64,11 +76,13 @@ pub fn as_html(text: &str) -> String {
 
 /// `None` unless the text is HTML. One with a tag that we do not know is not, unless it begins with a paragraph or the
 /// like: `use the <red> duct` keeps its word.
-fn without_markup(text: &str) -> Option<String> {
+fn without_markup(text: &str, keeps_links: bool) -> Option<String> {
     if !text.contains('<') {
         return None;
     }
     let (mut words, mut has_tags, mut is_page) = (String::new(), false, false);
+    // The address of the link that is open, and where its words begin.
+    let mut link: Option<(String, usize)> = None;
     // The entities are left for `unescaped`, which is stricter than a browser.
     for Ok(token) in Tokenizer::new(text.replace('&', "&amp;").as_str()) {
         let name = match token {
@@ -76,8 +90,19 @@ fn without_markup(text: &str) -> Option<String> {
                 words += &String::from_utf8_lossy(&text);
                 continue;
             }
-            Token::StartTag(tag) => tag.name,
-            Token::EndTag(tag) => tag.name,
+            Token::StartTag(tag) => {
+                let address = tag.attributes.get(b"href".as_slice()).filter(|_| keeps_links);
+                link = address.map(|it| (String::from_utf8_lossy(it).into_owned(), words.len())).or(link);
+                tag.name
+            }
+            Token::EndTag(tag) => {
+                let closed = link.take_if(|_| tag.name.as_slice() == b"a");
+                if let Some((address, _)) = closed.filter(|(address, start)| !is_spelled_out(address, &words[*start..]))
+                {
+                    words += &format!(" ({address})");
+                }
+                tag.name
+            }
             _ => continue,
         };
         let name = String::from_utf8_lossy(&name);
@@ -90,6 +115,12 @@ fn without_markup(text: &str) -> Option<String> {
         has_tags = true;
     }
     has_tags.then(|| words.trim().to_owned())
+}
+
+/// Also for a link within the backend, which the peer could not follow.
+fn is_spelled_out(address: &str, words: &str) -> bool {
+    let Some((_, rest)) = address.split_once("://") else { return true };
+    words.contains(rest.trim_end_matches('/'))
 }
 
 /// Only an entity with its semicolon counts, so the `&copy=2` in a link stays as it is.

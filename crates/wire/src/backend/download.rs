@@ -33,9 +33,12 @@ impl BackendClient<'_> {
         let downloaded = match &members.source {
             Some(FileSource::Url(place)) => {
                 let url = place.text(&member.item).ok_or_else(|| Lasting(format!("it has nothing at {place}")))?;
-                self.get(members, &url, limit).await?
+                self.get(members, &url, &[], limit).await?
             }
-            Some(FileSource::Raw(request)) => self.get(members, prepare(request)?.url.as_str(), limit).await?,
+            Some(FileSource::Raw(request)) => {
+                let Prepared { url, headers, .. } = prepare(request)?;
+                self.get(members, url.as_str(), &headers, limit).await?
+            }
             Some(FileSource::Base64(request, place)) => self.get_base64(&prepare(request)?, place, limit).await?,
             None => return Err(Lasting("the backend has no `download`".to_owned())),
         };
@@ -43,11 +46,23 @@ impl BackendClient<'_> {
         downloaded.expected_as(&media_type(listed.as_deref(), &member.text), member.size)
     }
 
-    async fn get(&self, members: &Members, url: &str, limit: u64) -> Result<Downloaded, FileFailure> {
+    async fn get(
+        &self,
+        members: &Members,
+        url: &str,
+        headers: &[(String, String)],
+        limit: u64,
+    ) -> Result<Downloaded, FileFailure> {
         let home = self.backend.test_url.as_ref().filter(|_| self.test_header.is_some()).unwrap_or(&self.backend.url);
         let download =
             Download { network: self.network, home: Some(home), downloads: &members.downloads, timeout: self.timeout };
-        download.file(url, limit, |url| self.credentials.get(self.target, url)).await
+        let headers = Vec::from_iter(
+            headers
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.as_str()))
+                .chain(self.test_header.zip(Some("TRUE"))),
+        );
+        download.file(url, limit, |url| self.credentials.get(self.target, url, &headers)).await
     }
 
     async fn get_base64(&self, request: &Prepared, place: &Place, limit: u64) -> Result<Downloaded, FileFailure> {

@@ -31,6 +31,7 @@ pub struct MemberReader<'a> {
     lists: &'a [MemberList],
     position: Position,
     found: Vec<RecordMember>,
+    /// Those in the list that is being read.
     ids: HashSet<String>,
 }
 
@@ -82,7 +83,15 @@ impl BackendClient<'_> {
         let (count, known) = (items.len(), reader.ids.len());
         for item in items {
             let is_new = reader.ids.insert(reader.members.id.text(&item).unwrap_or_default());
-            reader.found.extend(self.backend.member(reader.members, item, &names["reference"])?.filter(|_| is_new));
+            let Some(member) = self.backend.member(reader.members, item, &names["reference"])?.filter(|_| is_new)
+            else {
+                continue;
+            };
+            match reader.found.iter().find(|earlier| earlier.id == member.id) {
+                None => reader.found.push(member),
+                Some(earlier) if earlier.text == member.text => {}
+                Some(_) => return Err(format!("two of its lists have the id {}", member.id)),
+            }
         }
         if reader.found.len() > MAX_MEMBERS || next.as_ref().is_some_and(|next| next.page >= MAX_PAGES) {
             return Err(format!("there are over {MAX_MEMBERS}, or over {MAX_PAGES} pages: the filter may be ignored"));
@@ -90,7 +99,7 @@ impl BackendClient<'_> {
         // A backend that ignores the page's number gives the same members again.
         match next.filter(|_| count == 0 || reader.ids.len() > known) {
             Some(next) => reader.position = next,
-            None => (reader.lists, reader.position) = (later, Position::default()),
+            None => (reader.lists, reader.position, reader.ids) = (later, Position::default(), HashSet::new()),
         }
         Ok(())
     }

@@ -41,12 +41,13 @@ impl TargetCredentials {
     }
 
     /// A GET at the target's own origin, with its headers and its `auth`. The caller sets the timeout.
-    pub async fn get(&self, target: &Target, url: Url) -> Result<Response, String> {
+    pub async fn get(&self, target: &Target, url: Url, further: &[(&str, &str)]) -> Result<Response, String> {
         let own = target_headers(target, &self.secrets).await.map_err(|unsent| unsent.detail)?;
         let certificates = Certificates::load(target.tls.as_ref(), &self.secrets).await?;
         let send = async |authorization: Option<&str>| {
             let own = own.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
-            let headers = header_map(own.chain([("accept", "*/*")]).chain(Some("authorization").zip(authorization)));
+            let headers = [("accept", "*/*")].into_iter().chain(own).chain(further.iter().copied());
+            let headers = header_map(headers.chain(Some("authorization").zip(authorization)));
             let headers = headers.map_err(|unsent| unsent.detail)?;
             let request = Outgoing { headers, ..Outgoing::new(Method::GET, url.clone(), certificates.clone()) };
             self.network.send(request).await.map_err(String::from)

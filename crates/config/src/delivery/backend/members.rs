@@ -156,18 +156,20 @@ impl Members {
             table.error("public", "is missing", mend)
         })?;
         let changed = table.unless_off("changed").map(|entry| MemberChanges::read(section, entry, backend, templates));
+        let versioned_by = ["size", "version", "url"].map(|key| table.entry(key).and_then(|it| it.text().ok()));
+        let is_html = table.get("html")?.unwrap_or_default();
         Ok(Self {
             kind,
             lists,
             changed: changed.transpose()?,
             add: read_add(kind, &table, templates)?,
             source: is_file.then(|| FileSource::read(&table, templates)).transpose()?,
-            declaration: digest(&format!("{id} {text}"))[..16].to_owned(),
+            declaration: digest(&format!("{id} {text} {versioned_by:?} {is_html}"))[..16].to_owned(),
             author: table.get("author")?,
             size: table.get("size")?,
             content_type: table.get("type")?,
             version: table.get("version")?,
-            is_html: table.get("html")?.unwrap_or_default(),
+            is_html,
             downloads: Downloads::read(&table)?,
             id,
             text,
@@ -197,6 +199,7 @@ impl Backend {
             version: version.chain([address.to_owned()]).collect(),
             size: at(&members.size).and_then(|size| size.parse().ok()).filter(|size| *size > 0),
             author: at(&members.author),
+            is_html: members.is_html,
             id,
             text,
             item,

@@ -159,6 +159,12 @@ impl Backend {
         if is_test { self.records.reread.min(records::UNLISTED_REREAD) } else { self.records.reread }
     }
 
+    /// Whether no poll finds a new comment or file. A long `reread` says that one does.
+    pub fn rereads_for_members(&self) -> bool {
+        let is_listed = |members: &Members| self.records.changed.is_some() && members.is_listed_by_poll();
+        self.records.reread < crate::read::DAY && !self.members.iter().all(|(_, members)| is_listed(members))
+    }
+
     /// Changes with each setting after which the records have to be read at once.
     pub fn declaration(&self) -> String {
         let fields = Vec::from_iter(self.fields(true).iter().map(Field::declaration));
@@ -170,6 +176,7 @@ impl Backend {
         self.templates.verify(request::body_names)?;
         self.expressions.iter().try_for_each(|it| it.verify(&self.templates, fields::COMPUTED_NAMES))?;
         self.members.iter().try_for_each(|(_, members)| members.verify(&self.templates))?;
+        self.records.public.iter().try_for_each(|public| public.verify(&self.templates, &["record"]))?;
         self.new_tasks.iter().try_for_each(|new_tasks| new_tasks.verify(&self.templates))?;
         self.records.verify()
     }
@@ -182,7 +189,8 @@ impl Backend {
         let version = if let Version::At(place) = version { Some(place) } else { None };
         let others = updated.iter().chain(created).map(|(place, _)| place).chain(version).chain([id]);
         let places = of_fields.chain(others).chain(key_line.iter().map(|line| &line.at));
-        let for_new_tasks = self.new_tasks.iter().flat_map(NewTasks::columns);
+        let of_public = || self.records.public.iter().flat_map(|public| public.members_of("record"));
+        let for_new_tasks = self.new_tasks.iter().flat_map(|new_tasks| new_tasks.columns().chain(of_public()));
         Vec::from_iter(BTreeSet::from_iter(places.filter_map(Place::column).chain(for_new_tasks)))
     }
 

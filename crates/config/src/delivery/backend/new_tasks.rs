@@ -1,7 +1,7 @@
 //! A backend's `new_tasks`: the records that become tasks.
 
 use equitri_protocol::backend::{Candidate, HeldKey, Hits};
-use equitri_protocol::{Id, Pointer, TaskKey};
+use equitri_protocol::{Id, Pointer, TaskKey, digest};
 use serde_json::{Map, Value, json};
 
 use super::fields::place_in_task;
@@ -24,8 +24,13 @@ pub struct NewTasks {
 impl NewTasks {
     /// The task that a record becomes. It follows from the reference alone, so that no record can become two.
     pub fn task_of(&self, reference: &str) -> Result<TaskKey, String> {
-        let task_id = self.task_id.text_from(&json!({"reference": reference})).map_err(|error| error.to_string())?;
-        let task_id = task_id.parse().map_err(|error| format!("the task's id {error}"))?;
+        let id_from = |reference: &str| {
+            let task_id =
+                self.task_id.text_from(&json!({"reference": reference})).map_err(|error| error.to_string())?;
+            task_id.parse().map_err(|error| format!("the task's id {error}"))
+        };
+        // A reference such as `WO/2027/1` cannot be part of an id.
+        let task_id = id_from(reference).or_else(|_: String| id_from(&digest(reference)[..16]))?;
         Ok(TaskKey { link: self.link.clone(), org_id: self.org_id.clone(), task_id })
     }
 
@@ -78,7 +83,9 @@ impl NewTasks {
 impl Backend {
     /// A `when` that fails counts as holding, so that the failure is reported with the task that it was to make.
     pub fn candidate(&self, target: &Target, record: &Value) -> Candidate {
-        let holds = |it: &NewTasks| it.when.holds(&self.templates, &self.record_context(record)) != Ok(false);
+        let holds = |it: &NewTasks| {
+            self.is_public(record) && it.when.holds(&self.templates, &self.record_context(record)) != Ok(false)
+        };
         let own_key = || {
             let task = &self.new_tasks.as_ref()?.task_of(&self.records.id.text(record)?).ok()?;
             target
@@ -102,9 +109,17 @@ impl Backend {
     /// What a task that is made from this record has beside its fields. `None` if `when` does not hold.
     pub fn values_of_new_task(&self, record: &Value) -> Result<Option<Vec<(Pointer, Value)>>, String> {
         let (context, templates) = (self.record_context(record), &self.templates);
-        let Some(NewTasks { when, fixed, computed, .. }) = &self.new_tasks else { return Ok(None) };
+        let new_tasks = self.new_tasks.as_ref().filter(|_| self.is_public(record));
+        let Some(NewTasks { when, fixed, computed, .. }) = new_tasks else { return Ok(None) };
         let computed = computed.iter().map(|(path, it)| Ok((path.clone(), it.value(templates, &context)?)));
         when.holds(templates, &context)?.then(|| fixed.iter().cloned().map(Ok).chain(computed).collect()).transpose()
+    }
+
+    fn is_public(&self, record: &Value) -> bool {
+        self.records
+            .public
+            .as_ref()
+            .is_none_or(|it| it.holds(&self.templates, &self.record_context(record)) == Ok(true))
     }
 
     fn record_context(&self, record: &Value) -> Context {

@@ -7,7 +7,7 @@ use equitri_protocol::backend::{KeyLine, Place, TimeFormat};
 use super::fields::read_time;
 use super::{Changed, Listing, Request};
 use crate::ConfigError;
-use crate::delivery::{ReferenceAt, ReferencePattern, SuccessWhen, Templates};
+use crate::delivery::{Expression, ReferenceAt, ReferencePattern, SuccessWhen, Templates};
 use crate::read::{DAY, Entry, FromEntry, SECOND, Table};
 
 /// The default pace of the rereads where nothing lists the changes.
@@ -18,6 +18,7 @@ const KEYS: &[&str] = &[
     "key",
     "updated",
     "created",
+    "public",
     "version",
     "create",
     "read",
@@ -41,6 +42,8 @@ pub struct Records {
     pub version: Version,
     pub create: Request,
     /// Where the answer to the create names the record, if that is not the record's `id`.
+    /// Whether a record may become a task at all.
+    pub(super) public: Option<Expression>,
     pub new_reference: Option<ReferenceAt>,
     pub reference_pattern: Option<ReferencePattern>,
     pub read: Request,
@@ -118,6 +121,7 @@ impl Records {
             }),
             new_reference: of_create.get("reference")?,
             created: table.get_with("created", read_stamp)?,
+            public: table.get("public")?,
             key_line,
             reference_pattern: of_create.get("reference_pattern")?,
             read_items: of_read.get("items")?,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{MemberKind, RecordMember, TaskMember};
-use crate::backend::text::gist;
+use crate::backend::text::{gist, words};
 use crate::history::clip;
 use crate::ids::fingerprint;
 use crate::{Retry, Timestamp};
@@ -32,10 +32,13 @@ pub(super) struct Entry {
     /// Its side does not show it now. It is remembered in case it comes back.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_gone: bool,
+    /// The other side may have had it already, and may yet show it again: see [`Obstacle::Untracked`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_untracked: bool,
     /// In the task: the id of the record's member from which it was written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    /// In the record: the digest before its last edit, and when that edit was seen.
+    /// The digest before its last edit, and when that edit was seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier: Option<(u64, Timestamp)>,
 }
@@ -67,6 +70,7 @@ pub(super) enum Obstacle {
     Untracked,
     /// The record has a new member that may or may not be the one that we sent.
     Unclear,
+    QuotesNote,
     NotShown,
     Late,
     Failed(String),
@@ -94,7 +98,16 @@ impl Entry {
 
     pub fn wait(&mut self, text: &str) {
         self.state = State::Waiting(Tries::default());
+        self.name(text);
+    }
+
+    pub fn name(&mut self, text: &str) {
         self.label = clip(&gist(text), MAX_LABEL_CHARS);
+    }
+
+    /// The words with which its comment goes across.
+    pub fn marked(&self, words: &str) -> String {
+        if self.earlier.is_some() { format!("(edited) {words}") } else { words.to_owned() }
     }
 
     /// For a state in which nobody is shown it.
@@ -156,6 +169,7 @@ impl Obstacle {
                 format!("the other side lacks this {kind}, and nothing shows whether it has ever had it")
             }
             Self::Unclear => format!("the record has a new {kind} that may be a planner's, or the one that we sent"),
+            Self::QuotesNote => "this comment has the mark of our notes, which are not for the peer".to_owned(),
             Self::NotShown => format!("the backend has taken this {kind}, and does not list it"),
             Self::Late => format!("this {kind} has come after the task's final status"),
             Self::Failed(cause) => cause.clone(),
@@ -166,7 +180,7 @@ impl Obstacle {
 impl RecordMember {
     pub(super) fn digest(&self, kind: MemberKind) -> u64 {
         match kind {
-            MemberKind::Comment => fingerprint(&gist(&self.text)),
+            MemberKind::Comment => fingerprint(&String::from_iter(words(&self.text, self.is_html).split_whitespace())),
             MemberKind::File => fingerprint(&format!("{:?} {}", self.size, self.version)),
         }
     }

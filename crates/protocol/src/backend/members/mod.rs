@@ -18,6 +18,8 @@ mod review;
 mod sending;
 mod taking;
 mod task;
+#[cfg(test)]
+mod tests;
 
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
@@ -77,6 +79,7 @@ pub struct RecordMember {
     /// Whatever else changes when a file's bytes are replaced.
     pub version: String,
     pub is_public: bool,
+    pub is_html: bool,
     /// All that the list has of it.
     pub item: Value,
 }
@@ -94,6 +97,8 @@ pub struct TaskMember {
     pub file: Option<FileRef>,
     /// Those bytes are still being taken from the peer.
     pub is_coming: bool,
+    /// Those bytes will never be, since whoever added it has kept them.
+    pub is_elsewhere: bool,
 }
 
 /// What it means if the first review finds a member on one side only.

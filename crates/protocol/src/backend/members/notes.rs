@@ -37,6 +37,11 @@ pub(super) fn is_note(text: &str) -> bool {
     gist(text).get(..MARK.len()).is_some_and(|start| start.eq_ignore_ascii_case(MARK))
 }
 
+/// A backend may put words of its own before our note, and a planner may quote one.
+pub(super) fn quotes_note(text: &str) -> bool {
+    gist(text).to_lowercase().contains(MARK)
+}
+
 impl Notes {
     pub fn watch(&mut self, operation: OperationId, subject: String, member: Option<(MemberKind, &str)>) {
         self.watched.push(Watched { operation, subject, member: member.map(|(kind, id)| (kind, id.to_owned())) });

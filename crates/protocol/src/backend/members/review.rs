@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::entry::{Entry, Obstacle, State, UNKNOWN};
-use super::notes::is_note;
+use super::notes::{is_note, quotes_note};
 use super::{Beginning, Ledger, MemberKind, Notes, RecordMember, Resemblance, TaskMember, resemblance};
 use crate::Timestamp;
+use crate::backend::text::{gist, without_cut_marks};
 
 /// Of the entries whose members are gone, on each side.
 const MAX_GONE: usize = 200;
@@ -36,6 +37,22 @@ impl Sight<'_> {
     pub(super) fn held(&self, entry: &Entry) -> Option<&TaskMember> {
         self.held.iter().find(|member| member.id == entry.id && member.digest(self.kind) == entry.digest)
     }
+
+    /// Whether the record has all that this comment of the task says.
+    fn lists_whole(&self, comment: &TaskMember) -> bool {
+        let said = gist(&comment.text).to_uppercase();
+        self.listed.iter().any(|listed| gist(&listed.text).to_uppercase().contains(without_cut_marks(&said)))
+    }
+
+    /// For two members of which nothing tells whether either was made from the other.
+    fn resemblance(&self, in_task: &Entry, in_record: &Entry) -> Option<Resemblance> {
+        let (held, listed) = self.held(in_task).zip(self.listed(in_record))?;
+        let (held, listed) = ((held.text.as_str(), held.size), (listed.text.as_str(), listed.size));
+        let either_way = [(held, listed), (listed, held)].map(|(sent, shown)| resemblance(self.kind, sent, shown));
+        // Many photos have one name, so without both sizes that says little.
+        let is_telling = self.kind == MemberKind::Comment || held.1.and(listed.1).is_some();
+        either_way.into_iter().flatten().min().map(|closest| if is_telling { closest } else { Resemblance::Possible })
+    }
 }
 
 impl Ledger {
@@ -60,6 +77,9 @@ impl Ledger {
                 Some(_) if !sight.can_add => entry.end(State::Left),
                 Some(_) if sight.is_closed && index >= known => entry.state = State::Stuck(Obstacle::Late),
                 Some(_) if entry.digest != UNKNOWN => {}
+                Some(_) if sight.held(entry).is_some_and(|member| member.is_elsewhere) => {
+                    entry.state = State::Stuck(Obstacle::Failed("we do not have this file's bytes".to_owned()));
+                }
                 Some(_) if !is_coming() => entry.put_off(Timestamp::default()),
                 Some(until) if until == Timestamp::default() => entry.put_off(sight.now + WAIT_FOR_BYTES),
                 Some(_) => {}
@@ -107,8 +127,12 @@ impl Ledger {
 
         let has_its_content = |entry: &Entry, _: &TaskMember, digest| digest != UNKNOWN && entry.digest == digest;
         let has_its_id = |entry: &Entry, member: &TaskMember, digest| {
-            // Other bytes under the same id are another file.
-            entry.id == member.id && (kind == MemberKind::Comment || entry.digest == UNKNOWN || digest == UNKNOWN)
+            // Other bytes under the same id are another file, and other words are an edit.
+            entry.id == member.id
+                && match kind {
+                    MemberKind::File => entry.digest == UNKNOWN || digest == UNKNOWN,
+                    MemberKind::Comment => matches!(entry.state, State::Waiting(_)) || sight.lists_whole(member),
+                }
         };
         let is_masters_form = |entry: &Entry, member: &TaskMember, _| {
             let written = sight.listed.iter().find(|listed| Some(&listed.id) == entry.from.as_ref());
@@ -133,8 +157,12 @@ impl Ledger {
                 false
             });
         }
-        self.in_task
-            .extend(unknown.into_iter().map(|(member, digest)| Entry::waiting(&member.id, digest, &member.text)));
+        for (member, digest) in unknown {
+            let mut replaced =
+                self.in_task.iter().zip(&vanished).filter(|(it, is_gone)| **is_gone && it.id == member.id);
+            let earlier = replaced.next().filter(|_| kind == MemberKind::Comment).map(|(it, _)| (it.digest, sight.now));
+            self.in_task.push(Entry { earlier, ..Entry::waiting(&member.id, digest, &member.text) });
+        }
     }
 
     /// Follows the members that have an entry. Gives the others, each with a blank one.
@@ -165,6 +193,7 @@ impl Ledger {
             let is_old = since.is_some_and(|since| changed.is_none_or(|changed| changed <= since));
             for entry in entries.iter_mut().filter(|entry| is_open(entry)) {
                 entry.state = if is_old { State::Left } else { State::Stuck(Obstacle::Untracked) };
+                entry.is_untracked = !is_old;
             }
         }
         if !sight.can_add {
@@ -175,10 +204,17 @@ impl Ledger {
 
     /// After a restore, the task gains again what it had before. The record has that already.
     fn pair_untracked(&mut self, sight: &Sight) {
-        let is_untracked = |entry: &Entry| entry.state == State::Stuck(Obstacle::Untracked) && !entry.is_gone;
+        let is_untracked =
+            |it: &Entry| it.is_untracked && !it.is_gone && matches!(it.state, State::Stuck(_) | State::Left);
         let is_new = |entry: &Entry| entry.tries().is_some_and(|tries| !tries.is_chosen);
         self.pair_by_form(sight, is_new, is_untracked);
         self.pair_by_form(sight, is_untracked, is_new);
+        for ours in self.in_task.iter_mut().filter(|entry| is_new(entry)) {
+            let mut untracked = self.in_record.iter().filter(|entry| is_untracked(entry));
+            if untracked.any(|theirs| sight.resemblance(ours, theirs).is_some()) {
+                (ours.state, ours.is_untracked) = (State::Stuck(Obstacle::Untracked), true);
+            }
+        }
     }
 
     fn pair_by_form(&mut self, sight: &Sight, in_task: impl Fn(&Entry) -> bool, in_record: impl Fn(&Entry) -> bool) {
@@ -187,16 +223,7 @@ impl Ledger {
         }
         for wanted in [Resemblance::Same, Resemblance::Form] {
             for ours in self.in_task.iter_mut().filter(|entry| in_task(entry)) {
-                let Some(held) = sight.held(ours).map(|it| (it.text.as_str(), it.size)) else { continue };
-                // Many photos have one name, so without both sizes that says nothing.
-                let is_telling =
-                    |shown: &(&str, Option<u64>)| sight.kind == MemberKind::Comment || shown.1.and(held.1).is_some();
-                let resembles = |theirs: &Entry| {
-                    let listed = sight.listed(theirs).map(|it| (it.text.as_str(), it.size)).filter(is_telling);
-                    // Nothing tells which of the two was made from the other.
-                    let either_way = listed.into_iter().flat_map(|listed| [(held, listed), (listed, held)]);
-                    either_way.into_iter().any(|(sent, shown)| resemblance(sight.kind, sent, shown) == Some(wanted))
-                };
+                let resembles = |theirs: &Entry| sight.resemblance(ours, theirs) == Some(wanted);
                 if let Some(theirs) = self.in_record.iter_mut().find(|it| in_record(it) && resembles(it)) {
                     theirs.end(State::Paired);
                     ours.end(State::Paired);
@@ -211,6 +238,8 @@ fn first_judged(mut entry: Entry, member: &RecordMember, sight: &Sight) -> Entry
         entry.end(State::Note);
     } else if !member.is_public {
         entry.end(State::Private(sight.now));
+    } else if sight.kind == MemberKind::Comment && quotes_note(&member.text) {
+        entry.state = State::Stuck(Obstacle::QuotesNote);
     }
     entry
 }
@@ -225,6 +254,8 @@ fn follow(entry: &mut Entry, member: &RecordMember, sight: &Sight) -> Option<Tim
         (_, false) => entry.end(State::Private(now)),
         (State::Private(seen), true) if unsettled(*seen).is_some() => return unsettled(*seen),
         (State::Private(_), true) => entry.wait(&member.text),
+        // A file's version can change with its description alone.
+        (State::Left, true) if digest == entry.digest || sight.kind == MemberKind::File => entry.name(&member.text),
         _ if digest == entry.digest => {}
         (state, true) => {
             let went_back = entry.earlier.filter(|(earlier, _)| *earlier == digest);

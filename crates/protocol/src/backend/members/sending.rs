@@ -69,11 +69,11 @@ impl Sending {
     }
 
     fn resemblance(&self, kind: MemberKind, member: &RecordMember) -> Option<Resemblance> {
-        // It may be the empty place that the first of two requests has made. Its download will tell.
-        if kind == MemberKind::File && !self.is_answered && member.size.is_none() && member.is_public {
-            return None;
-        }
         let found = resemblance(kind, (&self.text, self.size), (&member.text, member.size));
+        // It may be the empty place that the first of two requests has made. If it is public, its download will tell.
+        if kind == MemberKind::File && !self.is_answered && member.size.is_none() {
+            return found.filter(|_| !member.is_public).map(|_| Resemblance::Possible);
+        }
         // The answer's id is not enough by itself: that of an update may be the record's own.
         let is_named = self.named.as_ref() == Some(&member.id);
         if is_named { found.map(|_| Resemblance::Same).or(Some(Resemblance::Possible)) } else { found }
@@ -258,7 +258,9 @@ impl Ledger {
                 }
                 _ if entry.is_due(now) => {
                     entry.state = State::Sent;
-                    return Some((member.clone(), Some(digest), tries));
+                    let text =
+                        if kind == MemberKind::Comment { entry.marked(&member.text) } else { member.text.clone() };
+                    return Some((TaskMember { text, ..member.clone() }, Some(digest), tries));
                 }
                 MemberKind::Comment if entry.is_under_way() => break,
                 _ => {}

@@ -6,13 +6,12 @@ use super::entry::{Entry, Obstacle, State};
 use super::review::Sight;
 use super::{Ledger, MemberKind, Notes, RecordMember, TaskMember};
 use crate::Timestamp;
-use crate::backend::text::plain;
+use crate::backend::text::words;
 use crate::backend::{Objection, TaskSide, TaskStage};
 use crate::files::{FileFailure, FileRef};
 
 /// Each is an operation, and one commit holds them with those of the fields.
 const COMMENTS_AT_ONCE: usize = 10;
-const EDITED: &str = "(edited) ";
 const WHILE_TASK_IS_FULL: Duration = Duration::from_secs(60);
 
 /// What is left to do after the record's members have been looked at.
@@ -41,8 +40,7 @@ impl Ledger {
                 _ if !entry.is_due(sight.now) => break,
                 _ if written == COMMENTS_AT_ONCE => return Remainder::Comments,
                 _ => {
-                    let mark = if entry.earlier.is_some() { EDITED } else { "" };
-                    let text = format!("{mark}{}", plain(&member.text).trim());
+                    let text = entry.marked(&words(&member.text, member.is_html));
                     written += 1;
                     if !self.write(index, sight.kind, &RecordMember { text, ..member.clone() }, notes, task, sight.now)
                     {
@@ -94,9 +92,12 @@ impl Ledger {
         }
     }
 
-    /// For a write that the master has refused. Otherwise the peer's next member with those words would pass for it.
+    /// For a write that the master has refused, which raises its own attention. The member is left in the record.
     pub fn forget_written(&mut self, id: &str) {
-        self.in_task.retain(|entry| entry.id != id || entry.from.is_none());
+        for written in self.in_task.extract_if(.., |entry| entry.id == id && entry.from.is_some()) {
+            let is_its = |entry: &&mut Entry| Some(&entry.id) == written.from.as_ref() && entry.state == State::Paired;
+            self.in_record.iter_mut().filter(is_its).for_each(|entry| entry.state = State::Left);
+        }
     }
 
     /// `false` if the task has no room for now.

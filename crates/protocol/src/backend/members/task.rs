@@ -33,6 +33,7 @@ impl TaskMember {
             Self {
                 size: file.as_ref().map(|file| file.size()).or(attachment.size),
                 is_coming: entry.is_none_or(|entry| entry.state == FileState::Pending),
+                is_elsewhere: entry.is_some_and(|entry| entry.state == FileState::Elsewhere),
                 id: attachment.id,
                 text: attachment.name,
                 author: None,

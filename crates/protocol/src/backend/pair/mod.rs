@@ -29,6 +29,8 @@ pub use new_task::{Candidate, HeldKey, PassedOver};
 
 /// The pause after reads in a row that have found nothing new. It makes a few reads of a storm of webhooks.
 const AFTER_IDLE_READS: Retry = Retry::exponential(Duration::from_millis(500), Duration::from_secs(4));
+/// A closed record whose members only the reread finds is still read for this long, each time after twice the pause.
+const LATE_MEMBERS: Duration = Duration::from_secs(7 * 24 * 3600);
 const IDLE_READS_REMEMBERED: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +53,7 @@ pub struct Pair {
     read_at: Option<Timestamp>,
     /// The final status is agreed, and all that came with it is done.
     is_closed: bool,
+    closed_at: Timestamp,
     /// What is wrong with the record as a whole.
     trouble: Option<String>,
     absent_since: Option<Timestamp>,
@@ -77,6 +80,8 @@ pub struct Terms<'a> {
     pub policy: &'a Policy,
     pub rules: &'a Rules,
     pub reread: Duration,
+    /// No poll finds a new comment or file.
+    pub rereads_for_members: bool,
 }
 
 /// What a worker has read, and is free to do next.
@@ -333,7 +338,12 @@ impl Pair {
         self.is_unfinished = next.is_some();
         self.second_look =
             self.second_look.filter(|at| self.read_at.is_some_and(|read| read < *at) && now < *at + MOMENT);
-        self.due = [next, self.second_look, (!self.is_closed).then(|| now + terms.reread)].into_iter().flatten().min();
+        let closed_for = now.since(self.closed_at);
+        let reread = match self.is_closed {
+            false => Some(terms.reread),
+            true => (terms.rereads_for_members && closed_for < LATE_MEMBERS).then(|| terms.reread.max(closed_for)),
+        };
+        self.due = [next, self.second_look, reread.map(|wait| now + wait)].into_iter().flatten().min();
     }
 
     fn count_read(&mut self, is_idle: bool, now: Timestamp) {

@@ -53,7 +53,7 @@ pub enum HeldKey {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PassedOver {
-    #[error("`when` does not hold for the record")]
+    #[error("`when` does not hold for the record, or it is not `public`")]
     Unfit,
     #[error("the record holds the key of a task: remove that first, or adopt the record")]
     HasKey,

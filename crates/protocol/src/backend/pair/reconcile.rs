@@ -58,8 +58,8 @@ impl Pair {
             && next.is_none()
             && !terms.fields.iter().any(is_status_open)
         {
-            self.is_closed = true;
-            // No reread will follow, and a list that lags may lack a comment from just before the final status.
+            (self.is_closed, self.closed_at) = (true, now);
+            // There may be no reread, and a list that lags may lack a comment from just before the final status.
             if !self.members.is_empty() {
                 self.look_twice(now);
             }
