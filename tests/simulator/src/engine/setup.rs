@@ -5,6 +5,7 @@ use std::fmt::Write;
 use fastrand::Rng;
 
 use super::outside::records::RecordHabits;
+use super::outside::records::members::Lists;
 use crate::sync::habits::Habits;
 use crate::sync::party::{MINUTE, Millis, SECOND};
 use crate::sync::setup::Master;
@@ -122,7 +123,11 @@ impl Setup {
         }
     }
 
-    fn calm(self, habits: RecordHabits) -> Self {
+    fn calm(self, mut habits: RecordHabits) -> Self {
+        // To wait for a reread after each step would take thousands of polls.
+        if habits.paging.is_some() && habits.webhooks < 100 {
+            habits.members.iter_mut().filter(|it| it.lists == Lists::Unlisted).for_each(|it| it.lists = Lists::Polled);
+        }
         let takes_all =
             |master| Master { refuses: false, enforces_transitions: false, habits: Habits::default(), ..master };
         Self {

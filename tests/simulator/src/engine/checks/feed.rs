@@ -19,6 +19,7 @@ pub fn check(world: &World, shown: &Shown) {
     let first = (task.maker.get() == Some(Maker::Backend)).then_some("b0");
     if let Some(brief) = shown.copy.as_ref().map(|copy| text(&copy["brief"]))
         && told.or(first) != Some(brief)
+        && (told.is_some() || task.started_in_record.get().is_none())
         && world.deployment.forgotten().is_none_or(|_| task.is_followed)
     {
         violate(format!("its last event has {told:?}, and the task {brief}"));

@@ -10,6 +10,8 @@ use crate::engine::record::{Occurrence, Promise};
 use crate::engine::tasks::{Task, members, text};
 use crate::engine::world::World;
 
+const NOTE: &str = "[equitri]";
+
 /// A comment or a file of a task.
 struct Held {
     /// For a file.
@@ -23,7 +25,12 @@ pub fn check(world: &World, shown: &Shown) {
     if world.setup.backend.is_none_or(|habits| habits.members.is_none()) {
         return;
     }
-    let has_leaked = |copy: &&Value| [PRIVATE, "[equitri]"].iter().any(|word| copy.to_string().contains(word));
+    // The desk may send a note that the backend has put words around, since nothing shows that to be ours.
+    let is_note_sent = task.audit.sent_again.borrow().iter().any(|label| label.contains(NOTE));
+    let has_leaked = |copy: &&Value| {
+        let text = copy.to_string();
+        text.contains(PRIVATE) || (text.contains(NOTE) && !is_note_sent)
+    };
     if let Some(copy) = task.versions.borrow().iter().chain(&shown.copy).find(has_leaked) {
         world.record.violate(Promise::Private, format_args!("{task}: it holds what was for the backend alone: {copy}"));
     }
@@ -65,8 +72,7 @@ fn check_once(world: &World, task: &Task, in_record: &[&Member], in_task: &[Held
         .iter()
         .filter(|it| !it.is_by_connector)
         .flat_map(|it| it.contents.iter().map(move |(_, content)| (*it, content)));
-    let sent =
-        Vec::from_iter(in_record.iter().filter(|it| it.is_by_connector && !it.content().starts_with("[equitri]")));
+    let sent = Vec::from_iter(in_record.iter().filter(|it| it.is_by_connector && !it.content().starts_with(NOTE)));
     for (member, content) in typed {
         let copies = in_task.iter().filter(|held| held.content.ends_with(content)).count();
         let echoes = sent.iter().filter(|it| it.content().ends_with(content)).count();
@@ -122,11 +128,14 @@ fn check_arrived(world: &World, task: &Task, in_record: &[&Member], in_task: &[H
     }
 }
 
-/// Whether its write has ended without taking, which the task's own attention tells.
+/// Whether its write has ended without taking, which the task's own attention tells. A follower that is not ours can also
+/// drop what it has synced, which is a limit of the sync.
 fn has_been_refused(world: &World, task: &Task, label: &str) -> bool {
+    let may_be_dropped = world.setup.masters[task.link].is_none() && !world.setup.is_calm;
     let has_failed = |operation: &String| {
         let events = world.feed.events.borrow();
-        events.iter().any(|it| it["data"]["operationId"] == operation.as_str() && it["data"]["state"] != "confirmed")
+        let mut ends = events.iter().filter(|it| it["data"]["operationId"] == operation.as_str());
+        ends.any(|it| it["data"]["state"] != "confirmed" || may_be_dropped)
     };
     task.audit
         .members_written

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use equitri_wire::Outgoing;
 use futures::stream;
 use reqwest::Body;
+use reqwest::header::HeaderValue;
 use serde_json::Value;
 
 use super::answers::{self, Answer};
@@ -169,5 +170,9 @@ pub(super) fn say(world: &World, request: &Outgoing, (status, body): Answer, ref
     world.record.tell("erp", format_args!("answers {} {} with {status} {text}", request.method, request.url.path()));
     let cut_off =
         || Body::wrap_stream(stream::iter([Ok("{\"i"), Err(io::Error::from(io::ErrorKind::ConnectionReset))]));
-    Some(Ok(if body == answers::CUT_OFF { response(status, cut_off()) } else { response(status, text) }))
+    let mut answer = if body == answers::CUT_OFF { response(status, cut_off()) } else { response(status, text) };
+    if body.starts_with('{') {
+        answer.headers_mut().insert("content-type", HeaderValue::from_static("application/json"));
+    }
+    Some(Ok(answer))
 }

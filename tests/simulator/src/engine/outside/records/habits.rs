@@ -186,7 +186,7 @@ impl RecordHabits {
             created = "/created"
             reread = "{reread}"
             create = "POST /new"
-            read = "GET /one/{{reference}}"
+            read = "GET /one/{{reference}}?for={{taskId}}"
             update = "PATCH /one/{{reference}}"
             {find}
             {changed}

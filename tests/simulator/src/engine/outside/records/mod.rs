@@ -114,7 +114,11 @@ async fn update(world: &Rc<World>, request: &Outgoing, place: usize, sent: Milli
 
 fn read(world: &Rc<World>, request: &Outgoing, place: usize) -> Answered {
     let lag = world.draw(..=world.habits().replica_lag);
-    let mut shown = world.erp.book.records.borrow_mut()[place].read(world, lag);
+    let mut shown = match &mut world.erp.book.records.borrow_mut()[place] {
+        // A read under another task's id only asks whether the record is to become that task.
+        record if parameter(request, "for") != world.tasks[record.task].id => record.as_it_was(world, lag),
+        record => record.read(world, lag),
+    };
     if let Some((record, _)) =
         shown.as_mut().filter(|_| world.habits().members.is_some_and(|it| it.lists == Lists::Within))
     {
