@@ -2,7 +2,7 @@
 
 use equitri_protocol::backend::{Beginning, Pair, Reading};
 use equitri_protocol::delivery::{DeliveryRecord, State};
-use equitri_protocol::{Document, TaskRecord};
+use equitri_protocol::{Document, TaskRecord, Timestamp};
 use equitri_store::backends::PairRecord;
 use equitri_store::{Commit, StoreError, Stored};
 
@@ -17,6 +17,8 @@ pub(crate) enum Acquired<'a> {
         task: &'a Document,
         /// `None` if the answer was lost.
         answer: Option<&'a Reading>,
+        /// When the call ended, which can be well before that is stored.
+        ended: Timestamp,
     },
     Adopted,
     /// A lookup or a person has named it, and we may have made it ourselves.
@@ -42,10 +44,10 @@ pub(crate) async fn bind(
     record.key = action.key.clone().unwrap_or_default();
     let restore = restore::latest(connector).await?;
     match (acquired, reference) {
-        (Acquired::Created { task, answer }, Some(reference)) if !record.exists() => {
+        (Acquired::Created { task, answer, ended }, Some(reference)) if !record.exists() => {
             let named = action.named_task();
             let values = backend.values(&named, &record.key, task.value());
-            record.pair = Pair::created(reference, backend.fields(true), |it| values.of(it), answer, restore, now);
+            record.pair = Pair::created(reference, backend.fields(true), |it| values.of(it), answer, restore, ended);
         }
         (Acquired::Adopted, _) => record.pair.bind(reference, Beginning::Adopted(now), restore, now),
         _ => record.pair.bind(reference, Beginning::Doubt, restore, now),

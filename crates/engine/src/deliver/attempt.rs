@@ -259,6 +259,7 @@ async fn finish(
     sent_task: Option<&Document>,
     rules: &Rules,
 ) -> Result<bool, StoreError> {
+    let ended = connector.clock.now();
     let finishing = connector.transact_from(record, async |record, commit| {
         if !record.exists() {
             return Ok(false);
@@ -275,7 +276,7 @@ async fn finish(
         }
         if has_completed(record) {
             let is_ours = record.delivery.count(Call::Send) > 0 && record.defect.is_none();
-            let created = |task| Acquired::Created { task, answer: outcome.record.as_deref() };
+            let created = |task| Acquired::Created { task, answer: outcome.record.as_deref(), ended };
             backend::bind(connector, record, sent_task.filter(|_| is_ours).map_or(Acquired::Found, created), commit)
                 .await?;
         }

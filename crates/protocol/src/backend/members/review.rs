@@ -211,7 +211,9 @@ impl Ledger {
         self.pair_by_form(sight, is_untracked, is_new);
         for ours in self.in_task.iter_mut().filter(|entry| is_new(entry)) {
             let mut untracked = self.in_record.iter().filter(|entry| is_untracked(entry));
-            if untracked.any(|theirs| sight.resemblance(ours, theirs).is_some()) {
+            // By its id, it was written from a member that has been edited since.
+            let is_from = |theirs: &Entry| format!("{}-", ours.id).contains(&format!("-{}-", theirs.id));
+            if untracked.any(|theirs| is_from(theirs) || sight.resemblance(ours, theirs).is_some()) {
                 (ours.state, ours.is_untracked) = (State::Stuck(Obstacle::Untracked), true);
             }
         }

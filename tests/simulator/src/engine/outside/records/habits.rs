@@ -187,7 +187,7 @@ impl RecordHabits {
             reread = "{reread}"
             create = "POST /new"
             read = "GET /one/{{reference}}?for={{taskId}}"
-            update = "PATCH /one/{{reference}}"
+            update = "PATCH /one/{{reference}}?for={{taskId}}"
             {find}
             {changed}
 
