@@ -48,7 +48,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     let next = match starter {
         None => format!("Fill in the link's url, system_id and auth, then run: equitri doctor {name}"),
         Some(_) => format!(
-            "Fill in the link's url, system_id and auth, and the backend's url, fields and map. Then run:\n  \
+            "Fill in the link's url, system_id and auth, and the backend's url, variables, fields and map. Then run:\n  \
              equitri backends try erp --config {name}\n  equitri doctor {name}"
         ),
     };

@@ -133,3 +133,16 @@ async fn a_record_that_was_there_before_is_taken_only_when_a_person_asks() {
     assert_eq!(site.post("/v1/backends/erp/records/1/take", "").await.problem(), (409, "record_not_taken"));
     assert_eq!(site.with_key("writer").post("/v1/backends/erp/records/1/take", "").await.status, 403);
 }
+
+#[tokio::test]
+async fn a_trial_names_a_condition_that_cannot_hold_and_a_word_that_is_ignored() {
+    let site = Site::start(&config("")).await;
+    site.erp.at_each_save(|record| {
+        if record["state"] == "Running" {
+            record["state"] = "Scheduled".into();
+        }
+    });
+    let ran = Shell::at(&site.url).run("backends try erp --yes").await;
+    shows(&ran.out, &["warn new_tasks asks for record.kind", r#"fail /status STARTED, sent as "Running", is ignored"#]);
+    assert_eq!(ran.code, 1);
+}

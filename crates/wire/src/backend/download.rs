@@ -11,7 +11,7 @@ use super::{BackendClient, Payload};
 use crate::download::{Download, Downloaded};
 
 /// Such a file is in memory nearly four times over while it is decoded.
-const MAX_BASE64_FILE: u64 = 20_000_000;
+const MAX_BASE64_FILE: u64 = 10_000_000;
 /// For the line breaks in base64, and the JSON around it.
 const SLACK_BYTES: usize = 1024 * 1024;
 

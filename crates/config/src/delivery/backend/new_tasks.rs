@@ -35,7 +35,7 @@ impl NewTasks {
     }
 
     /// The members of a record that its expressions name.
-    pub(super) fn columns(&self) -> impl Iterator<Item = &str> {
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
         self.expressions().flat_map(|expression| expression.members_of("record"))
     }
 

@@ -76,7 +76,12 @@ impl Trial<'_> {
         let request = backend.create(self.task, &self.key, first, client.test_header.is_some());
         let request = self.passed("create", request)?;
         let created = client.create(&request, &self.key).await.unwrap_or_else(|unanswered| unanswered);
-        self.passed("create", created.cause().map_or(Ok(()), Err))?;
+        let suspects = match created.status {
+            Some(401 | 403) => ". Check `auth`, and what its user may do",
+            Some(400..500) => ". Check `url`, `variables` and `fixed`, or give real values with --task",
+            _ => "",
+        };
+        self.passed("create", created.cause().map_or(Ok(()), |cause| Err(cause + suspects)))?;
         let unnamed = format!(
             "its answer does not name the record with the key {}: check `id`, and the create's `record`",
             self.key
@@ -87,6 +92,7 @@ impl Trial<'_> {
         names["reference"] = reference.as_str().into();
         let mut reading = self.read(&names).await?;
         let not_taken = self.compare(first, &reading, |_| true, Grade::Warn);
+        self.conditions(&reading.record);
         self.find(Some(&reference)).await;
         let fields = Vec::from_iter(backend.fields(true).iter().filter(|field| {
             field.is_sent()
@@ -192,6 +198,15 @@ impl Trial<'_> {
             }
         }
         not_taken
+    }
+
+    /// A condition on a member that no record has would never hold, and nothing else would say so.
+    fn conditions(&mut self, record: &Value) {
+        let Some(new_tasks) = &self.client.backend.new_tasks else { return };
+        let members = Vec::from_iter(record.as_object().into_iter().flat_map(|it| it.keys().cloned())).join(", ");
+        for name in new_tasks.columns().filter(|name| record.get(name).is_none()) {
+            self.note("new_tasks", Grade::Warn, format!("asks for record.{name}, and this record has only: {members}"));
+        }
     }
 
     /// `made` is the record that it has to find.

@@ -49,13 +49,13 @@ impl<'a> Trial<'a> {
         Some(reading)
     }
 
-    /// A workflow may forbid a step that no real task would take, so a word that fails is only a warning.
+    /// A workflow may forbid a step that no real task would take, so a refusal, which has its reason, is only a warning.
     pub(super) async fn words(&mut self, names: &Value, mut reading: Reading) -> Option<()> {
         for field in self.updated_fields() {
             for (word, sent) in field.words.iter().flat_map(|map| &map.to_backend) {
                 let before = field.at.get(&reading.record).cloned().unwrap_or_default();
                 let (grade, result) = match self.set(field, sent, names, &reading).await {
-                    Err(cause) => (Grade::Warn, format!("is refused after {before}: {cause}")),
+                    Err(cause) => (Grade::Warn, format!("is refused while the record has {before}: {cause}")),
                     Ok(()) => {
                         reading = self.read_quietly(names).await?;
                         word_shown(field, sent, &before, field.at.get(&reading.record).unwrap_or(&Value::Null))
@@ -88,9 +88,10 @@ impl<'a> Trial<'a> {
 fn word_shown(field: &Field, sent: &Value, before: &Value, shown: &Value) -> (Grade, String) {
     match field.likeness(sent, shown) {
         Some(_) => (Grade::Ok, "is kept".to_owned()),
-        None if shown == before => {
-            (Grade::Warn, format!("is ignored after {before}: check the map, and what the workflow allows"))
-        }
+        None if shown == before => (
+            Grade::Fail,
+            format!("is ignored, and the record keeps {before}: check the map, and what the workflow allows"),
+        ),
         None => {
             let setting = format!("advances = {{ {:?} = [{shown}] }}", spelled(sent));
             (Grade::Warn, format!("becomes {shown}. If that is the backend's habit, add {setting}"))
@@ -105,6 +106,7 @@ pub(super) fn fitting_setting(field: &Field, sent: &Value, record: &Value) -> St
         (Some(place), _) if sent.is_string() => format!("The record has it at {place}: write at = \"{place}\""),
         (_, Some(object)) if field.write == field.at => format!("It may need write = \"{object}_id\""),
         _ if field.at.get(record).is_none() => "The record has no such place: check `at`".to_owned(),
+        _ if field.words.is_some() => "Check the map".to_owned(),
         _ => "If the backend takes it elsewhere, set `write`. If it never does, set only = \"to_peer\"".to_owned(),
     }
 }
