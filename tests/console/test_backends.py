@@ -1,4 +1,4 @@
-"""A task's record field by field, and settling differences, in the console."""
+"""A task's record field by field, settling differences, and taking a record, in the console."""
 
 import pytest
 from console import task_address
@@ -15,6 +15,23 @@ fields = { "/crew" = "/crew", "/remark" = "/text" }
 create = "POST /orders"
 read = "GET /orders/{reference}"
 update = "PUT /orders/{reference}"
+
+[api.keys]
+"""
+MORE = """key = "/key"
+updated = "/saved"
+created = "/saved"
+changed = "GET /changes/{since}"
+
+[backends.erp.comments]
+list = "/notes"
+add = "POST /notes/{reference}"
+public = "true"
+
+[backends.erp.new_tasks]
+link = "network"
+org_id = "FIBRECO"
+when = "true"
 
 [api.keys]
 """
@@ -79,3 +96,59 @@ def test_a_reader_sees_the_record_and_cannot_choose(console, orders):
     console.sign_in(task_address("T1"), key="reader")
     expect(console.panel("Records").get_by_role("row", name="/crew")).to_contain_text("south")
     expect(console.button("Keep the task's: /crew")).to_be_disabled()
+
+
+@pytest.fixture
+def order(dev, outside):
+    """The backend's one record is older than the connector. The backend refuses comments until `takes_notes` is set."""
+    order, usual = {"id": 7, "crew": "north", "saved": "2020-01-01T00:00:00Z", "notes": []}, outside.answer
+
+    def answer(method, path, body):
+        match method, path:
+            case "GET", ["erp", "orders", "7"]:
+                return 200, order
+            case "GET", ["erp", *_]:
+                return 200, []
+            case "PUT", ["erp", "orders", "7"]:
+                order.update(body)
+                return 204, None
+            case "POST", ["erp", "orders"]:
+                order.update(body)
+                return 201, order
+            case "POST", ["erp", "notes", "7"] if outside.takes_notes:
+                order["notes"].append(body | {"id": len(order["notes"])})
+                return 204, None
+            case "POST", ["erp", *_]:
+                return 422, {"error": "too rude"}
+        return usual(method, path, body)
+
+    outside.answer, outside.takes_notes = answer, False
+    dev.restart_with("[api.keys]\n", BACKEND.replace("OUTSIDE", outside.url).replace("\n[api.keys]\n", MORE))
+    return order
+
+
+def test_a_comment_that_only_one_side_has_is_sent_or_left(console, dev, outside, order, screenshots):
+    outside.announce("T1", comments=[{"id": "a", "text": "Mind the <dog>"}, {"id": "b", "text": "Ring twice"}])
+    until("both refusals", lambda: str(dev.get(f"{task_path('T1')}/records")).count("too rude") >= 4)
+    outside.takes_notes = True
+    console.sign_in(task_address("T1"))
+    expect(console.panel("Records").get_by_role("row", name="Mind the <dog>")).to_contain_text("too rude")
+    console.page.screenshot(path=screenshots / "members.png", full_page=True)
+
+    console.button("Leave it: Ring twice").click()
+    expect(console.button("Leave it: Ring twice")).to_have_count(0)
+    console.wait_until_loaded()
+    console.button("Send to the record: Mind the <dog>").click()
+    console.confirm("Send to the record")
+    dev.wait_for_attention("T1")
+    until("the comment", lambda: [note["text"] for note in order["notes"]] == ["Mind the <dog>"])
+
+
+def test_an_old_record_is_taken_as_a_task(console, dev, order):
+    until("the poll", lambda: dev.get("/v1/backends")["items"][0]["newTasksSince"])
+    console.sign_in()
+    console.button("Take a record: erp").click()
+    console.dialog.get_by_label("The record's id").fill("7")
+    console.confirm("Take a record")
+    expect(console.outcome).to_contain_text("It becomes the task erp-7.")
+    until("our key", lambda: order.get("key") == "FIBRECO-erp-7")

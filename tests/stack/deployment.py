@@ -38,7 +38,7 @@ class Answer:
 
 
 def erp_settings(erp_url):
-    """The maps, templates, targets and source of examples/erp, with their secrets in Secrets Manager."""
+    """The map, backend and source of examples/erp, with their secrets in Secrets Manager."""
     text = (ROOT / "examples/erp/equitri.toml").read_text().split("# All below")[0]
     text = text.replace("env:ERP_CLIENT_SECRET", "secretsmanager:equitri/erp-client-secret")
     text = text.replace("env:WEBHOOK_SECRET", "secretsmanager:equitri/erp-webhook")

@@ -1,5 +1,7 @@
 """A backend that the deployed stack keeps in step. The tests play the peer and the planner."""
 
+import base64
+
 from conversations import take
 from deployment import SECRETS
 from waiting import until
@@ -39,7 +41,7 @@ def test_a_task_becomes_one_ticket_and_status_and_date_flow_both_ways(stack, out
 
     announce(stack, outside, "flowing", status="PLANNED", planned="2031-03-09T09:00:00Z")
     until("the peer's edits", lambda: (ticket["state"], ticket["day"]) == ("PLANNED", "2031-03-09"))
-    assert stack.as_backend("GET", "/v1/backends").json["items"][0]["poll"] == "ok"
+    assert {backend["poll"] for backend in stack.as_backend("GET", "/v1/backends").json["items"]} == {"ok"}
 
 
 def test_a_refusal_is_put_right_and_a_cancellation_that_is_ignored_is_reported(stack, outside):
@@ -81,3 +83,33 @@ def test_an_outage_and_a_kill_lose_nothing(stack, outside):
     assert until("the kill", lambda: killed) != [0]
     wait_for_record(stack, "outage", "in_step")
     assert (ticket["day"], len(outside.received("PUT", f"/tickets/{ticket['id']}"))) == ("2031-03-04", 1)
+
+
+def test_a_photo_goes_each_way_once_through_the_bucket(stack, outside):
+    ours, theirs = (base64.b64encode(content).decode() for content in [b"a meter", b"a cable"])
+    ticket = joined(stack, outside, "photos", attachments=[{"id": "p1", "name": "meter.jpg", "content": ours}])
+    until("the peer's photo", lambda: ticket["files"])
+
+    outside.tickets.attach(ticket, "cable.jpg", theirs)
+    outside.wait_for("POST", "/peer/indication", taskId="photos", updateCount=2)
+    assert [file["content"] for file in take(stack, outside, "field", "photos")["attachments"]] == [ours, theirs]
+    assert wait_for_record(stack, "photos", "in_step")["files"] == 2
+    assert [file["content"] for file in ticket["files"]] == [ours, theirs]
+
+
+def test_a_planner_starts_a_task_and_a_person_asks_for_an_older_one(stack, outside):
+    def is_looking():
+        return any(backend["newTasksSince"] for backend in stack.as_backend("GET", "/v1/backends").json["items"])
+
+    until("the poll to look for new tasks", is_looking)
+    new, old = (outside.tickets.make(is_fault=fits, state="NEW") for fits in [True, False])
+    outside.tickets.save(old, is_fault=True, created="2020-01-01T00:00:00Z")
+    asked = stack.as_backend("POST", f"/v1/backends/tickets/records/{old['id']}/take")
+    assert asked.status == 202, asked.body
+
+    for ticket in [new, old]:
+        task_id = f"tickets-{ticket['id']}"
+        outside.wait_for("POST", "/peer/indication", taskId=task_id, updateCount=1)
+        assert take(stack, outside, "field", task_id)["status"] == "NEW"
+        wait_for_record(stack, task_id, "in_step")
+        assert outside.tickets.of(task_id) == [ticket]

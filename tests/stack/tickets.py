@@ -12,11 +12,19 @@ class Tickets:
         self.instead_of_answer = {}
 
     def of(self, task_id):
-        return [ticket for ticket in self.all if ticket["external"] == f"ORG-{task_id}"]
+        return [ticket for ticket in self.all if ticket.get("external") == f"ORG-{task_id}"]
 
     def save(self, ticket, **fields):
         ticket |= fields | {"updated": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
         return ticket
+
+    def make(self, **fields):
+        ticket = self.save({"id": len(self.all), "files": []}, **fields)
+        self.all.append(self.save(ticket, created=ticket["updated"]))
+        return ticket
+
+    def attach(self, ticket, name, content):
+        self.save(ticket, files=[*ticket["files"], {"id": len(ticket["files"]), "name": name, "content": content}])
 
     def answer(self, request, path):
         if self.is_down:
@@ -30,10 +38,14 @@ class Tickets:
     def act(self, request, path):
         match request.method, path:
             case "POST", ["new"]:
-                self.all.append(self.save({"id": len(self.all)}, **request.json))
-                return 201, self.all[-1]
+                return 201, self.make(**request.json)
+            case "POST", [number, "files"]:
+                self.attach(self.all[int(number)], **request.json)
+                return 204, None
+            case "GET", [number, "files", file]:
+                return 200, self.all[int(number)]["files"][int(file)]
             case "GET", ["with", key]:
-                return 200, [ticket for ticket in self.all if ticket["external"] == key]
+                return 200, [ticket for ticket in self.all if ticket.get("external") == key]
             case "GET", ["since", time]:
                 return 200, [ticket for ticket in self.all if ticket["updated"] >= time]
             case "GET", [number]:

@@ -5,7 +5,6 @@ Setting.notified_events = []
 Setting.gravatar_enabled = "0"
 Setting.default_issue_start_date_to_creation_date = "0"
 
-IssueCustomField.create!(name: "Task", field_format: "string", is_filter: true, is_for_all: true, trackers: Tracker.all)
 project = Project.create!(name: "Fibre", identifier: "fibre", is_public: false)
 
 %w[connector planner].each do |login|

@@ -24,37 +24,48 @@ def announce(stack, outside, task):
     assert stack.as_peer("POST", "/equitri/contractor/indication", body).status == 202
 
 
-def hand_over(stack, outside, nth):
-    """Passes the ERP's nth webhook on, and returns the state in which the message ends."""
-    hook = outside.wait_for("POST", "/webhook", nth)
+def hand_over(stack, outside):
+    """Passes the ERP's latest webhook on."""
+    hook = outside.wait_for("POST", "/webhook")
     answer = stack.call("", "POST", "/v1/sources/erp", hook.json, {"X-Erp-Signature": hook.headers["x-erp-signature"]})
-    assert answer.status == 202, answer.body
-    path = f"/v1/sources/erp/messages/{answer.json['id']}"
-    return until(path, lambda: (state := stack.as_backend("GET", path).json["state"]) != "pending" and state)
+    assert (answer.status, answer.json["due"]) == (202, 1), answer.body
+
+
+def remarks(erp):
+    return [note["remark"] for note in planner(erp).get("notes", [])]
+
+
+def wait_until_settled(stack):
+    def state(part):
+        return stack.as_backend("GET", f"/v1/tasks/contractor/ORG/erp/{part}").json
+
+    until("the record", lambda: state("records")["items"][0]["state"] == "in_step")
+    until("the read-back", lambda: state("status")["state"] == "in_sync")
 
 
 def test_an_erp_is_joined_in_both_directions(stack, outside, erp):
     announce(stack, outside, {"status": "NEW", "comments": [{"id": "c1", "text": "Mind the dog"}], "updateCount": 1})
-    assert hand_over(stack, outside, 1) == "ignored"
+    until("the peer's comment", lambda: remarks(erp))
+    wait_until_settled(stack)
 
-    planner(erp, {"state": "Scheduled", "start": "04-03-2026 09:00", "notes": [{"remark": "Called ahead"}]})
-    assert hand_over(stack, outside, 2) == "applied"
+    notes = [{"remark": "Called ahead"}, {"remark": "A slow payer", "internal": True}]
+    planner(erp, {"state": "Scheduled", "start": "04-03-2026 09:00", "notes": notes})
+    hand_over(stack, outside)
     outside.wait_for("POST", "/peer/indication", taskId="erp", updateCount=2)
     task = take(stack, outside, "contractor", "erp")
     assert (task["status"], task["planned"]) == ("PLANNED", "2026-03-04T09:00:00+01:00")
     assert [comment["text"] for comment in task["comments"]] == ["Mind the dog", "Called ahead"]
-    status = "/v1/tasks/contractor/ORG/erp/status"
-    until("the read-back", lambda: stack.as_backend("GET", status).json["state"] == "in_sync")
+    wait_until_settled(stack)
 
     announce(stack, outside, task | {"planned": "2026-03-05T12:00:00Z", "updateCount": 3})
-    assert hand_over(stack, outside, 3) == "ignored"
-    assert planner(erp)["start"] == "05-03-2026 13:00"
+    until("the peer's time", lambda: planner(erp)["start"] == "05-03-2026 13:00")
+    wait_until_settled(stack)
 
     planner(erp, {"state": "Waiting"})
-    assert hand_over(stack, outside, 4) == "applied"
+    hand_over(stack, outside)
     outside.wait_for("POST", "/peer/indication", taskId="erp", updateCount=4)
     assert stack.as_peer("GET", PATH).json["status"] == "ON_HOLD"
     assert stack.as_peer("PUT", PATH, {"updateCount": 4, "reason": "a hold needs a reason"}).status == 204
-    assert hand_over(stack, outside, 5) == "ignored"
-    assert (planner(erp)["state"], planner(erp)["revision"]) == ("Scheduled", 5)
+    until("the note", lambda: "a hold needs a reason" in remarks(erp)[-1])
+    assert (planner(erp)["state"], len(remarks(erp))) == ("Scheduled", 4)
     assert [task["taskId"] for task in stack.as_backend("GET", "/v1/tasks?reference=WO-1").json["items"]] == ["erp"]
