@@ -17,6 +17,8 @@
 //! Every change goes through `transact`, and every call to a peer or a target through a `Gate`.
 
 pub mod backend;
+mod backend_client;
+mod binding;
 mod connector;
 pub mod deliver;
 pub mod erase;

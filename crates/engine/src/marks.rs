@@ -3,13 +3,10 @@
 use equitri_config::delivery::Target;
 use equitri_protocol::job::RowOutcome;
 use equitri_protocol::{Effects, Event, Id, OperationState, TaskKey, TaskRecord};
-use equitri_store::backends::{DueMark, PairRecord};
+use equitri_store::backends::DueMark;
 use equitri_store::{Commit, StoreError};
-use futures::FutureExt;
 
 use crate::connector::Connector;
-use crate::metrics::Metric;
-use crate::task::OpenTask;
 
 pub(crate) async fn mark(connector: &Connector, task: &TaskKey, backend: &Target) -> Result<(), StoreError> {
     let marking = connector.transact(async |commit| add_mark(connector, task, backend, commit));
@@ -41,39 +38,6 @@ pub(crate) fn mark_for_file(connector: &Connector, task: &TaskKey, commit: &mut 
     live_backends(connector, task)
         .filter(takes_files)
         .try_for_each(|backend| add_mark(connector, task, backend, commit))
-}
-
-/// Has a record that no task holds looked at, in case it is to become one. Gives that task, if it could.
-pub(crate) async fn propose(
-    connector: &Connector,
-    backend: &Target,
-    reference: &str,
-    asked_by: Option<&str>,
-) -> Result<Option<TaskKey>, StoreError> {
-    let new_tasks = backend.backend.as_ref().and_then(|backend| backend.new_tasks.as_ref());
-    let Some((task, link)) = new_tasks.and_then(|it| it.task_of(reference).ok().zip(connector.link(it.link.as_str())))
-    else {
-        return Ok(None);
-    };
-    let proposing = connector.transact(async |commit| {
-        let task = OpenTask::load(connector, link, &task).await?.record;
-        let stored = connector.store.pairs_of(&task.key, backend.name.as_str()).await?.into_iter().next();
-        let mut record = stored.unwrap_or_else(|| PairRecord::blank(&task.key, backend.name.as_str()));
-        let is_free = if record.exists() { record.pair.starts_task() } else { !task.exists() };
-        if !is_free && task.task.erased_at().is_none() {
-            tracing::warn!(target = %backend.name, task = %task.key, "a record cannot become a task whose id is taken");
-            connector.metrics.count(Metric::TargetFailures, backend.name.as_str());
-        }
-        if !is_free || task.view.is_some() || task.task.erased_at().is_some() {
-            return Ok(None);
-        }
-        if !record.exists() || asked_by.is_some() {
-            record.pair.propose(reference, asked_by, connector.clock.now());
-            commit.put(&mut record)?;
-        }
-        add_mark(connector, &task.key, backend, commit).map(|()| Some(task.key.clone()))
-    });
-    proposing.boxed().await
 }
 
 /// A step of the job that has all records read. It passes over the tasks that are done with.

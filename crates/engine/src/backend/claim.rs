@@ -10,7 +10,6 @@ use equitri_store::backends::DueMark;
 use equitri_store::{Commit, Record, StoreError, Stored};
 use futures::FutureExt;
 
-use super::binding;
 use super::open::{OpenPair, has_task_or_starts_it};
 use super::run::{Plan, Run};
 use crate::connector::Connector;
@@ -18,7 +17,7 @@ use crate::gate::Gate;
 use crate::marks::add_mark;
 use crate::task::OpenTask;
 use crate::wake::Outcome;
-use crate::{names, restore};
+use crate::{binding, names, restore};
 
 /// Why a worker makes no call.
 enum Halt {

@@ -3,7 +3,6 @@
 //! A change of the task, a webhook, a poll and a reread all do one thing: they make the pair due. One worker then
 //! reads the record, and lets the protocol decide. The create is an action, and so is in [`deliver`](crate::deliver).
 
-mod binding;
 mod claim;
 mod editor;
 mod members;
@@ -16,39 +15,18 @@ mod standing;
 
 use equitri_config::backend::Backend;
 use equitri_config::delivery::Target;
-use equitri_protocol::TaskKey;
-use equitri_wire::backend::{BackendClient, trial};
+use equitri_wire::backend::trial;
 use serde_json::Value;
 
-pub(crate) use binding::{Acquired, bind};
 pub(crate) use claim::reconcile;
 pub(crate) use poll::{poll, survey};
 pub use standing::{BackendStanding, standing};
 
+use crate::backend_client::client;
 use crate::connector::Connector;
 
 /// See [`trial::round_trip`].
 pub async fn round_trip(connector: &Connector, declared: (&Target, &Backend), given: &Value) -> Vec<trial::Finding> {
     let task = trial::made_up_task(&connector.config, declared.0, connector.new_id());
     trial::round_trip(client(connector, declared, declared.1.test_url.as_ref().map(|_| &task)), &task, given).await
-}
-
-/// `test` is the task, if that is a test.
-pub(crate) fn client<'a>(
-    connector: &'a Connector,
-    (target, backend): (&'a Target, &'a Backend),
-    test: Option<&TaskKey>,
-) -> BackendClient<'a> {
-    let header =
-        |task: &TaskKey| connector.link(task.link.as_str()).map_or("x-test", |link| link.wire.headers.test.as_str());
-    BackendClient {
-        target,
-        backend,
-        test_header: test.map(header),
-        timeout: target.rules.timeout,
-        network: &*connector.network,
-        secrets: &connector.secrets,
-        credentials: &connector.target_credentials,
-        clock: &connector.clock,
-    }
 }

@@ -5,6 +5,7 @@ use equitri_config::delivery::Target;
 use equitri_protocol::TaskKey;
 use equitri_protocol::backend::{PassedOver, ReadFailure, Reading};
 use equitri_store::StoreError;
+use equitri_store::backends::PairRecord;
 use futures::FutureExt;
 
 use super::run::Run;
@@ -12,6 +13,8 @@ use crate::connector::Connector;
 use crate::deliver::{ExistingOrder, adopt_for_new_task};
 use crate::gate::Gate;
 use crate::marks;
+use crate::metrics::Metric;
+use crate::task::OpenTask;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NewTaskRefusal {
@@ -59,7 +62,40 @@ pub async fn ask(
         Some(_) => {}
         None => backend.candidate(target, &reading.record).judge(None)?,
     }
-    marks::propose(connector, target, &reference, Some(actor)).await?.map(|_| task).ok_or(NewTaskRefusal::Taken)
+    propose(connector, target, &reference, Some(actor)).await?.map(|_| task).ok_or(NewTaskRefusal::Taken)
+}
+
+/// Has a record that no task holds looked at, in case it is to become one. Gives that task, if it could.
+pub(crate) async fn propose(
+    connector: &Connector,
+    backend: &Target,
+    reference: &str,
+    asked_by: Option<&str>,
+) -> Result<Option<TaskKey>, StoreError> {
+    let new_tasks = backend.backend.as_ref().and_then(|backend| backend.new_tasks.as_ref());
+    let Some((task, link)) = new_tasks.and_then(|it| it.task_of(reference).ok().zip(connector.link(it.link.as_str())))
+    else {
+        return Ok(None);
+    };
+    let proposing = connector.transact(async |commit| {
+        let task = OpenTask::load(connector, link, &task).await?.record;
+        let stored = connector.store.pairs_of(&task.key, backend.name.as_str()).await?.into_iter().next();
+        let mut record = stored.unwrap_or_else(|| PairRecord::blank(&task.key, backend.name.as_str()));
+        let is_free = if record.exists() { record.pair.starts_task() } else { !task.exists() };
+        if !is_free && task.task.erased_at().is_none() {
+            tracing::warn!(target = %backend.name, task = %task.key, "a record cannot become a task whose id is taken");
+            connector.metrics.count(Metric::TargetFailures, backend.name.as_str());
+        }
+        if !is_free || task.view.is_some() || task.task.erased_at().is_some() {
+            return Ok(None);
+        }
+        if !record.exists() || asked_by.is_some() {
+            record.pair.propose(reference, asked_by, connector.clock.now());
+            commit.put(&mut record)?;
+        }
+        marks::add_mark(connector, &task.key, backend, commit).map(|()| Some(task.key.clone()))
+    });
+    proposing.boxed().await
 }
 
 impl Run<'_> {

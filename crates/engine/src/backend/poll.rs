@@ -18,9 +18,10 @@ use equitri_wire::backend::Page;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
+use super::new_task::propose;
 use crate::connector::Connector;
 use crate::gate::Gate;
-use crate::marks::{holder, mark, propose};
+use crate::marks::{holder, mark};
 use crate::metrics::Metric;
 use crate::restore;
 use crate::wake::Outcome;
@@ -29,6 +30,9 @@ const ROWS_AT_ONCE: usize = 8;
 /// What a page's lease leaves for making its pairs due.
 const MARKING_TIME: Duration = Duration::from_secs(20);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// With what its record would make as a new task, if the backend takes those.
+type PolledRow = (Row, Option<Candidate>);
 
 /// A page that this worker may ask for.
 struct Claimed<'a> {
@@ -148,7 +152,7 @@ fn rows_of(
     (target, backend): (&Target, &Backend),
     list: usize,
     mut page: Page,
-) -> Result<(Vec<(Row, Option<Candidate>)>, Page), CallResult> {
+) -> Result<(Vec<PolledRow>, Page), CallResult> {
     let read = |record: Value| {
         let may_start_task = list == 0 && backend.new_tasks.is_some();
         let candidate = may_start_task.then(|| backend.candidate(target, &backend.reading(record.clone()).record));
@@ -163,7 +167,7 @@ async fn look_at(
     connector: &Connector,
     backend: &Target,
     polled: &PollRecord,
-    (row, candidate): (Row, Option<Candidate>),
+    (row, candidate): PolledRow,
 ) -> Result<(Row, bool), StoreError> {
     if !polled.poll.is_news(&row, connector.clock.now()) {
         return Ok((row, false));

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::create::{WantedKey, give_key, put};
 use super::recipient::{read_task, recipient, wanted_key};
 use super::reference::claim_reference;
-use crate::backend::{self, Acquired};
+use crate::binding::{self, Acquired};
 use crate::connector::Connector;
 
 /// An order that a row of an adoption names.
@@ -46,7 +46,7 @@ pub(crate) async fn adopt(
                 return taken;
             }
             give_key_if_spelled(connector, order.action, &mut adopted, None, commit).await?;
-            backend::bind(connector, &adopted, Acquired::Adopted, commit).await?;
+            binding::bind(connector, &adopted, Acquired::Adopted, commit).await?;
             return put(connector, &mut adopted, commit).map(|()| RowOutcome::Changed);
         };
 
@@ -60,7 +60,7 @@ pub(crate) async fn adopt(
             if result.is_ok() && is_taken(connector, order, &holder, commit).await? {
                 return taken;
             }
-            backend::bind(connector, &holder, Acquired::Adopted, commit).await?;
+            binding::bind(connector, &holder, Acquired::Adopted, commit).await?;
             put(connector, &mut holder, commit)?;
             commit.wake(&holder.value);
         }
@@ -98,7 +98,7 @@ pub(crate) async fn give_keys(connector: &Connector, target: &Target, task: &Tas
                 && record.key.as_deref() == Some("")
                 && give_key_if_spelled(connector, action, &mut record, document.as_ref(), commit).await?
             {
-                backend::bind(connector, &record, Acquired::Adopted, commit).await?;
+                binding::bind(connector, &record, Acquired::Adopted, commit).await?;
                 put(connector, &mut record, commit)?;
             }
             Ok::<_, StoreError>(())

@@ -17,7 +17,7 @@ use super::recipient::{recipient, was_meant};
 use super::reference::claim_reference;
 use super::report::report;
 use super::request::Materials;
-use crate::backend::{self, Acquired};
+use crate::binding::{self, Acquired};
 use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::marks;
@@ -277,7 +277,7 @@ async fn finish(
         if has_completed(record) {
             let is_ours = record.delivery.count(Call::Send) > 0 && record.defect.is_none();
             let created = |task| Acquired::Created { task, answer: outcome.record.as_deref(), ended };
-            backend::bind(connector, record, sent_task.filter(|_| is_ours).map_or(Acquired::Found, created), commit)
+            binding::bind(connector, record, sent_task.filter(|_| is_ours).map_or(Acquired::Found, created), commit)
                 .await?;
         }
         if record.delivery != before {

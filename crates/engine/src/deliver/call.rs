@@ -18,7 +18,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::Instant;
 
 use super::request::{Materials, Request};
-use crate::backend;
+use crate::backend_client;
 use crate::gate::Gate;
 
 /// The time that a permit leaves for its call.
@@ -110,7 +110,7 @@ impl Materials<'_> {
         let (connector, record) = (self.connector, &self.record);
         record.defect.as_ref().map_or(Ok(()), |defect| Err(not_sent(defect)))?;
         let key = record.key.as_deref().unwrap_or_default();
-        let client = backend::client(connector, declared, record.event.is_test().then_some(&record.task));
+        let client = backend_client::client(connector, declared, record.event.is_test().then_some(&record.task));
         let in_time = || allowance.time_left(connector.clock.now()).map(|timeout| BackendClient { timeout, ..client });
         if allowance.permit.call == Call::Send {
             return in_time()?.create(&self.create(declared.1).map_err(not_sent)?, key).await;

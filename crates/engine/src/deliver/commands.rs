@@ -12,7 +12,7 @@ use super::effects::Surroundings;
 use super::recipient::{read_task, wanted_key};
 use super::reference::claim_reference;
 use crate::connector::Connector;
-use crate::{backend, restore};
+use crate::{binding, restore};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum DeliveryCommand {
@@ -59,7 +59,7 @@ pub async fn command(
         {
             return Err(DeliveryRefusal::ReferenceTaken(holder));
         }
-        backend::bind(connector, &record, backend::Acquired::Found, commit).await?;
+        binding::bind(connector, &record, binding::Acquired::Found, commit).await?;
         let effect = Surroundings::of(connector, &before).await?.effect(&before, &record, command).await?;
         put(connector, &mut record, commit)?;
         commit.wake(&record.value);

@@ -10,6 +10,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use super::finding::{Subject, text};
+use crate::backend::new_task::propose;
 use crate::connector::Connector;
 use crate::marks;
 
@@ -59,7 +60,7 @@ async fn by_references(
     let marking = Vec::from_iter(references.iter().map(|reference| async move {
         match marks::holder(connector, target, reference).await? {
             Some(task) => marks::mark(connector, &task, target).await.map(|()| 1),
-            None => Ok(marks::propose(connector, target, reference, None).await?.map_or(0, |_| 1)),
+            None => Ok(propose(connector, target, reference, None).await?.map_or(0, |_| 1)),
         }
     }));
     let marked: Vec<usize> = stream::iter(marking).buffered(RECORDS_AT_ONCE).try_collect().await?;

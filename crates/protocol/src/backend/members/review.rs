@@ -49,8 +49,9 @@ impl Sight<'_> {
         let (held, listed) = self.held(in_task).zip(self.listed(in_record))?;
         let (held, listed) = ((held.text.as_str(), held.size), (listed.text.as_str(), listed.size));
         let either_way = [(held, listed), (listed, held)].map(|(sent, shown)| resemblance(self.kind, sent, shown));
-        // Many photos have one name, so without both sizes that says little.
-        let is_telling = self.kind == MemberKind::Comment || held.1.and(listed.1).is_some();
+        // Many photos have one name, so that says little without both sizes, or of a file that has been replaced.
+        let is_telling =
+            self.kind == MemberKind::Comment || (held.1.and(listed.1).is_some() && in_record.earlier.is_none());
         either_way.into_iter().flatten().min().map(|closest| if is_telling { closest } else { Resemblance::Possible })
     }
 }
@@ -138,8 +139,7 @@ impl Ledger {
             let written = sight.listed.iter().find(|listed| Some(&listed.id) == entry.from.as_ref());
             written.is_some_and(|it| resemblance(kind, (&it.text, it.size), (&member.text, member.size)).is_some())
         };
-        let tests: [&dyn Fn(&Entry, &TaskMember, u64) -> bool; 3] = [&has_its_content, &has_its_id, &is_masters_form];
-        for is_it in tests {
+        for is_it in [&has_its_content as &dyn Fn(&Entry, &TaskMember, u64) -> bool, &has_its_id, &is_masters_form] {
             unknown.retain(|&(member, digest)| {
                 let mut entries = self.in_task.iter_mut().zip(&mut vanished);
                 let found = entries.find(|(entry, has_vanished)| **has_vanished && is_it(entry, member, digest));

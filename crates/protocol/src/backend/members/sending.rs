@@ -185,12 +185,13 @@ impl Ledger {
 
         self.strays.retain(|stray| now < stray.until);
         for stray in std::mem::take(&mut self.strays) {
-            let Some((_, index)) = stray.closest(kind, &new).filter(|(it, _)| *it != Resemblance::Possible) else {
+            let Some((resemblance, index)) = stray.closest(kind, &new) else {
                 self.strays.push(stray);
                 continue;
             };
             let (entry, member) = new.remove(index);
             let state = match stray.digest {
+                _ if resemblance == Resemblance::Possible && !stray.is_answered => doubtful(member, now),
                 None => State::Note,
                 Some(digest) if self.has_arrived(digest) => State::Paired,
                 Some(_) => doubtful(member, now),

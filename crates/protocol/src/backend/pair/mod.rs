@@ -159,7 +159,8 @@ impl Pair {
     /// For a record that a person or a lookup has named. Another than before begins without agreements, and whoever
     /// is working on the old one loses the lease.
     pub fn bind(&mut self, reference: Option<&str>, beginning: Beginning, restore: Option<Timestamp>, now: Timestamp) {
-        if self.reference.as_deref() != reference {
+        // After a restore, a record can be a candidate for the very task that it now gets.
+        if self.reference.as_deref() != reference || self.is_candidate() {
             let (reference, beginning) = (reference.map(str::to_owned), Some(beginning));
             *self = Self { reference, beginning, restore, run: self.run, ..Self::default() };
         }

@@ -56,7 +56,7 @@ pub(crate) async fn bind(
 }
 
 /// For a task that has a record and no pair: it has been erased, or the backend was a target before.
-pub(super) async fn from_actions(
+pub(crate) async fn from_actions(
     connector: &Connector,
     task: &TaskRecord,
     backend: &str,
@@ -67,9 +67,10 @@ pub(super) async fn from_actions(
         return Ok(None);
     };
     let (mut record, now) = (PairRecord::blank(&task.key, backend), connector.clock.now());
-    let beginning = if task.was_erased { Beginning::Doubt } else { Beginning::Adopted(now) };
+    let restore = restore::latest(connector).await?;
+    let beginning = if task.was_erased || restore.is_some() { Beginning::Doubt } else { Beginning::Adopted(now) };
     record.key = action.key.clone().unwrap_or_default();
-    record.pair.bind(action.delivery.reference(), beginning, restore::latest(connector).await?, now);
+    record.pair.bind(action.delivery.reference(), beginning, restore, now);
     Ok(Some(record))
 }
 
