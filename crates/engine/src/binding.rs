@@ -55,7 +55,8 @@ pub(crate) async fn bind(
     commit.put(&mut record)
 }
 
-/// For a task that has a record and no pair: it has been erased, or the backend was a target before.
+/// For a task that has a record and no pair: it has been erased, its action has ended while a rename was unexplained, or
+/// the backend was a target before.
 pub(crate) async fn from_actions(
     connector: &Connector,
     task: &TaskRecord,
@@ -67,10 +68,10 @@ pub(crate) async fn from_actions(
         return Ok(None);
     };
     let (mut record, now) = (PairRecord::blank(&task.key, backend), connector.clock.now());
-    let restore = restore::latest(connector).await?;
-    let beginning = if task.was_erased || restore.is_some() { Beginning::Doubt } else { Beginning::Adopted(now) };
+    let is_ours = connector.store.poll_of(backend).await?.first_run.is_some_and(|it| it <= action.delivery.changed());
+    let beginning = if task.was_erased || is_ours { Beginning::Doubt } else { Beginning::Adopted(now) };
     record.key = action.key.clone().unwrap_or_default();
-    record.pair.bind(action.delivery.reference(), beginning, restore, now);
+    record.pair.bind(action.delivery.reference(), beginning, restore::latest(connector).await?, now);
     Ok(Some(record))
 }
 

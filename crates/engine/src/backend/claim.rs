@@ -119,11 +119,14 @@ async fn take<'a>(mut open: OpenPair<'a>, commit: &mut Commit) -> Result<Control
     if !gate.change(|health, now| health.admit_pair(now)).await? {
         return Ok(Break(Halt::Later(Outcome::Done)));
     }
-    let expects_update = (target.rate_limit.is_some() || open.has_lists_apart()) && open.expects_update().await?;
+    let is_urgent = open.record.pair.is_urgent(connector.clock.now());
+    // An urgent reading cannot wait for the lists either.
+    let expects_update = (is_urgent && open.has_lists_apart())
+        || ((target.rate_limit.is_some() || open.has_lists_apart()) && open.expects_update().await?);
     let may_send = target.rate_limit.is_none() || expects_update;
     gate.take_two_turns(may_send);
     let call = format!("{} {}", open.record.task, open.record.pair.run());
-    let denial = match open.record.pair.is_urgent(connector.clock.now()) {
+    let denial = match is_urgent {
         true => gate.admit_reply().await.map(|()| None)?,
         false => gate.admit_or_queue(&call).await?,
     };

@@ -81,7 +81,7 @@ pub(crate) async fn propose(
         let task = OpenTask::load(connector, link, &task).await?.record;
         let stored = connector.store.pairs_of(&task.key, backend.name.as_str()).await?.into_iter().next();
         let mut record = stored.unwrap_or_else(|| PairRecord::blank(&task.key, backend.name.as_str()));
-        let is_free = if record.exists() { record.pair.starts_task() } else { !task.exists() };
+        let is_free = if record.exists() { record.pair.starts_task() } else { task.view.is_none() };
         if !is_free && task.task.erased_at().is_none() {
             tracing::warn!(target = %backend.name, task = %task.key, "a record cannot become a task whose id is taken");
             connector.metrics.count(Metric::TargetFailures, backend.name.as_str());

@@ -122,6 +122,7 @@ async fn claim<'a>(
             ))?;
         }
         record.declaration = wanted;
+        record.first_run.get_or_insert(now);
         let starts_tasks = backend.new_tasks.is_some() && !target.shadow;
         record.new_tasks_since = starts_tasks.then(|| record.new_tasks_since.unwrap_or(now));
         record.poll.restart(changed.is_some(), now);

@@ -18,6 +18,9 @@ pub struct PollRecord {
     /// A digest of the settings under which all its records were last made due.
     pub declaration: String,
     pub poll: Poll,
+    /// When the connector first ran with this backend.
+    #[serde(default)]
+    pub first_run: Option<Timestamp>,
     /// A record that is older than this starts no task by itself.
     #[serde(default)]
     pub new_tasks_since: Option<Timestamp>,
@@ -31,6 +34,7 @@ impl Store {
             backend: backend.to_owned(),
             declaration: String::new(),
             poll: Poll::default(),
+            first_run: None,
             new_tasks_since: None,
         };
         Ok(stored.into_iter().next().unwrap_or_else(|| Stored::new(blank())))

@@ -13,8 +13,8 @@ use crate::sync::party::{HOUR, MINUTE};
 /// schedule may wake each of those up to three times.
 const QUIET_CALLS_PER_TASK: u32 = 1;
 const QUIET_WAKE_UPS_PER_TASK: u32 = 12;
-/// In that time a record is read again twice, and the backend is polled four times, with a page for each record at most.
-const QUIET_READS_PER_RECORD: u32 = 2;
+/// In that time a record is reread twice and has one second look, and the backend is polled four times, with a page for each record at most.
+const QUIET_READS_PER_RECORD: u32 = 3;
 /// The record, its comments and its files.
 const CALLS_PER_READ: u32 = 3;
 const QUIET_POLLS: u32 = 4;

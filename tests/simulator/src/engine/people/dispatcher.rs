@@ -74,7 +74,13 @@ fn add_member(world: &Rc<World>, task: &Task, place: usize) {
     let long = format!("#{serial}#{mark} {} & co have called, and will come by again", task.secret());
     let content = if world.happens(50) { long } else { format!("#{serial}#{mark}") };
     match earlier {
-        Some(id) if !is_private && world.happens(20) => members::replace(world, id, content),
+        Some(id) if !is_private && world.happens(20) => {
+            // After a restore, only its size can tell a file from the one that it has replaced.
+            let member = world.erp.book.members.borrow()[id].clone();
+            let has_had_size = |size| member.name.is_some() && member.contents.iter().any(|(_, it)| it.len() == size);
+            let size = (content.len()..).find(|size| !has_had_size(*size)).unwrap_or_default();
+            members::replace(world, id, format!("{content:.<size$}"));
+        }
         _ => {
             let name = world.setup.files.filter(|_| world.happens(40)).map(|_| format!("photo{serial}{mark}.txt"));
             members::add(world, place, name, content, is_private, Author::Person);
