@@ -116,7 +116,12 @@ async fn step<'a>(
         (Step::Rest, _) => return Ok(Next::End(Advanced::Stopped(Outcome::not_yet(record.due(), now)))),
         (Step::Release(id), _) => {
             if let Some(mut waiter) = connector.store.delivery(&id).await? {
+                let before = waiter.delivery.clone();
                 change(connector, &mut waiter, |waiter, now| waiter.delivery.resume(now)).await?;
+                // The transaction that made it wait may show in this delivery before it does in the waiter.
+                if waiter.delivery == before {
+                    commit.depend_on(&waiter);
+                }
             }
             record.delivery.released(&id);
         }
