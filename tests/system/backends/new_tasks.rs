@@ -114,6 +114,17 @@ async fn a_refused_creation_is_told_once_and_is_tried_again_when_the_planner_has
 }
 
 #[tokio::test]
+async fn our_note_about_a_refused_creation_does_not_bring_one_refusal_after_another() {
+    let config =
+        config("[links.hub.required]\nNEW = ['/crew']").replace("\"/depth\" = \"/depth\"", "'/saves' = '/saves'");
+    let site = Site::start(&config).await;
+    site.erp.at_each_save(|record| record["saves"] = (record["saves"].as_u64().unwrap_or(0) + 1).into());
+    site.erp.save(1, &fault());
+    site.advance(900).await;
+    assert_eq!((site.erp.notes().len(), site.attention(OURS).await), (1, vec!["refused".to_owned()]));
+}
+
+#[tokio::test]
 async fn a_record_that_was_there_before_is_taken_only_when_a_person_asks() {
     let site = Site::start(BACKEND).await;
     site.erp.save(1, &fault());

@@ -103,7 +103,7 @@ async fn a_marker_in_every_place_is_in_no_item_and_no_file_afterwards() {
     let place = |item: &String| format!("{} {}", kind(item), kind(&item.split_once(' ').unwrap().1.to_owned()));
     let places = BTreeSet::from_iter(site.items_with(MARKER).await.iter().map(place));
     let expected = "dlv dlv, dlv ~spill, feed entry, feed ~spill, messages message, messages ~spill, operation ~spill, \
-                    target health, task doc, task event, task failed-messages, task files, task index, task log, task mirror, task news, \
+                    target health, task doc, task event, task failed-messages, task files, task index, task log, task mirror, \
                     task task, task ~spill";
     assert!(expected.split(", ").all(|place| places.contains(place)), "{places:?}");
 

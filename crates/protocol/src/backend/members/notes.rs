@@ -8,6 +8,7 @@ use crate::backend::field::quoted;
 use crate::backend::text::gist;
 use crate::backend::{TaskSide, TaskStage};
 use crate::history::clip;
+use crate::ids::fingerprint;
 use crate::{OperationId, OperationState, Outcome, Timestamp};
 
 /// A comment that begins so never goes to the peer, also when we have lost track of having written it.
@@ -22,6 +23,8 @@ pub struct Notes {
     /// The planner's writes that have not ended.
     watched: Vec<Watched>,
     unsent: Vec<(String, Tries)>,
+    /// Of the last reason for which the master has refused the task itself.
+    refused_task: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,7 +69,8 @@ impl Notes {
                 },
                 OperationState::Rejected | OperationState::Cancelled => {
                     // Once the task itself is refused, all that came with it goes without saying.
-                    if outcome.state == OperationState::Rejected || task.stage() != TaskStage::Unborn {
+                    let is_unborn = task.stage() == TaskStage::Unborn;
+                    if !is_unborn || (outcome.state == OperationState::Rejected && self.is_new_reason(&outcome)) {
                         self.refusal(&watched.subject, &reason(&outcome));
                     }
                     unwritten.extend(watched.member);
@@ -106,6 +110,12 @@ impl Notes {
         if !tries.needs_person() {
             self.unsent.insert(0, (text, tries));
         }
+    }
+
+    /// Our note saves the record, which can change a field and so have the task offered again, and refused again.
+    fn is_new_reason(&mut self, outcome: &Outcome) -> bool {
+        let reason = fingerprint(&reason(outcome));
+        self.refused_task.replace(reason) != Some(reason)
     }
 
     fn add(&mut self, text: String) {
