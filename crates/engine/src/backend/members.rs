@@ -1,5 +1,6 @@
 //! A run's calls about comments and files.
 
+use equitri_config::backend::Members;
 use equitri_protocol::backend::{AddOutcome, Addition, Lists, MemberKind, Reading, RecordMember};
 use equitri_protocol::files::FileFailure;
 use equitri_store::StoreError;
@@ -48,7 +49,7 @@ impl<'a> Run<'a> {
             self.take_turn().await?;
         }
         let Some(file) = &addition.member.file else {
-            return Ok(self.client.add(members, addition, (&self.names, reading), None).await);
+            return Ok(self.add_in_time(self.client, members, addition, reading, None).await);
         };
         let (client, task) = (self.client_for_files(), &self.open.task);
         let Some(_room) = self.room_for(file.size()).await else { return Ok(AddOutcome::NotSent(not_yet(NO_ROOM))) };
@@ -56,7 +57,22 @@ impl<'a> Run<'a> {
             return Ok(AddOutcome::Refused(not_sent("its bytes are not in our store")));
         };
         let content: Content = chunks.map_err(|_| "our store could not give its bytes".to_owned()).boxed();
-        Ok(client.add(members, addition, (&self.names, reading), Some(content)).await)
+        Ok(self.add_in_time(client, members, addition, reading, Some(content)).await)
+    }
+
+    /// After a long stall, another worker may have found this call missing, and have made it itself.
+    async fn add_in_time(
+        &self,
+        client: BackendClient<'_>,
+        members: &Members,
+        addition: &Addition,
+        reading: &Reading,
+        content: Option<Content>,
+    ) -> AddOutcome {
+        if self.decided.elapsed() > self.open.target.rules.lease() {
+            return AddOutcome::NotSent(not_yet("the worker was held up for too long"));
+        }
+        client.add(members, addition, (&self.names, reading), content).await
     }
 
     /// Downloads a file, and stores what comes of that. `false` if the pair is no longer this worker's.

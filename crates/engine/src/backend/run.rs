@@ -32,6 +32,8 @@ pub(super) struct Run<'a> {
     pub names: Value,
     /// See [`Pair::run`].
     pub number: u64,
+    /// When it began to store its latest decision.
+    pub decided: Instant,
     plan: Plan,
     /// The latest call that saves the record, until the commit that follows it.
     sent: Option<SentCall>,
@@ -68,7 +70,8 @@ impl<'a> Run<'a> {
             super::client(task.connector, (target, backend), task.record.task.is_test().then_some(&record.task));
         let mut names = Backend::names(&task.connector.config.shown(&record.task), &record.key);
         names["reference"] = record.pair.reference().into();
-        Self { open, gate, client, names, number, plan, sent: None, failure: None, conflicts: (0, None) }
+        let decided = Instant::now();
+        Self { open, gate, client, names, number, decided, plan, sent: None, failure: None, conflicts: (0, None) }
     }
 
     pub async fn finish(mut self: Box<Self>) -> Result<(), StoreError> {
@@ -148,7 +151,8 @@ impl<'a> Run<'a> {
     async fn decide(&mut self, reading: &Reading, deadline: Option<Instant>) -> Result<Option<Next>, StoreError> {
         let is_apart = self.open.has_lists_apart();
         let lists = if is_apart && self.plan.expects_update { None } else { Some(self.list(reading).await?) };
-        let has_time = deadline.is_none_or(|deadline| Instant::now() <= deadline);
+        self.decided = Instant::now();
+        let has_time = deadline.is_none_or(|deadline| self.decided <= deadline);
         let may_update = has_time && self.plan.may_send && !(is_apart && lists.is_some());
         let may_add = has_time && !self.gate.health().is_stopped();
         let deciding = self.store(|pair, terms, task, sent, now| {
