@@ -43,8 +43,12 @@ pub(crate) async fn bind(
     let (reference, now) = (action.delivery.reference(), connector.clock.now());
     record.key = action.key.clone().unwrap_or_default();
     let restore = restore::latest(connector).await?;
+    // A record that a lookup finds after a restore may have been kept in step for a long time.
+    let may_be_old = restore.is_some_and(|restored| action.at <= restored);
     match (acquired, reference) {
-        (Acquired::Created { task, answer, ended }, Some(reference)) if !record.exists() => {
+        (Acquired::Created { task, answer, ended }, Some(reference))
+            if !record.exists() && (answer.is_some() || !may_be_old) =>
+        {
             let named = action.named_task();
             let values = backend.values(&named, &record.key, task.value());
             record.pair = Pair::created(reference, backend.fields(true), |it| values.of(it), answer, restore, ended);
