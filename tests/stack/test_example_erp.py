@@ -51,21 +51,25 @@ def test_an_erp_is_joined_in_both_directions(stack, outside, erp):
     notes = [{"remark": "Called ahead"}, {"remark": "A slow payer", "internal": True}]
     planner(erp, {"state": "Scheduled", "start": "04-03-2026 09:00", "notes": notes})
     hand_over(stack, outside)
-    outside.wait_for("POST", "/peer/indication", taskId="erp", updateCount=2)
-    task = take(stack, outside, "contractor", "erp")
-    assert (task["status"], task["planned"]) == ("PLANNED", "2026-03-04T09:00:00+01:00")
+    # Each of the planner's changes is a write of its own, and the status comes last.
+    task = outside.tasks["erp"]
+    while task["status"] != "PLANNED":
+        outside.wait_for("POST", "/peer/indication", taskId="erp", updateCount=task["updateCount"] + 1)
+        task = take(stack, outside, "contractor", "erp")
+    assert task["planned"] == "2026-03-04T09:00:00+01:00"
     assert [comment["text"] for comment in task["comments"]] == ["Mind the dog", "Called ahead"]
     wait_until_settled(stack)
 
-    announce(stack, outside, task | {"planned": "2026-03-05T12:00:00Z", "updateCount": 3})
+    count = task["updateCount"]
+    announce(stack, outside, task | {"planned": "2026-03-05T12:00:00Z", "updateCount": count + 1})
     until("the peer's time", lambda: planner(erp)["start"] == "05-03-2026 13:00")
     wait_until_settled(stack)
 
     planner(erp, {"state": "Waiting"})
     hand_over(stack, outside)
-    outside.wait_for("POST", "/peer/indication", taskId="erp", updateCount=4)
+    outside.wait_for("POST", "/peer/indication", taskId="erp", updateCount=count + 2)
     assert stack.as_peer("GET", PATH).json["status"] == "ON_HOLD"
-    assert stack.as_peer("PUT", PATH, {"updateCount": 4, "reason": "a hold needs a reason"}).status == 204
+    assert stack.as_peer("PUT", PATH, {"updateCount": count + 2, "reason": "a hold needs a reason"}).status == 204
     until("the note", lambda: "a hold needs a reason" in remarks(erp)[-1])
     assert (planner(erp)["state"], len(remarks(erp))) == ("Scheduled", 4)
     assert [task["taskId"] for task in stack.as_backend("GET", "/v1/tasks?reference=WO-1").json["items"]] == ["erp"]

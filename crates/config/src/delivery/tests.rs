@@ -61,7 +61,7 @@ fn each_mistake_is_shown_with_its_line_and_key() {
         ("[callbacks]\nallowed_hosts = ['https://a.example']".into(), 2, "callbacks.allowed_hosts[0]", "scheme"),
         ("[templates]\nt = '{{ taskId '".into(), 2, "templates.t", "syntax error"),
         ("[templates]\nt = '{{ taskid }}'".into(), 2, "templates.t", "did you mean `taskId`"),
-        ("[templates]\nt = '{{ variables.site }}'".into(), 2, "templates.t", "[variables]"),
+        ("[templates]\nt = '{{ variables.site }}'".into(), 2, "templates.t", "`variables`"),
         ("[templates]\nt = '{{ taskId | shout }}'".into(), 2, "templates.t", "unknown filter"),
         ("[templates]\nt = '{\"a\": {{ taskId }},}'".into(), 2, "templates.t", "does not give JSON"),
     ];

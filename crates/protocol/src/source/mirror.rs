@@ -89,12 +89,20 @@ impl Mirror {
                 reading.is_superseded = true;
                 continue;
             }
-            // An object that has become null, or the other way round, leaves nothing of what was known there.
-            overlapping.iter().filter(|place| **place != path).for_each(|place| drop(self.fields.remove(place)));
+            // An object that has become null, or the other way round, leaves only the sender's own writes.
+            let mut inherited = Vec::new();
+            for place in overlapping.iter().filter(|place| **place != path) {
+                for (written, at) in self.fields.remove(place).into_iter().flat_map(|field| field.written) {
+                    let mut whole = json!({});
+                    place.set(&mut whole, written);
+                    inherited.push((path.get(&whole).cloned().unwrap_or_default(), at));
+                }
+            }
 
             let last = self.fields.remove(&path);
             let is_repeat = last.as_ref().is_some_and(|last| background.is_same(&path, value, &last.shown));
             let mut field = Shown { shown: value.clone(), rank: rank.clone(), ..last.unwrap_or_default() };
+            field.written.extend(inherited);
             match () {
                 () if background.is_form(&path, value, background.task) => field.knew = rank.received,
                 () if is_repeat => {}

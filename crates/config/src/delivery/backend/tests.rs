@@ -84,7 +84,7 @@ fn each_mistake_is_shown_with_its_key_and_its_mend() {
         (with("[backends.erp.new_tasks]\nlink = 'intask'"), "new_tasks", "`created`"),
         (PLAIN.replace("url =", "profile = 'redmin'\nurl ="), "profile", "`redmine`"),
         (PLAIN.replace("url =", "profile = 'ours.toml'\nurl ="), "profile", "cannot be read"),
-        (profile::named("redmine").unwrap().starter.replace("variables =", "#"), "create", "variables.project"),
+        (profile::named("redmine").unwrap().starter.replace("variables =", "#"), "records", "variables.project"),
         (FOLLOWED.to_owned(), "sources.s", r#"formerly = ["orders", "changes"]"#),
         (with(&other), "backends", "to_backend"),
         (source("task = { backend = 'erp', reference = 'body.id' }\ntemplate = 't'"), "template", "the record is read"),
