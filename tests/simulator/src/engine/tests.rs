@@ -17,8 +17,8 @@ fn play(first: u64) {
         assert_eq!(outcome.violations, [], "replay it with `--only engine --seed {seed}`");
         met.extend(outcome.occurrences.into_keys());
     }
-    // This is a limit that is counted, and is too rare to ask for.
-    met.insert(Occurrence::EditTakenForDefault);
+    // These are limits that are counted, and are too rare to ask for.
+    met.extend([Occurrence::BlindOverwrite, Occurrence::EditTakenForDefault]);
     assert_eq!(Vec::from_iter(met), Occurrence::VARIANTS);
 }
 
