@@ -225,6 +225,38 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  AttentionWaitingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-attention-waiting
+      AlarmDescription: A task has needed a person for a day.
+      Namespace: Equitri
+      MetricName: OldestAttention
+      Dimensions: [{Name: Stack, Value: !Ref Stack}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 86400
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  AlertsFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-alerts-failing
+      AlarmDescription: The messages to the desk do not get through.
+      Namespace: Equitri
+      MetricName: AlertsFailing
+      Dimensions: [{Name: Stack, Value: !Ref Stack}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   WorkStrandedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -384,6 +416,7 @@ Resources:
             "${TargetDownAlarm.Arn}", "${PollStoppedAlarm.Arn}", "${WorkStrandedAlarm.Arn}", "${MessageFailedAlarm.Arn}",
             "${WorkFailingAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${MergeBehindAlarm.Arn}",
             "${NotifyBehindAlarm.Arn}", "${DeliverBehindAlarm.Arn}", "${RestoreUnsettledAlarm.Arn}",
+            "${AttentionWaitingAlarm.Arn}", "${AlertsFailingAlarm.Arn}",
             "${ServerErrorsAlarm.Arn}", "${ScheduleStoppedAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Are we in sync? Tasks being sent or received", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
@@ -400,6 +433,10 @@ Resources:
             "metrics": [
               [{"expression": "SEARCH('{Equitri,Stack,Link} MetricName=\"TasksNeedingAttention\" Stack=\"${Stack}\"', 'Maximum')",
                 "label": "${!PROP('Dim.Link')}", "id": "e1"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "How long has the oldest of those waited? Seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+            "metrics": [
+              ["Equitri", "OldestAttention", "Stack", "${Stack}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Is a peer down? Failed calls", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
@@ -421,10 +458,11 @@ Resources:
               [{"expression": "SEARCH('{Equitri,Stack,Source} MetricName=\"MessagesFailed\" Stack=\"${Stack}\"', 'Sum')",
                 "label": "${!PROP('Dim.Source')}", "id": "e1"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Is work stuck? Gone names, failing work, a poll, a restore", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+            "title": "Is work stuck? Gone names, failing work, alerts, a poll, a restore", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [
               ["Equitri", "WorkStranded", "Stack", "${Stack}"],
               ["Equitri", "WorkFailing", "Stack", "${Stack}"],
+              ["Equitri", "AlertsFailing", "Stack", "${Stack}"],
               ["Equitri", "PollStopped", "Stack", "${Stack}"],
               ["Equitri", "RestoreUnsettled", "Stack", "${Stack}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {

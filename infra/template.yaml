@@ -278,6 +278,9 @@ Resources:
     Properties:
       Description: Serves the backend's API and the console
       CodeUri: ../target/zips/api.zip
+      Environment:
+        Variables:
+          EQUITRI_CONSOLE: !If [HasDomain, !Sub "https://${DomainName}/console", !Sub "${Gateway.ApiEndpoint}/console"]
       Role: !GetAtt ApiRole.Arn
       Timeout: 29 # the gateway waits 30 seconds
       MemorySize: 512 # a write holds several versions of its task
@@ -322,11 +325,12 @@ Resources:
   Deliver:
     Type: AWS::Serverless::Function
     Properties:
-      Description: Sends callbacks, notices, actions and bus events, applies the sources' messages, and runs jobs
+      Description: Sends callbacks, notices, actions and bus events, applies the sources' messages, runs jobs and sends alerts
       CodeUri: ../target/zips/deliver.zip
       Environment:
         Variables:
           EQUITRI_BUS: !Ref EventBus
+          EQUITRI_CONSOLE: !If [HasDomain, !Sub "https://${DomainName}/console", !Sub "${Gateway.ApiEndpoint}/console"]
       Role: !GetAtt DeliverRole.Arn
       Timeout: 120
       MemorySize: 512

@@ -47,6 +47,13 @@ groups:
         expr: equitri_poll_stopped > 0
         for: 5m
         labels: {alarm: poll-stopped}
+      - alert: EquitriAttentionWaiting
+        expr: equitri_oldest_attention_seconds >= 86400
+        labels: {alarm: attention-waiting}
+      - alert: EquitriAlertsFailing
+        expr: equitri_alerts_failing > 0
+        for: 15m
+        labels: {alarm: alerts-failing}
       - alert: EquitriWorkStranded
         expr: equitri_work_stranded > 0
         for: 5m

@@ -41,6 +41,8 @@ class Outside(ThreadingHTTPServer):
         self.latest: dict[tuple[str, str], Any] = {}
         # The target and task id of each request.
         self.received: list[tuple[str, str]] = []
+        # The text of each alert.
+        self.chat: list[str] = []
 
     def announce(self, task_id: str, **changes: Any) -> None:
         """Makes the master's next version, and returns once the connector has synced it."""
@@ -73,6 +75,9 @@ class Outside(ThreadingHTTPServer):
                 self.latest[target, task_id] = body["data"]["task"]
                 self.targets_answer.wait()
                 return self.failures.get((target, task_id), (200, {"id": f"ORD-{7300 + len(self.received)}"}))
+            case "POST", ["chat"]:
+                self.chat.append(body["text"])
+                return 200, None
         return 404, None
 
     def take_offer(self, task_id: str) -> None:

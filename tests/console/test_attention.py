@@ -13,17 +13,20 @@ def test_a_refused_write_is_found_and_its_reason_read(console, dev, outside):
     troubles.refused_write(dev, outside, "WO-2")
     console.sign_in()
     card = console.panel("Needs attention").get_by_role("listitem")
-    for text in ["The peer refused a write.", troubles.CLARIFICATION, "write a corrected change"]:
-        expect(card).to_contain_text(text)
+    for text in [f"A change was refused: {troubles.REASON}", troubles.CLARIFICATION, "2027-03-14", "for the desk"]:
+        expect(card.get_by_text(text).first).to_be_visible()
+    expect(card.get_by_text("was rejected")).to_be_hidden()
+    card.get_by_text("Technical details").click()
+    expect(card.get_by_text("was rejected")).to_be_visible()
 
-    console.link("Open task: WO-2").click()
+    console.link("WO-2").click()
     for text in ["rejected", troubles.REASON, troubles.CLARIFICATION, '"2027-03-14"', "erp"]:
         expect(console.panel("Operations")).to_contain_text(text)
     expect(console.panel("Conversation")).to_contain_text(f"Peer to Us: SYNC 2{troubles.REASON}")
     expect(console.panel("Difference").get_by_role("insertion")).to_have_text(['"PLANNED"', '"2027-03-14"'])
 
-    console.button("Dismiss: WO-2").click()
-    console.confirm("Dismiss")
+    console.button("Accept theirs: WO-2").click()
+    console.confirm("Accept theirs")
     assert dev.status("WO-2")["attention"] == []
     console.link("Attention").click()
     expect(console.panel("Needs attention")).to_have_text("Nothing needs a person.")
@@ -50,8 +53,8 @@ def test_a_command_that_comes_too_late_says_why(console, dev, outside):
     console.sign_in()
     console.button("Release: WO-1").click()
     dev.call("POST", "/v1/tasks/network/FIBRECO/WO-1/release")
-    console.dialog.get_by_role("button", name="Release").click()
-    expect(console.dialog.get_by_role("alert")).to_have_text("The task is not halted.")
+    console.confirm("Release")
+    expect(console.outcome).to_contain_text("somebody has mended or dismissed it already")
 
 
 def test_the_oldest_trouble_comes_first(console, dev, outside):
@@ -95,7 +98,8 @@ def test_a_link_is_paused_and_resumed(console, dev, outside):
     write = dev.write("WO-1", {"status": "PLANNED"})
     dev.call("POST", "/equitri/network/indication", outside.indication("WO-1"), key="from-peer")
     assert (dev.status("WO-1")["state"], outside.indications) == ("receiving", [])
-    console.button("Resume: network").click()
+    expect(console.panel("The connector")).to_contain_text("Paused by operator")
+    console.panel("The connector").get_by_role("button", name="Resume: network").click()
     dev.wait_for_operation(write, "confirmed")
 
 
@@ -139,22 +143,23 @@ def test_the_card_names_the_write_that_is_still_lost(console, dev, outside):
     second = troubles.refused_write(dev, outside, "WO-1", {"plannedDate": "never"})
     console.sign_in()
     card = console.panel("Needs attention").get_by_role("listitem")
-    for write in [first, second]:
-        expect(card).to_contain_text(write)
+    expect(card).to_contain_text("2 cases")
+    console.link("Show each").click()
+    card = console.page.locator(".attention")
+    expect(card).to_contain_text([first, second])
 
     dev.wait_for_operation(dev.write("WO-1", {"plannedDate": "2027-03-15"}), "confirmed")
     console.reload()
-    expect(card).not_to_contain_text(second)
+    expect(card).to_have_count(1)
     expect(card).to_contain_text(f"The write {first} to /crew was rejected")
 
 
 def test_dismissing_clears_only_the_refusal_that_was_shown(console, dev, outside):
     first = troubles.refused_write(dev, outside, "WO-1", {"crew": "nobody"})
     console.sign_in()
-    console.button("Dismiss: WO-1").click()
+    console.button("Accept theirs: WO-1").click()
     second = troubles.refused_write(dev, outside, "WO-1", {"plannedDate": "never"})
-    console.confirm("Dismiss")
-    expect(console.outcome).to_contain_text("What has been raised since then stays")
+    console.confirm("Accept theirs")
     card = console.panel("Needs attention").get_by_role("listitem")
     expect(card).to_contain_text(second)
     expect(card).not_to_contain_text(first)

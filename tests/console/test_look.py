@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import troubles
 from console import task_address
-from dev import until
+from dev import ORG, until
 from playwright.sync_api import expect
 
 WIDTHS = {"desktop": 1280, "phone": 360}
@@ -49,6 +49,7 @@ def a_day_at_work(dev, outside):
     dev.wait_for_delivery("WO-20417", "planning", "completed")
     troubles.refused_write(dev, outside, "WO-20417")
     troubles.halted(dev, outside, "WO-20388")
+    troubles.rejected_notice(dev, outside, "WO-20430")
     troubles.rejected_notice(dev, outside, "WO-20431")
     dev.create("SUB-881", {"taskType": "CIVIL_WORKS", "status": "NEW"}, link="subcontractor")
     until("a failing link", lambda: dev.get("/v1/links")["items"][1]["failure"])
@@ -65,7 +66,7 @@ def a_crowded_day(dev, outside):
 
     outside.failures["orders", LONG_ID] = 500, {"error": word}
     outside.failures["planning", LONG_ID] = 422, {"error": words}
-    outside.announce(LONG_ID, status=word, taskType=words, comments=[{"id": "c1", "text": words}])
+    outside.announce(LONG_ID, status=word, taskType=words, address=word, planned=word, comments=[{"id": "c1", "text": words}])
     outside.announce(LONG_ID, **{word: words})
     outside.refusals[LONG_ID] = {"reason": word, "clarification": words}
     dev.wait_for_operation(dev.write(LONG_ID, {word: word, "note": words}), "rejected")
@@ -98,7 +99,14 @@ def test_every_page_fits_its_screen_and_can_be_read(console, dev, outside, scree
     expect(console.button("Sign in")).to_be_visible()
     look("sign-in")
     console.enter_key("operator")
+    [group, *_] = sorted(dev.get("/v1/losses/groups")["items"], key=lambda it: -it["count"])
+    rows = f"link,orgId,taskId,reference\nnetwork,{ORG},{task_id},{'R' * 200}\nnetwork,{ORG},WO-1,\n"
+    job = dev.call("POST", "/v1/targets/work-orders/adopt?dryRun=true", rows)["id"]
+    until("the dry run", lambda: dev.get(f"/v1/jobs/{job}")["endedAt"])
     pages = [
+        ("group", f"losses/{group['id']}", "With one cause"),
+        ("jobs", "jobs", "Jobs"),
+        ("job", f"jobs/{job}", "Job"),
         ("attention", "", "Needs attention"),
         ("tasks", "tasks", "Tasks"),
         ("task", task_address(task_id), task_id),

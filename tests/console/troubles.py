@@ -1,5 +1,6 @@
 """Ways to bring a task into a state that needs a person."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from dev import Dev
@@ -20,11 +21,11 @@ def refused_write(dev: Dev, outside: Outside, task_id: str, patch: Any = None) -
     return operation
 
 
-def halted(dev: Dev, outside: Outside, task_id: str) -> str:
-    """Returns the write that waits."""
+def halted(dev: Dev, outside: Outside, task_id: str, after: Sequence[str] = ()) -> str:
+    """Returns the write that waits. `after` is the attention that the task has already."""
     outside.announce(task_id, updateCount=499)
     operation = dev.write(task_id, {"status": "PLANNED"})
-    dev.wait_for_attention(task_id, "loop_limit")
+    dev.wait_for_attention(task_id, *after, "loop_limit")
     return operation
 
 

@@ -9,6 +9,7 @@ mod backends;
 mod commands;
 mod conformance;
 mod deliveries;
+mod desk;
 mod doctor;
 mod jobs;
 mod logs;

@@ -72,7 +72,8 @@ async fn prepare() -> Result<(Config, Services, SdkConfig), Error> {
     let secrets =
         Secrets::new(clock.clone()).with_secrets_manager(move || aws_sdk_secretsmanager::Client::new(&for_secrets));
     let metrics = Metrics::for_stack(variable("EQUITRI_STACK")?);
-    Ok((config, Services { metrics, secrets, ..Services::new(table, waker, clock) }, sdk))
+    let console = variable("EQUITRI_CONSOLE").ok().and_then(|url| url.parse().ok());
+    Ok((config, Services { metrics, secrets, console, ..Services::new(table, waker, clock) }, sdk))
 }
 
 fn bucket() -> Result<Option<FileStore>, Error> {

@@ -48,6 +48,8 @@ impl FromEntry for Shape {
             "comment_author",
             "attachments",
             "attachment_id",
+            "title",
+            "date",
         ])?;
         let default = Self::default();
         let shape = Self {
@@ -68,6 +70,12 @@ impl FromEntry for Shape {
                 created: None,
                 carrier: None,
             },
+            title: table
+                .get_with("title", |it| {
+                    it.items().unwrap_or_else(|_| vec![it.clone()]).iter().map(Entry::read).collect()
+                })?
+                .unwrap_or(default.title),
+            date: table.get("date")?.unwrap_or(default.date),
         };
         refuse_overlap(&table, &protocol_fields(&shape))?;
         Ok(shape)

@@ -4,6 +4,7 @@
 //! names is read on first use, or by [`Config::verify`].
 
 mod access;
+pub mod alerts;
 mod auth;
 mod compare;
 mod consequences;
@@ -58,6 +59,7 @@ pub struct Config {
     pub sources: BTreeMap<Id, source::Source>,
     pub source_names: Naming,
     pub retention: Retention,
+    pub alerts: BTreeMap<Id, alerts::Alert>,
 }
 
 impl Config {
@@ -116,6 +118,7 @@ impl Config {
         self.links.values().filter_map(|link| link.schema.as_ref()).try_for_each(Schema::verify)?;
         self.identity_provider.iter().flat_map(|provider| &provider.ca).try_for_each(|ca| ca.read().map(drop))?;
         self.tls_settings().try_for_each(Tls::verify)?;
+        self.alerts.values().flat_map(|alert| &alert.ca).try_for_each(|ca| ca.read().map(drop))?;
         self.verify_templates()
     }
 
@@ -134,7 +137,7 @@ impl Config {
     fn read(source: &ConfigText) -> Result<Self, ConfigError> {
         let document = source.parse()?;
         let root = Entry::root(source, &document)
-            .table(&[&["api", "links", "retention", "retired", "sources"], delivery::SECTIONS].concat())?;
+            .table(&[&["alerts", "api", "links", "retention", "retired", "sources"], delivery::SECTIONS].concat())?;
         let links = root.named("links", Link::read)?;
         let names: Vec<_> = links.keys().map(Id::as_str).collect();
         let deliveries = delivery::Deliveries::read(&root, &Vec::from_iter(links.values()))?;
@@ -151,6 +154,7 @@ impl Config {
             sources,
             source_names,
             retention: root.get("retention")?.unwrap_or_default(),
+            alerts: root.named("alerts", alerts::Alert::read)?,
         })
     }
 }

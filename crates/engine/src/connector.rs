@@ -11,6 +11,7 @@ use equitri_store::{Store, StoreError};
 use equitri_table::Table;
 use equitri_wire::target::{TargetCredentials, bus};
 use equitri_wire::{Auth, Clock, Internet, Network, Peers, Secrets};
+use reqwest::Url;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
@@ -32,6 +33,7 @@ pub struct Connector {
     pub(crate) peers: Peers,
     pub(crate) target_credentials: TargetCredentials,
     pub(crate) bus: Option<Bus>,
+    pub(crate) console: Option<Url>,
     pub(crate) has_noted_names: AtomicBool,
     /// When this instance last asked the table for its identity, and what it found stored.
     pub(crate) last_look: Mutex<Option<(Instant, Provenance)>>,
@@ -53,6 +55,8 @@ pub struct Services {
     pub secrets: Secrets,
     /// Without it, deliveries to the bus are skipped.
     pub bus: Option<Bus>,
+    /// Where people open the console, if that is known. An alert links to it.
+    pub console: Option<Url>,
 }
 
 pub struct Bus {
@@ -78,13 +82,14 @@ impl Services {
     pub fn new(table: Arc<dyn Table>, waker: Arc<dyn Waker>, clock: Clock) -> Self {
         let secrets = Secrets::new(clock.clone());
         let (network, random) = (Internet::shared(), Random::default());
-        Self { table, waker, clock, network, random, files: None, metrics: Metrics::default(), secrets, bus: None }
+        let (files, metrics, bus, console) = Default::default();
+        Self { table, waker, clock, network, random, files, metrics, secrets, bus, console }
     }
 }
 
 impl Connector {
     pub fn new(config: Config, services: Services) -> Arc<Self> {
-        let Services { table, waker, clock, network, random, files, metrics, secrets, bus } = services;
+        let Services { table, waker, clock, network, random, files, metrics, secrets, bus, console } = services;
         Arc::new(Self {
             store: Store::new(table, config.names(), clock.clone()),
             auth: Auth::new(network.clone(), secrets.clone(), clock.clone()),
@@ -98,6 +103,7 @@ impl Connector {
             random,
             secrets,
             bus,
+            console,
             has_noted_names: AtomicBool::default(),
             last_look: Mutex::default(),
             room_for_files: Semaphore::new(ROOM_FOR_FILES as usize),

@@ -11,6 +11,7 @@
 //! | Many tasks are adopted, backfilled or indexed | [`jobs`] |
 //! | A task is erased, or has expired | [`erase`] |
 //! | The table has been restored from a backup | [`restore`] |
+//! | A person is told of losses, and mends them | [`desk`] |
 //! | Someone lists or searches tasks | [`find`] |
 //! | A wake-up comes, or a minute passes | [`work`] |
 //!
@@ -21,6 +22,7 @@ mod backend_client;
 mod binding;
 mod connector;
 pub mod deliver;
+pub mod desk;
 pub mod erase;
 pub mod feed;
 pub mod files;

@@ -58,6 +58,10 @@ pub enum Metric {
     TasksNeedingAttention,
     /// Each minute: the age of the oldest offer that has no answer, or 0.
     OldestUnansweredOffer,
+    /// Each minute: for how long the task that has waited longest for a person has, or 0.
+    OldestAttention,
+    /// Each minute: the channels of alerts whose latest message did not get through.
+    AlertsFailing,
     /// One for each run of the schedule that finished.
     ScheduleRuns,
 }
@@ -87,10 +91,11 @@ impl Metric {
         let of_links = [TasksOutOfSync, TasksNeedingAttention, OldestUnansweredOffer];
         of_links.contains(&self)
             || [TargetHeld, PollStopped, WorkStranded, WorkFailing, RestoreUnsettled].contains(&self)
+            || [OldestAttention, AlertsFailing].contains(&self)
     }
 
     pub fn unit(self) -> &'static str {
-        if self == Self::OldestUnansweredOffer { "Seconds" } else { "Count" }
+        if matches!(self, Self::OldestUnansweredOffer | Self::OldestAttention) { "Seconds" } else { "Count" }
     }
 }
 

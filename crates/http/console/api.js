@@ -9,14 +9,19 @@ const TIMEOUT_MS = 30_000;
 // A large file on a slow line.
 const FILE_TIMEOUT_MS = 600_000;
 
+// A new AWS account may run only ten functions at once, and the peer needs some of them.
+const MAX_CALLS = 4;
+
+let calls = 0;
+const waiting = [];
 let caller = { secret: "" };
 let keyIsRefused = () => {};
 
 export class ApiError extends Error {
-  /** `status` is missing if no answer came. */
-  constructor(message, status, code) {
+  /** `status` is missing if no answer came. `rows` are those of a file that are at fault. */
+  constructor(message, status, code, rows) {
     super(message);
-    Object.assign(this, { status, code });
+    Object.assign(this, { status, code, rows });
   }
 }
 
@@ -33,10 +38,14 @@ export function get(path, query = {}) {
   return call("GET", path, query);
 }
 
-/** With an `etag`, it is refused if its subject has changed since that was read. */
-export function post(path, body = {}, etag) {
-  const headers = { "content-type": "application/json", ...(etag && { "if-match": etag }) };
+/** With an `etag`, it is refused if its subject has changed since that was read. With a `key`, a repeat does nothing. */
+export function post(path, body = {}, etag, key) {
+  const headers = { "content-type": "application/json", ...(etag && { "if-match": etag }), ...(key && { "idempotency-key": key }) };
   return call("POST", path, {}, JSON.stringify(body), headers);
+}
+
+export function put(path, body, etag) {
+  return call("PUT", path, {}, JSON.stringify(body), { "content-type": "application/json", "if-match": etag });
 }
 
 /** `type` may be empty. */
@@ -64,12 +73,12 @@ export function remove(path, query) {
   return call("DELETE", path, query);
 }
 
-/** Every item of a list that the configuration bounds. */
-export async function getAll(path) {
+/** Every item of a list that is known to be short. */
+export async function getAll(path, query) {
   const items = [];
   let cursor;
   do {
-    const page = await get(path, { limit: 100, cursor });
+    const page = await get(path, { ...query, limit: 100, cursor });
     items.push(...page.items);
     cursor = page.next;
   } while (cursor);
@@ -85,12 +94,15 @@ async function call(method, path, query, body, more, { timeout = TIMEOUT_MS, asB
   const headers = { authorization: `Bearer ${caller.secret}`, ...more };
   const madeBy = caller;
   let response, content;
+  if (++calls > MAX_CALLS) await new Promise((resolve) => waiting.push(resolve));
   try {
     response = await fetch(url, { method, headers, body, cache: "no-store", signal: AbortSignal.timeout(timeout) });
     content = await (asBlob && response.ok ? response.blob() : response.text());
   } catch {
     response = null;
   }
+  calls--;
+  waiting.shift()?.();
   if (madeBy !== caller) return new Promise(() => {});
   if (!response) {
     const advice = method !== "GET" ? "It may still have taken the request: reload to see." : "Check that it runs, and your network.";
@@ -100,7 +112,7 @@ async function call(method, path, query, body, more, { timeout = TIMEOUT_MS, asB
   const answer = content instanceof Blob ? content : parseExactly(content);
   if (response.ok && answer !== undefined) return answer;
 
-  const error = new ApiError(explain(response, answer), response.status, answer?.code);
+  const error = new ApiError(explain(response, answer), response.status, answer?.code, answer?.rows);
   if (response.status === 401) keyIsRefused(error);
   throw error;
 }

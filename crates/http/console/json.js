@@ -24,3 +24,26 @@ export function canonical(value) {
   const byKey = ([a], [b]) => a < b ? -1 : 1;
   return JSON.stringify(value, (_, it) => isObject(it) ? Object.fromEntries(Object.entries(it).sort(byKey)) : it);
 }
+
+/** What is at a JSON Pointer, or `undefined`. */
+export function valueAt(root, pointer) {
+  const member = (value, key) => typeof value === "object" && value !== null && Object.hasOwn(value, key) ? value[key] : undefined;
+  return keysOf(pointer).reduce(member, root);
+}
+
+/** A copy with this value at a JSON Pointer, or without that member if the value is `undefined`. */
+export function withValue(root, pointer, value) {
+  function set(within, [key, ...rest]) {
+    if (key === undefined) return value;
+    if (Array.isArray(within) && Object.hasOwn(within, key) && (rest.length > 0 || value !== undefined)) {
+      return within.with(key, set(within[key], rest));
+    }
+    if (key === "" || !isObject(within ?? {})) throw new Error(`The task has no field ${pointer}, and no place for one.`);
+    return { ...within, [key]: set(within && Object.hasOwn(within, key) ? within[key] : undefined, rest) };
+  }
+  return set(root, keysOf(pointer));
+}
+
+function keysOf(pointer) {
+  return pointer.split("/").slice(1).map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+}

@@ -6,6 +6,7 @@ import { deliveriesPage } from "./pages/deliveries.js";
 import { deliveryPage } from "./pages/delivery.js";
 import { differencesPage } from "./pages/differences.js";
 import { jobPage, jobsPage } from "./pages/jobs.js";
+import { lossesPage } from "./pages/losses.js";
 import { overviewPage } from "./pages/overview.js";
 import { signInPage } from "./pages/sign-in.js";
 import { messagePage, messagesPage, sourcesPage } from "./pages/sources.js";
@@ -23,6 +24,7 @@ const SECTIONS = { "": "Attention", tasks: "Tasks", deliveries: "Deliveries", so
 // By section and the number of ids that follow it.
 const PAGES = new Map([
   ["/0", overviewPage],
+  ["losses/1", lossesPage],
   ["tasks/0", tasksPage],
   ["tasks/3", taskPage],
   ["deliveries/0", deliveriesPage],
@@ -96,7 +98,7 @@ function putAway() {
 }
 
 function focusSearch(event) {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, select, dialog")) return;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, select, textarea, dialog")) return;
   event.preventDefault();
   const search = () => document.querySelector("input[type=search]");
   if (session.key && !search()) {

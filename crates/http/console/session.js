@@ -54,3 +54,15 @@ export function hasFiles(link) {
 export function hasBackends(link) {
   return session.links.some(({ name, backends }) => name === link && backends.length > 0);
 }
+
+export function linkNamed(link) {
+  return session.links.find(({ name }) => name === link);
+}
+
+/** What a planner calls a place in a task, or a comment or file that only one side has. */
+export function fieldName(link, path) {
+  const { status, date, comments, attachments } = linkNamed(link)?.fields ?? {};
+  const names = new Map([[date, "Date"], [status, "Status"], [comments, "Comment"], [attachments, "File"]]);
+  const member = path.match(/^(?:task|record)-(comment|file)/)?.[1];
+  return names.get(member ? (member === "file" ? attachments : comments) : path) ?? path.replace(/^\//, "").replaceAll("/", " › ");
+}

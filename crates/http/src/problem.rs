@@ -17,11 +17,21 @@ pub struct Problem {
     /// Never changes: programs depend on it.
     pub code: &'static str,
     pub detail: String,
+    /// For a file: each row that is at fault.
+    pub rows: Vec<FaultyRow>,
+}
+
+#[derive(Debug, serde::Serialize, utoipa::ToSchema)]
+pub struct FaultyRow {
+    /// As a spreadsheet numbers it.
+    pub row: usize,
+    /// It goes on from the row's name.
+    pub problem: String,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, code: &'static str, detail: impl Display) -> Self {
-        Self { status, code, detail: detail.to_string() }
+        Self { status, code, detail: detail.to_string(), rows: Vec::new() }
     }
 
     pub fn bad_request(code: &'static str, detail: impl Display) -> Self {
@@ -68,10 +78,13 @@ impl Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let Self { status, code, detail } = self;
+        let Self { status, code, detail, rows } = self;
         let title = status.canonical_reason();
-        let body =
+        let mut body =
             json!({"type": "about:blank", "title": title, "status": status.as_u16(), "code": code, "detail": detail});
+        if !rows.is_empty() {
+            body["rows"] = json!(rows);
+        }
         let mut response = (status, [(CONTENT_TYPE, "application/problem+json")], body.to_string()).into_response();
         let advice = match status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),

@@ -76,6 +76,17 @@ impl Policy {
         changed.map_or(Ok(()), |path| Err(Breach::Immutable(path.clone())))
     }
 
+    /// The statuses to which a write may set a task that has this one. `None` if the link allows any.
+    pub fn statuses_after(&self, status: &str) -> Option<&[String]> {
+        if self.is_final(status) { Some(&[]) } else { listed(&self.transitions, status) }
+    }
+
+    /// Every status that the link's settings name.
+    pub fn known_statuses(&self) -> BTreeSet<&String> {
+        let moves = self.transitions.iter().flat_map(|(from, to)| to.iter().chain([from]));
+        moves.chain(&self.final_statuses).chain(self.required.keys()).collect()
+    }
+
     /// The statuses on the shortest way from one to the other, if that takes more than one step.
     pub(crate) fn statuses_between(&self, from: &str, to: &str) -> Vec<String> {
         let (mut seen, mut ways) = (BTreeSet::new(), VecDeque::from([Vec::<String>::new()]));

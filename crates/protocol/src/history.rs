@@ -53,6 +53,8 @@ pub enum EntryKind {
     Resent,
     Released,
     Dismissed,
+    /// What a person has said of a loss that they mended.
+    Noted,
     FileStored,
     FileRetried,
     Adopted,

@@ -1,6 +1,6 @@
 //! The values by which a task can be found.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -17,6 +17,10 @@ pub const STATUS: &str = "status";
 pub const REFERENCES: &str = "(references)";
 /// The times at which tasks expire, which are stored like an index.
 pub const EXPIRIES: &str = "(expiries)";
+/// What people call each task, which is kept up like an index.
+pub const TITLES: &str = "(titles)";
+
+const MAX_TITLE_CHARS: usize = 120;
 
 /// By the name of each index of a link: all that its entries depend on.
 pub type Definitions = BTreeMap<String, String>;
@@ -69,6 +73,37 @@ impl IndexPlan {
 pub fn value_at(place: &Pointer, task: &Document) -> Option<String> {
     let value = place.get(task.value())?;
     value.as_bool().map(|flag| flag.to_string()).or_else(|| label(value)).filter(|text| !text.trim().is_empty())
+}
+
+/// The values at these places, joined. An object, such as an address, gives those of its members.
+pub fn title(places: &[Pointer], task: &Document) -> Option<String> {
+    let parts = |value: &Value| match value {
+        Value::Object(members) => members.values().filter_map(label).take(MAX_TITLE_CHARS).collect(),
+        value => Vec::from_iter(label(value)),
+    };
+    let text = Vec::from_iter(places.iter().filter_map(|place| place.get(task.value())).flat_map(parts)).join(" ");
+    let text = Vec::from_iter(text.split_whitespace()).join(" ");
+    (!text.is_empty()).then(|| crate::history::clip(&text, MAX_TITLE_CHARS))
+}
+
+/// The references that a person may mean by what they have typed. `samples` are recent ones, which show what a target
+/// writes around its numbers: `1100` and `wo-1100` may both be `WO-1100`.
+pub fn references_like(typed: &str, samples: &[&str]) -> BTreeSet<String> {
+    let mut spellings = BTreeSet::from([typed.to_owned(), typed.to_uppercase(), typed.to_lowercase()]);
+    let Some((_, number, _)) = around_number(typed) else { return spellings };
+    for (before, theirs, after) in samples.iter().filter_map(|sample| around_number(sample)) {
+        let like = [format!("{before}{number}{after}"), format!("{before}{number:0>0$}{after}", theirs.len())];
+        let is_meant = |it: &String| typed == number || plain(it) == plain(typed);
+        spellings.extend(like.into_iter().filter(is_meant));
+    }
+    spellings
+}
+
+/// The text before its last run of digits, that run, and the text after it.
+fn around_number(text: &str) -> Option<(&str, &str, &str)> {
+    let (head, after) = text.split_at(text.rfind(|c: char| c.is_ascii_digit())? + 1);
+    let before = head.trim_end_matches(|c: char| c.is_ascii_digit());
+    Some((before, &head[before.len()..], after))
 }
 
 /// The form in which two values are compared: a caller's `1234 ab` finds `1234AB`.

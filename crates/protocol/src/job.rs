@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::delivery::DeliveryId;
 use crate::{Cursor, Id, Lease, Retry, TaskKey, Timestamp, digest};
 
 const PREFIX: &str = "job_";
 /// More are counted, and not listed.
-const MAX_FAILURES: usize = 1000;
+const MAX_LISTED: usize = 1000;
 /// For how long a step is leased, by how often it has been tried. One that takes longer may be done twice.
 const STEP_TIME: Retry = Retry::exponential(Duration::from_secs(15), Duration::from_secs(120));
 const MOST_ROWS_IN_A_STEP: usize = 100;
@@ -37,6 +38,9 @@ pub struct Job {
     pub rows: Option<usize>,
     pub counts: JobCounts,
     pub failures: Vec<FailedRow>,
+    /// The tasks that it has changed, or would.
+    #[serde(default)]
+    pub touched: Vec<TaskKey>,
     /// Why it waits, or has stopped before its end.
     pub reason: Option<String>,
     /// When the next step may start. While one runs, that is the end of its lease.
@@ -89,6 +93,10 @@ pub struct AwaitedTask {
     pub row: usize,
     pub task: TaskKey,
     pub asked: Timestamp,
+    #[serde(default)]
+    pub reference: Option<String>,
+    #[serde(default)]
+    pub item: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -99,6 +107,15 @@ pub struct JobCounts {
     /// For the dry run of an adoption by a backend: those of the changed and unchanged whose records differ.
     #[serde(default)]
     pub differing: usize,
+    /// Orders that the target has, and that the job has put on record.
+    #[serde(default)]
+    pub recorded: usize,
+    /// Tasks for which the target is to make a new order.
+    #[serde(default)]
+    pub made: usize,
+    /// Tasks that a target in shadow mode is only shown.
+    #[serde(default)]
+    pub shown: usize,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -107,6 +124,13 @@ pub struct FailedRow {
     pub row: Option<usize>,
     pub task: TaskKey,
     pub cause: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
+    /// The action by which its order is on record for a task that does not exist. A person can withdraw it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stray: Option<DeliveryId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -175,6 +199,7 @@ impl Job {
             rows: (kind == JobKind::Adopt).then_some(rows.len()),
             counts: JobCounts::default(),
             failures: Vec::new(),
+            touched: Vec::new(),
             reason: None,
             due: Some(now),
             steps: 0,
@@ -200,16 +225,79 @@ impl Job {
         self.state == JobState::Running && self.steps + 1 == result.steps
     }
 
-    pub fn count(&mut self, row: Option<usize>, task: &TaskKey, outcome: RowOutcome) {
+    /// Gives the entry of a failure that is listed.
+    pub fn count(&mut self, row: Option<usize>, task: &TaskKey, outcome: RowOutcome) -> Option<&mut FailedRow> {
         match outcome {
-            RowOutcome::Changed => self.counts.changed += 1,
+            RowOutcome::Changed => {
+                self.counts.changed += 1;
+                self.touched.extend((self.touched.len() < MAX_LISTED).then(|| task.clone()));
+            }
             RowOutcome::Unchanged => self.counts.unchanged += 1,
             RowOutcome::Failed(cause) => {
                 self.counts.failed += 1;
-                let is_listed = self.failures.len() < MAX_FAILURES;
-                self.failures.extend(is_listed.then(|| FailedRow { row, task: task.clone(), cause }));
+                if self.failures.len() < MAX_LISTED {
+                    let (reference, item, stray) = Default::default();
+                    self.failures.push(FailedRow { row, task: task.clone(), cause, reference, item, stray });
+                    return self.failures.last_mut();
+                }
             }
         }
+        None
+    }
+
+    /// Counts a task that its target gets as a new one.
+    pub fn count_sent(&mut self, makes_orders: bool, is_shadow: bool) {
+        self.counts.shown += usize::from(is_shadow);
+        self.counts.made += usize::from(makes_orders && !is_shadow);
+    }
+
+    /// The counts, in a sentence or two.
+    pub fn summary(&self) -> String {
+        let JobCounts { changed, unchanged, failed, differing, made, shown, .. } = self.counts;
+        let did = match (self.kind, self.dry_run, &self.stage) {
+            (_, _, Stage::Recording { next }) => return format!("Recording the orders: {next} rows so far."),
+            (JobKind::Adopt, false, _) => "Adopted",
+            (JobKind::Adopt, true, _) => "Would adopt",
+            (JobKind::Backfill, false, _) if shown > 0 => "Showed",
+            (JobKind::Backfill, true, _) if shown > 0 => "Would show",
+            (JobKind::Backfill, false, _) => "Sent",
+            (JobKind::Backfill, true, _) => "Would send",
+            (JobKind::Index, ..) => "Indexed",
+            (JobKind::Reread, ..) => "Asked to read the records of",
+        };
+        let things = counted(changed, if self.kind == JobKind::Adopt { "row" } else { "task" });
+        let will = if self.dry_run { "would" } else { "will" };
+        let sentences = [
+            Some(format!("{did} {things}; {unchanged} needed nothing, and {failed} failed.")),
+            self.recorded_orders(),
+            (made > 0).then(|| format!("{} {will} get a new order.", counted(made, "task"))),
+            (shown > 0).then(|| format!("The target is in shadow mode, so nothing {will} be sent for {shown}.")),
+            (differing > 0).then(|| format!("The records of {differing} would be out of step.")),
+        ];
+        Vec::from_iter(sentences.into_iter().flatten()).join(" ")
+    }
+
+    /// `None` if it cannot be cancelled.
+    pub fn cancel_effect(&self) -> Option<String> {
+        let recorded = self.recorded_orders().filter(|_| !self.dry_run).map(|it| format!(" {it}")).unwrap_or_default();
+        self.cannot_cancel().is_none().then(|| format!("It stops, and what it has done stays.{recorded}"))
+    }
+
+    /// What it would do to start this dry run's job for real. `None` unless it is a dry run that has come to its end.
+    pub fn run_effect(&self) -> Option<String> {
+        let is_through = self.dry_run && self.ended.is_some() && self.reason.is_none();
+        is_through.then(|| {
+            format!("The same job starts, and this time makes its changes. The dry run found: {}", self.summary())
+        })
+    }
+
+    fn recorded_orders(&self) -> Option<String> {
+        let orders = counted(self.counts.recorded, "existing order");
+        let sentence = match self.dry_run {
+            true => format!("It would put {orders} on record."),
+            false => format!("It has put {orders} on record, so that none is made again."),
+        };
+        (self.counts.recorded > 0).then_some(sentence)
     }
 
     pub fn end_step(&mut self, then: Then, now: Timestamp) {
@@ -255,6 +343,10 @@ impl Job {
         self.due = Some(now);
         self.failures.sort_by_key(|failure| failure.row);
     }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl JobId {

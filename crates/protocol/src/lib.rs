@@ -1,5 +1,6 @@
 //! Every decision of the Equitri protocol, without I/O, a clock or randomness.
 
+pub mod alerts;
 mod attention;
 pub mod backend;
 mod checks;
@@ -27,7 +28,7 @@ pub mod source;
 mod task;
 mod time;
 
-pub use attention::{Attention, AttentionCode, ShownDifference};
+pub use attention::{Attention, AttentionCode, Loss, Mend, Party, ShownDifference, Subject};
 pub use checks::Breach;
 pub use cursor::Cursor;
 pub use document_ref::DocumentRef;
@@ -37,13 +38,14 @@ pub use ids::{Count, Id, IdError, OperationId, TaskKey, digest, fingerprint};
 pub use json::{Compare, canonical, compact_copy, parse_json, same};
 pub use json::{Document, DocumentError, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, Pointer, PointerError};
 pub use lease::Lease;
-pub use operation::{Difference, OperationState, Outcome, Refusal};
+pub use operation::{Difference, OperationState, Outcome, Refusal, WrittenChange};
 pub use policy::{MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Policy, Role, SetShape, Shape};
 pub use retention::{NeededVersions, Retention};
 pub use retry::{Failures, Retry, RetryMode};
 pub use retry_after::retry_after;
 pub use task::{
-    Claim, CommandError, Contents, Dependency, Draft, Effects, Fetched, Intake, MAX_PENDING_OPERATIONS, Next, Omitted,
+    Chosen, Claim, CommandError, Contents, Dependency, Draft, Effects, Fetched, Intake, MAX_PENDING_OPERATIONS, Next,
+    Omitted,
 };
 pub use task::{
     Decider, Pending, Reply, SchemaCheck, Served, State, Summary, Task, TaskRecord, TaskWait, TaskWork, Write,

@@ -14,6 +14,9 @@ const MAX_REFUSAL_CHARS: usize = 2000;
 /// A value of the master is large from this many bytes of JSON, and then not copied into each operation.
 const LARGE_VALUE_BYTES: usize = 2000;
 const EXCERPT_CHARS: usize = 200;
+/// With these two, an operation's record stays within the first kilobyte, by which its writes are billed.
+const MAX_CHANGES_SHOWN: usize = 5;
+const MAX_CHANGE_CHARS: usize = 60;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -59,6 +62,14 @@ pub struct Difference {
     pub theirs_in: Option<OperationId>,
 }
 
+/// One thing that a write changes, for a person to tell it from others.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WrittenChange {
+    pub path: String,
+    /// The beginning of the new value, of a comment's words, or of a file's name. `None` for a removal.
+    pub value: Option<String>,
+}
+
 /// What a SYNC says of a version that failed validation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refusal {
@@ -78,6 +89,9 @@ pub(crate) struct Operation {
     pub bytes: usize,
     /// Where it changes the task, for the first few places.
     pub paths: Vec<Pointer>,
+    /// The [`Shape::marks`] of its first few comments and attachments, if it may mend a lost one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub added: Vec<u64>,
     pub test: bool,
     /// It makes the task.
     pub creates: bool,
@@ -127,6 +141,18 @@ pub(crate) fn excerpt(value: &Value) -> Option<Value> {
     serde_json::to_writer(&mut buffer[..], value).err()?;
     let beginning = String::from_utf8_lossy(&buffer);
     Some(clip(value.as_str().unwrap_or(&beginning), EXCERPT_CHARS).into())
+}
+
+impl WrittenChange {
+    pub(crate) fn first_of(changes: &[Change], shape: &Shape) -> Vec<Self> {
+        let shown = |change: &Change| {
+            let value = change.members().next().map_or(change.value(), |(kind, member)| shape.label(kind, member));
+            let text = |value: &Value| crate::backend::spelled(excerpt(value).as_ref().unwrap_or(value));
+            let path = clip(&change.path(shape).to_string(), MAX_CHANGE_CHARS);
+            Self { path, value: value.map(|value| clip(&text(value), MAX_CHANGE_CHARS)) }
+        };
+        changes.iter().filter(|it| !matches!(it, Change::MakeObject(_))).take(MAX_CHANGES_SHOWN).map(shown).collect()
+    }
 }
 
 impl Operation {

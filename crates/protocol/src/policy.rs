@@ -83,6 +83,10 @@ pub struct Shape {
     pub comment_text: Pointer,
     pub comment_author: Option<Pointer>,
     pub attachments: SetShape,
+    /// The places whose values name a task for people, such as its address.
+    pub title: Vec<Pointer>,
+    /// When the work is to be done. The console alone reads it.
+    pub date: Pointer,
 }
 
 /// An array that only grows, and whose members are matched by id.
@@ -108,6 +112,8 @@ impl Default for Shape {
             comment_text: at("text"),
             comment_author: Some(at("author")),
             attachments: SetShape { path: at("attachments"), id: at("id"), created: None, carrier: None },
+            title: vec![at("address")],
+            date: at("planned"),
         }
     }
 }

@@ -38,7 +38,7 @@ impl Retention {
     /// Whether the task is to be erased, unless it has unfinished work. One that needs a person stays until somebody
     /// has seen to it.
     pub fn has_outlived(&self, task: &Task, now: Timestamp) -> bool {
-        self.end_of(task).is_some_and(|end| end <= now) && task.attention().is_empty()
+        self.end_of(task).is_some_and(|end| end <= now) && task.losses().is_empty()
     }
 
     /// The time at which a worker has to look at a task that is changing, if that is sooner than was planned.

@@ -26,6 +26,14 @@ pub struct ServerCertificate {
 }
 
 impl Entrance {
+    /// `None` if it listens on every address or behind a proxy, where nothing says which address people use.
+    pub(crate) fn console(&self) -> Option<url::Url> {
+        let address =
+            self.listener.local_addr().ok().filter(|it| !it.ip().is_unspecified() && self.proxies.is_empty())?;
+        let scheme = if self.certificate.is_some() { "https" } else { "http" };
+        format!("{scheme}://{address}/console").parse().ok()
+    }
+
     pub fn plain(listener: TcpListener) -> Self {
         Self { listener, certificate: None, proxies: Vec::new() }
     }

@@ -82,10 +82,11 @@ impl Setup {
         config.verify()?;
         let queues = Arc::new(Queues::new(clock.clone()));
         let services = Services::new(table.clone(), queues.clone(), clock.clone());
-        let services = Services { files: Some(files), metrics: Metrics::in_memory(), secrets, ..services };
+        let (files, console) = (Some(files), entrance.console());
+        let services = Services { files, metrics: Metrics::in_memory(), secrets, console, ..services };
         let connector = Connector::new(config, services);
         for target in connector.config.deliveries.targets.values().filter(|it| pause_actions && it.action.is_some()) {
-            deliver::target::pause(&connector, target.name.as_str()).await?;
+            deliver::target::pause(&connector, target.name.as_str(), "--pause-actions").await?;
             tracing::warn!(target = target.name.as_str(), "a target was paused, and waits until it is resumed");
         }
 

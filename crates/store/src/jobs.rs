@@ -1,5 +1,7 @@
 //! Jobs, and the rows of an adoption while it runs.
 
+use std::time::Duration;
+
 use equitri_protocol::Timestamp;
 use equitri_protocol::job::{AdoptionRow, Job, JobId, JobState};
 use equitri_table::{Index, Key, Partition, Place};
@@ -22,12 +24,16 @@ pub struct Rows {
     job: JobId,
     part: usize,
     rows: Vec<AdoptionRow>,
+    /// A dry run keeps its rows until then, so that it can be run for real. Those of any other job go when it ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Timestamp>,
 }
 
 impl Commit {
-    pub fn insert_job(&mut self, job: &Job, rows: &[AdoptionRow]) -> Result<(), StoreError> {
+    pub fn insert_job(&mut self, job: &Job, rows: &[AdoptionRow], retention: Duration) -> Result<(), StoreError> {
+        let expires = job.dry_run.then(|| job.created + retention);
         for (part, rows) in rows.chunks(ROWS_IN_A_PART).enumerate() {
-            self.force_put(&Rows { job: job.id.clone(), part, rows: rows.to_vec() })?;
+            self.force_put(&Rows { job: job.id.clone(), part, rows: rows.to_vec(), expires })?;
         }
         self.insert(job)
     }
@@ -53,6 +59,13 @@ impl Store {
         let part =
             self.get_settled::<Rows>(&key).await?.ok_or_else(|| StoreError::unreadable(&key, "it is missing"))?;
         Ok(part.value.rows.into_iter().skip(from % ROWS_IN_A_PART).take(limit).collect())
+    }
+
+    /// `None` if some are no longer stored.
+    pub async fn all_rows_of(&self, job: &Job) -> Result<Option<Vec<AdoptionRow>>, StoreError> {
+        let parts = self.all::<Rows>(&job.key().pk, "rows/").await?;
+        let rows = Vec::from_iter(parts.into_iter().flat_map(|part| part.value.rows));
+        Ok((rows.len() == job.rows.unwrap_or_default()).then_some(rows))
     }
 
     /// Any part of its rows that is still stored.
@@ -86,6 +99,10 @@ impl Record for Job {
 impl Record for Rows {
     fn key(&self) -> Key {
         rows_key(&self.job, self.part)
+    }
+
+    fn expires(&self) -> Option<Timestamp> {
+        self.expires
     }
 }
 

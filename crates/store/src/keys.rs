@@ -105,6 +105,10 @@ pub fn poll(backend: &str) -> Key {
     Key::new(format!("backend/{backend}"), "poll")
 }
 
+pub(crate) fn alert(name: &str) -> Key {
+    Key::new(format!("alert/{name}"), "told")
+}
+
 pub fn job(id: &JobId) -> Key {
     Key::new(format!("job/{id}"), "job")
 }

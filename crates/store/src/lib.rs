@@ -3,6 +3,7 @@
 //! It decides nothing and never waits. The engine reads with a [`Store`], and gathers its writes in a [`Commit`].
 //! A query takes the name that a link, a target or a source has now, and also looks under each that it has had.
 
+pub mod alerts;
 pub mod backends;
 mod blob;
 mod commit;

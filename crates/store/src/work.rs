@@ -39,6 +39,8 @@ pub enum Work {
     Sweep(TaskKey),
     /// A task's old versions, or the task itself.
     Expire(TaskKey),
+    /// A message to the desk, through the channel of this name.
+    Alert(String),
     /// The configuration asks for other indexes than those that were built.
     PlanIndexes,
     /// The configuration has a name that is not on record.
@@ -101,6 +103,7 @@ impl Work {
             Self::AdvanceJob(id) => keys::job(id),
             Self::Sweep(task) => TaskItem::Erasure.of(task),
             Self::Expire(task) => TaskItem::Expiry.of(task),
+            Self::Alert(name) => keys::alert(name),
             Self::PlanIndexes => keys::index_plan(),
             Self::NoteNames => keys::name_register(),
             Self::NoteTable => keys::provenance(),
@@ -130,6 +133,7 @@ impl Work {
             "backend" => Self::Poll(rest.to_owned()),
             "messages" => Self::ApplyMessages(rest.to_owned()),
             "job" => Self::AdvanceJob(JobId::parse(rest)?),
+            "alert" => Self::Alert(rest.to_owned()),
             "indexes" => Self::PlanIndexes,
             "names" => Self::NoteNames,
             "table" => Self::NoteTable,
@@ -186,7 +190,7 @@ impl DuePartition {
         Self { queue: Queue::Deliver, name: format!("source/{source}") }
     }
 
-    /// For the probes of targets and the polls of backends.
+    /// For the probes of targets, the polls of backends, and alerts.
     pub fn probes() -> Self {
         Self { queue: Queue::Deliver, name: "probes".to_owned() }
     }
@@ -244,6 +248,7 @@ mod tests {
             Work::AdvanceJob(JobId::parse(&format!("job_{}", "1".repeat(32))).unwrap()),
             Work::Sweep(task()),
             Work::Expire(task()),
+            Work::Alert("desk".to_owned()),
             Work::PlanIndexes,
             Work::NoteNames,
             Work::NoteTable,

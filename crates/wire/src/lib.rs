@@ -2,6 +2,7 @@
 //!
 //! Nothing here stores or decides. A call comes back as what happened, for the engine to act on.
 
+pub mod alert;
 pub mod backend;
 mod body;
 mod cache;

@@ -8,6 +8,7 @@ mod export;
 mod find;
 mod kill;
 mod references;
+mod rehearsal;
 mod returns;
 mod shadow;
 
@@ -64,7 +65,7 @@ struct Master {
     tasks: Arc<Mutex<HashMap<String, Value>>>,
 }
 
-struct Site {
+pub struct Site {
     app: App,
     peer: Master,
     erp: Erp,
@@ -109,7 +110,7 @@ impl Master {
 }
 
 impl Site {
-    async fn start(config: &str) -> Self {
+    pub async fn start(config: &str) -> Self {
         let (peer, erp, table) = (Master::start().await, Erp::start().await, Emulator::start().await);
         let faults = FaultyTable::before(table.url()).await;
         let app = App::on(&faults.url, Clock::default(), &peer.configure(&erp, config)).await;
@@ -125,7 +126,7 @@ impl Site {
         Self { app: App::on(&faults.url, clock, &peer.configure(&erp, config)).await, peer, erp, faults, table }
     }
 
-    async fn arrives(&self, id: &str, task: Value) {
+    pub async fn arrives(&self, id: &str, task: Value) {
         self.peer.announces(self, id, task).await;
         self.idle().await;
     }
@@ -162,7 +163,7 @@ impl Site {
         panic!("the job does not end: {job:#}");
     }
 
-    async fn erase(&self, id_and_query: &str) -> Answer {
+    pub async fn erase(&self, id_and_query: &str) -> Answer {
         self.send(Method::DELETE, &format!("/v1/tasks/gridsz/ORG/{id_and_query}"), &[], "").await
     }
 
@@ -171,7 +172,7 @@ impl Site {
         self.idle().await;
     }
 
-    async fn found(&self, query: &str) -> Vec<String> {
+    pub async fn found(&self, query: &str) -> Vec<String> {
         self.list(&format!("/v1/tasks?{query}")).await.iter().map(|it| it["taskId"].as_str().unwrap().into()).collect()
     }
 

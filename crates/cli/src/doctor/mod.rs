@@ -1,5 +1,6 @@
 //! `equitri doctor`: tries all that a configuration names, and changes nothing.
 
+mod alerts;
 mod backends;
 mod bus;
 mod company;
@@ -29,6 +30,9 @@ pub struct Options {
     /// Also fetch this real task, to prove a link's paths, layout and schema
     #[arg(long = "task", value_name = "LINK/ORG/TASK", value_parser = task_key)]
     tasks: Vec<TaskKey>,
+    /// Also send a test message through each channel of alerts
+    #[arg(long)]
+    test_alerts: bool,
 }
 
 /// The result of one check.
@@ -50,7 +54,7 @@ enum Diagnosis {
     },
 }
 
-pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
+pub async fn run(Options { file, tasks, test_alerts }: Options) -> anyhow::Result<()> {
     let config = Config::load(&file)?;
     ensure!(!config.links.is_empty(), "{} has no link: `equitri init` writes an example", file.display());
     for task in &tasks {
@@ -74,6 +78,7 @@ pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
         .chain(of_links.into_iter().flatten())
         .chain(of_targets)
         .chain(of_bus)
+        .chain(alerts::examine(&config, &secrets, test_alerts).await)
         .collect();
     print(findings.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
 

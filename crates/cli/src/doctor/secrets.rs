@@ -143,6 +143,11 @@ fn all(config: &Config) -> Vec<Named<'_>> {
     for (index, secret) in config.deliveries.callbacks.secrets.iter().enumerate() {
         add(format!("callbacks.secrets[{index}]"), secret, Purpose::Signing);
     }
+    for (name, alert) in &config.alerts {
+        for (key, secret) in alert.secrets() {
+            add(format!("alerts.{name}.{key}"), secret, Purpose::Presented);
+        }
+    }
     for identity in config.tls_settings().filter_map(|tls| tls.identity.as_ref()) {
         add(identity.key_setting.clone(), &identity.key, Purpose::PrivateKey);
     }

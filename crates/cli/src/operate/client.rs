@@ -12,6 +12,7 @@ use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url, re
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::layout::{FAULTY_ROWS, members, table};
 use crate::terminal::printable;
 
 const KEY_VARIABLE: &str = "EQUITRI_API_KEY";
@@ -56,6 +57,8 @@ pub struct Refused {
     status: StatusCode,
     pub code: String,
     detail: String,
+    /// Those of a file that are at fault.
+    rows: Vec<Value>,
 }
 
 #[derive(Deserialize)]
@@ -133,9 +136,13 @@ impl Client {
     }
 
     pub async fn post_if(&self, path: &[&str], body: Value, etag: Option<String>) -> Result<Value> {
+        self.send_if(Method::POST, path, body, etag).await
+    }
+
+    pub async fn send_if(&self, method: Method, path: &[&str], body: Value, etag: Option<String>) -> Result<Value> {
         let etag = etag.map(HeaderValue::try_from).transpose().context("the etag holds a control character")?;
         let condition = etag.map(|etag| (IF_MATCH, etag)).into_iter().collect();
-        self.send(self.request(Method::POST, path).headers(condition).json(&body)).await
+        self.send(self.request(method, path).headers(condition).json(&body)).await
     }
 
     pub async fn put_file(
@@ -209,7 +216,8 @@ impl Client {
             _ if status.is_success() && body.is_object() => Ok(body),
             (StatusCode::UNAUTHORIZED, Some(_)) => bail!("{} does not accept the key in {KEY_VARIABLE}", self.base),
             (_, Some((code, detail))) if code != "not_found" => {
-                Err(Refused { status, code: code.to_owned(), detail: detail.to_owned() }.into())
+                let rows = members(&body["rows"]).to_vec();
+                Err(Refused { status, code: code.to_owned(), detail: detail.to_owned(), rows }.into())
             }
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
                 bail!("{} answered {status}: try again", self.base)
@@ -248,7 +256,11 @@ async fn signed(method: Method, url: &str, body: Vec<u8>) -> Result<Response> {
 
 impl fmt::Display for Refused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", printable(&self.detail), printable(&self.code))
+        if self.rows.len() <= 1 {
+            return write!(f, "{} ({})", printable(&self.detail), printable(&self.code));
+        }
+        let rows = table(&self.rows, FAULTY_ROWS).join("\n");
+        write!(f, "nothing was done, since these rows are at fault ({})\n{rows}", printable(&self.code))
     }
 }
 

@@ -1,17 +1,20 @@
 //! `equitri health` and `equitri restore`
 
 use anyhow::Result;
+use equitri_protocol::Id;
 use serde_json::Value;
 
 use super::Report;
 use super::client::Client;
 use super::layout::Source::{Member, Time};
-use super::layout::{Field, details, members, table, text};
+use super::layout::{Field, details, members, section, table, text};
 
 #[derive(clap::Subcommand)]
 pub enum Health {
-    /// Show whether a restore has to be settled, and which background work keeps failing [default]
+    /// Show whether a restore has to be settled, which background work keeps failing, and how alerts go [default]
     Show,
+    /// Have the running connector send a test message through a channel of alerts
+    TestAlert { name: Id },
 }
 
 #[derive(clap::Subcommand)]
@@ -32,13 +35,25 @@ const RESTORE: &[Field] = &[
 
 const FAILING_WORK: &[Field] = &[Field("failing work", Member("record")), Field("next try", Time("nextTryAt"))];
 
-pub async fn health(client: &Client, _: Health) -> Result<Report> {
+const ALERTS: &[Field] = &[
+    Field("alert", Member("name")),
+    Field("format", Member("format")),
+    Field("health", Member("health")),
+    Field("last sent", Time("lastSentAt")),
+    Field("failure", Member("failure")),
+];
+
+pub async fn health(client: &Client, command: Health) -> Result<Report> {
+    if let Health::TestAlert { name } = command {
+        return client.post(&["alerts", name.as_str(), "test"], None).await.map(Report::effect);
+    }
     Ok(Report::new(client.get(&["health"]).await?, |health| {
         let failing = match members(&health["failingWork"]) {
             [] => vec!["No background work is failing.".to_owned()],
             failing => table(failing, FAILING_WORK),
         };
-        [of_restore(&health["restore"]), vec![String::new()], failing].concat()
+        [of_restore(&health["restore"]), vec![String::new()], failing, section(members(&health["alerts"]), ALERTS)]
+            .concat()
     }))
 }
 

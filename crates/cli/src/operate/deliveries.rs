@@ -35,11 +35,19 @@ pub enum Command {
         #[command(flatten)]
         seen: Seen,
     },
+    /// Send a finished delivery again, with the task as it is now, where that is safe
+    SendAgain {
+        id: Id,
+        #[command(flatten)]
+        seen: Seen,
+    },
+    /// Take an order off the record that was adopted for a task which does not exist
+    Withdraw { id: Id },
 }
 
 #[derive(clap::Args)]
 pub struct Seen {
-    /// The etag that `show` gave: do nothing if the delivery has moved on since
+    /// The etag that you saw: do nothing if anything has changed since
     #[arg(long, value_name = "ETAG")]
     if_match: Option<String>,
 }
@@ -67,6 +75,12 @@ struct Filters {
     /// A taskId alone, without its link and orgId
     #[arg(long, value_name = "ID")]
     task_id: Option<String>,
+    /// The name of a link
+    #[arg(long)]
+    link: Option<String>,
+    /// An organisation, where several have one taskId
+    #[arg(long, value_name = "ID")]
+    org_id: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum, Serialize)]
@@ -107,7 +121,7 @@ const DETAILS: &[Field] = &[
     Field("reason", Member("reason")),
     Field("attempts", Member("attemptCount")),
     Field("last cause", Member("lastCause")),
-    Field("remedy", Made(remedy)),
+    Field("remedy", Member("remedy")),
     Field("effect", Member("effect")),
     Field("waiting", Made(|delivery| text(&delivery["waitingBecause"]["message"]))),
     Field("waits for", Member("waitsFor")),
@@ -144,12 +158,18 @@ pub async fn run(client: &Client, command: Command) -> Result<Report> {
             let finding = json!({"state": state, "reference": reference});
             client.post_if(&["deliveries", id.as_str(), "resolve"], finding, seen.etag()).await.map(show)
         }
+        Command::SendAgain { id, seen } => {
+            client.post_if(&["deliveries", id.as_str(), "send-again"], json!({}), seen.etag()).await.map(show)
+        }
+        Command::Withdraw { id } => {
+            client.post(&["deliveries", id.as_str(), "withdraw"], None).await.map(Report::effect)
+        }
     }
 }
 
 impl Seen {
     /// A shell takes the quotation marks away.
-    fn etag(&self) -> Option<String> {
+    pub fn etag(&self) -> Option<String> {
         self.if_match.as_ref().map(|etag| format!("\"{}\"", etag.trim().trim_matches('"')))
     }
 }
@@ -157,11 +177,19 @@ impl Seen {
 fn show(delivery: Value) -> Report {
     Report::new(delivery, |it| {
         let (notes, commands) = (section(members(&it["notes"]), NOTES), section(members(&it["commands"]), COMMANDS));
-        [details(it, DETAILS), request(&it["request"]), section(&calls(it), CALLS), notes, commands].concat()
+        [
+            details(it, DETAILS),
+            request(&it["request"]),
+            request(&it["sentRequest"]),
+            section(&calls(it), CALLS),
+            notes,
+            commands,
+        ]
+        .concat()
     })
 }
 
-/// What a target in shadow mode would have been sent.
+/// What a target was sent, or would have been in shadow mode.
 fn request(request: &Value) -> Vec<String> {
     let shown = format!("\n{} {}\n{:#}", text(&request["method"]), text(&request["url"]), request["body"]);
     if request.is_null() { Vec::new() } else { shown.lines().map(str::to_owned).collect() }
@@ -185,15 +213,7 @@ fn invocation(command: &Value) -> String {
     match command["name"].as_str().unwrap_or_default() {
         "retry_latest" => "retry --latest".to_owned(),
         "correct_reference" => "resolve completed --reference".to_owned(),
+        "send_again" => "send-again".to_owned(),
         name => name.replace('_', " "),
     }
-}
-
-fn remedy(delivery: &Value) -> String {
-    let remedy = match delivery["state"].as_str() {
-        _ if delivery["needsPerson"] != true => "",
-        Some("unknown") => "Look in the target, then resolve it: completed if it happened, pending if it did not.",
-        _ => "Mend the receiver and retry it, or resolve it as skipped.",
-    };
-    remedy.to_owned()
 }

@@ -1,5 +1,6 @@
 //! `equitri links` and `equitri targets`
 
+use std::path::PathBuf;
 use std::slice;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use super::client::{Client, Extent};
 use super::layout::Source::{Counted, Made, Member, Time};
-use super::layout::{Field, members, table, text};
+use super::layout::{FAULTY_ROWS, Field, members, section, table, text};
 use super::{Report, jobs};
 
 #[derive(clap::Subcommand)]
@@ -31,6 +32,12 @@ pub enum Targets {
     Resume { name: Id },
     /// Retry a target's rejected and exhausted deliveries. No unknown outcome is touched
     Retry { name: Id },
+    /// Resolve its unknown orders by a list of those that it has. Those that the list lacks stay unknown
+    Resolve {
+        name: Id,
+        /// A CSV file with each order's key or its task's id, and then its reference
+        file: PathBuf,
+    },
     /// Send a target the open tasks that it has not had
     Backfill {
         name: Id,
@@ -91,6 +98,17 @@ pub async fn targets(client: &Client, command: Targets) -> Result<Report> {
         Targets::Pause { name } => TARGETS.act(client, &name, "pause").await,
         Targets::Resume { name } => TARGETS.act(client, &name, "resume").await,
         Targets::Backfill { name, dry_run } => jobs::backfill(client, &name, dry_run).await,
+        Targets::Resolve { name, file } => {
+            let answer =
+                client.post_bytes(&["targets", name.as_str(), "resolve"], &(), jobs::read_rows(&file).await?).await?;
+            Ok(Report::new(answer, |it| {
+                let counts = format!(
+                    "Resolved {}; {} are still unknown, and {} rows were not needed.",
+                    it["resolved"], it["left"], it["unused"]
+                );
+                [vec![counts], section(members(&it["failures"]), FAULTY_ROWS)].concat()
+            }))
+        }
         Targets::Retry { name } => {
             Ok(Report::new(client.post(&["targets", name.as_str(), "retry"], None).await?, |answer| {
                 let more = if answer["more"] == true { " There are more: run this again." } else { "" };
@@ -121,7 +139,11 @@ pub fn health_and_mode(item: &Value) -> String {
 /// The table, and under it the sentences that are too long for a column.
 pub fn with_remarks(items: &[Value], columns: &[Field]) -> Vec<String> {
     let remarks = items.iter().flat_map(|item| {
-        let sentences = ["effect", "stranded"].into_iter().filter_map(|member| item[member].as_str());
+        let pause = item["pausedBy"]["actor"]
+            .as_str()
+            .map(|by| format!("Paused by {by} at {}.", Time("at").of(&item["pausedBy"])));
+        let sentences =
+            ["effect", "stranded"].into_iter().filter_map(|it| item[it].as_str().map(str::to_owned)).chain(pause);
         sentences.flat_map(|sentence| [String::new(), format!("{}: {sentence}", text(&item["name"]))])
     });
     table(items, columns).into_iter().chain(remarks).collect()

@@ -1,16 +1,16 @@
 //! `equitri jobs`, and the commands that start one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use equitri_engine::jobs::adoption_file::MAX_FILE_BYTES;
 use equitri_protocol::Id;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
-use super::client::{Client, Extent};
+use super::client::{Client, Extent, List};
 use super::layout::Source::{self, Made, Member, Time};
 use super::layout::{Field, details, members, section, table, text};
 use super::{Connection, Report};
@@ -27,6 +27,12 @@ pub enum Command {
     Show { id: Id },
     /// Follow a job to its end. Exit with 1 unless it has completed
     Wait { id: Id },
+    /// Run a dry run for real, and follow it
+    Run { id: Id },
+    /// List the first 1,000 tasks that a job has changed, or would
+    Tasks { id: Id },
+    /// Print the rows that failed as CSV, to correct and adopt them
+    Failures { id: Id },
     /// Stop a job. What it has done stays
     Cancel { id: Id },
 }
@@ -69,7 +75,13 @@ const DETAILS: &[Field] = &[
     Field("reason", Member("reason")),
 ];
 
-const FAILURES: &[Field] = &[Field("row", Member("row")), Field("task", Source::Task), Field("cause", Member("cause"))];
+const FAILURES: &[Field] = &[
+    Field("row", Member("row")),
+    Field("task", Source::Task),
+    Field("reference", Member("reference")),
+    Field("cause", Member("cause")),
+    Field("to withdraw", Member("strayDeliveryId")),
+];
 
 pub async fn run(client: &Client, command: Command) -> Result<Report> {
     match command {
@@ -78,18 +90,35 @@ pub async fn run(client: &Client, command: Command) -> Result<Report> {
         }
         Command::Show { id } => client.get(&["jobs", id.as_str()]).await.map(show),
         Command::Wait { id } => follow(client, client.get(&["jobs", id.as_str()]).await?).await,
+        Command::Run { id } => follow(client, client.post(&["jobs", id.as_str(), "run"], None).await?).await,
+        Command::Tasks { id } => {
+            let items = members(&client.get(&["jobs", id.as_str()]).await?["tasks"]).to_vec();
+            Ok(Report::list(List { items, ..List::default() }, "No tasks.", |it| {
+                table(it, &[Field("task", Source::Task)])
+            }))
+        }
+        Command::Failures { id } => {
+            let rows = String::from_utf8(client.download(&["jobs", id.as_str(), "failures"]).await?)?;
+            let rows = rows.trim_start_matches('\u{feff}');
+            Ok(Report::new(json!({"csv": rows}), |_| rows.lines().map(str::to_owned).collect()))
+        }
         Command::Cancel { id } => client.post(&["jobs", id.as_str(), "cancel"], None).await.map(show),
     }
 }
 
 pub async fn adopt(Adoption { file, target, dry_run, connection }: Adoption) -> Result<()> {
-    let (cannot, mut bytes) = (|| format!("cannot read {}", file.display()), Vec::new());
-    let opened = tokio::fs::File::open(&file).await.with_context(cannot)?;
-    opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).await.with_context(cannot)?;
-    ensure!(bytes.len() <= MAX_FILE_BYTES, "{} is larger than 4 MB: split it, or remove other columns", file.display());
+    let bytes = read_rows(&file).await?;
     let client = Client::new(&connection.url)?;
     let job = client.post_bytes(&["targets", target.as_str(), "adopt"], &[("dryRun", dry_run)], bytes).await?;
     follow(&client, job).await?.print(connection.json)
+}
+
+pub async fn read_rows(file: &Path) -> Result<Vec<u8>> {
+    let (cannot, mut bytes) = (|| format!("cannot read {}", file.display()), Vec::new());
+    let opened = tokio::fs::File::open(file).await.with_context(cannot)?;
+    opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).await.with_context(cannot)?;
+    ensure!(bytes.len() <= MAX_FILE_BYTES, "{} is larger than 4 MB: split it, or remove other columns", file.display());
+    Ok(bytes)
 }
 
 pub async fn backfill(client: &Client, target: &Id, dry_run: bool) -> Result<Report> {

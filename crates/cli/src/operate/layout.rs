@@ -8,6 +8,8 @@ use crate::terminal::printable;
 /// A longer cell pushes its own row along, and does not widen every other.
 const MAX_COLUMN_WIDTH: usize = 80;
 
+pub const FAULTY_ROWS: &[Field] = &[Field("row", Source::Member("row")), Field("problem", Source::Member("problem"))];
+
 /// A heading or a label, and where an item's value for it comes from.
 pub struct Field(pub &'static str, pub Source);
 

@@ -5,11 +5,13 @@ mod client;
 mod connector;
 mod deliveries;
 mod difference;
+mod editing;
 mod export;
 mod files;
 mod health;
 mod jobs;
 mod layout;
+mod losses;
 mod operations;
 mod report;
 mod sources;
@@ -31,6 +33,8 @@ const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 pub enum Command {
     /// List tasks, see what needs attention, and mend it
     Tasks(Group<tasks::Command, tasks::Listing>),
+    /// Show what needs a person by its cause, and mend many losses at once
+    Losses(Group<losses::Command>),
     /// Follow the backend's writes, wait for one, or cancel it
     #[command(subcommand_required = true)]
     Operations(Group<operations::Command>),
@@ -84,6 +88,7 @@ pub struct Unfiltered {}
 pub async fn run(command: Command) -> Result<()> {
     match command {
         Command::Tasks(group) => group.run(|listing| Some(tasks::Command::List(listing)), tasks::run).await,
+        Command::Losses(group) => group.run(|_| Some(losses::Command::Groups), losses::run).await,
         Command::Operations(group) => group.run(|_| None, operations::run).await,
         Command::Deliveries(group) => {
             group.run(|listing| Some(deliveries::Command::List(listing)), deliveries::run).await

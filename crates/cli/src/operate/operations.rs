@@ -44,6 +44,7 @@ pub struct Unconfirmed(String);
 const COLUMNS: &[Field] = &[
     Field("operation", Member("id")),
     Field("state", Member("state")),
+    Field("changes", Made(changes)),
     Field("actor", Member("actor")),
     Field("created", Time("created")),
     Field("reason", Member("reason")),
@@ -54,6 +55,7 @@ const DETAILS: &[Field] = &[
     Field("task", Source::Task),
     Field("state", Member("state")),
     Field("reason", Member("reason")),
+    Field("changes", Made(changes)),
     Field("clarification", Member("clarification")),
     Field("verified", Made(verified)),
     Field("actor", Member("actor")),
@@ -100,11 +102,16 @@ async fn wait(client: &Client, id: &Id, timeout: Duration) -> Result<Report> {
     }
 }
 
-fn show(operation: Value) -> Report {
+pub fn show(operation: Value) -> Report {
     Report::new(operation, |it| {
         let (differences, adjustments) = (members(&it["differences"]), members(&it["adjustments"]));
         [details(it, DETAILS), section(differences, DIFFERENCES), section(adjustments, ADJUSTMENTS)].concat()
     })
+}
+
+fn changes(operation: &Value) -> String {
+    let change = |it: &Value| format!("{}={}", text(&it["path"]), text(&it["value"]));
+    Vec::from_iter(members(&operation["changes"]).iter().map(change)).join(" ")
 }
 
 fn verified(operation: &Value) -> String {

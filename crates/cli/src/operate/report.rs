@@ -27,6 +27,11 @@ impl Report {
         Self::new(json, pretty)
     }
 
+    /// For an answer that is only a sentence.
+    pub fn effect(json: Value) -> Self {
+        Self::new(json, |answer| Vec::from_iter(answer["effect"].as_str().map(str::to_owned)))
+    }
+
     pub fn list(list: List, when_empty: &str, lines: impl FnOnce(&[Value]) -> Vec<String>) -> Self {
         let List { items, more, incomplete } = list;
         let lines = if items.is_empty() { vec![when_empty.to_owned()] } else { lines(&items) };

@@ -45,7 +45,11 @@ const MESSAGE: &[Field] = &[
     Field("state", Member("state")),
     Field("received", Time("receivedAt")),
     Field("operation", Member("operation")),
-    Field("cause", Member("cause")),
+    Field("outcome", Member("operationState")),
+    Field(
+        "cause",
+        Made(|it| super::layout::text(&it[if it["cause"].is_null() { "operationReason" } else { "cause" }])),
+    ),
 ];
 
 pub async fn run(client: &Client, command: Command) -> Result<Report> {

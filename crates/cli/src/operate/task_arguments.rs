@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::client::{Client, Extent};
 use super::layout::text;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Task {
     #[arg(value_name = "LINK/ORG/TASK", value_parser = ids)]
     task: [Id; 3],
@@ -48,6 +48,14 @@ impl Task {
         Ok(text(
             &entry.with_context(|| format!("the task's history has no version with the count {count}"))?["version"],
         ))
+    }
+}
+
+impl FromStr for Task {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        ids(text).map(|task| Self { task })
     }
 }
 

@@ -8,7 +8,8 @@ use super::client::{Client, Extent};
 use super::layout::Source::{self, Made, Member, Time};
 use super::layout::{Field, details, members, table, text};
 use super::task_arguments::{Task, Version};
-use super::{Report, backends, difference, files};
+use super::{Report, backends, difference, editing, files, losses};
+use crate::terminal::printable;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -58,6 +59,8 @@ pub enum Command {
         serial: Option<u64>,
     },
     #[command(flatten)]
+    Editing(editing::Command),
+    #[command(flatten)]
     Files(files::Command),
     #[command(flatten)]
     Backends(backends::OfTask),
@@ -94,7 +97,7 @@ pub struct Filters {
     /// A date or a time; in UTC, unless it has a zone
     #[arg(long, value_name = "TIME")]
     changed_since: Option<String>,
-    /// A part of orgId/taskId, in any letter case
+    /// A part of orgId/taskId, or an order's reference or number, in any letter case
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
     /// The whole reference of a completed action, such as an order's number
@@ -119,6 +122,9 @@ const COLUMNS: &[Field] = &[
 
 const STATUS: &[Field] = &[
     Field("task", Source::Task),
+    Field("title", Member("title")),
+    Field("orders", Made(losses::orders)),
+    Field("etag", Member("etag")),
     Field("state", Member("state")),
     Field("since", Time("stateSince")),
     Field("count", Member("updateCount")),
@@ -177,6 +183,7 @@ pub async fn run(client: &Client, command: Command) -> Result<Report> {
             let (from, to) = tokio::try_join!(task.read(client, &from), task.read(client, &to))?;
             Ok(difference::report(from, to))
         }
+        Command::Editing(command) => editing::run(client, command).await,
         Command::Files(command) => files::run(client, command).await,
         Command::Backends(command) => backends::of_task(client, command).await,
         Command::Refresh(task) => act(task, "refresh", None).await,
@@ -211,6 +218,15 @@ fn attention(task: &Value) -> Vec<String> {
         if !members(&entry["commands"]).is_empty() {
             let (name, serial) = (shell_word(&Source::Task.of(task)), &entry["serial"]);
             lines.push(format!("  or      equitri tasks dismiss {name} {code} --serial {serial}"));
+        }
+        if let several @ [_, _, ..] = members(&entry["losses"]) {
+            lines.extend(
+                several.iter().map(|loss| format!("  {}  {}", text(&loss["id"]), printable(text(&loss["message"])))),
+            );
+            lines.push(format!(
+                "  alone   equitri losses mend COMMAND --task {} --loss ID",
+                shell_word(&Source::Task.of(task))
+            ));
         }
     }
     lines

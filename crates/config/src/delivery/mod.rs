@@ -111,6 +111,11 @@ impl Deliveries {
         self.rules(name).copied().unwrap_or_default()
     }
 
+    /// The targets and backends that make work orders, and not what is added to one.
+    pub fn order_makers(&self) -> impl Iterator<Item = &Target> {
+        self.targets.values().filter(|target| target.action.is_some() && target.after.is_none())
+    }
+
     pub fn is_shadow(&self, target: &str) -> bool {
         self.target(target).is_some_and(|target| target.shadow)
     }

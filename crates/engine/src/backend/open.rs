@@ -3,9 +3,9 @@
 use equitri_config::Files;
 use equitri_config::backend::{Backend, Members};
 use equitri_config::delivery::Target;
+use equitri_protocol::TaskRecord;
 use equitri_protocol::backend::{ByKind, MemberKind, MemberTerms, Pair, Terms};
 use equitri_protocol::files::Inventory;
-use equitri_protocol::{AttentionCode, TaskRecord};
 use equitri_store::backends::PairRecord;
 use equitri_store::tasks::OperationRecord;
 use equitri_store::{Commit, StoreError, Stored};
@@ -91,13 +91,9 @@ impl<'a> OpenPair<'a> {
         let names = Vec::from_iter(connector.config.deliveries.names.all_of(self.target.name.as_str()));
         let pair = &mut self.record.pair;
         let deciding = self.task.decide_contents(|decider, contents| {
-            let (before, mut editor) = (pair.differences(), Editor::new(decider, contents, &subject));
+            let mut editor = Editor::new(decider, contents, &subject);
             let result = decide(pair, &terms, &mut editor);
-            // What a person has dismissed comes back only with something new.
-            let is_raised = editor.decider.task().attention().iter().any(|it| it.code == AttentionCode::OutOfStep);
-            if is_raised || pair.differences() != before {
-                editor.decider.record_differs(&names, pair.differences());
-            }
+            editor.decider.record_differs(&names, pair.differences());
             (result, editor.writes, editor.attached)
         });
         let ((result, writes, attached), mut decision) = deciding.await?;

@@ -51,7 +51,7 @@ pub struct Choice<'a> {
 pub enum ChoiceRefusal {
     #[error("the task has no record in that backend")]
     NoRecord,
-    #[error("the differences have changed since that ETag: read the record again")]
+    #[error("the differences have changed since you saw them: look at the record again")]
     MovedOn,
     #[error("the record is not out of step there")]
     NoDifference,

@@ -1,13 +1,14 @@
 //! What an operator does to one delivery.
 
 use equitri_config::delivery::Target;
-use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, InterventionError, Purpose, Resolution, Witness};
+use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, InterventionError, Purpose, Resolution, State, Witness};
 use equitri_protocol::{Event, TaskKey};
 use equitri_store::{Commit, StoreError};
+use futures::FutureExt;
 use serde_json::Value;
 
 use self::DeliveryRefusal::CannotRebuild;
-use super::create::{WantedKey, give_key, put};
+use super::create::{WantedKey, change, give_key, put};
 use super::effects::Surroundings;
 use super::recipient::{read_task, wanted_key};
 use super::reference::claim_reference;
@@ -20,13 +21,15 @@ pub enum DeliveryCommand {
     /// Retry, with the task as it is now.
     RetryLatest,
     Resolve(Resolution),
+    /// For one that has finished, with the task as it is now.
+    SendAgain,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum DeliveryRefusal {
     #[error("there is no such delivery, or its record has expired")]
     Missing,
-    #[error("If-Match is not its ETag: read it again, and send its `etag` with the quotation marks")]
+    #[error("it has changed since you saw it: look at it again")]
     MovedOn,
     #[error(transparent)]
     Intervention(#[from] InterventionError),
@@ -44,7 +47,7 @@ pub async fn command(
     connector: &Connector,
     id: &DeliveryId,
     command: &DeliveryCommand,
-    expects: impl Fn(&str) -> bool,
+    expects: impl Fn(&str) -> bool + Sync,
     actor: &str,
 ) -> Result<(DeliveryRecord, String), DeliveryRefusal> {
     let commanding = connector.transact(async |commit| {
@@ -60,12 +63,23 @@ pub async fn command(
             return Err(DeliveryRefusal::ReferenceTaken(holder));
         }
         binding::bind(connector, &record, binding::Acquired::Found, commit).await?;
-        let effect = Surroundings::of(connector, &before).await?.effect(&before, &record, command).await?;
+        let surroundings = Surroundings::of(connector, &before).await?;
+        let effect = surroundings.effect(&before, &record, command).await?;
         put(connector, &mut record, commit)?;
         commit.wake(&record.value);
-        Ok((record.value, effect))
+        Ok((record.value, effect, surroundings.failed_follow_ups(&before)))
     });
-    commanding.await
+    let (record, effect, failed) = commanding.boxed().await?;
+    // They have had the wrong reference, or none.
+    for id in failed.iter().filter(|_| record.delivery.state() == State::Completed) {
+        let Some(mut follow_up) = connector.store.delivery(id).await? else { continue };
+        let rules = connector.config.deliveries.rules_or_default(&follow_up.target);
+        change(connector, &mut follow_up, |it, now| {
+            it.delivery.has_failed() && it.delivery.retry(&rules, actor, now).is_ok()
+        })
+        .await?;
+    }
+    Ok((record, effect))
 }
 
 /// Changes the record in memory. If that gives it a key, `commit` makes its task the owner.
@@ -85,6 +99,11 @@ pub(super) async fn obey(
         }
         DeliveryCommand::RetryLatest => {
             record.delivery.retry_latest(actor, now)?;
+            rebuild(connector, record, commit).await?;
+        }
+        DeliveryCommand::SendAgain => {
+            record.cannot_be_sent_again().map_or(Ok(()), Err)?;
+            record.delivery.send_again(actor, now)?;
             rebuild(connector, record, commit).await?;
         }
         DeliveryCommand::Resolve(resolution) => record.delivery.resolve(resolution.clone(), actor, now)?,

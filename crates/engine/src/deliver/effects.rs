@@ -12,7 +12,9 @@ use equitri_store::deliveries::TaskDeliveries;
 use super::attempt::facts;
 use super::commands::{DeliveryCommand, DeliveryRefusal, obey};
 use super::request::Materials;
+use super::shadow::{SentRequest, sent_request};
 use super::standing::Standing;
+use super::withdraw::{WITHDRAWAL, absent_task};
 use crate::connector::Connector;
 
 /// What an operator can do to a delivery now.
@@ -21,6 +23,7 @@ pub struct Prospects {
     pub follow_ups: usize,
     /// Each command that would be accepted, by its name in the API, with its effect.
     pub commands: Vec<(&'static str, String)>,
+    pub sent: Option<SentRequest>,
 }
 
 /// All that the effect of a command depends on, beside its delivery.
@@ -39,6 +42,7 @@ pub async fn prospects(connector: &Connector, record: &DeliveryRecord) -> Result
         ("resolve_completed", resolve(Resolution::Completed { reference: None })),
         ("resolve_pending", resolve(Resolution::Pending)),
         ("resolve_skipped", resolve(Resolution::Skipped)),
+        ("send_again", DeliveryCommand::SendAgain),
     ];
     let correction = ("correct_reference", resolve(Resolution::Completed { reference: Some(String::new()) }));
     let correctable = record.kind == Kind::Action && record.delivery.state() == State::Completed;
@@ -51,7 +55,12 @@ pub async fn prospects(connector: &Connector, record: &DeliveryRecord) -> Result
             Err(_) => {}
         }
     }
-    Ok(Prospects { follow_ups: surroundings.follow_ups(record.id()), commands })
+    commands.extend(absent_task(connector, record).await?.map(|_| ("withdraw", WITHDRAWAL.to_owned())));
+    Ok(Prospects {
+        follow_ups: surroundings.follow_ups(record.id()),
+        commands,
+        sent: sent_request(connector, record).await?,
+    })
 }
 
 impl<'a> Surroundings<'a> {
@@ -75,7 +84,20 @@ impl<'a> Surroundings<'a> {
         let dropped = || follow_ups("be skipped with it");
         match after.delivery.state() {
             State::Completed if before.delivery.is_finished() => {
-                return Ok(format!("Nothing is sent for it.{}", follow_ups("use the new reference")));
+                let failed = match self.failed_follow_ups(before).len() {
+                    0 => String::new(),
+                    count => format!(" Those that have failed ({count}) are tried again."),
+                };
+                let misled = before
+                    .delivery
+                    .reference()
+                    .zip(Some(self.count_after(before, State::Completed)).filter(|it| *it > 0));
+                let misled = misled.map(|(old, count)| format!(
+                    " What has gone to {old} stays there ({count} of its follow-ups). Undo that in the target, and use \
+                     \"send again\" on the latest, so that the right order gets it."
+                ));
+                let used = follow_ups("use the new reference");
+                return Ok(format!("Nothing is sent for it.{used}{failed}{}", misled.unwrap_or_default()));
             }
             State::Completed if after.delivery.reference().is_some() => {
                 return Ok(format!("It counts as done, and is not sent again.{}", follow_ups("go on")));
@@ -91,9 +113,16 @@ impl<'a> Surroundings<'a> {
                 ));
             }
             State::Skipped if after.kind == Kind::Action => {
-                return Ok(format!("It is never sent.{} A later event can make a new action.", dropped()));
+                let target = self.connector.config.deliveries.target(&after.target);
+                let later = match target.is_some_and(|it| it.subscription.events.contains(&"task.updated")) {
+                    true => "A later change of the task can make a new action.",
+                    false => "No later event makes another, so the target goes without.",
+                };
+                let way_back =
+                    if after.cannot_be_sent_again().is_none() { "send it again" } else { "backfill the target" };
+                return Ok(format!("It is not sent.{} {later} If you change your mind, {way_back}.", dropped()));
             }
-            State::Skipped => return Ok("It is never sent. The task's later deliveries go on.".to_owned()),
+            State::Skipped => return Ok("It is not sent. The task's later deliveries go on.".to_owned()),
             _ => {}
         }
 
@@ -101,7 +130,8 @@ impl<'a> Surroundings<'a> {
         let materials = Materials::unless_for_bus(self.connector, after).await?;
         let facts = facts(self.connector, after, materials.as_ref(), &self.deliveries).await?;
         let unfit = materials.as_ref().and_then(|it| it.request.as_ref().err());
-        let version = if *command == DeliveryCommand::RetryLatest { "as it is now" } else { "as it was at the event" };
+        let is_latest = matches!(command, DeliveryCommand::RetryLatest | DeliveryCommand::SendAgain);
+        let version = if is_latest { "as it is now" } else { "as it was at the event" };
         let next = match (after.delivery.outlook(&rules, &facts, self.connector.clock.now()), unfit) {
             (Some(Outlook::Stop(State::Skipped, reason)), _) => {
                 let dropped = if facts.rival.is_some() { follow_ups("follow that one") } else { dropped() };
@@ -119,6 +149,13 @@ impl<'a> Surroundings<'a> {
             (_, Some(cause)) => format!("It will be rejected unsent, since {cause}."),
             (_, None) => format!("It will be sent, with the task {version}."),
         };
+        let next = match (before.delivery.state(), self.count_after(before, State::Skipped)) {
+            (State::Completed, _) => format!("{next} It keeps its id, so a receiver that drops repeats will drop it."),
+            (State::Skipped, count @ 1..) => {
+                format!("{next} Its follow-ups that were skipped ({count}) stay so, until you send each again.")
+            }
+            _ => next,
+        };
         Ok(
             match self
                 .standing
@@ -129,6 +166,20 @@ impl<'a> Surroundings<'a> {
                 None => next,
             },
         )
+    }
+
+    /// For an action that has completed: those that come right after it, and have stopped.
+    pub fn failed_follow_ups(&self, action: &DeliveryRecord) -> Vec<DeliveryId> {
+        let failed = self.after(action).filter(|it| it.delivery.has_failed() && action.delivery.is_finished());
+        failed.map(|follow_up| follow_up.id().clone()).collect()
+    }
+
+    fn count_after(&self, action: &DeliveryRecord, state: State) -> usize {
+        self.after(action).filter(|follow_up| follow_up.delivery.state() == state).count()
+    }
+
+    fn after(&self, action: &DeliveryRecord) -> impl Iterator<Item = &DeliveryRecord> {
+        self.deliveries.own.iter().map(|it| &it.value).filter(|it| it.after.as_ref() == Some(action.id()))
     }
 
     fn follow_ups(&self, action: &DeliveryId) -> usize {

@@ -18,6 +18,7 @@ mod request;
 mod shadow;
 mod standing;
 pub mod target;
+mod withdraw;
 
 pub(crate) use adopt::{ExistingOrder, adopt, adopt_for_new_task, give_keys};
 pub(crate) use attempt::attempt;
@@ -28,4 +29,8 @@ pub use equitri_store::deliveries::DeliveryFilter;
 pub(crate) use fan_out::fan_out;
 pub(crate) use probe::probe;
 pub(crate) use recipient::wanted_key;
-pub use standing::{Standing, Wait, find, list};
+pub(crate) use report::restate_losses;
+pub use shadow::SentRequest;
+pub use standing::{Standing, Wait, erased_among, find, list};
+pub(crate) use withdraw::stray_order;
+pub use withdraw::{WITHDRAWAL, withdraw};

@@ -1,7 +1,8 @@
-//! A target in shadow mode. Each delivery is made as usual, and then skipped with its request, so it holds no key.
+//! A request as a person may see it: one that was sent, or one for a target in shadow mode. There each delivery is made
+//! as usual, and then skipped with its request, so it holds no key.
 
 use equitri_config::delivery::Target;
-use equitri_protocol::delivery::{DeliveryRecord, ShadowRequest};
+use equitri_protocol::delivery::{Call, DeliveryRecord, ShadowRequest};
 use equitri_store::StoreError;
 use reqwest::Url;
 
@@ -26,6 +27,31 @@ pub(super) async fn show_instead(connector: &Connector, record: &mut DeliveryRec
     record.shadow = shown;
     record.delivery.skip(&reason, now);
     Ok(())
+}
+
+/// No body is stored, so this is made again from the event, as for each attempt.
+pub struct SentRequest {
+    pub request: ShadowRequest,
+    /// It is known to be the very request of the latest attempt. The settings or a reference can have changed since.
+    pub is_exact: bool,
+}
+
+/// `None` unless it has gone to a target, and what it carried is still kept.
+pub(super) async fn sent_request(
+    connector: &Connector,
+    record: &DeliveryRecord,
+) -> Result<Option<SentRequest>, StoreError> {
+    if record.delivery.count(Call::Send) == 0 || connector.config.deliveries.target(&record.target).is_none() {
+        return Ok(None);
+    }
+    let materials = match Materials::gather(connector, record).await {
+        Err(StoreError::Unreadable { .. }) => return Ok(None),
+        materials => materials?,
+    };
+    Ok(materials.request.ok().map(|request| SentRequest {
+        is_exact: record.delivery.has_sent(request.fingerprint()),
+        request: show(materials.target, request),
+    }))
 }
 
 fn show(target: Option<&Target>, Request { method, url, body, content_type, .. }: Request) -> ShadowRequest {

@@ -1,9 +1,11 @@
 //! Finding deliveries, and why one waits.
 
+use std::collections::BTreeSet;
+
 use equitri_config::Reach;
-use equitri_protocol::Timestamp;
 use equitri_protocol::delivery::{Attempt, DeliveryId, DeliveryRecord, GoneNames, Kind, State, is_ahead};
 use equitri_protocol::health::Health;
+use equitri_protocol::{TaskKey, Timestamp};
 use equitri_store::deliveries::DeliveryFilter;
 use equitri_store::health::Callee;
 use equitri_store::{Page, Paging, StoreError};
@@ -53,6 +55,13 @@ pub async fn list(
         }
     }
     Ok(found)
+}
+
+/// Those of the deliveries' tasks that have been erased.
+pub async fn erased_among(connector: &Connector, deliveries: &[DeliveryRecord]) -> Result<Vec<TaskKey>, StoreError> {
+    let keys = BTreeSet::from_iter(deliveries.iter().map(|record| record.task.clone()));
+    let tasks = connector.store.readable_tasks(&Vec::from_iter(keys)).await?;
+    Ok(tasks.into_iter().filter(|it| it.task.erased_at().is_some()).map(|it| it.value.key).collect())
 }
 
 /// Without a `target` or a task id, every name but the retired.

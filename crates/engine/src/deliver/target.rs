@@ -1,7 +1,7 @@
 //! How a target stands, and what an operator does to it as a whole. The bus and the callbacks count as targets here.
 
 use equitri_protocol::Timestamp;
-use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, Kind, State, is_ahead};
+use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, Kind, is_ahead};
 use equitri_protocol::health::Health;
 pub use equitri_store::deliveries::TargetBacklog;
 use equitri_store::{MAX_COUNTED, StoreError, keys};
@@ -44,8 +44,8 @@ pub async fn standing(connector: &Connector, name: &str) -> Result<TargetStandin
     Ok(TargetStanding { kind, health: gate.record.value.health, backlog, is_ahead_of_clock })
 }
 
-pub async fn pause(connector: &Connector, name: &str) -> Result<(), StoreError> {
-    Gate::of_target(connector, name).await?.change(|health, _| health.pause()).await
+pub async fn pause(connector: &Connector, name: &str, actor: &str) -> Result<(), StoreError> {
+    Gate::of_target(connector, name).await?.change(|health, now| health.pause(actor, now)).await
 }
 
 /// `false` if the target has to pass a probe first.
@@ -63,8 +63,7 @@ pub async fn retry(connector: &Connector, name: &str, actor: &str) -> Result<Bul
     let rules = connector.config.deliveries.rules_or_default(name);
     let retry_one = |record: &mut DeliveryRecord, now| {
         // The index may be behind.
-        let has_failed = matches!(record.delivery.state(), State::Rejected | State::Exhausted);
-        has_failed.then(|| record.delivery.retry(&rules, actor, now))
+        record.delivery.has_failed().then(|| record.delivery.retry(&rules, actor, now))
     };
     let mut retries = Vec::new();
     for id in ids.iter().take(MAX_COUNTED) {

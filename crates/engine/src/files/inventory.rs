@@ -32,3 +32,20 @@ pub async fn retry(task: &mut OpenTask<'_>, rules: &FileRules, id: &str, actor: 
     });
     retrying.boxed().await
 }
+
+/// What the peer does not hold of the files that we have added.
+pub struct Unconfirmed {
+    /// The ids of those that are on their way.
+    pub pending: Vec<String>,
+    /// The name of each that it has not taken, with the reason.
+    pub lost: Vec<(String, String)>,
+}
+
+pub async fn unconfirmed(task: &mut OpenTask<'_>, rules: &FileRules) -> Result<Unconfirmed, StoreError> {
+    let shape = &task.link().policy.shape;
+    let contents = task.contents().await?;
+    Ok(Unconfirmed {
+        pending: contents.unconfirmed_attachments().filter_map(|member| rules.id_of(member)).collect(),
+        lost: contents.lost_attachments(shape).map(|(name, reason)| (name, reason.to_owned())).collect(),
+    })
+}

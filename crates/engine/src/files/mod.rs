@@ -11,7 +11,7 @@ mod transfer;
 pub use answer::FetchReply;
 pub(crate) use answer::{STRAY_FILES, check_servable, has_stray_files, reply};
 pub use headers::disposition;
-pub use inventory::{inventory, retry};
+pub use inventory::{Unconfirmed, inventory, retry, unconfirmed};
 pub(crate) use take::{TaskKeeper, take_next};
 pub use transfer::{Download, Upload, begin_upload, bucket_origin, download, download_for_peer, uploaded};
 

@@ -69,10 +69,12 @@ async fn record(connector: &Connector, target: &Target, job: &mut Job, next: usi
     }
     let work = Vec::from_iter(rows.iter().map(|row| record_order(connector, target, job, row)));
     // The second pass reports what else is wrong with a row.
-    if side_by_side(work).await?.contains(&Failed(Contradiction::InProgress.to_string())) {
+    let outcomes = side_by_side(work).await?;
+    if outcomes.contains(&Failed(Contradiction::InProgress.to_string())) {
         job.reason = Some("It waits for the answer to a call that began before it.".to_owned());
         return Ok(Then::GoOn { after: Duration::from_secs(1) });
     }
+    job.counts.recorded += outcomes.iter().filter(|outcome| **outcome == RowOutcome::Changed).count();
     job.stage = Stage::Recording { next: next + rows.len() };
     Ok(Then::AT_ONCE)
 }
@@ -131,12 +133,15 @@ async fn fetch(
         side_by_side(rows.iter().map(|row| take_in_and_compare(connector, target, job, row)).collect()).await?;
     for (row, result) in rows.iter().zip(results) {
         match result {
-            Row::Awaits(task) => awaited.push(AwaitedTask { row: row.row, task, asked }),
+            Row::Awaits(task) => {
+                let (reference, item) = (row.reference.clone(), row.item.clone());
+                awaited.push(AwaitedTask { row: row.row, task, asked, reference, item });
+            }
             Row::Differs(outcome) => {
                 job.counts.differing += 1;
-                job.count(Some(row.row), &row.task, outcome);
+                count(connector, target, job, row, outcome).await?;
             }
-            Row::Done(outcome) => job.count(Some(row.row), &row.task, outcome),
+            Row::Done(outcome) => count(connector, target, job, row, outcome).await?,
         }
     }
 
@@ -224,9 +229,38 @@ async fn look_at(
             Some((record, Intake::Absent)) => forget(connector, record).await.map(|()| Failed(ABSENT.to_owned()))?,
             None => Failed(ABSENT.to_owned()),
         };
-        job.count(Some(row.row), &connector.config.shown(&row.task), outcome);
+        let AwaitedTask { row, task, reference, item, .. } = row;
+        count(
+            connector,
+            target,
+            job,
+            &AdoptionRow { row, task: connector.config.shown(&task), reference, item },
+            outcome,
+        )
+        .await?;
     }
     Ok(left)
+}
+
+/// A row that has failed is listed with its order, which may be on record for a task that does not exist.
+async fn count(
+    connector: &Connector,
+    target: &Target,
+    job: &mut Job,
+    row: &AdoptionRow,
+    outcome: RowOutcome,
+) -> Result<(), StoreError> {
+    match (&outcome, &row.reference) {
+        (RowOutcome::Changed, None) => job.count_sent(target.action.is_some(), target.shadow),
+        (RowOutcome::Changed, Some(_)) if job.dry_run => job.counts.recorded += 1,
+        _ => {}
+    }
+    let Some(failure) = job.count(Some(row.row), &row.task, outcome) else { return Ok(()) };
+    (failure.reference, failure.item) = (row.reference.clone(), row.item.clone());
+    if let Some(reference) = &row.reference {
+        failure.stray = deliver::stray_order(connector, target, &row.task.link, reference).await?;
+    }
+    Ok(())
 }
 
 /// A mistyped row must not leave an empty task in the lists. Its order stays on record: the 404 may be the mistake.

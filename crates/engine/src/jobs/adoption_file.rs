@@ -1,4 +1,4 @@
-//! The file of an adoption: a CSV file, as a spreadsheet saves it.
+//! The file of an adoption, or a list of orders: CSV, as a spreadsheet saves it.
 //!
 //! A row that is misread can cost a second order. So whatever could mean two things is a fault, and one fault stops
 //! the whole file.
@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use std::fmt;
 
 use equitri_protocol::delivery::MAX_REFERENCE_BYTES;
-use equitri_protocol::job::AdoptionRow;
+use equitri_protocol::job::{AdoptionRow, FailedRow};
 use equitri_protocol::{Id, TaskKey};
 use equitri_store::jobs::MAX_ROWS;
 
-use super::spreadsheet::{from_text, is_placeholder, is_reformatted, is_rounded};
+use super::spreadsheet::{as_text, from_text, is_placeholder, is_reformatted, is_rounded};
 
 /// What the gateway passes on to a function.
 pub const MAX_FILE_BYTES: usize = 4_000_000;
@@ -22,9 +22,24 @@ const MAX_TITLE_ROWS: usize = 100;
 const MAX_FAULTS_SHOWN: usize = 20;
 const MAX_CHARS_SHOWN: usize = 40;
 
-/// Each names its row, as a spreadsheet numbers them.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub struct FileFaults(Vec<String>);
+pub struct FileFaults(pub Vec<RowFault>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RowFault {
+    /// As a spreadsheet numbers it. `None` for a fault of the whole file.
+    pub row: Option<usize>,
+    /// It goes on from the row's name.
+    pub problem: String,
+}
+
+/// A row of a list of the orders that a target has.
+pub(crate) struct ListedOrder {
+    pub row: usize,
+    /// The order's key, or its task's id.
+    pub name: String,
+    pub reference: String,
+}
 
 struct Line {
     number: usize,
@@ -42,10 +57,7 @@ struct Header {
 }
 
 pub fn read(bytes: &[u8]) -> Result<Vec<AdoptionRow>, FileFaults> {
-    if bytes.starts_with(b"PK\x03\x04") {
-        return Err("the file is a workbook: save it as \"CSV UTF-8\"".to_owned().into());
-    }
-    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let text = text_of(bytes)?;
     let has_header = |separator: &u8| lines(&text, *separator).take(MAX_TITLE_ROWS).any(|line| line.is_header());
     let missing = || "the file has no row that names the columns link, orgId and taskId".to_owned();
     let mut lines = lines(&text, SEPARATORS.into_iter().find(has_header).ok_or_else(missing)?);
@@ -59,18 +71,71 @@ pub fn read(bytes: &[u8]) -> Result<Vec<AdoptionRow>, FileFaults> {
             return Err(format!("the file has more than {MAX_ROWS} rows: split it").into());
         }
         match header.read(&line) {
-            Err(fault) => faults.push(format!("row {} {fault}", line.number)),
+            Err(fault) => faults.push(RowFault::new(line.number, fault)),
             Ok(row) => match rows.get(*seen.entry((row.task.clone(), row.item.clone())).or_insert(rows.len())) {
                 None => rows.push(row),
                 Some(first) if first.reference == row.reference => {}
-                Some(first) => {
-                    faults.push(format!("row {} has the task of row {}, with another reference", row.row, first.row))
-                }
+                Some(first) => faults
+                    .push(RowFault::new(row.row, format!("has the task of row {}, with another reference", first.row))),
             },
         }
     }
     FileFaults::check(faults)?;
     if rows.is_empty() { Err("the file has no rows under its header".to_owned().into()) } else { Ok(rows) }
+}
+
+/// Each row has a key or a task's id, and then a reference. With other columns, a header has to name those two.
+pub(crate) fn read_orders(bytes: &[u8]) -> Result<Vec<ListedOrder>, FileFaults> {
+    let text = text_of(bytes)?;
+    let filled = |separator| lines(&text, separator).filter(|line| line.cells.iter().any(|cell| !cell.is_empty()));
+    let columns = |line: &Line| {
+        let name = line.places_of("key").pop().or_else(|| line.places_of("taskId").pop());
+        Some((line.number, [name?, line.places_of("reference").pop()?]))
+    };
+    let by_header = |separator| Some((separator, filled(separator).take(MAX_TITLE_ROWS).find_map(|it| columns(&it))?));
+    let bare = |separator| filled(separator).all(|line| line.cells.len() == 2).then_some((separator, (0, [0, 1])));
+    let layout = SEPARATORS.into_iter().find_map(by_header).or_else(|| b"\t;,| ".iter().copied().find_map(bare));
+    let unfit = || {
+        "each row needs two cells: a key or a task's id, and then the reference. With more, name the columns key and reference".to_owned()
+    };
+    let (separator, (header, places)) = layout.ok_or_else(unfit)?;
+
+    let (mut rows, mut faults) = (Vec::new(), Vec::new());
+    for line in filled(separator).filter(|line| line.number > header).take(MAX_ROWS) {
+        let cell = |(place, column): (usize, &str)| {
+            let text =
+                line.cells.get(place).filter(|text| !text.is_empty()).ok_or_else(|| format!("has no {column}"))?;
+            check(column, text, line.is_marked[place]).map(|()| text.clone())
+        };
+        match [(places[0], "key"), (places[1], "reference")].map(cell) {
+            [Ok(name), Ok(reference)] => rows.push(ListedOrder { row: line.number, name, reference }),
+            [Err(fault), _] | [_, Err(fault)] => faults.push(RowFault::new(line.number, fault)),
+        }
+    }
+    FileFaults::check(faults)?;
+    if rows.is_empty() { Err("the list has no rows".to_owned().into()) } else { Ok(rows) }
+}
+
+/// A file that [`read`] takes once its rows are corrected. It begins with the mark by which a spreadsheet knows UTF-8.
+pub fn write_failures(failures: &[FailedRow]) -> Vec<u8> {
+    let cells = |FailedRow { row, task, cause, reference, item, .. }: &FailedRow| {
+        let ids = [&task.link, &task.org_id, &task.task_id].map(ToString::to_string);
+        let rest = [reference.clone(), item.clone(), row.map(|row| row.to_string()), Some(cause.clone())];
+        Vec::from_iter(ids.into_iter().chain(rest.map(Option::unwrap_or_default)).map(|it| as_text(&it).into_owned()))
+    };
+    let header = Vec::from_iter(COLUMNS.into_iter().chain(["row", "cause"]).map(str::to_owned));
+    let mut writer = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
+    for row in std::iter::once(header).chain(failures.iter().map(cells)) {
+        writer.write_record(row).expect("the rows have one width, and go to memory");
+    }
+    writer.into_inner().expect("the rows go to memory")
+}
+
+fn text_of(bytes: &[u8]) -> Result<String, String> {
+    if bytes.starts_with(b"PK\x03\x04") {
+        return Err("the file is a workbook: save it as \"CSV UTF-8\"".to_owned());
+    }
+    Ok(encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// For a target at which each order is one task's.
@@ -79,7 +144,7 @@ pub(super) fn check_references(rows: &[AdoptionRow]) -> Result<(), FileFaults> {
     for row in rows.iter().filter(|row| row.reference.is_some()) {
         let first = *first_with.entry(&row.reference).or_insert(row);
         if first.task != row.task {
-            faults.push(format!("row {} has the reference of row {}, for another task", row.row, first.row));
+            faults.push(RowFault::new(row.row, format!("has the reference of row {}, for another task", first.row)));
         }
     }
     FileFaults::check(faults)
@@ -188,22 +253,30 @@ fn quoted(text: &str) -> String {
     format!("{:?}", text.chars().take(MAX_CHARS_SHOWN).collect::<String>())
 }
 
+impl RowFault {
+    pub(crate) fn new(row: usize, problem: impl Into<String>) -> Self {
+        Self { row: Some(row), problem: problem.into() }
+    }
+}
+
 impl FileFaults {
-    pub(super) fn check(faults: Vec<String>) -> Result<(), Self> {
+    pub(crate) fn check(faults: Vec<RowFault>) -> Result<(), Self> {
         if faults.is_empty() { Ok(()) } else { Err(Self(faults)) }
     }
 }
 
 impl From<String> for FileFaults {
     fn from(fault: String) -> Self {
-        Self(vec![fault])
+        Self(vec![RowFault { row: None, problem: fault }])
     }
 }
 
 impl fmt::Display for FileFaults {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (shown, rest) = self.0.split_at(self.0.len().min(MAX_FAULTS_SHOWN));
-        f.write_str(&shown.join("; "))?;
+        let sentence =
+            |it: &RowFault| it.row.map_or_else(|| it.problem.clone(), |row| format!("row {row} {}", it.problem));
+        f.write_str(&Vec::from_iter(shown.iter().map(sentence)).join("; "))?;
         if rest.is_empty() { Ok(()) } else { write!(f, "; and {} more", rest.len()) }
     }
 }

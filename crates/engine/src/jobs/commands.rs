@@ -5,7 +5,7 @@ use equitri_config::delivery::Target;
 use equitri_protocol::job::{AdoptionRow, Job, JobId, JobKind};
 use equitri_store::{Page, Paging, StoreError, keys};
 
-use super::adoption_file::{self, FileFaults};
+use super::adoption_file::{self, FileFaults, RowFault};
 use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::names;
@@ -16,6 +16,8 @@ pub enum JobRefusal {
     Missing,
     #[error("the job cannot be cancelled, since {0}")]
     CannotCancel(&'static str),
+    #[error("only a dry run that has come to its end can be run for real, and only while its rows are kept")]
+    CannotRun,
     #[error("{0}")]
     UnfitTarget(&'static str),
     #[error("nothing was done: {0}")]
@@ -53,7 +55,27 @@ pub async fn adopt(
     dry_run: bool,
     actor: &str,
 ) -> Result<Job, JobRefusal> {
-    let rows = adoption_file::read(file)?;
+    adopt_rows(connector, target, adoption_file::read(file)?, dry_run, actor).await
+}
+
+/// Starts the job that a dry run has tried.
+pub async fn run_for_real(connector: &Connector, id: &JobId, actor: &str) -> Result<Job, JobRefusal> {
+    let tried = find(connector, id, &Reach::Everything).await?;
+    let target = connector.config.deliveries.target(tried.subject.as_str()).filter(|_| tried.run_effect().is_some());
+    let (target, rows) = target.zip(connector.store.all_rows_of(&tried).await?).ok_or(JobRefusal::CannotRun)?;
+    match tried.kind {
+        JobKind::Adopt => adopt_rows(connector, target, rows, false, actor).await,
+        _ => backfill(connector, target, false, actor).await,
+    }
+}
+
+async fn adopt_rows(
+    connector: &Connector,
+    target: &Target,
+    rows: Vec<AdoptionRow>,
+    dry_run: bool,
+    actor: &str,
+) -> Result<Job, JobRefusal> {
     let orders = || rows.iter().filter(|row| row.reference.is_some());
     let by_element = target.subscription.for_each.is_some() || target.subscription.is_for_files();
     match &target.action {
@@ -74,7 +96,7 @@ pub async fn adopt(
         false => "has an `item`, and the target makes one order for a whole task: remove or rename that column",
     };
     let unfit = orders().filter(|row| row.item.is_some() != by_element);
-    FileFaults::check(unfit.map(|row| format!("row {} {fault}", row.row)).collect())?;
+    FileFaults::check(unfit.map(|row| RowFault::new(row.row, fault)).collect())?;
     if target.action.as_ref().is_some_and(|action| !action.shares_references && target.after.is_none()) {
         adoption_file::check_references(&rows)?;
     }
@@ -114,7 +136,7 @@ async fn start(
             record.health.begin_adoption(job.id.as_str());
             commit.put(&mut record)?;
         }
-        commit.insert_job(&job, rows)
+        commit.insert_job(&job, rows, connector.config.retention.records)
     });
     starting.await?;
     tracing::info!(job = %job.id, ?kind, target = name.as_str(), dry_run, actor, "a job was started");

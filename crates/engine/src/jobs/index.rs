@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use equitri_config::{Config, Link};
-use equitri_protocol::indexed::{Definitions, EXPIRIES, IndexPlan, REFERENCES, STATUS};
+use equitri_protocol::indexed::{Definitions, EXPIRIES, IndexPlan, REFERENCES, STATUS, TITLES};
 use equitri_protocol::job::{Job, JobId, JobKind, RowOutcome, Then};
 use equitri_protocol::{Id, TaskKey};
 use equitri_store::StoreError;
@@ -103,7 +103,8 @@ fn definitions(config: &Config, link: &Link) -> Definitions {
     // A new entry under `formerly` brings tasks with it.
     let tasks = Vec::from_iter(link.names().map(Id::as_str)).join(" ");
     let expiries = config.retention.tasks.map(|kept| kept.as_secs().to_string()).unwrap_or_default();
-    let built_in = [(STATUS, String::new()), (REFERENCES, String::new()), (EXPIRIES, expiries)];
+    let titles = Vec::from_iter(link.policy.shape.title.iter().map(ToString::to_string)).join(" ");
+    let built_in = [(STATUS, String::new()), (REFERENCES, String::new()), (EXPIRIES, expiries), (TITLES, titles)];
     let own = link.index.iter().map(|(name, place)| (name.as_str(), place.to_string()));
     built_in.into_iter().chain(own).map(|(name, setting)| (name.to_owned(), format!("{tasks}: {setting}"))).collect()
 }

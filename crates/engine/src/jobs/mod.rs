@@ -11,7 +11,7 @@ mod walk;
 
 use std::time::Duration;
 
-pub use commands::{JobRefusal, adopt, backfill, cancel, find, list};
+pub use commands::{JobRefusal, adopt, backfill, cancel, find, list, run_for_real};
 use equitri_protocol::delivery::GoneName;
 use equitri_protocol::job::{Job, JobId, JobKind, JobState, RowOutcome, Then};
 use equitri_store::{Record, StoreError, Stored, keys};
@@ -40,7 +40,7 @@ pub(crate) async fn advance(connector: &Connector, id: &JobId) -> Result<Outcome
         step(connector, &mut job).await?;
         store_step(connector, job).await?;
     } else {
-        while let Some(rows) = connector.store.some_rows_of(&job).await? {
+        while let Some(rows) = connector.store.some_rows_of(&job).await?.filter(|rows| rows.expires.is_none()) {
             let mut commit = connector.store.begin();
             commit.leave_no_trace();
             commit.delete(&rows);

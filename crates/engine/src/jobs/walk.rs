@@ -29,6 +29,9 @@ pub(super) async fn for_target(connector: &Connector, job: &mut Job) -> Result<T
 
     // The target's own events must not queue behind thousands that wait for a turn under its rate limit.
     let sent = outcomes.iter().filter(|outcome| **outcome == RowOutcome::Changed).count();
+    (0..sent)
+        .filter(|_| kind == JobKind::Backfill)
+        .for_each(|_| job.count_sent(target.action.is_some(), target.shadow));
     let per_second = target.rate_limit.filter(|_| !job.dry_run && !target.shadow);
     let after = per_second.map_or(Duration::ZERO, |per_second| Duration::from_secs(sent as u64) / per_second);
     Ok(if pass(connector, job, page, outcomes) { Then::GoOn { after } } else { Then::End })

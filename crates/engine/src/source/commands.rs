@@ -1,7 +1,9 @@
 //! Finding a source's messages, and what an operator does to one that has failed.
 
-use equitri_protocol::Id;
+use std::collections::BTreeMap;
+
 use equitri_protocol::source::{MessageState, Progress};
+use equitri_protocol::{Id, OperationId, Outcome, Subject};
 use equitri_store::sources::{FailedMessages, MessageId, MessageRecord, PlaceInLine, SourceBacklog};
 use equitri_store::{Commit, Page, Paging, StoreError};
 use futures::FutureExt;
@@ -105,7 +107,7 @@ pub async fn retry_failed(connector: &Connector, source: &Id, actor: &str) -> Re
     Ok((retried, page.next.is_some()))
 }
 
-/// The task has `source_failed` for as long as any of its messages has failed. The attention names the latest.
+/// The task has `source_failed` for each of its messages that has failed.
 pub(super) async fn tell_task(
     task: &mut OpenTask<'_>,
     message: &MessageRecord,
@@ -119,6 +121,22 @@ pub(super) async fn tell_task(
         failed.messages.push((message.id.clone(), text));
     }
     commit.put(&mut failed)?;
-    let ((), decision) = task.decide(|it| it.messages_failing(failed.messages.last().map(|(_, text)| text.as_str())));
+    let ((), decision) = task.decide(|decider| decider.messages_failing(failed.messages.iter().map(with_subject)));
     task.stage(decision, commit).await.map(drop)
+}
+
+/// The sentence is all that says from which source the message came.
+fn with_subject((id, text): &(MessageId, String)) -> (Subject, &str) {
+    let source = text.split(' ').nth(4).unwrap_or_default().to_owned();
+    (Subject::Message { source, id: id.to_string() }, text)
+}
+
+/// By its id, how each operation stands that these messages have become.
+pub async fn outcomes(
+    connector: &Connector,
+    messages: &[MessageRecord],
+) -> Result<BTreeMap<OperationId, Outcome>, StoreError> {
+    let operations =
+        connector.store.operations(messages.iter().flat_map(|it| &it.progress.operation).collect()).await?;
+    Ok(operations.into_iter().map(|operation| (operation.value.id, operation.value.outcome)).collect())
 }

@@ -11,7 +11,7 @@ mod review;
 mod write;
 
 pub(crate) use apply::apply_in_turn;
-pub use commands::{MessageCommand, MessageRefusal, backlog, command, find, list, retry_failed};
+pub use commands::{MessageCommand, MessageRefusal, backlog, command, find, list, outcomes, retry_failed};
 use equitri_config::source::{Source, Verification};
 use equitri_protocol::source::{MessageState, Progress};
 use equitri_store::StoreError;

@@ -1,7 +1,7 @@
 //! What an operator does about one task. A command gives what it did, in a sentence.
 
 use equitri_protocol::health::Denial;
-use equitri_protocol::{AttentionCode, CommandError, Trace};
+use equitri_protocol::{Chosen, CommandError, Trace};
 use equitri_store::StoreError;
 use equitri_wire::FetchAnswer;
 
@@ -29,14 +29,13 @@ pub async fn release(task: &mut OpenTask<'_>, actor: &str) -> Result<&'static st
     Ok(task.update(|decider| decider.release(actor)).await??)
 }
 
-/// `seen` is the attention's serial number as the operator saw it.
 pub async fn dismiss(
     task: &mut OpenTask<'_>,
-    code: AttentionCode,
-    seen: Option<u64>,
+    chosen: Chosen<'_>,
     actor: &str,
+    note: Option<&str>,
 ) -> Result<&'static str, CommandRefusal> {
-    Ok(task.update_contents(|decider, contents| decider.dismiss(contents, code, seen, actor)).await??)
+    Ok(task.update_contents(|decider, contents| decider.dismiss(contents, chosen, actor, note)).await??)
 }
 
 /// A FETCH alone: nothing is stored, and no SYNC follows.

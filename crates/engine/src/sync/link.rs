@@ -25,8 +25,8 @@ pub async fn is_ahead_of_clock(connector: &Connector, link: &Link) -> Result<boo
     Ok(connector.store.last_change(&link.name).await?.is_some_and(|time| is_ahead(time, connector.clock.now())))
 }
 
-pub async fn pause(connector: &Connector, link: &Link) -> Result<(), StoreError> {
-    Gate::of_link(connector, link).await?.change(|health, _| health.pause()).await
+pub async fn pause(connector: &Connector, link: &Link, actor: &str) -> Result<(), StoreError> {
+    Gate::of_link(connector, link).await?.change(|health, now| health.pause(actor, now)).await
 }
 
 /// Ends a pause and a wait for `Retry-After`, and wakes the tasks that either held back.

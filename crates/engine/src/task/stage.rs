@@ -114,6 +114,9 @@ impl OpenTask<'_> {
         let ids = endings.iter().map(|it| &it.operation).chain(effects.late_differences.iter().map(|it| &it.operation));
         let earlier = BTreeSet::from_iter(ids.filter(|id| begun.iter().all(|new| new.id != **id)));
         let mut operations = self.connector.store.operations(earlier).await?;
+        for (id, changes) in &effects.written {
+            begun.iter_mut().filter(|it| it.id == *id).for_each(|operation| operation.changes.clone_from(changes));
+        }
         operations.extend(begun.drain(..).map(Stored::new));
 
         let (now, mut callbacks) = (self.connector.clock.now(), Vec::new());

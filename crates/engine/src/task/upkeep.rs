@@ -8,9 +8,9 @@ use super::{Decision, OpenTask};
 impl OpenTask<'_> {
     /// Indexes the task and plans its expiry, by today's configuration. Whether that has changed anything.
     pub(crate) async fn reindex(&mut self) -> Result<bool, StoreError> {
-        let before = (self.record.indexed.clone(), self.record.expiry);
+        let before = (self.record.indexed.clone(), self.record.title.clone(), self.record.expiry);
         self.update_contents(|_, _| ()).await?;
-        Ok(before != (self.record.indexed.clone(), self.record.expiry))
+        Ok(before != (self.record.indexed.clone(), self.record.title.clone(), self.record.expiry))
     }
 
     /// `record` is the task as it will be stored, and `view` its content.
@@ -23,6 +23,7 @@ impl OpenTask<'_> {
         if view.is_none() && self.record.view.is_none() {
             return Ok(());
         }
+        record.title = view.and_then(|view| indexed::title(&self.link.policy.shape.title, view));
         let values =
             self.link.index.iter().filter_map(|(name, place)| Some((name.as_str(), indexed::value_at(place, view?)?)));
         let status = record.task.summary().status.clone().map(|status| (indexed::STATUS, status));

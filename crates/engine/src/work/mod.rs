@@ -22,7 +22,7 @@ pub use runner::{Failed, failing, run};
 
 use crate::connector::Connector;
 use crate::wake::Outcome;
-use crate::{backend, deliver, erase, files, jobs, names, restore, source, sync};
+use crate::{backend, deliver, desk, erase, files, jobs, names, restore, source, sync};
 
 /// Begins a piece of one queue's work, or gives `None` for another's. A Lambda function names only its own, and so links
 /// none of the others' code.
@@ -53,6 +53,7 @@ pub const DELIVER: Worker = |connector, work| {
         Work::AdvanceJob(id) => jobs::advance(connector, id).boxed(),
         Work::Sweep(task) => erase::sweep_if_due(connector, task).boxed(),
         Work::Expire(task) => erase::expire(connector, task).map_ok(done).boxed(),
+        Work::Alert(name) => desk::alerts::tell(connector, name).boxed(),
         Work::PlanIndexes => jobs::plan_indexes(connector).map_ok(done).boxed(),
         Work::NoteNames => names::note(connector, &[]).map_ok(done).boxed(),
         Work::NoteTable => restore::provenance(connector).map_ok(done).boxed(),

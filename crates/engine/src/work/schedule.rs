@@ -16,7 +16,7 @@ use futures::future::{join_all, try_join_all};
 use crate::connector::Connector;
 use crate::metrics::Metric;
 use crate::wake::{HORIZON, PARTITION_SHARE};
-use crate::{backend, jobs, names, restore};
+use crate::{backend, desk, jobs, names, restore};
 
 /// A call to a peer that hangs holds a worker until the timeout. A full share of them would hold all workers.
 const FAILING_SHARE: usize = PARTITION_SHARE / 10;
@@ -56,6 +56,8 @@ pub async fn wake_what_is_due(connector: &Connector) -> Result<Survey, StoreErro
     }
     join_all(sends).await;
     connector.wake(failing.iter().map(|(work, at)| failing::retry(work.clone(), *at)).collect()).await;
+    let now = connector.clock.now();
+    connector.wake(connector.config.alerts.values().map(|alert| desk::alerts::wake_up(alert, now)).collect()).await;
     found.into_iter().try_for_each(|due| due.map(drop))?;
 
     jobs::wake_to_index(connector).await?;
@@ -146,18 +148,26 @@ async fn publish(connector: &Connector, survey: Survey) -> Result<(), StoreError
         .iter()
         .for_each(|(name, has_stopped)| metrics.record(Metric::PollStopped, name, (*has_stopped).into()));
     let backlogs = Vec::from_iter(connector.config.links.values().map(|link| publish_backlog(connector, link)));
-    join_all(backlogs).await.into_iter().collect::<Result<(), _>>()?;
+    let oldest = join_all(backlogs).await.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().min();
+    metrics.record(Metric::OldestAttention, "", oldest.map_or(0, |since| connector.clock.now().since(since).as_secs()));
+    let channels = desk::alerts::standing(connector).await?;
+    metrics.record(
+        Metric::AlertsFailing,
+        "",
+        channels.iter().filter(|(_, told)| told.failure.is_some()).count() as u64,
+    );
     let gone = names::gone_from(connector, &survey.register, &[]).await?;
     metrics.record(Metric::WorkStranded, "", gone.count() as u64);
     Ok(())
 }
 
-async fn publish_backlog(connector: &Connector, link: &Link) -> Result<(), StoreError> {
+/// Gives since when the link's oldest attention has waited.
+async fn publish_backlog(connector: &Connector, link: &Link) -> Result<Option<Timestamp>, StoreError> {
     let backlog = connector.store.link_backlog(&link.name).await?;
     let age = backlog.oldest_unanswered.map(|since| connector.clock.now().since(since)).unwrap_or_default();
     let gauge = |metric, value| connector.metrics.record(metric, link.name.as_str(), value);
     gauge(Metric::TasksOutOfSync, backlog.out_of_sync as u64);
     gauge(Metric::TasksNeedingAttention, backlog.attention as u64);
     gauge(Metric::OldestUnansweredOffer, age.as_secs());
-    Ok(())
+    Ok(backlog.oldest_attention)
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use equitri_config::Link;
 use equitri_protocol::{
-    Document, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, Omitted, SetShape, compact_copy, parse_json, same,
+    Contents, Document, Loss, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, Omitted, SetShape, compact_copy, parse_json, same,
 };
 use json_patch::{CopyOperation, MoveOperation, PatchOperation};
 use serde_json::{Map, Value, json};
@@ -23,6 +23,10 @@ pub enum Edit {
         steps: Vec<PatchOperation>,
     },
     Attach(Box<Attach>),
+    /// What an earlier write has lost.
+    Again(Box<Loss>),
+    /// Its words. The link says what else a comment has.
+    Comment(Value),
 }
 
 impl Edit {
@@ -55,15 +59,26 @@ impl Edit {
             Self::Merge(body) => ("merge", body),
             Self::Steps { sent, .. } => ("steps", sent),
             Self::Attach(attach) => ("attach", &attach.sent),
+            Self::Again(_) => ("again", &Value::Null),
+            Self::Comment(text) => ("comment", text),
         }
     }
 
-    pub fn apply(&self, current: Option<&Document>, link: &Link) -> Result<(Value, Omitted), WriteRefusal> {
-        let (document, shape) = (current, &link.policy.shape);
-        let (current, sets) = (current.map_or(&Value::Null, Document::value), [&shape.comments, &shape.attachments]);
+    /// A comment leaves the task as it is here. Its forms are tried against the link's schema one by one.
+    pub fn apply(&self, contents: &Contents, link: &Link) -> Result<(Value, Omitted), WriteRefusal> {
+        let (document, shape) = (contents.view.as_ref(), &link.policy.shape);
+        let (current, sets) = (document.map_or(&Value::Null, Document::value), [&shape.comments, &shape.attachments]);
         let (mut task, removes) = match self {
             Self::Replace(task) => return Ok((compact_copy(task), Omitted::Kept)),
             Self::Attach(attach) => (attach.apply(link.files.as_ref().map(|files| &files.rules), document)?, false),
+            Self::Again(loss) => {
+                let ended = WriteRefusal::PreconditionFailed("somebody has mended or dismissed it already");
+                (contents.with_lost_write(loss, shape).ok_or(ended)?, false)
+            }
+            Self::Comment(_) if document.is_none() => {
+                return Err(WriteRefusal::PreconditionFailed("there is no such task"));
+            }
+            Self::Comment(_) => (compact_copy(current), false),
             Self::Merge(patch) => {
                 let mut task = compact_copy(current);
                 json_patch::merge(&mut task, patch);

@@ -12,7 +12,9 @@ use std::sync::{Mutex, PoisonError};
 use equitri_config::{Link, Reach, SchemaMode};
 use equitri_protocol::delivery::Callback;
 use equitri_protocol::files::FileRefusal;
-use equitri_protocol::{Contents, Count, Decider, Dependency, Document, Draft, OperationId, TaskKey, Timestamp, Write};
+use equitri_protocol::{
+    Contents, Count, Decider, Dependency, Document, Draft, Omitted, OperationId, TaskKey, Timestamp, Write,
+};
 use equitri_store::tasks::OperationRecord;
 use futures::FutureExt;
 use serde::Serialize;
@@ -142,11 +144,17 @@ impl WriteRequest<'_> {
         count: Count,
         now: Timestamp,
     ) -> Result<(), WriteRefusal> {
-        let draft = self.draft(decider, contents, count, now)?;
+        let draft = match &self.edit {
+            Edit::Comment(text) => self.draft_comment(decider, contents, (&write.id, text), count, now)?,
+            _ => self.draft(decider, contents, count, now)?,
+        };
         self.check_servable(connector, contents, &draft)?;
         // The record of an operation can lag behind the end that its task knows of.
         if let Some(earlier) = &mut write.depends_on {
             earlier.state = contents.pending.outcome(&earlier.id).map_or(earlier.state, |outcome| outcome.state);
+        }
+        if let Edit::Again(loss) = &self.edit {
+            decider.take_over(contents, loss);
         }
         decider.write(contents, draft, write);
         Ok(())
@@ -160,7 +168,37 @@ impl WriteRequest<'_> {
         count: Count,
         now: Timestamp,
     ) -> Result<Draft, WriteRefusal> {
-        let (wanted, omitted) = self.edit.apply(contents.view.as_ref(), self.link)?;
+        self.check(decider, contents, self.edit.apply(contents, self.link)?, count, now)
+    }
+
+    /// The comment has as much of its author and its time as the link's schema has room for.
+    fn draft_comment(
+        &self,
+        decider: &mut Decider,
+        contents: &Contents,
+        (id, text): (&OperationId, &Value),
+        count: Count,
+        now: Timestamp,
+    ) -> Result<Draft, WriteRefusal> {
+        let (task, omitted) = self.edit.apply(contents, self.link)?;
+        let (text, author) = (text.as_str().unwrap_or_default(), self.actor.trim_start_matches("user:"));
+        let mut forms =
+            Vec::from_iter(self.link.policy.shape.with_comment(&task, id.as_str(), text, Some(author), now));
+        let fits = |form: &Value| {
+            Document::new(form.clone()).is_ok_and(|it| self.link.check_our_version(&self.task, &it, count, now).is_ok())
+        };
+        let best = forms.iter().position(fits).unwrap_or_default();
+        self.check(decider, contents, (forms.swap_remove(best), omitted), count, now)
+    }
+
+    fn check(
+        &self,
+        decider: &mut Decider,
+        contents: &Contents,
+        (wanted, omitted): (Value, Omitted),
+        count: Count,
+        now: Timestamp,
+    ) -> Result<Draft, WriteRefusal> {
         let wanted = self.link.bare(wanted).map_err(WriteRefusal::Layout)?;
         let draft = decider.draft(contents, wanted, omitted)?;
         if let Some(files) = &self.link.files {

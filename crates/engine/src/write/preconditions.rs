@@ -53,6 +53,6 @@ fn mismatch(list: &str) -> &'static str {
     } else if !list.contains('"') {
         "an ETag matches only with its quotation marks: send it exactly as you got it"
     } else {
-        "the task has changed since that ETag: read it, and write again"
+        "the task has changed since you saw it: read it, and write again"
     }
 }

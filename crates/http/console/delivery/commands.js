@@ -1,5 +1,6 @@
 // What an operator does to one delivery. The connector says which commands would work, and what each does.
 
+import { address } from "../address.js";
 import { ApiError, get, post } from "../api.js";
 import { command, effectOf } from "../parts/command.js";
 import { el } from "../parts/dom.js";
@@ -26,7 +27,33 @@ export function deliveryCommands(delivery) {
     offers(Object.keys(RETRIES), hasFailed(delivery)) && retry(delivery),
     offers(Object.keys(FINDINGS).map((state) => `resolve_${state}`), delivery.needsPerson) && resolve(delivery),
     offers(["correct_reference"], false) && correctReference(delivery),
+    offers(["send_again"], false) && sendAgain(delivery),
+    offers(["withdraw"], false) && withdraw(delivery.id, nameOf(delivery), () => location.hash = address("deliveries")),
   ];
+}
+
+/** For an order that was adopted for a task which does not exist. */
+export function withdraw(id, subject, then) {
+  async function ask() {
+    const effect = effectOf(await get(["deliveries", id]), "withdraw");
+    if (!effect) throw new Error("Its task has come meanwhile, so the order stays.");
+    return { title: `Withdraw ${subject}?`, content: el("p", {}, effect) };
+  }
+  async function run() {
+    const { effect } = await post(["deliveries", id, "withdraw"]);
+    then?.();
+    return effect;
+  }
+  return command({ label: "Withdraw", subject, ask, run });
+}
+
+function sendAgain(delivery) {
+  return deliveryCommand(delivery, "send-again", {
+    label: "Send again",
+    title: `Send ${nameOf(delivery)} again?`,
+    content: (current) => el("p", {}, effectOf(current, "send_again")),
+    body: () => ({}),
+  });
 }
 
 function retry(delivery) {

@@ -14,7 +14,7 @@ export const DELIVERY_COLUMNS = {
     el("a.id", { href: address("deliveries", [delivery.id]) }, delivery.target),
     muted(delivery.event),
   ],
-  Task: (delivery) => [taskLink(delivery), muted(delivery.link)],
+  Task: (delivery) => [taskLink(delivery), muted(`${delivery.link} / ${delivery.orgId}`)],
   State: (delivery) => badge(delivery.state),
   Outcome: outcome,
   Attempts: (delivery) => delivery.attemptCount,

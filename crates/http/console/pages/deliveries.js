@@ -8,6 +8,7 @@ import { el, fill } from "../parts/dom.js";
 import { choiceField, filters, inputField, nameField } from "../parts/filters.js";
 import { mixedOutcome } from "../parts/outcome.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
+import { selection } from "../parts/selection.js";
 import { counted, empty, heading, muted, table } from "../parts/widgets.js";
 import { may, session } from "../session.js";
 
@@ -46,28 +47,13 @@ function selectableTable(deliveries, selected) {
   const failed = may("operate") ? deliveries.filter(hasFailed) : [];
   if (failed.length === 0) return table(deliveries, DELIVERY_COLUMNS);
 
-  const select = (some) => ({ target }) => {
-    for (const { id } of some) target.checked ? selected.add(id) : selected.delete(id);
-    showSelection();
-  };
-  const checkbox = (some, label) => el("input", { type: "checkbox", "aria-label": label, onchange: select(some) });
-  const boxes = new Map(failed.map((it) => [it, checkbox([it], `Select ${nameOf(it)}`)]));
-  const all = checkbox(failed);
-  const buttons = el("div.buttons", {});
-
-  function showSelection() {
-    const chosen = failed.filter(({ id }) => selected.has(id));
-    for (const [{ id }, box] of boxes) box.checked = selected.has(id);
-    all.checked = chosen.length === failed.length;
-    all.indeterminate = chosen.length > 0 && !all.checked;
-    fill(buttons, chosen.length > 0 && bulkCommands(chosen, selected));
-  }
-
-  showSelection();
-  return [
-    el("div.selection", {}, el("label", {}, all, `Select the ${failed.length} rejected or exhausted`), buttons),
-    table(deliveries, { Select: (delivery) => boxes.get(delivery), ...DELIVERY_COLUMNS }),
-  ];
+  const { bar, boxes } = selection(failed, selected, {
+    label: `Select the ${failed.length} rejected or exhausted`,
+    keyOf: ({ id }) => id,
+    nameOf,
+    commands: (chosen) => bulkCommands(chosen, selected),
+  });
+  return [bar, table(deliveries, { Select: (delivery) => boxes.get(delivery), ...DELIVERY_COLUMNS })];
 }
 
 function bulkCommands(deliveries, selected) {
@@ -95,7 +81,7 @@ function bulkCommands(deliveries, selected) {
 
   // To skip an action is to do without a work order, which is decided for each one.
   const canSkip = deliveries.every(({ kind }) => kind !== "action");
-  const consequence = "They are never sent again. Later deliveries of the same tasks go on.";
+  const consequence = "They are not sent. Later deliveries of the same tasks go on.";
   return [
     command({ label: `Retry ${them}`, primary: true, run: each("Retried", "retry") }),
     canSkip && command({

@@ -26,7 +26,7 @@ function summary(delivery) {
   const values = {
     State: badge(delivery.state),
     Target: [delivery.target, " ", muted(delivery.kind)],
-    Task: taskLink(delivery),
+    Task: [taskLink(delivery), muted(`${delivery.link} / ${delivery.orgId}`)],
     Event: delivery.event,
     Operation: delivery.operationId,
     To: delivery.url,
@@ -41,17 +41,23 @@ function summary(delivery) {
     "section.panel",
     { "aria-label": "Status" },
     el("div.summary", {}, facts(values), el("div.buttons", {}, deliveryCommands(delivery))),
+    reason("What to do", delivery.remedy),
     reason("Why it stopped", delivery.reason),
     reason("Why it waits", whyItWaits(delivery)),
     reason("Last failure", delivery.state !== "completed" && delivery.lastCause),
   );
 }
 
-// What a target in shadow mode would have been sent.
-function request({ request }) {
-  if (!request) return null;
-  const body = request.cut ? `${request.body}…` : pretty(request.body);
-  return panel("Request that was not sent", el("pre.document", { tabindex: 0 }, `${request.method} ${request.url}\n\n${body}`));
+// What a target was sent, or would have been in shadow mode.
+function request({ request, sentRequest, sentRequestIsExact }) {
+  const shown = request ?? sentRequest;
+  if (!shown) return null;
+  const body = shown.cut ? `${shown.body}…` : pretty(shown.body);
+  return panel(
+    request ? "Request that was not sent" : "Request",
+    el("pre.document", { tabindex: 0 }, `${shown.method} ${shown.url}\n\n${body}`),
+    sentRequestIsExact === false && el("p.reason.muted", {}, "This is made with today's settings and reference. What was sent may have differed."),
+  );
 }
 
 function steps(delivery) {

@@ -2,12 +2,14 @@
 
 import { address } from "../address.js";
 import { get, post, postFile } from "../api.js";
+import { withdraw } from "../delivery/commands.js";
 import { command, effectOf, question } from "../parts/command.js";
 import { el } from "../parts/dom.js";
+import { save } from "../parts/download.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
 import { liveRegion } from "../parts/region.js";
 import { relative } from "../parts/time.js";
-import { badge, empty, facts, heading, muted, panel, reason, table, taskLink } from "../parts/widgets.js";
+import { badge, bounded, empty, facts, heading, muted, panel, reason, table, taskLink } from "../parts/widgets.js";
 import { session } from "../session.js";
 
 const WHILE_RUNNING_MS = 2000;
@@ -24,7 +26,9 @@ const COLUMNS = {
 const FAILURE_COLUMNS = {
   Row: (failure) => failure.row,
   Task: (failure) => [taskLink(failure), muted(`${failure.link} / ${failure.orgId}`)],
-  Cause: (failure) => failure.cause,
+  Order: (failure) => bounded(failure.reference),
+  Cause: ({ cause, strayDeliveryId }) => [cause, strayDeliveryId && el("p.muted", {}, "Its order was put on record for a task that does not exist, and blocks the right one until it is withdrawn.")],
+  Actions: ({ strayDeliveryId, reference }) => strayDeliveryId && withdraw(strayDeliveryId, `the order ${reference}`),
 };
 
 export function jobsPage(_, query) {
@@ -40,7 +44,7 @@ export function jobsPage(_, query) {
 
 export function jobPage([id]) {
   const follow = follower(() => live);
-  const draw = (job) => el("div.stack", {}, summary(job), job.counts.failed > 0 && failures(job));
+  const draw = (job) => el("div.stack", {}, summary(job), job.counts.failed > 0 && failures(job), job.tasks.length > 0 && touched(job));
   const live = liveRegion(() => get(["jobs", id]).then((job) => follow(job, [job])), draw);
   return [el("div.title", {}, heading("Job"), muted(id)), live];
 }
@@ -70,6 +74,7 @@ function summary(job) {
     Target: job.target,
     Link: job.link,
     Progress: [progress(job), total ? `${done} of ${total}` : String(done)],
+    ...orderCounts(job),
     Started: [relative(job.createdAt), ` by ${job.actor}`],
     Ended: relative(job.endedAt),
   };
@@ -77,20 +82,43 @@ function summary(job) {
   const cancel = effect && command({
     label: "Cancel job",
     ask: question("Cancel this job?", effect),
-    run: () => post(["jobs", job.id, "cancel"]).then(() => "The job is cancelled."),
+    run: () => post(["jobs", job.id, "cancel"]).then(({ summary }) => `The job is cancelled. ${summary}`),
+  });
+  const run = effectOf(job, "run") && command({
+    label: "Run for real",
+    primary: true,
+    ask: question("Run this job for real?", effectOf(job, "run")),
+    run: () => post(["jobs", job.id, "run"]).then(open),
   });
   return el(
     "section.panel",
     { "aria-label": "Status" },
-    el("div.summary", {}, facts(values), el("div.buttons", {}, cancel)),
+    el("div.summary", {}, facts(values), el("div.buttons", {}, run, cancel)),
     reason("Result", job.summary),
     reason(job.state === "running" ? "Why it waits" : "Why it stopped", job.reason),
   );
 }
 
-function failures({ failures, counts }) {
+function orderCounts({ kind, counts: { recorded, made, shown, failed } }) {
+  const counts = { "Orders on record": recorded, "New orders": made, "Only shown": shown, Failed: failed };
+  return ["adopt", "backfill"].includes(kind) && Object.fromEntries(Object.entries(counts).map(([name, it]) => [name, String(it)]));
+}
+
+function touched({ tasks, counts, dryRun }) {
+  const lack = tasks.length < counts.changed && el("p.reason.muted", {}, `Only the first ${tasks.length} are listed.`);
+  const list = el("ul.touched", { tabindex: 0, "aria-label": "Tasks" }, tasks.map((task) => el("li", {}, taskLink(task), " ", muted(task.orgId))));
+  return panel(dryRun ? "Tasks that it would touch" : "Tasks that it has touched", list, lack);
+}
+
+function open(job) {
+  location.hash = address("jobs", [job.id]);
+  return "The job has started. It goes on if you leave this page.";
+}
+
+function failures({ id, failures, counts }) {
+  const download = command({ label: "Download these rows", needs: "read", run: () => save(["jobs", id, "failures"], "failed-rows.csv") });
   const lack = failures.length < counts.failed && el("p.reason.muted", {}, `Only the first ${failures.length} are listed.`);
-  return panel("Rows that failed", table(failures, FAILURE_COLUMNS), lack);
+  return panel("Rows that failed", table(failures, FAILURE_COLUMNS), lack, el("div.buttons.foot", {}, download));
 }
 
 function adopt() {
@@ -118,10 +146,6 @@ function starter(label, title, candidates, content) {
   return options().length > 0 && command({
     label,
     ask: () => ({ title, content: [content(), fields()] }),
-    async run({ target, dryRun, file }) {
-      const job = await postFile(["targets", target, label.toLowerCase()], { dryRun }, file ?? new Blob());
-      location.hash = address("jobs", [job.id]);
-      return "The job has started. It goes on if you leave this page.";
-    },
+    run: ({ target, dryRun, file }) => postFile(["targets", target, label.toLowerCase()], { dryRun }, file ?? new Blob()).then(open),
   });
 }

@@ -16,8 +16,8 @@ const STATES = ["failed", "pending", "applied", "ignored"];
 const COLUMNS = {
   Received: ({ source, id, receivedAt }) => el("a", { href: address("sources", [source, id]) }, relative(receivedAt)),
   Task: (message) => message.taskId && taskLink(message),
-  State: (message) => badge(message.state),
-  Cause: (message) => message.cause,
+  State: outcome,
+  Cause: causeOf,
   Actions: commands,
 };
 
@@ -41,12 +41,12 @@ export function messagePage([source, id]) {
     panel(
       "Outcome",
       facts({
-        State: badge(message.state),
+        State: outcome(message),
         Source: el("a.id", { href: address("sources", [source]) }, source),
         Task: message.taskId && taskLink(message),
         Received: relative(message.receivedAt),
         Operation: message.operation,
-        Cause: message.cause,
+        Cause: causeOf(message),
       }),
       el("div.buttons", {}, commands(message)),
     ),
@@ -54,6 +54,15 @@ export function messagePage([source, id]) {
   ];
   const title = el("div.title", {}, heading("Message"), muted(id));
   return [title, liveRegion(() => get(["sources", source, "messages", id]), draw)];
+}
+
+// That a message was applied only says that it has become a write. What counts is what became of that.
+function outcome({ state, operationState }) {
+  return [badge(state), operationState && badge(operationState)];
+}
+
+function causeOf({ cause, operationReason }) {
+  return cause ?? operationReason;
 }
 
 function commands({ source, id, state, taskId }) {

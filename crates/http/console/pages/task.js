@@ -1,14 +1,14 @@
-// One task: how it stands, its records, its conversation, its versions, its operations and its deliveries.
+// One task. First what a planner asks: its status, its losses, its comments and its photos. Then how it came to be so.
 
-import { get, taskPath } from "../api.js";
 import { pretty } from "../json.js";
+import { lossCard } from "../losses/card.js";
 import { el, fill } from "../parts/dom.js";
 import { takePlace } from "../parts/pages.js";
-import { liveRegion, region } from "../parts/region.js";
+import { liveRegion } from "../parts/region.js";
 import { relative } from "../parts/time.js";
-import { badge, empty, facts, heading, muted, panel, reason } from "../parts/widgets.js";
+import { badge, empty, facts, heading, muted, panel, reason, stateBadge } from "../parts/widgets.js";
 import { hasBackends, hasFiles } from "../session.js";
-import { isRemedy, ownAttention } from "../task/attention.js";
+import { brief, comments, getTask } from "../task/brief.js";
 import { erase, refresh, release, resend } from "../task/commands.js";
 import { conversation } from "../task/conversation.js";
 import { deliveries } from "../task/deliveries.js";
@@ -22,27 +22,25 @@ const LISTS = ["conversation", "operations", "deliveries"];
 export function taskPage([link, orgId, taskId], query) {
   const places = Object.fromEntries(LISTS.map((name) => [name, takePlace(query, name)]));
   // The rest waits for the status, so that a task that does not exist gives one message.
-  const rest = el("div.stack", {});
-  const current = el("div", {});
-  let comparison = versions({ link, orgId, taskId });
-  let documentChangedAt, erasedAt;
-  const status = liveRegion(() => get(taskPath({ link, orgId, taskId }, "status")), (task) => {
-    // What is on the screen goes with the task.
-    if (erasedAt === null && task.erasedAt) {
+  const [title, rest, current, talk] = [el("span.subtitle", {}), el("div.stack", {}), el("div", {}), el("div", {})];
+  let comparison, shown;
+  const status = liveRegion(() => getTask({ link, orgId, taskId }), (task) => {
+    // What is on the screen goes with the task, and comes back with it.
+    if (!shown || shown.erasedAt !== task.erasedAt || Boolean(shown.document) !== Boolean(task.document)) {
       comparison = versions(task);
-      fill(rest);
+      fill(rest, panels(task, { current, talk, comparison, places }));
     }
-    erasedAt = task.erasedAt;
-    if (task.changedAt !== documentChangedAt) {
+    if (task.etag !== shown?.etag || task.erasedAt !== shown?.erasedAt) {
       fill(current, currentDocument(task));
+      fill(talk, task.document && comments(task));
       comparison.taskChanged();
     }
-    documentChangedAt = task.changedAt;
-    if (!rest.hasChildNodes()) fill(rest, panels(task, current, comparison, places));
+    fill(title, task.title);
+    shown = task;
     return summary(task);
   });
   return [
-    el("div.title", {}, heading(taskId), muted(`${link} / ${orgId}`)),
+    el("div.title", {}, heading(taskId), title, muted(`${link} / ${orgId}`)),
     el("section.panel", { "aria-label": "Status" }, status),
     rest,
   ];
@@ -50,43 +48,37 @@ export function taskPage([link, orgId, taskId], query) {
 
 function summary(task) {
   const values = {
-    State: [badge(task.state), task.test && badge("test"), task.erasedAt && badge("erased")],
-    Status: task.status,
-    Type: task.taskType,
+    State: [stateBadge(task), task.test && badge("test")],
     ...Object.fromEntries(Object.entries(task.index).map(([name, value]) => [`Index ${name}`, value])),
     Version: task.updateCount,
     "Pending writes": String(task.pendingOperations),
     Changed: relative(task.changedAt),
     "Next call": relative(task.nextCallAt),
   };
-  const buttons = [refresh, resend, release, erase].filter((it) => !isRemedy(it, task)).map((it) => it(task));
+  const losses = task.attention.flatMap(({ losses }) => losses.toReversed());
+  const isOnACard = (name) => losses.some(({ commands }) => commands.some((it) => it.name === name));
+  const buttons = Object.entries({ refresh, resend, release, erase }).filter(([name]) => !isOnACard(name)).map(([, it]) => it(task));
   return [
+    task.document && brief(task),
+    el("ul.losses", {}, losses.map((loss) => lossCard({ ...task, loss }, { namesTask: false }))),
     el("div.summary", {}, facts(values), el("div.buttons", {}, buttons)),
     reason("Why it waits", task.waitingBecause?.message),
-    el("ul", {}, task.attention.map((attention) => ownAttention(task, attention))),
   ];
 }
 
-function panels(task, current, comparison, places) {
+function panels(task, { current, talk, comparison, places }) {
+  const steps = panel("Conversation", conversation(task, comparison, places.conversation));
   return [
+    task.document && panel("Comments", talk),
+    task.document && hasFiles(task.link) && panel("Files", files(task)),
     hasBackends(task.link) && !task.erasedAt && panel("Records", records(task)),
-    el(
-      "div.columns",
-      {},
-      panel("Conversation", conversation(task, comparison, places.conversation)),
-      el("div.stack", {}, panel("Difference", comparison), panel("Document", current)),
-    ),
-    hasFiles(task.link) && panel("Files", files(task)),
+    el("div.columns", {}, steps, el("div.stack", {}, !task.erasedAt && panel("Difference", comparison), panel("Document", current))),
     panel("Operations", operations(task, places.operations)),
     panel("Deliveries", deliveries(task, places.deliveries)),
   ];
 }
 
-function currentDocument(task) {
-  if (task.erasedAt) return empty("The task has been erased.");
-  const orNone = (error) => error.code === "unknown_task" ? null : Promise.reject(error);
-  return region(
-    () => get(taskPath(task)).catch(orNone),
-    (value) => value ? el("pre.document", { tabindex: 0 }, pretty(value)) : empty("No version of this task is stored."),
-  );
+function currentDocument({ erasedAt, document }) {
+  if (erasedAt) return empty("The task has been erased.");
+  return document ? el("pre.document", { tabindex: 0 }, pretty(document)) : empty("No version of this task is stored.");
 }

@@ -5,7 +5,7 @@ import { el, fill } from "../parts/dom.js";
 import { choiceField, filters, inputField, nameField } from "../parts/filters.js";
 import { getPage, paged, takePlace } from "../parts/pages.js";
 import { relative } from "../parts/time.js";
-import { badge, bounded, counted, empty, heading, muted, obstacle, table, taskLink } from "../parts/widgets.js";
+import { badge, bounded, counted, empty, heading, muted, obstacle, stateBadge, table, taskLink } from "../parts/widgets.js";
 import { session } from "../session.js";
 
 const MAX_EXACT_MATCHES = 500;
@@ -14,18 +14,18 @@ const ATTENTION = [
   ["true", "needs a person"],
   ["false", "needs nobody"],
   ...["invalid_task", "refused", "overruled", "loop_limit", "source_failed", "file_failed", "reopened"],
-  ...["test_mismatch", "unanswered", "fetch_failing", "unverified", "peer_behind", "delivery_failed"],
+  ...["test_mismatch", "unanswered", "fetch_failing", "unverified", "peer_behind", "delivery_failed", "out_of_step"],
 ];
 
 const COLUMNS = {
-  Task: taskLink,
+  Task: (task) => [taskLink(task), task.title && el("p.muted", {}, bounded(task.title))],
   Organisation: (task) => bounded(task.orgId),
   Link: (task) => task.link,
   Type: (task) => bounded(task.taskType),
   Status: (task) => bounded(task.status),
   Version: (task) => task.updateCount,
   State: (task) => [
-    badge(task.state),
+    !task.erasedAt && stateBadge(task),
     obstacle(task),
     task.pendingOperations > 0 && muted(counted(task.pendingOperations, "write", "writes")),
   ],
@@ -35,7 +35,7 @@ const COLUMNS = {
 
 export function tasksPage(_, query) {
   const fields = [
-    inputField("Search", { name: "search", type: "search", placeholder: "Task id, reference or indexed value" }),
+    inputField("Search", { name: "search", type: "search", placeholder: "Task id, order number or indexed value" }),
     nameField("Link", "link", session.links),
     choiceField("State", "state", STATES),
     choiceField("Attention", "attention", ATTENTION),
@@ -66,12 +66,11 @@ export function tasksPage(_, query) {
   return [el("div.title", {}, heading("Tasks"), caption), el("section.panel", {}, form, warning, list)];
 }
 
-// The first page begins with the tasks that have the text as a reference or an indexed value. Ids that hold it follow.
+// The first page begins with the tasks that have the text as an indexed value. Orders and ids that fit it follow.
 async function find({ search, ...others }, cursor) {
   const page = getPage(["tasks"], { search, ...others }, cursor);
   if (!search || cursor) return page;
-  const exact = [{ reference: search }, { where: `*:${search}`, limit: MAX_EXACT_MATCHES }];
-  const pages = await Promise.all([...exact.map((match) => getPage(["tasks"], { ...others, ...match })), page]);
+  const pages = await Promise.all([getPage(["tasks"], { ...others, where: `*:${search}`, limit: MAX_EXACT_MATCHES }), page]);
   const tasks = new Map(pages.flatMap(({ items }) => items).map((task) => [taskAddress(task), task]));
   return { items: [...tasks.values()], next: pages.at(-1).next, incomplete: pages.some((it) => it.incomplete) };
 }

@@ -9,16 +9,16 @@ import { reload } from "./region.js";
 const RELOAD_AFTER_MS = [0, 1500, 5000];
 
 /**
- * `run(form)` makes the call, and gives a sentence that says what it did. With `ask`, a function that gives or loads
- * `{ title, content }`, a dialog comes first, and `form` has the values of its fields; if it gives nothing, none does.
+ * `run(values, form)` makes the call, and gives a sentence that says what it did. With `ask`, a function that gives or loads
+ * `{ title, content }`, a dialog comes first, and `values` are those of its fields; if it gives nothing, none does.
  * `subject` tells the button from its like in other rows. `hint` is its tooltip.
  */
 export function command({ label, subject, hint, needs = "operate", primary, ask, run }) {
   let isBusy = false;
 
-  async function perform(form) {
+  async function perform(values, form) {
     try {
-      tell(await run(form));
+      tell(await run(values, form));
     } finally {
       for (const delay of RELOAD_AFTER_MS) setTimeout(reload, delay);
     }
@@ -71,10 +71,10 @@ function confirm(label, { title, content }, perform) {
     if (form.ariaBusy === "true") return;
     form.ariaBusy = "true";
     try {
-      await perform(Object.fromEntries(new FormData(form)));
+      await perform(Object.fromEntries(new FormData(form)), form);
       dialog.close();
     } catch (error) {
-      if (error.status === 412) dialog.close();
+      if (error.status === 412 || error.details) dialog.close();
       if (dialog.open) fill(failure, explanation(error));
       else tellFailure(error);
     }

@@ -1,7 +1,7 @@
 // The health of links, backends, targets and sources, and pausing them.
 
 import { address } from "../address.js";
-import { getAll, post } from "../api.js";
+import { get, getAll, post } from "../api.js";
 import { command, question } from "./command.js";
 import { el } from "./dom.js";
 import { mixedOutcome } from "./outcome.js";
@@ -94,6 +94,18 @@ export function sourceHealth() {
   return health("sources", columns, "The configuration has no sources.");
 }
 
+export function alertHealth() {
+  const columns = {
+    Channel: ({ name, format }) => [el("span.id", {}, name), muted(format)],
+    Health: (alert) => [badge(alert.health), trouble(alert)],
+    "Last message": ({ lastSentAt }) => relative(lastSentAt),
+    Actions: ({ name }) =>
+      command({ label: "Send a test", subject: name, run: async () => (await post(["alerts", name, "test"])).effect }),
+  };
+  const none = "The configuration has no alerts, so nobody is told of a loss unless they look here.";
+  return liveRegion(() => get(["health"]), ({ alerts }) => alerts.length > 0 ? table(alerts, columns) : empty(none));
+}
+
 function health(kind, columns, none) {
   return liveRegion(() => getAll([kind]), (items) => items.length > 0 ? table(items, columns) : empty(none));
 }
@@ -106,8 +118,14 @@ function failedDeliveries(target) {
   return ["unknown", "rejected", "exhausted"].map((state) => needing(target[state], deliveriesOf(target, state), state, state));
 }
 
-function trouble({ failure, failingSince, stranded }) {
+export function pausedBy({ pausedBy }) {
+  return pausedBy && el("p.muted", {}, `Paused by ${pausedBy.actor} `, relative(pausedBy.at));
+}
+
+function trouble(callee) {
+  const { failure, failingSince, stranded } = callee;
   return [
+    pausedBy(callee),
     failure && [el("p", {}, failure), el("p.muted", {}, "First failed ", relative(failingSince))],
     stranded && el("p", {}, stranded),
   ];
@@ -126,7 +144,7 @@ function pause(kind, { name }, consequence) {
   return command({ label: "Pause", subject: name, ask, run: () => post([kind, name, "pause"]).then(describe) });
 }
 
-function resume(kind, { name }) {
+export function resume(kind, { name }) {
   return command({ label: "Resume", subject: name, primary: true, run: () => post([kind, name, "resume"]).then(describe) });
 }
 

@@ -1,6 +1,7 @@
 // The message at the foot of the screen that says what a command did.
 
 import { el, fill } from "./dom.js";
+import { table } from "./widgets.js";
 
 const MIN_SHOWN_MS = 6000;
 const READING_MS_PER_LETTER = 70;
@@ -26,7 +27,11 @@ export function mixedOutcome(message, details) {
   return Object.assign(new Error(message), { details });
 }
 
-export function explanation({ message, details }, opening) {
+export function explanation({ message, details, rows }, opening) {
+  if (rows) {
+    const faults = table(rows, { Row: ({ row }) => row, Problem: ({ problem }) => `It ${problem}.` });
+    return el("div", {}, "Nothing was done. Correct these rows, and try again.", el("div.rows", { tabindex: 0 }, faults));
+  }
   const list = details && el("ul.details", { tabindex: 0 }, details.map((detail) => el("li", {}, detail)));
   return el("div", {}, opening, message, list);
 }

@@ -4,7 +4,7 @@ import { el, fill } from "./dom.js";
 import { updateRelativeTimes } from "./time.js";
 
 const RELOAD_EVERY_MS = 30_000;
-const FOCUSABLE = "a, button, input, select, [tabindex]";
+const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
 
 /**
  * An element that shows `draw(await load())`. Its `restart()` loads something else; its `update()` loads the same
@@ -75,10 +75,12 @@ function reloadWith(node) {
   return () => node.classList.contains("live") ? reload() : node.restart();
 }
 
-// The focus stays on the same control if that is still there, and else on the region.
+// What was unfolded stays so. The focus stays on the same control if that is still there, and else on the region.
 function redraw(node, content) {
   const focused = node.contains(document.activeElement) && document.activeElement;
+  const opened = [...node.querySelectorAll("details[open]")].map((it) => it.textContent);
   fill(node, content);
+  for (const details of node.querySelectorAll("details")) details.open = opened.includes(details.textContent);
   if (!focused) return;
   const identity = (control) => [control.tagName, control.href, control.ariaLabel ?? control.textContent].join();
   const same = [...node.querySelectorAll(FOCUSABLE)].find((it) => !it.disabled && identity(it) === identity(focused));

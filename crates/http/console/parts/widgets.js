@@ -5,7 +5,7 @@ import { el } from "./dom.js";
 
 // The API's lists of values may grow: a word that is not here is shown without colour.
 const TONES = Object.entries({
-  good: ["in_sync", "ok", "confirmed", "completed", "done", "applied", "in_step"],
+  good: ["in_sync", "ok", "confirmed", "completed", "done", "in_step"],
   busy: ["sending", "receiving", "pending", "in_progress", "running"],
   warn: ["paused", "held", "unknown", "overruled", "unavailable", "test", "shadow", "dry_run", "erased"],
   bad: ["halted", "failing", "rejected", "exhausted", "refused", "failed", "blocked", "gone", "out_of_step"],
@@ -57,7 +57,13 @@ export function value(it) {
 }
 
 export function taskLink(task) {
-  return [el("a.id.bounded", { href: taskAddress(task) }, task.taskId), task.test && badge("test")];
+  return [el("a.id.bounded", { href: taskAddress(task) }, task.taskId), task.test && badge("test"), (task.erased || task.erasedAt) && badge("erased")];
+}
+
+/** A task of which we hold no version is not "in sync" to a person, although nothing is left to do for it. */
+export function stateBadge({ state, etag, erasedAt }) {
+  if (erasedAt) return badge("erased");
+  return state === "in_sync" && !etag ? badge("no_copy", "warn") : badge(state);
 }
 
 /** A mark on a task that waits because of its link. */

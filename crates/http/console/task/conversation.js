@@ -27,6 +27,7 @@ const ARROWS = new Map([
   ["resent", ["backend", "us", "Resend"]],
   ["released", ["backend", "us", "Release"]],
   ["dismissed", ["backend", "us", "Dismiss"]],
+  ["noted", ["backend", "us", "Note"]],
   ["file_retried", ["backend", "us", "Retry file"]],
   ["record_resolved", ["backend", "us", "Difference settled"]],
   ["adopted", ["backend", "us", "Adoption"]],

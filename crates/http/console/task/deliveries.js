@@ -13,8 +13,6 @@ export function deliveries(task, place) {
   });
 }
 
-/** The API filters by task id alone, which another link or organisation may use too. */
-export async function getDeliveries({ link, orgId, taskId }, cursor) {
-  const { items, next } = await getPage(["deliveries"], { taskId, order: "newest" }, cursor);
-  return { items: items.filter((delivery) => delivery.link === link && delivery.orgId === orgId), next };
+export function getDeliveries({ link, orgId, taskId }, cursor) {
+  return getPage(["deliveries"], { link, orgId, taskId, order: "newest" }, cursor);
 }

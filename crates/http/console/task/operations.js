@@ -7,9 +7,10 @@ import { el } from "../parts/dom.js";
 import { getPage, paged } from "../parts/pages.js";
 import { relative } from "../parts/time.js";
 import { badge, empty, facts, muted, table } from "../parts/widgets.js";
+import { fieldName } from "../session.js";
 
 const COLUMNS = {
-  Operation: ({ id }) => el("code", {}, id),
+  Write: ({ id, link, changes }) => [changes.map((it) => change(link, it)), el("p", {}, muted(el("code", {}, id)))],
   State: ({ state, test }) => [badge(state), test && badge("test")],
   Outcome: outcome,
   By: ({ actor }) => actor,
@@ -25,12 +26,16 @@ export function operations(task, place) {
   });
 }
 
+function change(link, { path, value }) {
+  return el("p", {}, `${fieldName(link, path)}: `, value === null ? muted("removed") : el("strong", {}, value));
+}
+
 function outcome({ state, reason, clarification, verified, differences, adjustments }) {
   const code = (text) => el("pre.value", {}, text);
   const difference = ({ path, ours, theirs, theirsIn }) => facts({
     Path: code(path),
     "We wrote": code(pretty(ours)),
-    "The master has": [code(pretty(theirs)), theirsIn && muted(`Cut short. ${theirsIn} has all of it.`)],
+    "The master had then": [code(pretty(theirs)), theirsIn && muted(`Cut short. ${theirsIn} has all of it.`)],
   });
   return [
     reason && el("p", {}, state === "confirmed" && "The follower objected: ", el("strong", {}, reason)),

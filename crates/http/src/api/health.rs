@@ -1,4 +1,4 @@
-//! How the connector itself stands: whether its table is a restored one, and which of its work keeps failing.
+//! How the connector itself stands: a restore of its table, work that keeps failing, and its alerts.
 
 use axum::Json;
 use axum::extract::State;
@@ -11,6 +11,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::api::access::{Filtered, Operator, Reader};
+use crate::api::alerts::Alert;
 use crate::api::outlook::OfferedCommand;
 use crate::{Problem, Shared};
 
@@ -28,6 +29,8 @@ pub struct Health {
     restore: Option<Restore>,
     /// Background work that has failed in the connector itself, up to 1,000 pieces. The log says why.
     failing_work: Vec<FailingWork>,
+    /// The channels through which the desk is told. A key that is limited to some links sees none.
+    alerts: Vec<Alert>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -118,5 +121,7 @@ async fn view(connector: &Connector, reach: &Reach) -> Result<Health, Problem> {
         let task = task.map(|task| task.to_string());
         is_within.then(|| FailingWork { record: work.key().to_string(), task, next_try_at: next_try.to_string() })
     });
-    Ok(Health { restore, failing_work: shown.collect() })
+    let failing_work = shown.collect();
+    let alerts = if *reach == Reach::Everything { Alert::all(connector).await? } else { Vec::new() };
+    Ok(Health { restore, failing_work, alerts })
 }

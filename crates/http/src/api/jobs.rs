@@ -4,11 +4,14 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::IntoResponse;
 use equitri_config::delivery::Target;
-use equitri_engine::Connector;
-use equitri_engine::jobs::adoption_file::MAX_FILE_BYTES;
+use equitri_engine::jobs::adoption_file::{MAX_FILE_BYTES, RowFault, write_failures};
 use equitri_engine::jobs::{self, JobRefusal};
-use equitri_protocol::job::{self, JobCounts, JobId, JobKind, JobState, Stage};
+use equitri_engine::{Connector, MAX_COUNTED};
+use equitri_protocol::TaskKey;
+use equitri_protocol::job::{self, JobCounts, JobId, JobKind, JobState};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -16,11 +19,12 @@ use crate::api::access::{Filtered, Operator, Reader};
 use crate::api::list::{List, PageQuery, paging};
 use crate::api::outlook::OfferedCommand;
 use crate::api::request::{InPath, InQuery};
+use crate::problem::FaultyRow;
 use crate::{Problem, Shared, read_body};
 
 /// With these two, the largest page fits in a function's answer, and its records in the function's memory.
 const MAX_LISTED: usize = 100;
-const FAILURES_IN_A_LIST: usize = 10;
+const ROWS_IN_A_LIST: usize = 10;
 
 type Started = Result<(StatusCode, Json<Job>), Problem>;
 
@@ -53,7 +57,9 @@ pub struct Job {
     reason: Option<String>,
     /// The first 1,000 rows that failed; in a list, the first 10.
     failures: Vec<Failure>,
-    /// `cancel`, if that would be accepted now.
+    /// The first 1,000 tasks that it has changed, or would; in a list, the first 10.
+    tasks: Vec<TouchedTask>,
+    /// Of `cancel` and `run`, those that would be accepted now.
     commands: Vec<OfferedCommand>,
 }
 
@@ -71,6 +77,12 @@ pub struct Counts {
     failed: usize,
     /// In the dry run of an adoption by a backend: the rows whose records would be out of step.
     differing: usize,
+    /// Orders that the target has, and that it has put on record or would. They stay if it is cancelled.
+    recorded: usize,
+    /// Tasks that get a new order through it, or would.
+    made: usize,
+    /// Tasks that a target in shadow mode is only shown, or would be.
+    shown: usize,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -82,6 +94,18 @@ pub struct Failure {
     org_id: String,
     task_id: String,
     cause: String,
+    /// The order that the row names.
+    reference: Option<String>,
+    /// The delivery by which that order was on record for a task that does not exist. It can be withdrawn.
+    stray_delivery_id: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TouchedTask {
+    link: String,
+    org_id: String,
+    task_id: String,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -105,7 +129,7 @@ pub async fn list(
 ) -> Result<Json<List<Job>>, Problem> {
     let paging = paging(query.order, query.cursor, query.limit.at_most(MAX_LISTED));
     let page = jobs::list(&connector, &caller.reach, &paging).await?;
-    Ok(Json(List::of(page, |job| Job::new(job, FAILURES_IN_A_LIST))))
+    Ok(Json(List::of(page, |job| Job::new(job, ROWS_IN_A_LIST))))
 }
 
 /// Read a job, with the rows that failed
@@ -135,6 +159,35 @@ pub async fn cancel(
     InPath(id): InPath<String>,
 ) -> Result<Json<Job>, Problem> {
     Ok(Json(jobs::cancel(&connector, &parse(&id)?, caller.name.as_str()).await?.into()))
+}
+
+/// Run a dry run for real
+///
+/// It starts the same adoption or backfill. 409 unless the dry run has come to its end. Needs `operate`.
+#[utoipa::path(
+    post, path = "/v1/jobs/{id}/run", operation_id = "runJob", params(("id" = String, Path)),
+    responses((status = 202, description = "The new job", body = Job)),
+)]
+pub async fn run(Operator(caller): Operator, State(connector): Shared, InPath(id): InPath<String>) -> Started {
+    Ok((StatusCode::ACCEPTED, Json(jobs::run_for_real(&connector, &parse(&id)?, caller.name.as_str()).await?.into())))
+}
+
+/// Download the rows that failed
+///
+/// It has the first 1,000, with the columns of an adoption, so that the corrected file can be adopted.
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/failures", operation_id = "getJobFailures", params(("id" = String, Path)),
+    responses((status = 200, description = "The rows, each with its cause", body = String, content_type = "text/csv")),
+)]
+pub async fn failures(
+    Filtered(Reader(caller)): Filtered<Reader>,
+    State(connector): Shared,
+    InPath(id): InPath<String>,
+) -> Result<impl IntoResponse, Problem> {
+    let job = jobs::find(&connector, &parse(&id)?, &caller.reach).await?;
+    let headers =
+        [(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, "attachment; filename=failed-rows.csv")];
+    Ok((headers, write_failures(&job.failures)))
 }
 
 /// Adopt tasks, with the orders that the target has for them
@@ -185,16 +238,17 @@ fn parse(id: &str) -> Result<JobId, JobRefusal> {
 }
 
 impl Job {
-    fn new(job: job::Job, most_failures: usize) -> Self {
-        let JobCounts { changed, unchanged, failed, differing } = job.counts;
+    fn new(job: job::Job, most_rows: usize) -> Self {
+        let JobCounts { changed, unchanged, failed, differing, recorded, made, shown } = job.counts;
         let subject = |is_its_kind: bool| is_its_kind.then(|| job.subject.to_string());
-        let cancel = job.cannot_cancel().is_none().then(|| "It stops, and what it has done stays.".to_owned());
-        let failures = job.failures.iter().take(most_failures).map(|failure| Failure {
+        let failures = job.failures.iter().take(most_rows).map(|failure| Failure {
             row: failure.row,
             link: failure.task.link.to_string(),
             org_id: failure.task.org_id.to_string(),
             task_id: failure.task.task_id.to_string(),
             cause: failure.cause.clone(),
+            reference: failure.reference.clone(),
+            stray_delivery_id: failure.stray.as_ref().map(ToString::to_string),
         });
         Self {
             id: job.id.to_string(),
@@ -212,34 +266,29 @@ impl Job {
                 unchanged,
                 failed,
                 differing,
+                recorded,
+                made,
+                shown,
             },
-            summary: summary(&job),
+            summary: job.summary(),
             failures: failures.collect(),
-            commands: OfferedCommand::among([("cancel", cancel)]),
+            tasks: job.touched.iter().take(most_rows).map(TouchedTask::from).collect(),
+            commands: OfferedCommand::among([("cancel", job.cancel_effect()), ("run", job.run_effect())]),
             actor: job.actor,
             reason: job.reason,
         }
     }
 }
 
-fn summary(job: &job::Job) -> String {
-    let JobCounts { changed, unchanged, failed, differing } = job.counts;
-    let did = match (job.kind, job.dry_run, &job.stage) {
-        (_, _, Stage::Recording { next }) => return format!("Recording the orders: {next} rows so far."),
-        (JobKind::Adopt, false, _) => "Adopted",
-        (JobKind::Adopt, true, _) => "Would adopt",
-        (JobKind::Backfill, false, _) => "Sent",
-        (JobKind::Backfill, true, _) => "Would send",
-        (JobKind::Index, ..) => "Indexed",
-        (JobKind::Reread, ..) => "Asked to read the records of",
-    };
-    let noun = if job.kind == JobKind::Adopt { "row" } else { "task" };
-    let differing =
-        if differing > 0 { format!(" The records of {differing} would be out of step.") } else { String::new() };
-    format!(
-        "{did} {changed} {noun}{}; {unchanged} needed nothing, and {failed} failed.{differing}",
-        if changed == 1 { "" } else { "s" }
-    )
+pub fn faulty_rows(faults: &[RowFault]) -> Vec<FaultyRow> {
+    let row = |fault: &RowFault| Some(FaultyRow { row: fault.row?, problem: fault.problem.clone() });
+    faults.iter().filter_map(row).take(MAX_COUNTED).collect()
+}
+
+impl From<&TaskKey> for TouchedTask {
+    fn from(task: &TaskKey) -> Self {
+        Self { link: task.link.to_string(), org_id: task.org_id.to_string(), task_id: task.task_id.to_string() }
+    }
 }
 
 impl From<job::Job> for Job {
@@ -255,7 +304,10 @@ impl From<JobRefusal> for Problem {
             JobRefusal::Missing => Self::not_found("unknown_job", refusal),
             JobRefusal::CannotCancel(_) => Self::new(StatusCode::CONFLICT, "cannot_cancel", refusal),
             JobRefusal::UnfitTarget(_) => Self::unprocessable("unfit_target", refusal),
-            JobRefusal::File(_) => Self::unprocessable("invalid_adoption_file", refusal),
+            JobRefusal::CannotRun => Self::new(StatusCode::CONFLICT, "cannot_run", refusal),
+            JobRefusal::File(ref faults) => {
+                Self { rows: faulty_rows(&faults.0), ..Self::unprocessable("invalid_adoption_file", &refusal) }
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use equitri_engine::{Connector, names, sync, work};
 use equitri_protocol::delivery::{GoneName, GoneNames};
-use equitri_protocol::{Id, Role, Timestamp};
+use equitri_protocol::{Id, Role, Shape, Timestamp};
 use futures::future::try_join_all;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use crate::api::access::{Filtered, Operator, Reader};
 use crate::api::health::failing_on;
 use crate::api::list::{List, PageQuery};
+use crate::api::outlook::Pause;
 use crate::api::request::{InPath, InQuery};
 use crate::api::targets::CLOCK_BEHIND;
 use crate::{Problem, Shared};
@@ -34,8 +35,14 @@ pub struct Link {
     /// gone; or `gone`, if it has left the configuration and is neither under `formerly` nor `retired`.
     health: &'static str,
     paused: bool,
+    /// Who has paused it, and when.
+    paused_by: Option<Pause>,
     /// The names in its `index`.
     index: Vec<String>,
+    /// Null if it is gone.
+    fields: Option<TaskFields>,
+    /// The statuses that its settings name. A peer may have others.
+    statuses: Vec<String>,
     /// Since when every call has failed.
     #[schema(format = DateTime)]
     failing_since: Option<String>,
@@ -53,6 +60,19 @@ pub struct Link {
     /// Since when the oldest of our offers has had no SYNC.
     #[schema(format = DateTime)]
     oldest_unanswered: Option<String>,
+}
+
+/// Where its tasks have these, as JSON Pointers. The last three are within a comment.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskFields {
+    status: String,
+    date: String,
+    attachments: String,
+    comments: String,
+    comment_text: String,
+    comment_author: Option<String>,
+    comment_created: Option<String>,
 }
 
 enum Listed<'a> {
@@ -97,7 +117,7 @@ pub async fn pause(
     InPath(name): InPath<String>,
 ) -> Result<Json<Link>, Problem> {
     let link = connector.link(&name).filter(|_| caller.reach.includes(&name)).ok_or_else(Problem::unknown_link)?;
-    sync::link::pause(&connector, link).await?;
+    sync::link::pause(&connector, link, &caller.name).await?;
     tracing::info!(link = name, actor = caller.name.as_str(), "a link was paused");
     view(&connector, link, &names::gone(&connector).await?).await.map(Json)
 }
@@ -120,6 +140,20 @@ pub async fn resume(
     view(&connector, link, &names::gone(&connector).await?).await.map(Json)
 }
 
+impl TaskFields {
+    fn of(shape: &Shape) -> Self {
+        Self {
+            status: shape.status.to_string(),
+            date: shape.date.to_string(),
+            attachments: shape.attachments.path.to_string(),
+            comments: shape.comments.path.to_string(),
+            comment_text: shape.comment_text.to_string(),
+            comment_author: shape.comment_author.as_ref().map(ToString::to_string),
+            comment_created: shape.comments.created.as_ref().map(ToString::to_string),
+        }
+    }
+}
+
 impl Listed<'_> {
     async fn view(&self, connector: &Connector, gone: &GoneNames) -> Result<Link, Problem> {
         match self {
@@ -138,6 +172,9 @@ async fn view_gone(connector: &Connector, name: &Id, link: &GoneName) -> Result<
         backends: Vec::new(),
         health: "gone",
         paused: false,
+        paused_by: None,
+        fields: None,
+        statuses: Vec::new(),
         index: Vec::new(),
         failing_since: None,
         failure: None,
@@ -179,7 +216,10 @@ async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNam
             .or_else(|| failing_on(connector, link.name.as_str(), &failing))
             .or_else(|| ahead.then(|| CLOCK_BEHIND.to_owned())),
         paused: health.is_paused(),
+        paused_by: Pause::of(&health),
         index: link.index.keys().map(Id::to_string).collect(),
+        fields: Some(TaskFields::of(&link.policy.shape)),
+        statuses: link.policy.known_statuses().into_iter().cloned().collect(),
         failing_since: failing_since.map(text),
         failure: failure.map(str::to_owned),
         not_before: health.asked_to_wait(connector.clock.now()).map(text),

@@ -1,6 +1,7 @@
 //! The backend's API. A route is declared once, on its handler, and that is also its entry in the OpenAPI file.
 
 mod access;
+mod alerts;
 mod attachments;
 mod backends;
 mod deliveries;
@@ -9,6 +10,7 @@ mod health;
 mod jobs;
 mod links;
 mod list;
+mod losses;
 mod openapi;
 mod operations;
 mod outlook;
@@ -47,6 +49,7 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(tasks::list::list))
         .routes(routes!(tasks::read::task, write::put, write::patch, tasks::erase::erase))
         .routes(routes!(tasks::status::one))
+        .routes(routes!(write::comment))
         .routes(routes!(tasks::history::history))
         .routes(routes!(tasks::read::version))
         .routes(routes!(tasks::read::remote))
@@ -59,6 +62,9 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(tasks::commands::resend))
         .routes(routes!(tasks::commands::release))
         .routes(routes!(tasks::commands::dismiss))
+        .routes(routes!(losses::list))
+        .routes(routes!(losses::groups))
+        .routes(routes!(losses::mend::mend))
         .routes(routes!(operations::poll))
         .routes(routes!(operations::cancel))
         .routes(routes!(links::list))
@@ -68,6 +74,8 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(deliveries::one))
         .routes(routes!(deliveries::retry))
         .routes(routes!(deliveries::resolve))
+        .routes(routes!(deliveries::send_again))
+        .routes(routes!(deliveries::withdraw))
         .routes(routes!(backends::list))
         .routes(routes!(backends::pause))
         .routes(routes!(backends::resume))
@@ -80,11 +88,14 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(targets::pause))
         .routes(routes!(targets::resume))
         .routes(routes!(targets::retry))
+        .routes(routes!(targets::resolve))
         .routes(routes!(jobs::adopt))
         .routes(routes!(jobs::backfill))
         .routes(routes!(jobs::list))
         .routes(routes!(jobs::one))
         .routes(routes!(jobs::cancel))
+        .routes(routes!(jobs::run))
+        .routes(routes!(jobs::failures))
         .routes(routes!(sources::list))
         .routes(routes!(sources::webhook::receive))
         .routes(routes!(sources::messages::list))
@@ -94,6 +105,7 @@ fn routes() -> OpenApiRouter<Arc<Connector>> {
         .routes(routes!(sources::retry))
         .routes(routes!(health::show))
         .routes(routes!(health::settle))
+        .routes(routes!(alerts::test))
         .routes(routes!(events::feed))
         .routes(routes!(access::key))
 }

@@ -11,7 +11,7 @@ use utoipa::{OpenApi, ToSchema};
         description = "Read and write the tasks that the connector keeps in step with its peers. \
                        Every object may gain fields, and every list of values may grow.",
     ),
-    components(schemas(Problem)),
+    components(schemas(Problem, crate::problem::FaultyRow)),
     security(("key" = [])),
 )]
 struct Api;
@@ -27,6 +27,8 @@ struct Problem {
     code: String,
     /// Says it for people.
     detail: String,
+    /// For a file: the first 1,000 rows that are at fault.
+    rows: Option<Vec<crate::problem::FaultyRow>>,
 }
 
 pub fn complete(routes: utoipa::openapi::OpenApi) -> utoipa::openapi::OpenApi {

@@ -40,6 +40,10 @@ pub struct Operation {
     clarification: Option<String>,
     /// Whether it was judged by the master's own copy, and not by a SYNC alone.
     verified: bool,
+    /// The first five things that it changes.
+    #[serde(default)]
+    #[schema(required)]
+    changes: Vec<Change>,
     /// The changes that did not take.
     differences: Vec<Difference>,
     /// The values that took and that the master holds in another form, such as a time in UTC. Of a value that has more
@@ -62,7 +66,14 @@ pub struct Operation {
     effect: Option<String>,
 }
 
-/// A value of ours beside the master's. A missing value is `null`.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    path: String,
+    /// The beginning of the new value, of a comment's words, or of a file's name. Null for a removal.
+    value: Option<String>,
+}
+
+/// A value of ours beside the master's, as that was when the write ended. A missing value is `null`.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Difference {
@@ -161,6 +172,7 @@ impl Operation {
             reason,
             clarification,
             verified,
+            changes: record.changes.into_iter().map(|it| Change { path: it.path, value: it.value }).collect(),
             differences: differences.into_iter().map(difference).collect(),
             adjustments: adjustments.into_iter().map(difference).collect(),
             test: record.test,

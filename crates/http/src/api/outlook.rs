@@ -1,5 +1,6 @@
 //! What lies ahead of a task, a write or a delivery: why it waits, and what a person can do about it.
 
+use equitri_protocol::health::Health;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -25,5 +26,18 @@ impl OfferedCommand {
             .into_iter()
             .filter_map(|(name, effect)| Some(Self { name: name.to_owned(), effect: effect? }))
             .collect()
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Pause {
+    actor: String,
+    #[schema(format = DateTime)]
+    at: String,
+}
+
+impl Pause {
+    pub fn of(health: &Health) -> Option<Self> {
+        health.paused_by().map(|(actor, at)| Self { actor: actor.to_owned(), at: at.to_string() })
     }
 }

@@ -47,8 +47,25 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for InQuery<T> {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = Query::try_from_uri(&request.uri);
-        query.map(|Query(query)| Self(query)).map_err(|error| Problem::bad_request("invalid_query", error.body_text()))
+        query
+            .map(|Query(query)| Self(query))
+            .map_err(|error| Problem::bad_request("invalid_query", in_plain_words(&error.body_text())))
     }
+}
+
+/// Serde's account of a value that does not fit, as an operator would put it.
+pub fn in_plain_words(error: &str) -> String {
+    const WORDS: [(&str, &str); 8] = [
+        ("Failed to deserialize query string: ", ""),
+        ("unknown variant", "there is no value"),
+        ("unknown field", "there is nothing called"),
+        ("missing field", "it needs"),
+        (", expected", ". It takes"),
+        ("invalid digit found in string", "it takes a whole number"),
+        ("invalid value: integer `0`. It takes a nonzero usize", "it takes a number from 1"),
+        ("provided string was not", "it takes"),
+    ];
+    WORDS.iter().fold(error.to_owned(), |text, (theirs, ours)| text.replacen(theirs, ours, 1))
 }
 
 impl TaskPath {
@@ -113,5 +130,7 @@ pub async fn arguments<T: DeserializeOwned>(body: Body) -> Result<T, Problem> {
         // Serde would take an array for the fields in their order.
         _ => return Err(Problem::bad_request("invalid_body", "the body must be a JSON object")),
     };
-    serde_json::from_value(value).map_err(|error| Problem::bad_request("invalid_body", format!("the body: {error}")))
+    serde_json::from_value(value).map_err(|error| {
+        Problem::bad_request("invalid_body", format!("the body: {}", in_plain_words(&error.to_string())))
+    })
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
 use equitri_engine::deliver::target::{self, TargetBacklog, TargetStanding};
-use equitri_engine::{Connector, names, restore};
+use equitri_engine::jobs::adoption_file::MAX_FILE_BYTES;
+use equitri_engine::{Connector, desk, names, restore};
 use equitri_protocol::delivery::{GoneNames, Kind};
 use equitri_protocol::{Id, Timestamp};
 use futures::future::try_join_all;
@@ -14,9 +16,12 @@ use utoipa::ToSchema;
 
 use crate::api::access::{Operator, Reader};
 use crate::api::health::UNSETTLED;
+use crate::api::jobs::faulty_rows;
 use crate::api::list::{List, PageQuery};
+use crate::api::outlook::Pause;
 use crate::api::request::{InPath, InQuery};
-use crate::{Problem, Shared};
+use crate::problem::FaultyRow;
+use crate::{Problem, Shared, read_body};
 
 pub(super) const CLOCK_BEHIND: &str = "Work is stored with a time that has not come yet, so the clock has gone back. \
     What was waiting then waits longer by as much. Check the machine's clock.";
@@ -38,6 +43,8 @@ pub struct Target {
     /// the configuration and is neither under `formerly` nor `retired`.
     pub(super) health: &'static str,
     paused: bool,
+    /// Who has paused it, and when.
+    paused_by: Option<Pause>,
     /// `live`; or `shadow`, if its requests are only recorded.
     mode: &'static str,
     /// Whether `backfill` can send it tasks.
@@ -122,7 +129,7 @@ pub async fn pause(
     InPath(name): InPath<String>,
 ) -> Result<Json<Target>, Problem> {
     let name = known(&connector, &name)?;
-    target::pause(&connector, name).await?;
+    target::pause(&connector, name, &caller.name).await?;
     tracing::info!(target = name, actor = caller.name.as_str(), "a target was paused");
     let effect = Some("It is not called until it is resumed. Its deliveries wait, and use up no attempts.");
     Ok(Json(Target { effect, ..view(&connector, name, &names::gone(&connector).await?).await? }))
@@ -167,6 +174,41 @@ pub async fn retry(
     Ok(Json(Retried { retried: retried.count, more: retried.more, failures }))
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Resolved {
+    /// The unknown orders that now count as completed: up to 500 at a time.
+    resolved: usize,
+    /// Those that are still unknown.
+    left: usize,
+    /// The rows that name no order which was unknown.
+    unused: usize,
+    /// The rows whose orders stay unknown.
+    failures: Vec<FaultyRow>,
+}
+
+/// Resolve a target's unknown orders by a list of those that it has
+///
+/// Each row of the CSV has an order's key or its task's id, and then the reference. With further columns, a header must
+/// name `reference`, and `key` or `taskId`. An order that the list lacks stays unknown. 422 names each row that is
+/// ambiguous, and then nothing is done. Needs `operate`.
+#[utoipa::path(
+    post, path = "/v1/targets/{name}/resolve", operation_id = "resolveTarget", params(("name" = String, Path)),
+    request_body(content = String, content_type = "text/csv"),
+    responses((status = 200, description = "How many", body = Resolved)),
+)]
+pub async fn resolve(
+    Operator(caller): Operator,
+    State(connector): Shared,
+    InPath(name): InPath<String>,
+    body: Body,
+) -> Result<Json<Resolved>, Problem> {
+    let target = connector.config.deliveries.target(&name).ok_or_else(Problem::unknown_target)?;
+    let list = read_body(body, MAX_FILE_BYTES).await?;
+    let desk::Resolved { resolved, left, unused, failures } =
+        desk::resolve_by_list(&connector, target, &list, &caller.name).await?;
+    Ok(Json(Resolved { resolved, left, unused, failures: faulty_rows(&failures) }))
+}
+
 fn known<'a>(connector: &'a Connector, name: &str) -> Result<&'a str, Problem> {
     connector.config.deliveries.names.current(name).ok_or_else(Problem::unknown_target)
 }
@@ -200,6 +242,7 @@ pub(super) async fn view(connector: &Connector, name: &str, gone: &GoneNames) ->
             .or_else(|| is_ahead_of_clock.then(|| CLOCK_BEHIND.to_owned())),
         effect: None,
         paused: health.is_paused(),
+        paused_by: Pause::of(&health),
         mode: if connector.config.deliveries.is_shadow(name) { "shadow" } else { "live" },
         takes_tasks: connector.config.deliveries.target(name).is_some_and(|target| target.subscription.takes_tasks()),
         held_since: health.held_since().map(text),

@@ -12,7 +12,6 @@ use axum::http::header::{
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use equitri_engine::{Connector, files};
-use include_dir::{Dir, include_dir};
 use ring::digest::{Context, SHA256};
 
 use crate::api::InPath;
@@ -24,13 +23,18 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
                       require-trusted-types-for 'script'; trusted-types 'none'; connect-src 'self'";
 
 const PAGE: &str = include_str!("../../console/index.html");
-static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
+/// Each with its name and its type. `build.rs` makes the first two.
+const FILES: [(&str, &str, &str); 3] = [
+    ("console.js", "text/javascript; charset=utf-8", include_str!(concat!(env!("OUT_DIR"), "/console.js"))),
+    ("console.css", "text/css; charset=utf-8", include_str!(concat!(env!("OUT_DIR"), "/console.css"))),
+    ("icon.svg", "image/svg+xml", include_str!("../../console/icon.svg")),
+];
 
 /// It is in the address of every file. So a browser can keep them, which spares the function a call for each, and
 /// never mixes those of two releases.
 static FINGERPRINT: LazyLock<String> = LazyLock::new(|| {
     let mut digest = Context::new(&SHA256);
-    digest_files(&FILES, &mut digest);
+    FILES.iter().for_each(|(_, _, text)| digest.update(text.as_bytes()));
     hex::encode(&digest.finish().as_ref()[..8])
 });
 
@@ -54,19 +58,10 @@ async fn page(State(connector): Shared) -> Response {
 }
 
 async fn file(InPath((fingerprint, name)): InPath<(String, String)>) -> Result<Response, Problem> {
-    let found = FILES.get_file(&name).filter(|_| fingerprint == *FINGERPRINT && name != "index.html");
-    let file = found.ok_or_else(|| Problem::not_found("not_found", "this release's console has no such file"))?;
-    let content_type = match name.rsplit('.').next() {
-        Some("css") => "text/css; charset=utf-8",
-        Some("svg") => "image/svg+xml",
-        _ => "text/javascript; charset=utf-8",
-    };
-    Ok(serve(content_type, "max-age=31536000, immutable", file.contents()))
-}
-
-fn digest_files(directory: &Dir, digest: &mut Context) {
-    directory.files().for_each(|file| digest.update(file.contents()));
-    directory.dirs().for_each(|inner| digest_files(inner, digest));
+    let found = FILES.into_iter().find(|(known, ..)| *known == name && fingerprint == *FINGERPRINT);
+    let missing = || Problem::not_found("not_found", "this release's console has no such file");
+    let (_, content_type, text) = found.ok_or_else(missing)?;
+    Ok(serve(content_type, "max-age=31536000, immutable", text))
 }
 
 fn serve(content_type: &'static str, caching: &'static str, body: impl IntoResponse) -> Response {

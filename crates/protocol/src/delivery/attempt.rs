@@ -92,7 +92,7 @@ impl Delivery {
             let may_repeat = self.tries.doubt.is_none() || matches!(rules.on_unknown, OnUnknown::Retry { .. });
             assert!(may_repeat, "an action in doubt is sent again only to a target that remembers its key");
             self.tries.sends = self.tries.sends.saturating_add(u32::from(!facts.probe));
-            self.tries.request = facts.request.filter(|_| self.once);
+            self.tries.request = facts.request;
             self.tries.address = self.once.then_some(facts.address);
         }
         let attempt = Attempt { number, call, started: now, probe: facts.probe, outcome: None };
@@ -135,6 +135,11 @@ impl Delivery {
     /// Whether a request of ours may have had its effect without our knowing.
     pub fn may_exist(&self) -> bool {
         self.tries.doubt.is_some() || self.tries.restore.is_some()
+    }
+
+    /// Whether its latest send had this [`Facts::request`].
+    pub fn has_sent(&self, request: u64) -> bool {
+        self.tries.request == Some(request)
     }
 
     pub fn attempts(&self) -> &[Attempt] {
@@ -198,7 +203,11 @@ impl Delivery {
                 self.lack_reference(started, rules, now);
             }
             (_, Verdict::Done) => self.complete(outcome.reference, now),
-            (_, Verdict::Refused) => self.give_up(State::Rejected, "the last attempt was refused", now),
+            (Call::Lookup, Verdict::Refused) => self.give_up(State::Rejected, "its lookup has proved nothing", now),
+            (Call::Send, Verdict::Refused) if outcome.status.is_none() => {
+                self.give_up(State::Rejected, "no request could be made for it", now);
+            }
+            (Call::Send, Verdict::Refused) => self.give_up(State::Rejected, "the last attempt was refused", now),
             (Call::Lookup, Verdict::NotFound) => self.found_nothing(started, rules, now),
             (Call::Lookup, _) => {
                 self.tries.failed_lookups = self.tries.failed_lookups.saturating_add(u32::from(!probe));

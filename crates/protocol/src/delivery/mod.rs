@@ -25,6 +25,7 @@ mod restore;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod trouble;
 
 use serde::{Deserialize, Serialize};
 
@@ -207,6 +208,11 @@ impl Delivery {
             State::Unknown => self.wake.is_none(),
             _ => false,
         }
+    }
+
+    /// Whether it has stopped without an effect, or with one that may be repeated.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.state, State::Rejected | State::Exhausted)
     }
 
     pub fn is_finished(&self) -> bool {

@@ -37,6 +37,8 @@ pub enum InterventionError {
     Unsettled,
     #[error("an earlier attempt may have had its effect, so another request must be the same")]
     MayHaveActed,
+    #[error("{0}")]
+    NotAgain(&'static str),
 }
 
 /// What a worker will do with a delivery when its turn comes.
@@ -112,6 +114,25 @@ impl Delivery {
         };
         self.note(actor, did, now);
         Ok(())
+    }
+
+    /// Opens a finished delivery again, for a caller who replaces what it carries.
+    ///
+    /// An action that a person has skipped is still made only once: it yields to any that a later event has made.
+    pub fn send_again(&mut self, actor: &str, now: Timestamp) -> Result<(), InterventionError> {
+        let refusal = match self.state {
+            _ if !self.is_finished() => "it has not finished: retry or resolve it",
+            State::Completed if self.once => "it has had its effect, which must not happen twice",
+            _ if self.skipped_in_doubt => "it may have had its effect: look in the target, and resolve it",
+            _ if self.order.replaced_by.is_some() => "another action makes the same",
+            _ => {
+                (self.tries.absent, self.orphaned) = (false, false);
+                self.restart(now);
+                self.note(actor, "sent it again, with the latest version of the task", now);
+                return Ok(());
+            }
+        };
+        Err(InterventionError::NotAgain(refusal))
     }
 
     /// `None` if it has finished, or waits for a person.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Delivery, DeliveryId, KnownAction, Purpose, State, Step};
+use super::{Delivery, DeliveryId, InterventionError, KnownAction, Purpose, State, Step};
 use crate::{Count, DocumentRef, Event, Id, PeerChange, Pointer, TaskKey, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -157,6 +157,26 @@ impl DeliveryRecord {
         self.key.is_some() && self.item.is_none() && self.after.is_none()
     }
 
+    /// Whether an adoption has made it, and no event.
+    pub fn is_adopted(&self) -> bool {
+        self.key.is_some() && self.id().record() == 0
+    }
+
+    /// Why it can never be [sent again](Delivery::send_again), whatever its state.
+    pub fn cannot_be_sent_again(&self) -> Option<InterventionError> {
+        let has_no_key = self.kind == Kind::Action && self.key.as_ref().is_none_or(String::is_empty);
+        let was_only_shown = self.shadow.is_some() || self.delivery.reason().is_some_and(|it| it.contains("shadow"));
+        Some(InterventionError::NotAgain(match self.kind {
+            Kind::Callback | Kind::Bus => "only what goes to a target can be sent again",
+            _ if was_only_shown => "it was made in shadow mode: backfill the target",
+            _ if self.event.is_test() => "it is a test",
+            _ if has_no_key || (self.kind == Kind::Action && self.defect.is_some()) => {
+                "nothing is left from which its request could be made: backfill the target"
+            }
+            _ => return None,
+        }))
+    }
+
     /// Whether nothing is left to do for it until the restore is settled.
     pub fn only_awaits_word(&self) -> bool {
         self.delivery.step(self.delivery.changed()) == Step::AwaitWord
@@ -186,15 +206,6 @@ impl DeliveryRecord {
         if let Some(callback) = self.callback.as_mut().filter(|_| delivery.is_finished()) {
             callback.headers.clear();
         }
-    }
-
-    /// The message of a task's `delivery_failed`, if any of its deliveries calls for attention. One that needs a
-    /// person comes first.
-    pub fn trouble<'a>(deliveries: impl IntoIterator<Item = &'a Self>) -> Option<String> {
-        let stuck = deliveries.into_iter().filter(|record| record.delivery.calls_for_attention());
-        let Self { delivery, target, .. } = stuck.min_by_key(|record| !record.delivery.needs_person())?;
-        let reason = delivery.reason().unwrap_or_default();
-        Some(format!("The delivery {} to {target} is {}: {reason}.", delivery.id(), delivery.state().as_str()))
     }
 }
 

@@ -113,7 +113,7 @@ impl FileRules {
         Attachment { content_type: media_type(text(&self.content_type), &name), id, name, size, whereabouts }
     }
 
-    pub(super) fn id_of(&self, member: &Value) -> Option<String> {
+    pub fn id_of(&self, member: &Value) -> Option<String> {
         let id = self.set.id.get(member)?;
         let text = id.as_str().or(id.as_number().map(|number| number.as_str()))?;
         text.parse::<Id>().ok().map(|_| text.to_owned())

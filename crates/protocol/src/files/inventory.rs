@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Attachment, FileRef, MAX_FILES, Whereabouts};
 use crate::history::clip;
-use crate::{Lease, Retry, Timestamp};
+use crate::{AttentionCode, Lease, Loss, Mend, Retry, Subject, Timestamp};
 
 const RETRY: Retry = Retry::exponential(Duration::from_secs(2), Duration::from_secs(3600));
 /// About a day's worth.
@@ -200,14 +200,16 @@ impl Inventory {
         needs_person && std::mem::replace(&mut entry.state, FileState::Failed) != FileState::Failed
     }
 
-    /// The message of the task's attention, while any file has failed.
-    pub fn trouble(&self) -> Option<String> {
-        let sentence = |entry: &FileEntry| {
+    /// One for each file that has failed.
+    pub fn losses(&self) -> Vec<Loss> {
+        let loss = |entry: &FileEntry| {
             let (Attachment { id, name, .. }, cause) = (&entry.attachment, entry.cause.as_deref().unwrap_or_default());
-            format!("The file {id} ({}) was not taken: {cause}.", clip(name, 60))
+            let (code, name) = (AttentionCode::FileFailed, clip(name, 60));
+            Loss::new(code, Subject::File(id.clone()), &format!("The file {id} ({name}) was not taken: {cause}."))
+                .in_plain_words(&format!("A file from the other party did not arrive: {cause}."), Some(&name))
+                .to_be_mended_by(code.party(), &[Mend::Retry])
         };
-        let failed: Vec<_> = self.entries().filter(|entry| entry.state == FileState::Failed).map(sentence).collect();
-        (!failed.is_empty()).then(|| failed.join(" "))
+        self.entries().filter(|entry| entry.state == FileState::Failed).map(loss).collect()
     }
 
     /// `None` if another worker has stored the file, or the peer has changed its member meanwhile.

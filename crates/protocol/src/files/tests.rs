@@ -167,7 +167,7 @@ fn a_passing_failure_calls_a_person_once_and_is_given_up_after_about_a_day() {
     }
     assert_eq!((calls.iter().position(|it| *it), calls.iter().filter(|it| **it).count()), (Some(2), 1));
     assert_eq!(shelf.1.since(Timestamp::default()).as_secs() / 3600, 24);
-    assert_eq!(shelf.0.trouble().unwrap(), "The file 1 (1) was not taken: it is down.");
+    assert_eq!(shelf.0.losses()[0].message, "The file 1 (1) was not taken: it is down.");
     shelf.show(json!([{"id": 1, "url": "https://a/mended"}]), false);
-    assert!(shelf.take(file(1)) && shelf.0.trouble().is_none());
+    assert!(shelf.take(file(1)) && shelf.0.losses().is_empty());
 }

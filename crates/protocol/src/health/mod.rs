@@ -28,6 +28,9 @@ const MAX_WAIT_FOR_TURN: Duration = Duration::from_secs(1);
 #[serde(default)]
 pub struct Health {
     paused: bool,
+    /// Who has paused it, and when.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paused_by: Option<(String, Timestamp)>,
     /// Since when no call has succeeded, and why the latest failed.
     failure: Option<(Timestamp, String)>,
     /// The next free turn under the rate limit.
@@ -117,13 +120,18 @@ impl Health {
         (now < self.not_before).then_some(self.not_before)
     }
 
-    pub fn pause(&mut self) {
+    pub fn paused_by(&self) -> Option<(&str, Timestamp)> {
+        self.paused_by.as_ref().map(|(actor, at)| (actor.as_str(), *at))
+    }
+
+    pub fn pause(&mut self, actor: &str, now: Timestamp) {
         self.paused = true;
+        self.paused_by.get_or_insert((actor.to_owned(), now));
     }
 
     /// Ends a pause, a peer's `Retry-After` and its hang. `overdue` says whether any delivery is waiting.
     pub fn resume(&mut self, overdue: bool, now: Timestamp) {
-        self.paused = false;
+        (self.paused, self.paused_by) = (false, None);
         self.not_before = Timestamp::default();
         self.late_calls = 0;
         self.reads.resume();

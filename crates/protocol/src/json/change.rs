@@ -47,6 +47,12 @@ impl Change {
         self.edit()?.1
     }
 
+    /// The comments or attachments that it adds.
+    pub fn members(&self) -> impl Iterator<Item = (SetKind, &Value)> {
+        let added = if let Self::Add(kind, members) = self { Some((*kind, members)) } else { None };
+        added.into_iter().flat_map(|(kind, members)| members.iter().map(move |member| (kind, member)))
+    }
+
     /// Applies one edit in constant time. A removal upsets the order of keys.
     pub fn edit_unordered(&self, document: &mut Value) {
         match self {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::json::equality::{canonical, same};
 use crate::time::instant;
-use crate::{SetShape, Shape, compact_copy};
+use crate::{Pointer, SetShape, Shape, Timestamp, compact_copy, fingerprint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,6 +36,52 @@ impl SetKind {
             Self::Comments => &shape.comments,
             Self::Attachments => &shape.attachments,
         }
+    }
+}
+
+impl Shape {
+    /// The task with a new comment: first with its author and its time, and then without each, for a peer whose schema
+    /// has no place for them.
+    pub fn with_comment(
+        &self,
+        task: &Value,
+        id: &str,
+        text: &str,
+        author: Option<&str>,
+        now: Timestamp,
+    ) -> impl Iterator<Item = Value> {
+        let author = self.comment_author.as_ref().zip(author.map(Value::from));
+        let created = self.comments.created.as_ref().zip(Some(now.to_string().into()));
+        let mut choices = vec![[author, created.clone()], [None, created], [None, None]];
+        choices.dedup();
+        choices.into_iter().map(move |optional| {
+            let (mut comment, mut task) = (Value::Object(Default::default()), task.clone());
+            self.comments.id.set(&mut comment, id.into());
+            self.comment_text.set(&mut comment, text.into());
+            optional.into_iter().flatten().for_each(|(place, value)| place.set(&mut comment, value));
+            self.comments.insert(&mut task, [&comment]);
+            task
+        })
+    }
+
+    pub(crate) fn set_at(&self, path: &Pointer) -> Option<SetKind> {
+        SetKind::BOTH.into_iter().find(|kind| kind.of(self).path == *path)
+    }
+
+    /// What a person knows a member by: a comment's words, or a file's name.
+    pub(crate) fn label<'a>(&self, kind: SetKind, member: &'a Value) -> Option<&'a Value> {
+        let label = match kind {
+            SetKind::Comments => self.comment_text.get(member),
+            SetKind::Attachments => ["name", "fileName", "filename"].iter().find_map(|key| member.get(key)),
+        };
+        label.or(Some(member))
+    }
+
+    /// A member that has one of these in common with a lost one is that one, written again.
+    pub(crate) fn marks(&self, kind: SetKind, member: &Value) -> [u64; 2] {
+        let (Identity::Id(identity) | Identity::Content(identity)) = kind.of(self).identity(member);
+        let label = self.label(kind, member).map(canonical).unwrap_or_default();
+        [fingerprint(&format!("{kind:?} is {identity}")), fingerprint(&format!("{kind:?} says {label}"))]
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::losses::Loss;
+use super::lost_writes::LostWrite;
 use crate::json::change::{EMPTY_OBJECT, apply};
 use crate::operation::Operation;
 use crate::{Count, Document, Ending, LateDifferences, OperationId, Outcome, Pointer, SetShape, Shape, canonical};
@@ -33,7 +33,7 @@ pub struct Pending {
     pub(super) endings: Vec<Ending>,
     #[serde(rename = "exposure")]
     pub(super) fetched_paths: Option<FetchedPaths>,
-    pub(super) losses: Vec<Loss>,
+    pub(super) lost_writes: Vec<LostWrite>,
     /// Differences to add to operations that have already ended, and for which the last decision had no room.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[serde(rename = "postscripts")]

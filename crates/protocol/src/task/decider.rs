@@ -2,15 +2,9 @@
 
 use super::reversal::Reversal;
 use super::{Contents, Task};
-use crate::history::clip;
 use crate::json::equality::same_or_both_missing;
-use crate::{
-    Attention, AttentionCode, Count, Document, Entry, EntryKind, Event, LateDifferences, Policy, Role, ShownDifference,
-    Timestamp,
-};
-
-const MAX_MESSAGE_CHARS: usize = 500;
-pub(super) const MAX_DIFFERENCES_SHOWN: usize = 20;
+use crate::{AttentionCode, Count, Document, Entry, EntryKind, Event, LateDifferences, OperationId, Policy, Role};
+use crate::{Timestamp, WrittenChange};
 
 /// Applies commands to a task at one instant. Nothing may be stored before [`Decider::finish`].
 pub struct Decider<'a> {
@@ -35,6 +29,8 @@ pub struct Effects {
     pub history: Vec<Entry>,
     pub events: Vec<Event>,
     pub late_differences: Vec<LateDifferences>,
+    /// The first few changes of each operation that has begun.
+    pub written: Vec<(OperationId, Vec<WrittenChange>)>,
 }
 
 impl<'a> Decider<'a> {
@@ -68,14 +64,6 @@ impl<'a> Decider<'a> {
         self.publish_reversal(contents);
     }
 
-    /// Raises `delivery_failed` with a message, or clears it.
-    pub fn deliveries_failing(&mut self, message: Option<&str>) {
-        match message {
-            Some(message) => self.raise(AttentionCode::DeliveryFailed, message),
-            None => self.clear(AttentionCode::DeliveryFailed),
-        }
-    }
-
     pub(super) fn next_serial(&mut self) -> u64 {
         self.task.serial += 1;
         self.task.serial
@@ -86,58 +74,6 @@ impl<'a> Decider<'a> {
         let index = history.len();
         history.push(Entry::new(self.now, kind));
         &mut history[index]
-    }
-
-    /// Attention that is already raised gets the new message, and no second event.
-    pub(super) fn raise(&mut self, code: AttentionCode, message: &str) {
-        let message = clip(message, MAX_MESSAGE_CHARS);
-        let index = self.task.attention.iter().position(|attention| attention.code == code);
-        if index.is_some_and(|index| self.task.attention[index].message == message) {
-            return;
-        }
-        let serial = self.next_serial();
-        if let Some(raised) = index.map(|index| &mut self.task.attention[index]) {
-            (raised.message, raised.serial) = (message, serial);
-            return;
-        }
-        self.log(EntryKind::AttentionRaised).fail(Some(format!("{}: {message}", code.as_str())));
-        self.effects.events.push(Event::TaskAttention { code, message: message.clone(), test: self.task.test });
-        self.task.attention.push(Attention {
-            code,
-            message,
-            since: self.now,
-            serial,
-            advice: None,
-            differences: Vec::new(),
-        });
-    }
-
-    /// Gives attention that was already raised an event for its present message.
-    pub(super) fn tell_again(&mut self, code: AttentionCode) {
-        let Some(raised) = self.task.attention.iter().find(|attention| attention.code == code) else { return };
-        let event = Event::TaskAttention { code, message: raised.message.clone(), test: self.task.test };
-        self.effects.events.retain(|told| !matches!(told, Event::TaskAttention { code: told, .. } if *told == code));
-        self.effects.events.push(event);
-    }
-
-    pub(super) fn advise(&mut self, code: AttentionCode, advice: Option<String>) {
-        if let Some(raised) = self.task.attention.iter_mut().find(|attention| attention.code == code) {
-            raised.advice = advice.map(|advice| clip(&advice, MAX_MESSAGE_CHARS));
-        }
-    }
-
-    /// Sets the values that raised attention shows.
-    pub(super) fn illustrate(&mut self, code: AttentionCode, differences: impl IntoIterator<Item = ShownDifference>) {
-        if let Some(raised) = self.task.attention.iter_mut().find(|attention| attention.code == code) {
-            raised.differences = differences.into_iter().take(MAX_DIFFERENCES_SHOWN).collect();
-        }
-    }
-
-    pub(super) fn clear(&mut self, code: AttentionCode) {
-        if let Some(index) = self.task.attention.iter().position(|attention| attention.code == code) {
-            self.task.attention.remove(index);
-            self.log(EntryKind::AttentionCleared).say(code.as_str());
-        }
     }
 
     /// A task is a test if its first version was. Call this before an update is shown.

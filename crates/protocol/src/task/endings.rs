@@ -23,9 +23,9 @@ impl Decider<'_> {
         match outcome.state {
             OperationState::Confirmed if operation.reported => return,
             _ if operation.reported => return self.report_additions(contents, operation, outcome),
-            OperationState::Confirmed => self.mend_losses(contents, operation),
-            OperationState::Rejected => self.note_loss(contents, AttentionCode::Refused, operation, &outcome),
-            OperationState::Overruled => self.note_loss(contents, AttentionCode::Overruled, operation, &outcome),
+            OperationState::Confirmed => self.mend_lost_writes(contents, operation),
+            OperationState::Rejected => self.note_lost_write(contents, AttentionCode::Refused, operation, &outcome),
+            OperationState::Overruled => self.note_lost_write(contents, AttentionCode::Overruled, operation, &outcome),
             OperationState::Pending | OperationState::Cancelled => {}
         }
         self.report(contents, &operation.id, operation.test, outcome);
@@ -59,7 +59,7 @@ impl Decider<'_> {
         self.log(EntryKind::OperationEnded).fail(Some(detail)).operation = Some(operation.id.clone());
         let code =
             if outcome.state == OperationState::Rejected { AttentionCode::Refused } else { AttentionCode::Overruled };
-        self.note_loss(contents, code, operation, &outcome);
+        self.note_lost_write(contents, code, operation, &outcome);
         self.tell_again(code);
         contents
             .pending

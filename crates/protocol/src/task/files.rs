@@ -4,7 +4,7 @@ use super::{Contents, Decider};
 use crate::files::{AddedFile, Attachment, FileClaim, FileFailure, FileRef, FileRules, Inventory};
 use crate::json::change::Change;
 use crate::json::sets::SetKind;
-use crate::{AttentionCode, Document, EntryKind, Event};
+use crate::{AttentionCode, Document, EntryKind, Event, Subject};
 
 impl Contents {
     /// The attachments that the peer is not known to hold.
@@ -40,7 +40,7 @@ impl Decider<'_> {
         match result {
             Ok(file) => inventory.stored(claim, file).into_iter().for_each(|added| self.tell_of_file(added)),
             Err(failure) if inventory.failed(claim, &failure, self.now) => {
-                self.raise(AttentionCode::FileFailed, &inventory.trouble().unwrap_or_default());
+                self.restate_files(inventory);
                 self.tell_again(AttentionCode::FileFailed);
             }
             Err(_) => {}
@@ -60,13 +60,7 @@ impl Decider<'_> {
         self.effects.events.push(Event::AttachmentAdded { added, test: self.task.test });
     }
 
-    /// Attention that a person has dismissed stays away until another file fails.
     fn restate_files(&mut self, inventory: &Inventory) {
-        let is_raised = self.task.attention.iter().any(|attention| attention.code == AttentionCode::FileFailed);
-        match inventory.trouble() {
-            Some(message) if is_raised => self.raise(AttentionCode::FileFailed, &message),
-            Some(_) => {}
-            None => self.clear(AttentionCode::FileFailed),
-        }
+        self.restate(AttentionCode::FileFailed, Subject::Task, |_| true, inventory.losses());
     }
 }

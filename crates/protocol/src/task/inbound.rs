@@ -239,7 +239,7 @@ impl Decider<'_> {
         }
         let was_invalid = self.task.count.is_some()
             && self.task.is_about_a_failed_fetch(AttentionCode::InvalidTask)
-            && self.task.attention.iter().any(|attention| attention.code == AttentionCode::InvalidTask);
+            && self.task.has(AttentionCode::InvalidTask);
         if claim.owes_sync || was_invalid {
             // There is no copy now, so what is left to report is that the FETCH fails.
             self.clear(AttentionCode::InvalidTask);

@@ -15,9 +15,14 @@ pub enum Intake {
 }
 
 impl Task {
+    /// Whether it has never had a version, and none is on its way.
+    pub fn has_never_come(&self) -> bool {
+        self.summary.revision == 0 && self.erased.is_none() && self.fetch.is_none()
+    }
+
     /// A failure from before `asked` does not count, since a new FETCH is on its way.
     pub fn intake(&self, asked: Timestamp) -> Intake {
-        let is_invalid = self.attention.iter().any(|attention| attention.code == AttentionCode::InvalidTask);
+        let is_invalid = self.has(AttentionCode::InvalidTask);
         match () {
             () if self.erased.is_some() => Intake::Failed("the task has been erased: refresh it to bring it back"),
             () if self.count.is_some() => Intake::Held,

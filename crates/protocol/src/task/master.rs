@@ -10,7 +10,7 @@ use crate::json::diff::changed_paths;
 use crate::json::equality::same;
 use crate::json::matching::{Found, Matching};
 use crate::json::sets::SetKind;
-use crate::{AttentionCode, Breach, Count, Document, EntryKind, Outcome, Refusal, Trace, compact_copy};
+use crate::{AttentionCode, Breach, Count, Document, EntryKind, Loss, Outcome, Refusal, Subject, Trace, compact_copy};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -71,16 +71,20 @@ impl Decider<'_> {
         let Some(master) = self.task.master_mut().filter(|master| master.confirmed <= Some(count)) else { return };
         let Some(refusal) = refusal else {
             master.objection = None;
-            return self.clear(AttentionCode::Refused);
+            return self.end_losses(AttentionCode::Refused, |loss| loss.subject == Subject::Objection);
         };
         // A repeat must not bring back what a person has dismissed.
         if master.objection.as_ref().is_some_and(|known| known.count == count && known.refusal == refusal) {
             return;
         }
         let message = format!("Version {count} stands, but the follower objects to it: {refusal}");
+        let loss = Loss::new(AttentionCode::Refused, Subject::Objection, &message).in_plain_words(
+            &format!("The other party objects to our version, which stands all the same: {}", refusal.reason),
+            refusal.clarification.as_deref(),
+        );
         let after = master.objection.as_ref().map_or(master.confirmed, |earlier| earlier.after);
         master.objection = Some(Objection { count, after, refusal });
-        self.raise(AttentionCode::Refused, &message);
+        self.raise_loss(loss);
     }
 
     /// Makes a version of our own, and announces it.

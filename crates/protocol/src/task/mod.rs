@@ -4,6 +4,7 @@
 //! documents and the pending writes, and only the decisions that take it as an argument need it.
 //! A caller loads, decides with a [`Decider`], stores the result with its [`Effects`], and only then acts.
 
+mod attention;
 mod contents;
 mod decider;
 mod endings;
@@ -12,7 +13,7 @@ mod files;
 mod follower;
 mod inbound;
 mod intake;
-mod losses;
+mod lost_writes;
 mod master;
 mod operator;
 mod outbound;
@@ -27,6 +28,7 @@ mod write;
 
 use serde::{Deserialize, Serialize};
 
+pub use attention::Chosen;
 pub use contents::{Contents, Pending};
 pub use decider::{Decider, Effects, SchemaCheck};
 pub use inbound::{Fetched, Reply};
@@ -38,10 +40,11 @@ pub use record::TaskRecord;
 pub use schedule::{Claim, Next, TaskWork};
 pub use write::{Dependency, Draft, MAX_PENDING_OPERATIONS, Omitted, Write, WriteError};
 
+use attention::Dismissed;
 use follower::{Answer, Follower, Offer};
 use master::Master;
 
-use crate::{Attention, Count, Lease, Role, Timestamp, Trace};
+use crate::{Count, Lease, Loss, Role, Timestamp, Trace};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -55,7 +58,10 @@ pub struct Task {
     test: bool,
     /// The base has a final status, so the task can change no more.
     finished: bool,
-    attention: Vec<Attention>,
+    #[serde(rename = "attention")]
+    losses: Vec<Loss>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    dismissed: Vec<Dismissed>,
     /// Numbers what happens to the task, so that "before" and "after" need no clock.
     serial: u64,
 
@@ -141,6 +147,9 @@ struct Conversation {
     attempts: u32,
     /// FETCH before the next INDICATION, since the master may have moved on.
     look_first: bool,
+    /// How many of the attempts have failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    failures: Option<u32>,
     // The fields below carry over to a conversation that replaces this one.
     since: Timestamp,
     /// The peer may have had an INDICATION, and so be waiting to SYNC it.
@@ -188,10 +197,6 @@ impl Task {
     /// Whether the master's status is final.
     pub fn is_finished(&self) -> bool {
         self.finished
-    }
-
-    pub fn attention(&self) -> &[Attention] {
-        &self.attention
     }
 
     /// The count that we are announcing, and since when we have had no SYNC.

@@ -18,8 +18,12 @@ pub enum CommandError {
     Ended,
     #[error("the peer may be taking the operation: it can be cancelled once three INDICATIONs have had no SYNC")]
     Offered,
-    #[error("the attention has changed since you saw it, so it stays: read it again")]
+    #[error("it has changed since you saw it, so nothing was done: look at it again")]
     AttentionChanged,
+    #[error("somebody has mended or dismissed it already")]
+    LossEnded,
+    #[error("that command does not apply to this loss")]
+    NotOffered,
 }
 
 impl CommandError {
@@ -32,6 +36,8 @@ impl CommandError {
             Self::Ended => "operation_ended",
             Self::Offered => "operation_offered",
             Self::AttentionChanged => "precondition_failed",
+            Self::LossEnded => "loss_ended",
+            Self::NotOffered => "command_not_offered",
         }
     }
 }
@@ -78,44 +84,6 @@ impl Decider<'_> {
         Ok(effect)
     }
 
-    /// `seen` is the attention's serial as the person saw it. Without it, all that the code stands for is dismissed.
-    pub fn dismiss(
-        &mut self,
-        contents: &mut Contents,
-        code: AttentionCode,
-        seen: Option<u64>,
-        actor: &str,
-    ) -> Result<&'static str, CommandError> {
-        let Some(serial) = self.task.attention.iter().find(|it| it.code == code).map(|it| it.serial) else {
-            return Ok("The task has no such attention, so nothing has changed.");
-        };
-        let Some(effect) = self.task.dismissal_effect(code) else {
-            return Ok("The attention stays, since the task cannot go on until it is mended.");
-        };
-        if let Some(seen) = seen.filter(|seen| *seen < serial) {
-            if !contents.forget_losses(code, seen) {
-                return Err(CommandError::AttentionChanged);
-            }
-            self.log(EntryKind::Dismissed).by(actor).say(code.as_str());
-            self.restate_losses(contents, code);
-            let is_left = self.task.attention.iter().any(|attention| attention.code == code);
-            return Ok(if is_left {
-                "What you saw is cleared. What has been raised since then stays."
-            } else {
-                effect
-            });
-        }
-
-        self.log(EntryKind::Dismissed).by(actor).say(code.as_str());
-        self.task.attention.retain(|attention| attention.code != code);
-        contents.forget_losses(code, u64::MAX);
-        if self.task.is_about_a_failed_fetch(code) {
-            self.give_up_fetch();
-        }
-        self.settle(contents);
-        Ok(effect)
-    }
-
     pub fn cancel(&mut self, contents: &mut Contents, id: &OperationId, actor: &str) -> Result<String, CommandError> {
         let effect = self.task.cancel_effect(contents, id)?;
         let offered = self.task.offer().map_or(0, |offer| offer.operations);
@@ -131,7 +99,7 @@ impl Decider<'_> {
     }
 
     /// Gives up on the peer's INDICATION, so that ours can go out. A read-back is still owed, and is tried on.
-    fn give_up_fetch(&mut self) {
+    pub(super) fn give_up_fetch(&mut self) {
         let read_back_due = self.task.answer().is_some() && self.policy.read_back;
         self.task.inbound = None;
         self.task.fetch.take_if(|_| !read_back_due);

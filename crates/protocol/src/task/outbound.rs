@@ -27,6 +27,9 @@ impl Decider<'_> {
         conversation.unanswered = conversation.unanswered.saturating_add(1);
         conversation.due = self.now + self.policy.retry.wait(conversation.attempts);
         conversation.look_first = offering;
+        if failure.is_some() {
+            *conversation.failures.get_or_insert_default() += 1;
+        }
         if conversation.unanswered >= UNANSWERED_FOR_ATTENTION {
             let cause = failure.map(|cause| format!(" The last failed: {cause}")).unwrap_or_default();
             self.raise(
@@ -70,9 +73,9 @@ impl Decider<'_> {
         let (serial, due) = (self.next_serial(), self.now);
         let open = self.task.conversation.take();
         let (since, announced, unanswered) = open.map_or((due, false, 0), |c| (c.since, c.announced, c.unanswered));
-        let look_first = false;
+        let (look_first, failures) = (false, None);
         let conversation =
-            Conversation { count, serial, trace, due, attempts: 0, look_first, since, announced, unanswered };
+            Conversation { count, serial, trace, due, attempts: 0, look_first, failures, since, announced, unanswered };
         self.task.conversation.insert(conversation)
     }
 

@@ -6,7 +6,7 @@
 use super::outbound::UNANSWERED_FOR_ATTENTION;
 use super::{CommandError, Contents, State, Task, TaskWork};
 use crate::operation::Operation;
-use crate::{AttentionCode, OperationId, Role};
+use crate::{AttentionCode, Loss, Mend, OperationId, Role};
 
 /// What a task that is not in sync is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -15,6 +15,8 @@ pub enum TaskWait {
     Halted,
     Fetch,
     Indication,
+    #[strum(serialize = "indication")]
+    FailingIndication,
     Sync,
 }
 
@@ -28,6 +30,7 @@ impl TaskWait {
             Self::Halted => "No further version is announced until a person releases the task.",
             Self::Fetch => "We have yet to get a copy of the peer's that we can take.",
             Self::Indication => "We have yet to announce our version.",
+            Self::FailingIndication => "We have tried to announce our version, and each call to the peer has failed.",
             Self::Sync => "We have announced our version, and wait for the peer's SYNC.",
         }
     }
@@ -40,6 +43,7 @@ impl Task {
             (State::Halted, _) => TaskWait::Halted,
             (State::Receiving, _) => TaskWait::Fetch,
             _ if self.peer_is_behind() => TaskWait::Fetch,
+            (State::Sending, Some(open)) if open.failures == Some(open.attempts) => TaskWait::FailingIndication,
             (State::Sending, Some(open)) if open.attempts > 0 => TaskWait::Sync,
             (State::Sending, None) if self.next.is_some_and(|next| next.work == TaskWork::Fetch) => TaskWait::Fetch,
             (State::Sending, _) => TaskWait::Indication,
@@ -81,6 +85,38 @@ impl Task {
         }
     }
 
+    /// What an erasure would do. `None` if it is erased already.
+    pub fn erasure_effect(&self) -> Option<String> {
+        let effect = "Its versions, history, writes, deliveries, messages and files are removed for good. Its ids stay, \
+                      with the references of its orders, so that none is made again.";
+        let warning = " The task is still open. Its work order gets no more updates, not even a cancellation, and the \
+                       peer gets nothing more from us.";
+        let is_open = !self.finished && self.summary.revision > 0;
+        self.erased.is_none().then(|| format!("{effect}{}", if is_open { warning } else { "" }))
+    }
+
+    /// Each command that the loss would take now, with its effect. The likeliest comes first.
+    pub fn mends(&self, loss: &Loss) -> Vec<(Mend, &'static str)> {
+        use AttentionCode::{FetchFailing, InvalidTask, LoopLimit, PeerBehind, Reopened, Unanswered, Unverified};
+        let of_task: &[Mend] = match loss.code {
+            InvalidTask | FetchFailing | Reopened | Unverified => &[Mend::Refresh],
+            Unanswered => &[Mend::Resend],
+            LoopLimit => &[Mend::Release],
+            PeerBehind => &[Mend::Refresh, Mend::Resend],
+            _ => &[],
+        };
+        let effect = |mend: Mend| match mend {
+            Mend::Refresh => self.refresh_effect().ok(),
+            Mend::Resend => self.resend_effect().ok(),
+            Mend::Release => self.release_effect().ok(),
+            Mend::Dismiss => self.dismissal_effect(loss.code),
+            Mend::WriteAgain if self.finished => None,
+            _ => mend.effect_on(&loss.subject),
+        };
+        let all = loss.mends.iter().chain(of_task).chain(&[Mend::Dismiss]);
+        all.filter_map(|mend| Some((*mend, effect(*mend)?))).collect()
+    }
+
     /// `None` if the attention would stay.
     pub fn dismissal_effect(&self, code: AttentionCode) -> Option<&'static str> {
         Some(match code {
@@ -90,6 +126,9 @@ impl Task {
             }
             AttentionCode::Unanswered => {
                 "This clears the entry, and mends nothing. It returns with the next INDICATION, unless a SYNC comes first."
+            }
+            AttentionCode::Refused | AttentionCode::Overruled => {
+                "The task stays as it is, and our change is given up. The task's history keeps it."
             }
             AttentionCode::DeliveryFailed => {
                 "This clears the entry, and mends nothing. The deliveries stay as they are."

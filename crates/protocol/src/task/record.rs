@@ -32,6 +32,9 @@ pub struct TaskRecord {
     /// By name, the values that have an entry by which it is found. `None` until it is first indexed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub indexed: Option<BTreeMap<String, String>>,
+    /// What people call it, such as its address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// When a worker next looks at what has expired of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expiry: Option<Timestamp>,
@@ -52,6 +55,7 @@ impl TaskRecord {
             logs: 0,
             unlogged: Vec::new(),
             indexed: None,
+            title: None,
             expiry: None,
         }
     }
@@ -72,7 +76,7 @@ impl TaskRecord {
     pub fn is_just_announced(&self) -> bool {
         let summary = self.task.summary();
         summary.state == State::Receiving
-            && self.task.attention().is_empty()
+            && self.task.losses().is_empty()
             && self.task.next() == Some(Next { at: summary.state_since, work: TaskWork::Fetch })
     }
 

@@ -2,18 +2,19 @@
 
 use serde_json::Value;
 
-use super::decider::MAX_DIFFERENCES_SHOWN;
 use super::{Contents, Decider, Task, Write};
 use crate::backend::{Keep, TaskStage, spelled};
 use crate::history::clip;
-use crate::{AttentionCode, Difference, EntryKind, OperationState, Pointer, ShownDifference};
+use crate::{
+    AttentionCode, Difference, EntryKind, Loss, Mend, OperationState, Party, Pointer, ShownDifference, Subject,
+};
 
 const MAX_QUOTED_CHARS: usize = 100;
 
 impl Task {
     /// Whether its records wait until a person has dismissed that: a test must change no real work.
     pub fn has_had_test_update(&self) -> bool {
-        self.attention.iter().any(|attention| attention.code == AttentionCode::TestMismatch)
+        self.has(AttentionCode::TestMismatch)
     }
 }
 
@@ -58,27 +59,36 @@ impl Decider<'_> {
     /// Makes `out_of_step` show these differences of one backend, beside those of the others. `names` are all that
     /// it has had, the present one first.
     pub fn record_differs(&mut self, names: &[&str], differences: Vec<ShownDifference>) {
-        let is_its = |difference: &ShownDifference| names.contains(&difference.backend.as_deref().unwrap_or_default());
-        let raised = self.task.attention.iter().filter(|attention| attention.code == AttentionCode::OutOfStep);
-        let others = raised.flat_map(|it| it.differences.clone()).filter(|it| !is_its(it));
-        let own =
-            differences.into_iter().map(|it| ShownDifference { backend: names.first().map(ToString::to_string), ..it });
-        // Each backend has room, so that mending one cannot hide another.
-        let all = Vec::from_iter(own.take(MAX_DIFFERENCES_SHOWN / 2).chain(others));
-        if all.is_empty() {
-            return self.clear(AttentionCode::OutOfStep);
-        }
-        self.raise(AttentionCode::OutOfStep, &Vec::from_iter(all.iter().map(sentence)).join(" "));
-        self.illustrate(AttentionCode::OutOfStep, all);
+        let backend = names.first().copied().unwrap_or_default();
+        let is_its = |it: &Subject| matches!(it, Subject::Record { backend, .. } if names.contains(&backend.as_str()));
+        let rest = Subject::Record { backend: backend.to_owned(), path: None };
+        let losses = differences.into_iter().map(|difference| Loss::of_difference(backend, difference));
+        self.restate(AttentionCode::OutOfStep, rest, is_its, losses.collect());
     }
 }
 
-fn sentence(ShownDifference { backend, path, task, record, cause }: &ShownDifference) -> String {
-    let backend = backend.as_deref().unwrap_or_default();
-    if path.is_empty() {
-        return format!("In {backend}, {cause}.");
+impl Loss {
+    pub fn of_difference(backend: &str, difference: ShownDifference) -> Self {
+        let ShownDifference { path, task, record, cause, .. } = &difference;
+        let (message, summary) = match path.as_str() {
+            "" => (format!("In {backend}, {cause}."), format!("In {backend}, {cause}.")),
+            _ => (
+                format!(
+                    "{path} in {backend}: {cause}. The task has {}, and the record {}.",
+                    quoted(task),
+                    quoted(record)
+                ),
+                format!("The task and its work order in {backend} differ: {cause}."),
+            ),
+        };
+        let subject = Subject::Record { backend: backend.to_owned(), path: Some(path.clone()) };
+        let mut loss = Self::new(AttentionCode::OutOfStep, subject, &message)
+            .in_plain_words(&summary, None)
+            .to_be_mended_by(Party::Desk, Mend::of_difference(path));
+        loss.target = Some(backend.to_owned());
+        loss.differences = vec![ShownDifference { backend: loss.target.clone(), ..difference }];
+        loss
     }
-    format!("{path} in {backend}: {cause}. The task has {}, and the record {}.", quoted(task), quoted(record))
 }
 
 fn quoted(value: &Value) -> String {

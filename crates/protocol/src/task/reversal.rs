@@ -1,7 +1,7 @@
 //! Setting the backend right: `task.reverted`, and what a source has to tell a task.
 
 use super::{Contents, Decider, Draft, Write};
-use crate::{AttentionCode, Difference, Event, OperationState, Outcome, PeerChange, Pointer};
+use crate::{AttentionCode, Difference, Event, Loss, Mend, OperationState, Outcome, PeerChange, Pointer, Subject};
 
 const MAX_PATHS: usize = 100;
 
@@ -43,12 +43,15 @@ impl Decider<'_> {
         self.settle(contents);
     }
 
-    /// Raises `source_failed` with a message, or clears it.
-    pub fn messages_failing(&mut self, message: Option<&str>) {
-        match message {
-            Some(message) => self.raise(AttentionCode::SourceFailed, message),
-            None => self.clear(AttentionCode::SourceFailed),
-        }
+    /// Makes `source_failed` show these, which are all of the task's messages that have failed.
+    pub fn messages_failing<'a>(&mut self, messages: impl Iterator<Item = (Subject, &'a str)>) {
+        let code = AttentionCode::SourceFailed;
+        let loss = |(subject, message): (Subject, &str)| {
+            let cause = message.split_once(": ").map(|(_, cause)| cause);
+            let loss = Loss::new(code, subject, message).in_plain_words(code.summary(), cause);
+            loss.to_be_mended_by(code.party(), &[Mend::Retry, Mend::Skip])
+        };
+        self.restate(code, Subject::Task, |_| true, messages.map(loss).collect());
     }
 
     /// A task that the master never had leaves nothing to set the backend right with.

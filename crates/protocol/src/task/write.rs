@@ -12,7 +12,7 @@ use crate::json::diff::diff;
 use crate::json::equality::{canonical, same};
 use crate::json::sets::SetKind;
 use crate::operation::Operation;
-use crate::{AttentionCode, Pointer, Role, SetShape, Trace, compact_copy};
+use crate::{AttentionCode, Pointer, Role, SetShape, Trace, WrittenChange, compact_copy};
 use crate::{Breach, Count, Document, DocumentError, Entry, EntryKind, OperationId, OperationState, Outcome};
 
 pub const MAX_PENDING_OPERATIONS: usize = 1000;
@@ -162,8 +162,14 @@ impl Decider<'_> {
             }
         }
         let paths = changes.iter().take(MAX_PATHS_REMEMBERED).map(|c| c.path(&self.policy.shape).clone()).collect();
+        let shape = &self.policy.shape;
+        let members = changes.iter().flat_map(Change::members).take(MAX_PATHS_REMEMBERED);
+        let may_mend = !contents.pending.lost_writes.is_empty();
+        let added = members.filter(|_| may_mend).flat_map(|(kind, member)| shape.marks(kind, member)).collect();
+        self.effects.written.push((id.clone(), WrittenChange::first_of(&changes, shape)));
         Operation {
             id,
+            added,
             serial: self.next_serial(),
             changes,
             bytes,

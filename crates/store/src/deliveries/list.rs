@@ -16,6 +16,8 @@ pub struct DeliveryFilter {
     pub state: Option<State>,
     pub target: Option<Id>,
     pub task_id: Option<Id>,
+    pub link: Option<Id>,
+    pub org_id: Option<Id>,
 }
 
 /// A target's unfinished deliveries, counted up to 1,000 of each sort.
@@ -72,6 +74,8 @@ impl Store {
                 && filter.state.is_none_or(|state| state == record.delivery.state())
                 && filter.target.as_ref().is_none_or(|name| self.names.targets.shown(name.as_str()) == record.target)
                 && filter.task_id.as_ref().is_none_or(|task_id| *task_id == record.task.task_id)
+                && filter.org_id.as_ref().is_none_or(|org_id| *org_id == record.task.org_id)
+                && filter.link.as_ref().is_none_or(|link| self.is_same_task(&record.task.on(link), &record.task))
         });
         Ok(page.map(|record| record.value))
     }

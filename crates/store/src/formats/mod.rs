@@ -3,7 +3,7 @@
 //! | Format | Differs from the next in |
 //! |---|---|
 //! | 1 | An action that got a redirect is rejected, as if it had had no effect. No action is in the index of references. A cursor of the feed has no time. |
-//! | 2 | A link's health has a form of its own. A mirror has doubts about echoes, and a task has items `news/…` for those, which now just expire. A folder's table is an emulated DynamoDB. |
+//! | 2 | A link's health has a form of its own. A mirror has doubts about echoes, and a task has items `news/…` for those, which now just expire. A lost write has paths and a finished sentence, and no parts. A follower's objection is attention without a subject. A folder's table is an emulated DynamoDB. |
 //!
 //! A field that was only added has a default, and needs nothing here.
 
@@ -34,6 +34,8 @@ pub fn read<R: DeserializeOwned>(row: &Row, json: &[u8]) -> serde_json::Result<R
     let upgrade = match row.format {
         ..=2 if row.key.sk == "link" => health_of_link,
         ..=2 if row.key.sk.starts_with("mirror/") => without_echoes,
+        ..=2 if row.key.sk == "task" => name_objection,
+        ..=2 if row.key.sk == "pending" => lost_writes_in_parts,
         // Format 2 wrote such an action again as it found it.
         ..=2 if row.key.sk.starts_with("dlv_") => doubt_redirect,
         _ => return serde_json::from_slice(json),
@@ -67,6 +69,32 @@ fn without_echoes(mut record: Value) -> Value {
         }
     }
     record["mirror"]["unjudged"] = unjudged.into();
+    record
+}
+
+/// On a master's link, `refused` stood for the follower's objection.
+fn name_objection(mut record: Value) -> Value {
+    let objects = !record["task"]["objection"].is_null();
+    let attention = record["task"].get_mut("attention").and_then(Value::as_array_mut).into_iter().flatten();
+    attention.filter(|it| objects && it["code"] == "refused").for_each(|it| it["subject"] = "objection".into());
+    record
+}
+
+/// No values were kept, so none can be written again. One without paths could only be dismissed, and stays so.
+fn lost_writes_in_parts(mut record: Value) -> Value {
+    let in_parts = |loss: &Value| {
+        let paths = loss["paths"].as_array().into_iter().flatten();
+        let sentence = loss["account"][1].as_str().unwrap_or_default();
+        json!({
+            "code": loss["code"],
+            "serial": loss["serial"],
+            "operation": loss["account"][0],
+            "reason": sentence.split_once(": ").map_or("the reason is not on record", |(_, reason)| reason),
+            "parts": Vec::from_iter(paths.map(|path| json!({"path": path}))),
+        })
+    };
+    record["pending"]["lost_writes"] =
+        record["pending"]["losses"].as_array().into_iter().flatten().map(in_parts).collect();
     record
 }
 

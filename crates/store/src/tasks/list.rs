@@ -42,6 +42,8 @@ pub struct LinkBacklog {
     /// Tasks that are sending or receiving, and need nobody.
     pub out_of_sync: usize,
     pub attention: usize,
+    /// Since when the task that has waited longest for a person has.
+    pub oldest_attention: Option<Timestamp>,
     /// Since when the oldest of our conversations has had no SYNC.
     pub oldest_unanswered: Option<Timestamp>,
 }
@@ -111,7 +113,13 @@ impl Store {
         let records = self.get_readable::<TaskRecord>(&Vec::from_iter(oldest.map(|entry| entry.key.clone()))).await?;
         let announcing = records.iter().filter(|record| record.task.summary().state != State::Halted);
         let oldest_unanswered = announcing.filter_map(|record| record.task.announcing()).map(|(_, since)| since).min();
-        Ok(LinkBacklog { out_of_sync: out_of_sync.len(), attention: attention.len(), oldest_unanswered })
+        let oldest_attention = attention.first().map(|entry| entry.position.at);
+        Ok(LinkBacklog {
+            out_of_sync: out_of_sync.len(),
+            attention: attention.len(),
+            oldest_attention,
+            oldest_unanswered,
+        })
     }
 
     /// The tasks that are worth reading, each with the cursor that follows it.
@@ -157,14 +165,14 @@ impl TaskFilter {
     }
 
     fn admits(&self, record: &TaskRecord) -> bool {
-        let (summary, attention) = (record.task.summary(), record.task.attention());
+        let (summary, losses) = (record.task.summary(), record.task.losses());
         self.state.is_none_or(|state| state == summary.state)
             && self.values.iter().all(|value| value.admits(record))
             && self.changed_since.is_none_or(|since| since <= summary.changed_at)
             && self.attention.is_none_or(|wanted| match wanted {
-                AttentionFilter::Any => !attention.is_empty(),
-                AttentionFilter::None => attention.is_empty(),
-                AttentionFilter::Code(code) => attention.iter().any(|attention| attention.code == code),
+                AttentionFilter::Any => !losses.is_empty(),
+                AttentionFilter::None => losses.is_empty(),
+                AttentionFilter::Code(code) => record.task.has(code),
             })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use equitri_protocol::delivery::Callback;
-use equitri_protocol::{OperationId, Outcome, TaskKey, Timestamp};
+use equitri_protocol::{OperationId, Outcome, TaskKey, Timestamp, WrittenChange};
 use equitri_table::{Index, Key, Partition, Place};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,9 @@ pub struct OperationRecord {
     pub created: Timestamp,
     pub ended: Option<Timestamp>,
     pub outcome: Outcome,
+    /// Its first few.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<WrittenChange>,
     /// Handed to a delivery when the operation ends. Its headers are secrets.
     pub callback: Option<Callback>,
     pub expires: Option<Timestamp>,
@@ -33,8 +36,8 @@ pub struct OperationRecord {
 
 impl OperationRecord {
     pub fn begun(id: OperationId, task: TaskKey, actor: String, test: bool, now: Timestamp) -> Self {
-        let outcome = Outcome::default();
-        Self { id, task, actor, test, created: now, ended: None, outcome, callback: None, expires: None, answer: None }
+        let (ended, outcome, changes, callback, expires, answer) = Default::default();
+        Self { id, task, actor, test, created: now, ended, outcome, changes, callback, expires, answer }
     }
 }
 

@@ -41,6 +41,11 @@ impl Store {
         self.get_many(&Vec::from_iter(tasks.iter().map(|task| TaskItem::Task.of(task)))).await
     }
 
+    /// As [`Self::tasks`], for a list that one damaged task must not take down.
+    pub async fn readable_tasks(&self, tasks: &[TaskKey]) -> Result<Vec<Stored<TaskRecord>>, StoreError> {
+        self.get_readable(&Vec::from_iter(tasks.iter().map(|task| TaskItem::Task.of(task)))).await
+    }
+
     /// The task under each name that its link has had, the one in use first. There is seldom more than one.
     pub async fn copies_of(&self, task: &TaskKey) -> Result<Vec<Stored<TaskRecord>>, StoreError> {
         match &self.names.links.ids_of(task.link.as_str())[..] {
@@ -93,7 +98,7 @@ impl Record for TaskRecord {
 
     fn open(&self) -> Option<Place> {
         let summary = self.task.summary();
-        match self.task.attention().iter().map(|attention| attention.since).min() {
+        match self.task.losses().iter().map(|loss| loss.since).min() {
             Some(since) => Some(TaskPartition::Attention.of(&self.key.link).at(since)),
             None if summary.state == State::InSync || self.is_just_announced() => None,
             None => Some(TaskPartition::OutOfSync.of(&self.key.link).at(summary.state_since)),

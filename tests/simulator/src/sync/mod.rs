@@ -5,6 +5,7 @@
 mod checks;
 pub(crate) mod habits;
 pub(crate) mod literal;
+mod lost_writes;
 mod network;
 mod ours;
 pub(crate) mod party;

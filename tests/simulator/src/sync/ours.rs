@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use equitri_protocol::{AttentionCode, Claim, Contents, Count, Dependency, Document, Event, Fetched};
+use equitri_protocol::{AttentionCode, Chosen, Claim, Contents, Count, Dependency, Document, Event, Fetched};
 use equitri_protocol::{Decider, LateDifferences, TaskWork, Timestamp, Trace};
 use equitri_protocol::{Omitted, OperationId, OperationState, Policy, Refusal, Reply, Served, State, Task};
 use serde_json::Value;
 
+use super::lost_writes::LostWrites;
 use super::party::{Answer, Call, Command, Millis, Party, Report, Request, Woken, Write};
 
 /// When a run begins.
@@ -20,6 +21,7 @@ pub struct Ours {
     workers: Vec<(Claim, Option<Reply>)>,
     operations: Vec<Operation>,
     reports: Vec<Report>,
+    lost_writes: LostWrites,
 }
 
 struct Operation {
@@ -31,7 +33,8 @@ struct Operation {
 impl Ours {
     pub fn new(policy: Policy) -> Self {
         let (task, contents) = (Task::new(policy.role, Timestamp::from_millis(EPOCH)), Contents::default());
-        Self { policy, task, contents, workers: Vec::new(), operations: Vec::new(), reports: Vec::new() }
+        let (workers, operations, reports, lost_writes) = Default::default();
+        Self { policy, task, contents, workers, operations, reports, lost_writes }
     }
 
     fn decide<T>(&mut self, now: Millis, decide: impl FnOnce(&mut Decider, &mut Contents) -> T) -> T {
@@ -52,6 +55,7 @@ impl Ours {
                     let operation = self.operations.iter_mut().find(|operation| operation.id == ending.operation);
                     let operation = operation.expect("only what was written can end");
                     operation.state = ending.outcome.state;
+                    self.lost_writes.ended(&ending.operation, &ending.outcome);
                     self.reports.push(Report::Ended(operation.number, ending.outcome));
                 }
                 Event::TaskReverted(_) => {}
@@ -59,6 +63,7 @@ impl Ours {
                 Event::TaskAttention { message, .. } => self.reports.push(Report::Attention(message)),
             }
         }
+        self.lost_writes.check(&self.task, self.contents.base.as_ref().map(Document::value), &self.policy);
         result
     }
 
@@ -129,6 +134,7 @@ impl Party for Ours {
         let depends_on = earlier.map(|earlier| Dependency { id: earlier.id.clone(), state: earlier.state });
         let id = OperationId::new(write.number as u128);
         self.operations.push(Operation { number: write.number, id: id.clone(), state: OperationState::Pending });
+        self.lost_writes.written(&id, self.contents.view.as_ref().map(Document::value), &write.task);
         let write = equitri_protocol::Write { id, actor: "backend", test: write.test, depends_on };
         self.decide(now, |decider, contents| decider.write(contents, draft, write));
         true
@@ -140,15 +146,15 @@ impl Party for Ours {
             Command::Cancel(number) => decider.cancel(contents, &OperationId::new(number as u128), actor).is_ok(),
             Command::Refresh => decider.refresh(actor).is_ok(),
             // To resend then is to overwrite the master on purpose, which is not what these runs are about.
-            Command::Resend => !is_raised(decider, AttentionCode::PeerBehind) && decider.resend(actor).is_ok(),
+            Command::Resend => !decider.task().has(AttentionCode::PeerBehind) && decider.resend(actor).is_ok(),
             Command::TakeRestoredCopy => {
-                is_raised(decider, AttentionCode::PeerBehind) && decider.refresh(actor).is_ok()
+                decider.task().has(AttentionCode::PeerBehind) && decider.refresh(actor).is_ok()
             }
             // Nobody comes to a halted task unless called.
-            Command::Release => is_raised(decider, AttentionCode::LoopLimit) && decider.release(actor).is_ok(),
+            Command::Release => decider.task().has(AttentionCode::LoopLimit) && decider.release(actor).is_ok(),
             Command::DismissFailingFetch => {
-                is_raised(decider, AttentionCode::FetchFailing)
-                    && decider.dismiss(contents, AttentionCode::FetchFailing, None, actor).is_ok()
+                decider.task().has(AttentionCode::FetchFailing)
+                    && decider.dismiss(contents, Chosen::Code(AttentionCode::FetchFailing, None), actor, None).is_ok()
             }
         })
     }
@@ -167,17 +173,15 @@ impl Party for Ours {
 
     fn unfinished(&self) -> Option<String> {
         use AttentionCode::{FetchFailing, InvalidTask, LoopLimit, PeerBehind, Unanswered};
-        let mut codes = self.task.attention().iter().map(|attention| attention.code);
+        let mut codes = self.task.losses().iter().map(|loss| loss.code);
         let stale = codes.find(|code| matches!(code, FetchFailing | InvalidTask | LoopLimit | PeerBehind | Unanswered));
         match self.task.summary().state {
-            State::InSync => stale.map(|code| format!("still shows {}", code.as_str())),
+            State::InSync => {
+                stale.map(|code| format!("still shows {}", code.as_str())).or(self.lost_writes.hidden.clone())
+            }
             state => Some(format!("is still {}", state.as_str())),
         }
     }
-}
-
-fn is_raised(decider: &Decider, code: AttentionCode) -> bool {
-    decider.task().attention().iter().any(|attention| attention.code == code)
 }
 
 fn count(number: u32) -> Count {

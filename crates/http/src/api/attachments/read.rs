@@ -30,13 +30,23 @@ pub struct File {
     /// Why the last attempt to take it failed.
     cause: Option<String>,
     next_attempt_at: Option<String>,
+    /// We have added it, and the peer is not yet known to have it.
+    awaits_peer: bool,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct Files {
     items: Vec<File>,
+    /// Those that we added and the peer did not take, until their loss is mended or dismissed.
+    lost: Vec<LostFile>,
     /// Always null: the list has one page.
     next: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct LostFile {
+    name: String,
+    reason: String,
 }
 
 impl From<&FileEntry> for File {
@@ -52,6 +62,7 @@ impl From<&FileEntry> for File {
             added_by: if entry.ours { "backend" } else { "peer" },
             cause: entry.cause.clone(),
             next_attempt_at: entry.due.map(|due| due.to_string()),
+            awaits_peer: false,
         }
     }
 }
@@ -64,7 +75,10 @@ impl From<&FileEntry> for File {
 pub async fn list(_: Reader, State(connector): Shared, InPath(path): InPath<TaskPath>) -> Result<Json<Files>, Problem> {
     let (mut task, settings) = open(&connector, &path).await?;
     let inventory = files::inventory(&mut task, &settings.rules).await?;
-    Ok(Json(Files { items: inventory.entries().map(File::from).collect(), next: None }))
+    let files::Unconfirmed { pending, lost } = files::unconfirmed(&mut task, &settings.rules).await?;
+    let items = inventory.entries().map(|it| File { awaits_peer: pending.contains(&it.attachment.id), ..it.into() });
+    let lost = lost.into_iter().map(|(name, reason)| LostFile { name, reason }).collect();
+    Ok(Json(Files { items: items.collect(), lost, next: None }))
 }
 
 /// Download a file

@@ -21,6 +21,7 @@ use utoipa::ToSchema;
 
 use crate::api::access::{Operator, Reader};
 use crate::api::list::{List, PageQuery};
+use crate::api::outlook::Pause;
 use crate::api::request::{InPath, InQuery, arguments};
 use crate::api::targets::{self, Target};
 use crate::{Problem, Shared};
@@ -34,6 +35,8 @@ pub struct Backend {
     /// calls keep failing and only a few are made; `paused`; or `blocked`, if its creates wait because a name is gone.
     health: &'static str,
     paused: bool,
+    /// Who has paused it, and when.
+    paused_by: Option<Pause>,
     /// `live`; or `shadow`, if its creates are only recorded and it gets no call.
     mode: &'static str,
     #[schema(format = DateTime)]
@@ -106,7 +109,7 @@ pub async fn pause(
     InPath(name): InPath<String>,
 ) -> Result<Json<Backend>, Problem> {
     let declared = known(&connector, &name)?;
-    target::pause(&connector, declared.0.name.as_str()).await?;
+    target::pause(&connector, declared.0.name.as_str(), &caller.name).await?;
     tracing::info!(target = name, actor = caller.name.as_str(), "a backend was paused");
     after_command(&connector, declared, "It is not called until it is resumed. The changes of both sides wait.").await
 }
@@ -180,6 +183,7 @@ async fn view(connector: &Connector, (target, backend): Declared<'_>, gone: &Gon
             other => other,
         },
         paused: health.is_paused(),
+        paused_by: Pause::of(&health),
         mode: if target.shadow { "shadow" } else { "live" },
         failing_since: failing_since.as_ref().map(Timestamp::to_string),
         failure,

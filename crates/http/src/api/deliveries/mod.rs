@@ -15,7 +15,7 @@ use equitri_protocol::delivery::{
     self, DeliveryId, DeliveryRecord, InterventionError, Kind, MAX_REFERENCE_BYTES, Resolution,
 };
 use equitri_wire::Caller;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use view::{Delivery, Detail};
 
@@ -45,6 +45,11 @@ pub struct Filter {
     /// The list is then by task and target, and by time within each.
     #[param(value_type = Option<String>)]
     task_id: Option<Id>,
+    /// With the next, it tells apart the tasks that have one `taskId`.
+    #[param(value_type = Option<String>)]
+    link: Option<Id>,
+    #[param(value_type = Option<String>)]
+    org_id: Option<Id>,
     /// 100 by default, and never more than 200.
     #[serde(default)]
     #[param(value_type = Option<u64>, format = "uint64", minimum = 1)]
@@ -95,11 +100,13 @@ pub async fn list(
     State(connector): Shared,
     InQuery(query): InQuery<Filter>,
 ) -> Result<Json<List<Delivery>>, Problem> {
-    let filter = DeliveryFilter { kind: query.kind, state: query.state, target: query.target, task_id: query.task_id };
-    let paging = paging(query.order, query.cursor, query.limit.at_most(MAX_LISTED));
+    let Filter { kind, state, target, task_id, link, org_id, limit, cursor, order } = query;
+    let filter = DeliveryFilter { kind, state, target, task_id, link, org_id };
+    let paging = paging(order, cursor, limit.at_most(MAX_LISTED));
     let page = deliver::list(&connector, &filter, &caller.reach, &paging).await?;
-    let standing = Standing::load(&connector).await?;
-    Ok(Json(List::of(page, |record| Delivery::new(record, IN_A_LIST, &connector.config, &standing))))
+    let (standing, erased) =
+        futures::try_join!(Standing::load(&connector), deliver::erased_among(&connector, &page.items))?;
+    Ok(Json(List::of(page, |record| Delivery::new(record, IN_A_LIST, &connector.config, &standing, &erased))))
 }
 
 /// Read a delivery, with every attempt
@@ -158,15 +165,62 @@ pub async fn resolve(
     carry_out(&connector, &id, &DeliveryCommand::Resolve(resolution), &headers, &caller).await
 }
 
+/// Send a finished delivery again
+///
+/// It carries the task as it is now. That is safe for a notice, and for an action that was skipped and has surely not
+/// had its effect; else 409. Needs `operate`.
+#[utoipa::path(
+    post, path = "/v1/deliveries/{id}/send-again", operation_id = "sendDeliveryAgain", params(("id" = String, Path), IfMatch),
+    responses((status = 200, description = "The delivery", body = Delivery)),
+)]
+pub async fn send_again(
+    Filtered(Operator(caller)): Filtered<Operator>,
+    State(connector): Shared,
+    InPath(id): InPath<String>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    carry_out(&connector, &parse(&id)?, &DeliveryCommand::SendAgain, &headers, &caller).await
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Withdrawn {
+    effect: &'static str,
+}
+
+/// Withdraw an order that was adopted for a task which does not exist
+///
+/// The delivery is deleted, so that the right task can have its reference. 409 for any other. Needs `operate`.
+#[utoipa::path(
+    post, path = "/v1/deliveries/{id}/withdraw", operation_id = "withdrawDelivery", params(("id" = String, Path)),
+    responses((status = 200, description = "It is gone", body = Withdrawn)),
+)]
+pub async fn withdraw(
+    Filtered(Operator(caller)): Filtered<Operator>,
+    State(connector): Shared,
+    InPath(id): InPath<String>,
+) -> Result<Json<Withdrawn>, Problem> {
+    let record = find(&connector, &caller, &parse(&id)?).await?;
+    deliver::withdraw(&connector, record.id(), caller.name.as_str()).await?;
+    Ok(Json(Withdrawn { effect: deliver::WITHDRAWAL }))
+}
+
+/// A reference as a person has typed it.
+pub fn typed_reference(text: &str) -> Result<String, Problem> {
+    let invalid = |detail: String| Err(Problem::bad_request("invalid_body", detail));
+    match text.trim() {
+        "" => invalid("the reference is empty: give one, or leave it out".to_owned()),
+        text if text.len() > MAX_REFERENCE_BYTES => {
+            invalid(format!("the reference is longer than {MAX_REFERENCE_BYTES} bytes"))
+        }
+        text => Ok(text.to_owned()),
+    }
+}
+
 impl Finding {
     fn resolution(self) -> Result<Resolution, Problem> {
         let invalid = |detail: &str| Err(Problem::bad_request("invalid_body", detail));
-        match (self.state, self.reference.as_deref().map(str::trim)) {
-            (_, Some("")) => invalid("the reference is empty: give one, or leave the member out"),
-            (_, Some(text)) if text.len() > MAX_REFERENCE_BYTES => {
-                invalid(&format!("the reference is longer than {MAX_REFERENCE_BYTES} bytes"))
-            }
-            (delivery::State::Completed, text) => Ok(Resolution::Completed { reference: text.map(str::to_owned) }),
+        match (self.state, self.reference.as_deref().map(typed_reference).transpose()?) {
+            (delivery::State::Completed, reference) => Ok(Resolution::Completed { reference }),
             (_, Some(_)) => invalid("only the state completed takes a reference"),
             (delivery::State::Pending, None) => Ok(Resolution::Pending),
             (delivery::State::Skipped, None) => Ok(Resolution::Skipped),
@@ -190,6 +244,11 @@ async fn carry_out(
             let problem = Problem::from(DeliveryRefusal::ReferenceTaken(holder.clone()));
             Err(Problem { detail: format!("{}: {}", problem.detail, connector.config.shown(&holder)), ..problem })
         }
+        // A shell takes the quotation marks away.
+        Err(DeliveryRefusal::MovedOn) if preconditions.if_match.as_ref().is_some_and(|etag| !etag.contains('"')) => {
+            let detail = "an ETag matches only with its quotation marks: send it exactly as you got it";
+            Err(Problem::new(StatusCode::PRECONDITION_FAILED, "precondition_failed", detail))
+        }
         Err(refusal) => Err(refusal.into()),
     }
 }
@@ -201,7 +260,8 @@ async fn find(connector: &Connector, caller: &Caller, id: &DeliveryId) -> Result
 async fn in_full(connector: &Connector, record: DeliveryRecord, effect: Option<String>) -> Result<Response, Problem> {
     let (standing, prospects) = futures::try_join!(Standing::load(connector), deliver::prospects(connector, &record))?;
     let etag = record.delivery.etag();
-    let view = Delivery::new(record, IN_FULL, &connector.config, &standing).with(prospects, effect);
+    let erased = deliver::erased_among(connector, std::slice::from_ref(&record)).await?;
+    let view = Delivery::new(record, IN_FULL, &connector.config, &standing, &erased).with(prospects, effect);
     Ok(([(ETAG, etag)], Json(view)).into_response())
 }
 
@@ -220,6 +280,7 @@ impl From<DeliveryRefusal> for Problem {
             DeliveryRefusal::Intervention(InterventionError::InProgress) => "delivery_in_progress",
             DeliveryRefusal::Intervention(InterventionError::Unsettled) => "outcome_unknown",
             DeliveryRefusal::Intervention(InterventionError::MayHaveActed) => "may_have_acted",
+            DeliveryRefusal::Intervention(InterventionError::NotAgain(_)) => "command_not_offered",
         };
         Self::new(StatusCode::CONFLICT, code, detail)
     }

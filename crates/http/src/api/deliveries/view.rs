@@ -2,8 +2,8 @@
 
 use equitri_config::Config;
 use equitri_engine::deliver::{Prospects, Standing};
-use equitri_protocol::Event;
 use equitri_protocol::delivery::{self, Call, DeliveryRecord, Kind, ShadowRequest, State, Verdict};
+use equitri_protocol::{Event, TaskKey};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -38,6 +38,8 @@ pub struct Delivery {
     org_id: String,
     task_id: String,
     test: bool,
+    /// Its task has been erased.
+    erased: bool,
     /// The type of the event that it tells of.
     event: &'static str,
     operation_id: Option<String>,
@@ -54,6 +56,8 @@ pub struct Delivery {
     reason: Option<String>,
     /// Nothing more happens until it is retried or resolved.
     needs_person: bool,
+    /// If it calls for attention: what happened in a planner's words, and who has to do what.
+    remedy: Option<String>,
     /// The delivery that has to finish first.
     waits_for: Option<String>,
     /// What keeps it from its next call, unless that is a person: `target_paused`, `target_held`, `target_gone`,
@@ -78,12 +82,16 @@ pub struct Delivery {
     lookups: Vec<Attempt>,
     /// What it would have sent, had its target not been in shadow mode.
     request: Option<RecordedRequest>,
+    /// What its latest attempt sent, made again from its event. Null in a list, and for a callback or a bus event.
+    sent_request: Option<RecordedRequest>,
+    /// Whether that is known to be the very same. The settings, or a reference, can have changed since.
+    sent_request_is_exact: Option<bool>,
     /// What operators did to it.
     notes: Vec<Note>,
     /// The unfinished deliveries that come after this action. Null in a list.
     follow_ups: Option<usize>,
     /// Those that would be accepted now, of `retry`, `retry_latest`, `resolve_completed`, `resolve_pending`,
-    /// `resolve_skipped` and `correct_reference`. Null in a list.
+    /// `resolve_skipped`, `correct_reference`, `send_again` and `withdraw`. Null in a list.
     commands: Option<Vec<OfferedCommand>>,
     /// In the answer to a command: what will come of it.
     effect: Option<String>,
@@ -128,7 +136,13 @@ pub struct Note {
 }
 
 impl Delivery {
-    pub fn new(record: DeliveryRecord, detail: Detail, config: &Config, standing: &Standing) -> Self {
+    pub fn new(
+        record: DeliveryRecord,
+        detail: Detail,
+        config: &Config,
+        standing: &Standing,
+        erased: &[TaskKey],
+    ) -> Self {
         let DeliveryRecord { delivery, task, event, .. } = &record;
         let shown = &delivery.attempts()[delivery.attempts().len().saturating_sub(detail.calls)..];
         let attempts = |call| shown.iter().filter(|attempt| attempt.call == call).map(Attempt::from).collect();
@@ -142,6 +156,10 @@ impl Delivery {
             org_id: task.org_id.to_string(),
             task_id: task.task_id.to_string(),
             test: event.is_test(),
+            erased: erased.contains(task),
+            remedy: record
+                .loss()
+                .map(|it| [it.summary(), it.party().sentence(), it.advice.as_deref().unwrap_or_default()].join(" ")),
             event: event.name(),
             operation_id: match event {
                 Event::OperationEnded(ending) => Some(ending.operation.to_string()),
@@ -166,6 +184,8 @@ impl Delivery {
             target: config.deliveries.names.shown(&record.target).to_owned(),
             key: record.key.filter(|key| !key.is_empty()),
             request: record.shadow.map(|request| RecordedRequest::new(request, detail.body_bytes)),
+            sent_request: None,
+            sent_request_is_exact: None,
             follow_ups: None,
             commands: None,
             effect: None,
@@ -175,7 +195,14 @@ impl Delivery {
     pub fn with(self, prospects: Prospects, effect: Option<String>) -> Self {
         let commands =
             prospects.commands.into_iter().map(|(name, effect)| OfferedCommand { name: name.to_owned(), effect });
-        Self { follow_ups: Some(prospects.follow_ups), commands: Some(commands.collect()), effect, ..self }
+        Self {
+            follow_ups: Some(prospects.follow_ups),
+            commands: Some(commands.collect()),
+            sent_request_is_exact: prospects.sent.as_ref().map(|sent| sent.is_exact),
+            sent_request: prospects.sent.map(|sent| RecordedRequest::new(sent.request, usize::MAX)),
+            effect,
+            ..self
+        }
     }
 }
 

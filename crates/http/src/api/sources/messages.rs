@@ -1,13 +1,15 @@
 //! Listing a source's messages, and what an operator does to one.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use equitri_config::Config;
 use equitri_engine::Connector;
 use equitri_engine::source::{self, MessageCommand, MessageId, MessageRecord, MessageRefusal};
-use equitri_protocol::parse_json;
 use equitri_protocol::source::MessageState;
+use equitri_protocol::{OperationId, Outcome, parse_json};
 use equitri_wire::Caller;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -33,6 +35,10 @@ pub struct Message {
     cause: Option<String>,
     /// The id of its operation.
     operation: Option<String>,
+    /// What has become of that: an operation's `state`. Null once its record has expired.
+    operation_state: Option<&'static str>,
+    /// Why it did not take.
+    operation_reason: Option<String>,
     /// With the next two: its task, once that has been found.
     link: Option<String>,
     org_id: Option<String>,
@@ -87,7 +93,8 @@ pub async fn list(
 ) -> Result<Json<List<Message>>, Problem> {
     let paging = paging(query.order, query.cursor, query.limit.at_most(MAX_LISTED));
     let page = source::list(&connector, &known(&connector, &name)?.name, query.state, &paging).await?;
-    Ok(Json(List::of(page, |message| Message::new(&message, &connector.config))))
+    let outcomes = source::outcomes(&connector, &page.items).await?;
+    Ok(Json(List::of(page, |message| Message::new(&message, &connector.config).with(&message, &outcomes))))
 }
 
 /// Read a message, with its body
@@ -101,7 +108,9 @@ pub async fn one(
     InPath(path): InPath<MessagePath>,
 ) -> Result<Json<Message>, Problem> {
     let message = source::find(&connector, &known(&connector, &path.name)?.name, &path.id()?).await?;
-    Ok(Json(Message { body: parse_json(message.body.as_bytes()).ok(), ..Message::new(&message, &connector.config) }))
+    let outcomes = source::outcomes(&connector, std::slice::from_ref(&message)).await?;
+    let view = Message::new(&message, &connector.config).with(&message, &outcomes);
+    Ok(Json(Message { body: parse_json(message.body.as_bytes()).ok(), ..view }))
 }
 
 /// Apply a failed message again
@@ -166,8 +175,16 @@ impl Message {
             task_id: task.as_ref().map(|task| task.task_id.to_string()),
             received_at: record.received.to_string(),
             changed_at: progress.since.to_string(),
+            operation_state: None,
+            operation_reason: None,
             body: None,
         }
+    }
+
+    fn with(self, record: &MessageRecord, outcomes: &BTreeMap<OperationId, Outcome>) -> Self {
+        let outcome = record.progress.operation.as_ref().and_then(|id| outcomes.get(id));
+        let operation_reason = outcome.and_then(|outcome| outcome.reason.clone());
+        Self { operation_state: outcome.map(|outcome| outcome.state.as_str()), operation_reason, ..self }
     }
 }
 

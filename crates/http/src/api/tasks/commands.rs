@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use equitri_engine::erase;
 use equitri_engine::sync::commands::{self, CommandRefusal};
 use equitri_engine::{Connector, OpenTask};
-use equitri_protocol::{AttentionCode, CommandError};
+use equitri_protocol::{AttentionCode, Chosen, CommandError};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
@@ -78,7 +78,8 @@ pub async fn release(Operator(caller): Operator, State(connector): Shared, InPat
 
 /// Clear one of a task's attention codes
 ///
-/// A code stays if the task cannot go on until it is mended, as with `loop_limit`. 412 if `serial` is given, and all
+/// That is all of its losses: `POST /v1/losses/mend` dismisses one alone. A code stays if the task cannot go on until it is mended,
+/// as with `loop_limit`. 412 if `serial` is given, and all
 /// that the attention says is newer. Needs `operate`.
 #[utoipa::path(
     post, path = "/v1/tasks/{link}/{orgId}/{taskId}/dismiss", operation_id = "dismissAttention",
@@ -97,7 +98,7 @@ pub async fn dismiss(
     let (code, seen) = (given.code.or(query.code).ok_or_else(unnamed)?, given.serial.or(query.serial));
     let mut task = path.find(&connector).await?;
     let obstacle = Obstacle::of(&connector, task.link()).await?;
-    let effect = commands::dismiss(&mut task, code, seen, caller.name.as_str()).await?;
+    let effect = commands::dismiss(&mut task, Chosen::Code(code, seen), caller.name.as_str(), None).await?;
     Ok(Json(TaskStatus::new(task.record(), obstacle, &connector.config).with_effect(effect.to_owned())))
 }
 

@@ -19,7 +19,7 @@ pub struct HistoryEntry {
     /// A message: `indication_received`, `indication_sent`, `fetch_received`, `fetch_sent`, `sync_received` or
     /// `sync_sent`. A decision: `offered`, `version_stored`, `file_stored`, `operation_ended`, `attention_raised`,
     /// `attention_cleared` or `record_put_right`. Or a request: `written`, `refreshed`, `resent`, `released`,
-    /// `dismissed`, `file_retried`, `record_resolved`, `adopted` or `erased`.
+    /// `dismissed`, `noted`, `file_retried`, `record_resolved`, `adopted` or `erased`.
     #[schema(value_type = String)]
     kind: EntryKind,
     /// The name of an API key, `peer`, or `connector`.

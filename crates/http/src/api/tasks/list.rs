@@ -16,7 +16,7 @@ use super::obstacle::Obstacle;
 use super::status::TaskStatus;
 use crate::api::access::{Filtered, Reader};
 use crate::api::list::{Direction, Limit, paging};
-use crate::api::request::InQuery;
+use crate::api::request::{InQuery, in_plain_words};
 use crate::{Problem, Shared};
 
 #[derive(Serialize, ToSchema)]
@@ -42,7 +42,8 @@ pub struct Filters {
     attention: Option<String>,
     /// A date or a time, inclusive. One without a zone is in UTC.
     changed_since: Option<String>,
-    /// A part of `orgId/taskId`, in any letter case.
+    /// A part of `orgId/taskId`, in any letter case. The first page also has, beyond its `limit`, the tasks whose order
+    /// has that reference in any letter case, or that number.
     search: Option<String>,
     /// The whole reference of a completed action. The tasks that have it come in one page.
     reference: Option<String>,
@@ -90,7 +91,7 @@ pub async fn list(
     let obstacles = obstacles(&connector, page.items.iter().map(|task| task.key.link.as_str()).collect()).await?;
     let status =
         |task: &TaskRecord| TaskStatus::new(task, obstacles.get(task.key.link.as_str()).copied(), &connector.config);
-    let items = page.items.iter().map(status).collect();
+    let items = page.items.iter().map(status).map(TaskStatus::for_a_list).collect();
     Ok(Json(TaskList {
         items,
         next: page.next.map(|cursor| cursor.to_string()),
@@ -125,7 +126,7 @@ async fn obstacles<'a>(
 }
 
 /// The one link that is asked for, or all that are in reach but the retired.
-async fn links_to_list(connector: &Connector, reach: &Reach, link: Option<&str>) -> Result<Vec<Id>, Problem> {
+pub async fn links_to_list(connector: &Connector, reach: &Reach, link: Option<&str>) -> Result<Vec<Id>, Problem> {
     let (naming, gone) = (&connector.config.link_names, names::gone(connector).await?);
     let mut gone = gone.links.iter().map(|link| link.name.as_str());
     let names: Vec<_> = match link {
@@ -144,7 +145,10 @@ fn attention_filter(text: &str) -> Result<AttentionFilter, Problem> {
         "true" => Ok(AttentionFilter::Any),
         "false" => Ok(AttentionFilter::None),
         code => serde_json::from_value(code.into()).map(AttentionFilter::Code).map_err(|error| {
-            Problem::bad_request("invalid_query", format!("attention is true, false or a code: {error}"))
+            Problem::bad_request(
+                "invalid_query",
+                format!("attention is true, false or a code: {}", in_plain_words(&error.to_string())),
+            )
         }),
     }
 }

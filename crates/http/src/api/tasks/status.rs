@@ -12,9 +12,13 @@ use utoipa::ToSchema;
 use super::obstacle::{Obstacle, with_obstacle};
 use crate::api::access::Reader;
 use crate::api::backends::records::RecordDifference;
+use crate::api::losses::view::{Loss, Order};
 use crate::api::outlook::{OfferedCommand, WaitingBecause};
 use crate::api::request::{InPath, TaskPath};
 use crate::{Problem, Shared};
+
+const MAX_DIFFERENCES: usize = 20;
+const LOSSES_IN_A_LIST: usize = 3;
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -22,6 +26,14 @@ pub struct TaskStatus {
     link: String,
     org_id: String,
     task_id: String,
+    /// The values at the link's `fields.title`, such as the address.
+    title: Option<String>,
+    /// The task's, as reading it gives. Null while we hold no version, though the state may be `in_sync`.
+    etag: Option<String>,
+    /// The work orders that have been made for it. Only `GET TASK/status` has them.
+    orders: Option<Vec<Order>>,
+    /// The statuses to which a write may set it. Null if the link allows any.
+    next_statuses: Option<Vec<String>>,
     /// `in_sync`, `sending`, `receiving` or `halted`.
     state: &'static str,
     /// When it last left or reached `in_sync`.
@@ -50,19 +62,21 @@ pub struct TaskStatus {
     next_call_at: Option<String>,
     /// Of `refresh`, `resend` and `release`, those that would be accepted now.
     commands: Vec<OfferedCommand>,
+    /// What erasing it would do. Null if it is erased.
+    erasure_effect: Option<String>,
     /// In the answer to a command: what that did, in a sentence.
     #[serde(skip_serializing_if = "Option::is_none")]
     effect: Option<String>,
 }
 
-/// A reason why the task needs a person.
+/// All of the task's losses that have one code.
 #[derive(Serialize, ToSchema)]
 pub struct Attention {
     /// `invalid_task`, `refused`, `overruled`, `loop_limit`, `test_mismatch`, `unanswered`, `fetch_failing`,
     /// `unverified`, `peer_behind`, `delivery_failed`, `source_failed`, `file_failed`, `reopened` or
     /// `out_of_step`.
     code: &'static str,
-    /// What happened in this case.
+    /// What happened: the latest loss in full, and the others by name.
     message: String,
     #[schema(format = DateTime)]
     since: String,
@@ -75,6 +89,8 @@ pub struct Attention {
     serial: u64,
     /// `dismiss`, unless the attention would stay because the task cannot go on.
     commands: Vec<OfferedCommand>,
+    /// Each by itself, the latest first. A list of tasks has the first three.
+    losses: Vec<Loss>,
 }
 
 /// Show how a task stands
@@ -90,12 +106,14 @@ pub async fn one(
     InPath(path): InPath<TaskPath>,
 ) -> Result<Json<TaskStatus>, Problem> {
     let task = path.find(&connector).await?;
-    Ok(Json(TaskStatus::new(task.record(), Obstacle::of(&connector, task.link()).await?, &connector.config)))
+    let (obstacle, orders) =
+        futures::try_join!(Obstacle::of(&connector, task.link()), Order::all_of(&connector, task.record()))?;
+    Ok(Json(TaskStatus { orders: Some(orders), ..TaskStatus::new(task.record(), obstacle, &connector.config) }))
 }
 
 impl TaskStatus {
     pub(super) fn new(
-        TaskRecord { key, task, indexed, .. }: &TaskRecord,
+        record @ TaskRecord { key, task, indexed, title, .. }: &TaskRecord,
         obstacle: Option<Obstacle>,
         config: &Config,
     ) -> Self {
@@ -113,8 +131,15 @@ impl TaskStatus {
             message: attention.message.clone(),
             since: attention.since.to_string(),
             cause: attention.code.cause(),
-            remedy: attention.remedy(),
-            differences: attention.differences.iter().cloned().map(RecordDifference::from).collect(),
+            remedy: attention.remedy.clone(),
+            differences: attention
+                .losses
+                .iter()
+                .flat_map(|it| it.differences.clone())
+                .take(MAX_DIFFERENCES)
+                .map(Into::into)
+                .collect(),
+            losses: attention.losses.iter().map(|loss| Loss::new(record, loss, config)).collect(),
             serial: attention.serial,
             commands: OfferedCommand::among([("dismiss", dismissal(attention.code))]),
         };
@@ -122,6 +147,14 @@ impl TaskStatus {
             link: config.shown(key).link.to_string(),
             org_id: key.org_id.to_string(),
             task_id: key.task_id.to_string(),
+            title: title.clone(),
+            etag: record.etag(),
+            orders: None,
+            next_statuses: config
+                .link(key.link.as_str())
+                .zip(summary.status.as_deref())
+                .and_then(|(link, status)| link.policy.statuses_after(status).map(<[_]>::to_vec)),
+            erasure_effect: task.erasure_effect(),
             state: summary.state.as_str(),
             state_since: summary.state_since.to_string(),
             update_count: task.count().map(Count::get),
@@ -145,6 +178,12 @@ impl TaskStatus {
             ]),
             effect: None,
         }
+    }
+
+    /// So that the largest page fits in a function's answer.
+    pub(super) fn for_a_list(mut self) -> Self {
+        self.attention.iter_mut().for_each(|attention| attention.losses.truncate(LOSSES_IN_A_LIST));
+        self
     }
 
     pub(super) fn with_effect(self, effect: String) -> Self {

@@ -14,11 +14,11 @@ use equitri_engine::write::{Edit, IdempotencyKey, WriteRequest};
 use equitri_engine::{Connector, OperationRecord};
 use equitri_wire::Caller;
 use serde::{Deserialize, Serialize};
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::Writer;
 use crate::api::operations::Operation;
-use crate::api::request::{InPath, TaskPath, header, json, preconditions};
+use crate::api::request::{InPath, TaskPath, arguments, header, json, preconditions};
 use crate::{Origin, Problem, Shared, read_body};
 
 /// The answer to a write. It is stored under an idempotency key, so a later release must read this form.
@@ -92,6 +92,38 @@ pub async fn patch(
     request: Request,
 ) -> Result<Response, Problem> {
     write(&connector, caller, &path, request).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewComment {
+    text: String,
+}
+
+/// Add a comment
+///
+/// It gets an id, the time and the caller's name, at the places that the link's `fields` give. It is a write like any
+/// other, except that it needs no `If-Match`. Needs `write`.
+#[utoipa::path(
+    post, path = "/v1/tasks/{link}/{orgId}/{taskId}/comments", operation_id = "addComment", params(TaskPath, WriteHeaders),
+    request_body = NewComment,
+    responses((
+        status = 202, description = "It is stored, and on its way to the peer", body = Operation,
+        headers(("Location" = String), ("ETag" = String), ("Idempotent-Replayed" = bool)),
+    )),
+)]
+pub async fn comment(
+    Writer(caller): Writer,
+    State(connector): Shared,
+    InPath(path): InPath<TaskPath>,
+    request: Request,
+) -> Result<Response, Problem> {
+    let (head, body) = request.into_parts();
+    let NewComment { text } = arguments(body).await?;
+    if text.trim().is_empty() {
+        return Err(Problem::bad_request("invalid_body", "the comment has no words"));
+    }
+    accept(&connector, &head, request_for(&connector, caller, &path, &head, Edit::Comment(text.into()))?).await
 }
 
 async fn write(connector: &Connector, caller: Caller, path: &TaskPath, request: Request) -> Result<Response, Problem> {

@@ -1,6 +1,6 @@
 //! A task's comments and files, in the terms of a pair.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{RecordMember, TaskMember};
 use crate::backend::spelled;
@@ -55,20 +55,7 @@ impl RecordMember {
         ids.find(is_free).and_then(|id| id.parse().ok()).unwrap_or_else(|| backend.clone())
     }
 
-    /// The task with this as a comment: first with its author and its time, and then without each, for a peer whose
-    /// schema has no place for them.
     pub fn as_comment(&self, id: &Id, shape: &Shape, task: &Value, now: Timestamp) -> impl Iterator<Item = Value> {
-        let author = shape.comment_author.as_ref().zip(self.author.as_deref().map(Value::from));
-        let created = shape.comments.created.as_ref().zip(Some(now.to_string().into()));
-        let mut choices = vec![[author.clone(), created.clone()], [None, created], [None, None]];
-        choices.dedup();
-        choices.into_iter().map(move |optional| {
-            let (mut comment, mut task) = (json!({}), task.clone());
-            shape.comments.id.set(&mut comment, id.as_str().into());
-            shape.comment_text.set(&mut comment, self.text.as_str().into());
-            optional.into_iter().flatten().for_each(|(place, value)| place.set(&mut comment, value));
-            shape.comments.insert(&mut task, [&comment]);
-            task
-        })
+        shape.with_comment(task, id.as_str(), &self.text, self.author.as_deref(), now)
     }
 }

@@ -128,7 +128,10 @@ fn a_dismissed_objection_returns_only_for_another_version_or_another_reason() {
         let mut us = master();
         let writes = [us.write(json!({"crew": "A"})), us.write(json!({"crew": "B"}))];
         us.refuse(5);
-        us.decide(|decider, contents| decider.dismiss(contents, AttentionCode::Refused, None, "kim")).unwrap();
+        us.decide(|decider, contents| {
+            decider.dismiss(contents, Chosen::Code(AttentionCode::Refused, None), "kim", None)
+        })
+        .unwrap();
         assert_eq!(us.outcome(&writes[0]).clarification.as_deref(), Some("no such crew"));
         let refusal = Refusal::new(Some(reason), Some("no such crew"));
         us.decide(|decider, _| decider.sync(count(number), refusal, &Trace::default()));

@@ -3,6 +3,7 @@
 mod additions;
 mod crossings;
 mod documents;
+mod losses;
 mod master;
 mod messages;
 mod operations;

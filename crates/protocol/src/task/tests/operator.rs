@@ -12,7 +12,7 @@ impl Party {
     }
 
     fn dismiss_as_seen(&mut self, code: AttentionCode, seen: Option<u64>) -> Result<&'static str, CommandError> {
-        self.decide(|decider, contents| decider.dismiss(contents, code, seen, "ops"))
+        self.decide(|decider, contents| decider.dismiss(contents, Chosen::Code(code, seen), "ops", None))
     }
 
     fn lose(&mut self, members: Value) -> String {
@@ -154,10 +154,11 @@ fn a_dismissed_loss_does_not_keep_a_later_one_from_clearing() {
 fn failing_deliveries_raise_attention_once_and_clear_it() {
     let mut us = follower();
     for message in ["401", "403"] {
-        us.decide(|decider, _| decider.deliveries_failing(Some(message)));
+        let loss = crate::Loss::new(AttentionCode::DeliveryFailed, crate::Subject::Task, message);
+        us.decide(|decider, _| decider.deliveries_failing(vec![loss]));
     }
     assert_eq!((us.event_names(), us.task.attention()[0].message.as_str()), (vec!["task.attention"], "403"));
-    us.decide(|decider, _| decider.deliveries_failing(None));
+    us.decide(|decider, _| decider.deliveries_failing(Vec::new()));
     assert!(us.attention().is_empty());
 }
 

@@ -252,7 +252,7 @@ fn from_the_second_loss_at_one_path_the_remedy_names_a_setting() {
     let mut remedy_after = |members: Value, stored: Value| {
         us.write(members);
         us.deliver_as(task(stored));
-        us.task.attention()[0].remedy()
+        us.task.attention()[0].remedy.clone()
     };
     assert!(!remedy_after(json!({"crew": "a"}), json!({"crew": "A"})).contains("compare:"));
     assert!(!remedy_after(json!({"tags": [2, 1]}), json!({"tags": [1, 2]})).contains("compare:"));

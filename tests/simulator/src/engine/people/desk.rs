@@ -119,9 +119,9 @@ async fn tend_task(world: &Rc<World>, status: &Value) -> bool {
         world.record.tell("desk", format_args!("{task}: reads {code}: {}", text(&attention["message"])));
         task.audit.was_attended.set(task.audit.was_attended.get() || ["refused", "out_of_step"].contains(&code));
         let is_mended = match code {
-            "delivery_failed" => mend_deliveries(world, task).await,
+            "delivery_failed" => mend_deliveries(world, task, members(attention, "losses")).await,
             "out_of_step" => differences::settle(world, task, attention).await,
-            "file_failed" => retry_files(world, &path).await,
+            "file_failed" => retry_files(world, &path, members(attention, "losses")).await,
             "reopened" if task.is_followed && world.happens(70) => {
                 refresh_erased(world, task).await;
                 true
@@ -133,15 +133,23 @@ async fn tend_task(world: &Rc<World>, status: &Value) -> bool {
             _ => false,
         };
         if !is_mended {
-            post(world, &format!("{path}/dismiss?code={code}&serial={}", attention["serial"])).await;
+            let [link, org_id, task_id] = ["link", "orgId", "taskId"].map(|name| &status[name]);
+            let named = |it: &Value| json!({"link": link, "orgId": org_id, "taskId": task_id, "id": it["id"], "serial": it["serial"]});
+            let losses = Vec::from_iter(members(attention, "losses").iter().map(named));
+            Call::new("desk", "POST", "/v1/losses/mend")
+                .body(json!({"command": "dismiss", "losses": losses}))
+                .send(world)
+                .await;
         }
     }
     !members(status, "attention").is_empty()
 }
 
-async fn mend_deliveries(world: &Rc<World>, task: &Task) -> bool {
+/// It touches only those that a loss names, so a delivery that has none of its own stays undone.
+async fn mend_deliveries(world: &Rc<World>, task: &Task, losses: &[Value]) -> bool {
     let deliveries = deliveries_of(world, task).await;
-    let stuck = Vec::from_iter(deliveries.iter().filter(|delivery| delivery["needsPerson"] == true));
+    let is_named = |delivery: &Value| losses.iter().any(|loss| loss["deliveryId"] == delivery["id"]);
+    let stuck = Vec::from_iter(deliveries.iter().filter(|it| it["needsPerson"] == true && is_named(it)));
     for delivery in &stuck {
         // An answer that named no result leaves the follow-ups of that action with nowhere to go.
         let unnamed = |it: &&Value| it["kind"] == "action" && it["state"] == "completed" && it["reference"].is_null();
@@ -155,9 +163,9 @@ async fn mend_deliveries(world: &Rc<World>, task: &Task) -> bool {
     !stuck.is_empty()
 }
 
-async fn retry_files(world: &Rc<World>, path: &str) -> bool {
+async fn retry_files(world: &Rc<World>, path: &str, losses: &[Value]) -> bool {
     let mut files = list(world, &format!("{path}/attachments")).await;
-    files.retain(|file| file["state"] == "failed" && file["name"] == "site.txt");
+    files.retain(|file| file["name"] == "site.txt" && losses.iter().any(|loss| loss["fileId"] == file["id"]));
     for file in &files {
         post(world, &format!("{path}/attachments/{}/retry", text(&file["id"]))).await;
     }

@@ -1,43 +1,6 @@
 //! The ways in which a task can need a person.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use crate::Timestamp;
-use crate::history::clip;
-
-/// A task's record must stay small.
-const MAX_SHOWN_CHARS: usize = 300;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Attention {
-    pub code: AttentionCode,
-    /// What happened in this case.
-    pub message: String,
-    pub since: Timestamp,
-    /// The task's serial number when the message last changed. By it, a person dismisses only what they have seen.
-    #[serde(default)]
-    pub serial: u64,
-    /// What might help in this case, beside the code's remedy.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub advice: Option<String>,
-    /// For `overruled` and `out_of_step`: the first few places, each with both values.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub differences: Vec<ShownDifference>,
-}
-
-/// What the task has at one place, beside what the backend has there or has asked for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ShownDifference {
-    /// For `out_of_step`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub backend: Option<String>,
-    /// Empty for trouble with a record as a whole.
-    pub path: String,
-    pub task: Value,
-    pub record: Value,
-    pub cause: String,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -59,21 +22,29 @@ pub enum AttentionCode {
     OutOfStep,
 }
 
-impl Attention {
-    pub fn remedy(&self) -> String {
-        self.advice.iter().fold(self.code.remedy().to_owned(), |remedy, advice| format!("{remedy} {advice}"))
-    }
+/// Who has to act.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Party {
+    Desk,
+    Operator,
+    Peer,
+    Backend,
 }
 
-impl ShownDifference {
-    /// Of a long value it keeps the beginning.
-    pub fn new(path: &str, task: &Value, record: &Value, cause: &str) -> Self {
-        let abridged = |value: &Value| {
-            let text = crate::backend::spelled(value);
-            if text.len() > MAX_SHOWN_CHARS { clip(&text, MAX_SHOWN_CHARS).into() } else { value.clone() }
-        };
-        let (path, cause) = (clip(path, MAX_SHOWN_CHARS), clip(cause, MAX_SHOWN_CHARS));
-        Self { backend: None, path, task: abridged(task), record: abridged(record), cause }
+impl Party {
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Desk => "It is for the desk to decide.",
+            Self::Operator => "Whoever runs the connector has to act first.",
+            Self::Peer => "The other party has to act first: ask them.",
+            Self::Backend => "Whoever runs your own system has to act first.",
+        }
     }
 }
 
@@ -85,6 +56,36 @@ impl AttentionCode {
     /// Whether the task cannot go on until a person mends this. To dismiss it would hide a task that is stuck.
     pub fn holds_up_task(self) -> bool {
         matches!(self, Self::LoopLimit | Self::PeerBehind)
+    }
+
+    /// The cause in a planner's words. It quotes nothing of any task.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::InvalidTask => "The task does not keep to the agreed rules.",
+            Self::Refused => "A change was refused.",
+            Self::Overruled => "A change did not hold, because another one came first or the task had ended.",
+            Self::LoopLimit => "The task has changed so often that it was stopped.",
+            Self::TestMismatch => "A real task got a change that was marked as a test.",
+            Self::Unanswered => "The other party has not confirmed our change.",
+            Self::FetchFailing => "The other party's latest version cannot be read.",
+            Self::DeliveryFailed => "Something did not reach your own system, or may not have.",
+            Self::SourceFailed => "A change from your own system could not be put in the task.",
+            Self::FileFailed => "A file from the other party did not arrive.",
+            Self::Reopened => "The task was erased here, and the other party has opened it again.",
+            Self::OutOfStep => "The task and its work order say different things.",
+            Self::Unverified => "The other party has accepted our change, but does not show it.",
+            Self::PeerBehind => "The other party's system has gone back to an older version.",
+        }
+    }
+
+    pub fn party(self) -> Party {
+        match self {
+            Self::Refused | Self::Overruled | Self::Reopened | Self::OutOfStep | Self::DeliveryFailed => Party::Desk,
+            Self::LoopLimit | Self::FetchFailing | Self::SourceFailed | Self::FileFailed => Party::Operator,
+            Self::InvalidTask | Self::TestMismatch | Self::Unanswered | Self::Unverified | Self::PeerBehind => {
+                Party::Peer
+            }
+        }
     }
 
     pub fn cause(self) -> &'static str {
@@ -128,7 +129,7 @@ impl AttentionCode {
                 "Check the link's address and credentials, then refresh. Dismiss this to give up on what the peer \
                  announced."
             }
-            Self::DeliveryFailed => "Read the delivery's attempts, mend the receiver, then retry or resolve it.",
+            Self::DeliveryFailed => "The delivery's own page has each attempt.",
             Self::SourceFailed => "Mend the configuration or the backend's record, then retry or ignore the message.",
             Self::FileFailed => {
                 "Raise the link's max_file, allow the file's host, or have the peer mend the file. Then retry the \

@@ -1,0 +1,88 @@
+//! Settles a target's unknown orders by a list of those that it has.
+
+use std::collections::HashMap;
+
+use equitri_config::delivery::Target;
+use equitri_protocol::delivery::{DeliveryRecord, Resolution, State};
+use equitri_store::deliveries::DeliveryFilter;
+use equitri_store::{MAX_COUNTED, Paging, StoreError};
+use futures::{FutureExt, StreamExt, stream};
+
+use crate::connector::Connector;
+use crate::deliver::{self, DeliveryCommand, DeliveryRefusal};
+use crate::jobs::JobRefusal;
+use crate::jobs::adoption_file::{FileFaults, ListedOrder, RowFault, read_orders};
+
+const ROWS_AT_ONCE: usize = 8;
+/// As many as one request can resolve, well within the gateway's time.
+const MAX_RESOLVED: usize = 500;
+
+pub struct Resolved {
+    pub resolved: usize,
+    /// The orders that are still unknown.
+    pub left: usize,
+    /// Rows that name no order which is unknown. An export of all orders has many.
+    pub unused: usize,
+    pub failures: Vec<RowFault>,
+}
+
+/// A row only ever says that an order exists. One that the list lacks stays unknown.
+pub async fn resolve_by_list(
+    connector: &Connector,
+    target: &Target,
+    list: &[u8],
+    actor: &str,
+) -> Result<Resolved, JobRefusal> {
+    let (rows, name) = (read_orders(list)?, target.name.to_string());
+    let filter = DeliveryFilter { state: Some(State::Unknown), ..DeliveryFilter::default() };
+    let mut unknown = connector.store.deliveries(&filter, &[name], &Paging::oldest(MAX_COUNTED)).await?.items;
+    unknown.retain(|record| record.delivery.needs_person());
+
+    let mut by_name = HashMap::<&str, Vec<&DeliveryRecord>>::new();
+    for record in &unknown {
+        let task_id = record.task.task_id.as_str();
+        let key = record.key.as_deref().filter(|key| !key.is_empty() && *key != task_id);
+        key.into_iter().chain([task_id]).for_each(|name| by_name.entry(name).or_default().push(record));
+    }
+    let (mut meant, mut faults, mut first_for) = (Vec::new(), Vec::new(), HashMap::new());
+    for row in &rows {
+        match by_name.get(row.name.as_str()).map(Vec::as_slice) {
+            None => {}
+            Some([record]) => match *first_for.entry(record.id()).or_insert(row) {
+                first if first.row == row.row => meant.push((row, *record)),
+                first if first.reference == row.reference => {}
+                first => faults.push(RowFault::new(
+                    row.row,
+                    format!("has the order of row {}, with another reference", first.row),
+                )),
+            },
+            Some(_) => {
+                faults.push(RowFault::new(row.row, "names a task with several unknown orders: give each one's key"))
+            }
+        }
+    }
+    FileFaults::check(faults)?;
+
+    let unused = rows.len() - meant.len();
+    let work =
+        Vec::from_iter(meant.iter().take(MAX_RESOLVED).map(|(row, it)| resolve(connector, row, it, actor).boxed()));
+    let results: Vec<_> = stream::iter(work).buffered(ROWS_AT_ONCE).collect().await;
+    let results = results.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let resolved = results.iter().filter(|failure| failure.is_none()).count();
+    Ok(Resolved { resolved, left: unknown.len() - resolved, unused, failures: results.into_iter().flatten().collect() })
+}
+
+/// Gives why the row's order stays unknown, if it does.
+async fn resolve(
+    connector: &Connector,
+    row: &ListedOrder,
+    record: &DeliveryRecord,
+    actor: &str,
+) -> Result<Option<RowFault>, StoreError> {
+    let (command, etag) = (Resolution::Completed { reference: Some(row.reference.clone()) }, record.delivery.etag());
+    match deliver::command(connector, record.id(), &DeliveryCommand::Resolve(command), |now| now == etag, actor).await {
+        Ok(_) => Ok(None),
+        Err(DeliveryRefusal::Store(error)) => Err(error),
+        Err(refusal) => Ok(Some(RowFault::new(row.row, format!("was not taken, since {refusal}")))),
+    }
+}
