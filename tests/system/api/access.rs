@@ -11,6 +11,7 @@ async fn each_level_of_key_can_do_what_it_should_and_no_more() {
                 // No API key opens it.
                 "post" if path == "/v1/sources/{name}" => continue,
                 "post" if path == "/v1/operations/{id}/cancel" || path.ends_with("/upload") => 1,
+                "post" if path == "/v1/losses/mend" || path.ends_with("/comments") => 1,
                 "post" | "delete" => 2,
                 _ => 1,
             };

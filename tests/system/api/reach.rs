@@ -21,6 +21,10 @@ links = ["hub"]
 records = { create = "POST /tickets", read = "GET /tickets/{reference}" }
 fields = { "/status" = { at = "/state", only = "create" } }
 
+[alerts.desk]
+format = "slack"
+url = "{ERP}/chat"
+
 [templates]
 empty = "{}"
 
@@ -58,6 +62,7 @@ async fn about_hub(app: &App, route: &str) -> String {
             ("targets", "{name}") => "all".to_owned(),
             ("backends", "{name}") | (_, "{backend}") => "tickets".to_owned(),
             (_, "{reference}") => "1".to_owned(),
+            ("alerts", "{name}") => "desk".to_owned(),
             ("sources", "{name}") => "erp".to_owned(),
             ("attachments", "{id}") => "p1".to_owned(),
             ("versions", _) => of_hub("/v1/tasks/hub/ORG/T1/history", "version").await,
@@ -91,10 +96,16 @@ async fn no_route_shows_or_changes_another_link() {
     // The operator's turn may change things, so it comes after the other's, and erases last.
     requests.sort_by_key(|(method, ..)| (*method != Method::GET, *method == Method::DELETE));
     let ask = async |key, method: &Method, path: &str| {
-        let body = if path.ends_with("/resolve") { r#"{"state": "skipped"}"# } else { "{}" };
+        let body = match path.rsplit('/').next().unwrap() {
+            "resolve" => r#"{"state": "skipped"}"#,
+            "mend" => {
+                r#"{"command": "dismiss", "losses": [{"link": "hub", "orgId": "ORG", "taskId": "T1", "id": "x"}]}"#
+            }
+            _ => "{}",
+        };
         app.with_key(key).send(method.clone(), path, &[ANY], body).await
     };
-    let is_refused = |answer: &Answer| [403, 404].contains(&answer.status);
+    let is_refused = |it: &Answer| [403, 404].contains(&it.status) || it.json["failures"][0]["code"] == "unknown_task";
     let names_hub = |answer: &Answer| answer.text.contains(r#""hub""#);
     for (method, names_one, path) in &requests {
         let answer = ask("sub", method, path).await;

@@ -130,7 +130,9 @@ async fn deliveries_are_filtered_and_paged() {
     }
     let listed = site.delivery("state=rejected").await;
     let mut single = site.in_full("state=rejected").await;
-    (single["commands"], single["followUps"]) = (Value::Null, Value::Null);
+    for only_in_full in ["commands", "followUps", "sentRequest", "sentRequestIsExact"] {
+        single[only_in_full] = Value::Null;
+    }
     assert_eq!(single, listed);
     assert_eq!(each(&site.list("/v1/targets?limit=1").await, "/kind"), json!(["notice", "action"]));
 }

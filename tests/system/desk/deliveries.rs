@@ -112,7 +112,7 @@ async fn a_skipped_order_can_be_sent_after_all_and_a_made_one_never() {
 }
 
 #[tokio::test]
-async fn a_corrected_reference_has_what_failed_tried_again_and_says_what_went_astray() {
+async fn a_corrected_reference_says_what_has_failed_and_what_went_astray() {
     let desk = Desk::start("").await;
     desk.arrives("T1", task("NEW")).await;
     desk.arrives("T1", task("PLANNED")).await;
@@ -123,9 +123,10 @@ async fn a_corrected_reference_has_what_failed_tried_again_and_says_what_went_as
 
     let order = desk.delivery("T1", "orders").await;
     says(effect(&order, "correct_reference"), "What has gone to WO-1101 stays there (1 of its follow-ups)");
+    says(effect(&order, "correct_reference"), "Those that have failed (1) stay so until you retry them.");
     let finding = json!({"state": "completed", "reference": "WO-7"});
     desk.post(&format!("/v1/deliveries/{}/resolve", order["id"].as_str().unwrap()), finding).await.ok();
-    desk.idle().await;
+    desk.mend("retry", &desk.losses().await).await;
     assert_eq!((desk.bodies("/updates/WO-7").len(), desk.losses().await.len()), (1, 0));
 
     let id = misled["id"].as_str().unwrap();

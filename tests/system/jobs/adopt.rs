@@ -14,7 +14,10 @@ async fn follow_ups_go_to_the_adopted_order_and_a_row_without_one_gets_its_own()
         site.peer.holds(id, new());
     }
     let rehearsal = site.end_of(site.begin_adoption("?dryRun=true", &["007;OLD-7", "T2;"]).await).await;
-    assert_eq!(rehearsal["summary"], "Would adopt 2 rows; 0 needed nothing, and 0 failed.");
+    assert_eq!(
+        rehearsal["summary"],
+        "Would adopt 2 rows; 0 needed nothing, and 0 failed. It would put 1 existing order on record. 1 task would get a new order."
+    );
     assert!(site.peer.mock.received().is_empty());
     let traces = async || [site.items_with("ORG/007").await, site.items_with("OLD-7").await];
     assert_eq!(traces().await, [[""; 0]; 2]);
@@ -123,8 +126,11 @@ async fn a_row_whose_task_does_not_come_fails_alone_and_keeps_its_order() {
     let shell = Shell::at(&site.url);
     let ran = shell.run(&format!("adopt {} --target orders", file.display())).await;
     assert_eq!((ran.code, ran.err.as_str()), (1, "error: 3 of the job's rows failed\n"));
-    let failures = ["2 gridsz/ORG/ABSENT the peer does not show", "4 gridsz/ORG/INVALID the peer's copy fails a check"];
-    shows(&ran.out, &[&failures[..], &["5 other/ORG/GOOD the configuration has no link other"]].concat());
+    let failures = [
+        "2 gridsz/ORG/ABSENT OLD-1 the peer does not show",
+        "4 gridsz/ORG/INVALID OLD-3 the peer's copy fails a check",
+    ];
+    shows(&ran.out, &[&failures[..], &["5 other/ORG/GOOD OLD-4 the configuration has no link other"]].concat());
     shows(&shell.ok("jobs").await, &["adopt orders failed", "Adopted 1 row; 0 needed nothing, and 3 failed."]);
     assert!(!site.found("").await.contains(&"ABSENT".to_owned()));
 

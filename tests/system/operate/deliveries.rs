@@ -27,7 +27,7 @@ async fn an_unknown_outcome_is_resolved_and_never_retried() {
     shows(&shell.ok("deliveries list --task-id=T1 --kind action --state unknown --target orders").await, &[&row]);
     assert_eq!(shell.ok("deliveries list --state rejected").await, "No deliveries.\n");
     let shown = shell.ok(&format!("deliveries show {id}")).await;
-    shows(&shown, &["key T1", "remedy Look in the target", "send - unknown 500"]);
+    shows(&shown, &["key T1", "remedy Nobody knows whether", "send - unknown 500"]);
     assert!(!shown.contains('\u{1b}'));
 
     shows(&shell.error(&format!("deliveries retry {id}")).await, &["outcome_unknown"]);

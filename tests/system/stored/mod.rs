@@ -22,6 +22,7 @@ use equitri_store::formats::{self, FORMAT};
 use equitri_store::health::HealthRecord;
 use equitri_store::sources::{FailedMessages, FirstSeen, MessageRecord, MirrorRecord, PlaceInLine};
 use equitri_store::tasks::{LogRecord, OperationRecord};
+use equitri_table::{Key, Row};
 use equitri_wire::Clock;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
@@ -194,6 +195,9 @@ fn no_stored_field_is_lost_when_its_record_is_written_again() {
             if kind == "mirror" {
                 drop_what_was_about_echoes(&mut stored["mirror"]);
             }
+            if fixture.format < 3 && (kind == "pending" || kind == "~spill") {
+                take_losses_apart(row.format, &mut stored);
+            }
             let (again, stored) = match kind.as_str() {
                 "task" => (rewritten::<TaskRecord>(&stored), &stored),
                 "pending" | "~spill" => (rewritten::<Pending>(&stored["pending"]), &stored["pending"]),
@@ -230,6 +234,18 @@ fn as_link_of_format_2(record: &HealthRecord) -> Value {
     let mut link = json!(record.health);
     (link["name"], link["failing"]) = (json!(record)["link"].take(), link["failure"].take());
     link
+}
+
+/// Upgrades pending writes, and checks that each loss keeps its code, its serial number, its write and its paths.
+fn take_losses_apart(format: u64, stored: &mut Value) {
+    let row = Row { key: Key::new("", "pending"), format, ..Row::default() };
+    *stored = formats::read(&row, stored.to_string().as_bytes()).unwrap();
+    let losses = stored["pending"].as_object_mut().unwrap().remove("losses").unwrap();
+    let kept = Vec::from_iter(losses.as_array().unwrap().iter().map(|loss| {
+        let parts = Vec::from_iter(loss["paths"].as_array().unwrap().iter().map(|path| json!({"path": path})));
+        json!({"code": loss["code"], "serial": loss["serial"], "operation": loss["account"][0], "parts": parts})
+    }));
+    assert!(holds(&stored["pending"]["lost_writes"], &json!(kept)), "{losses} became {stored}");
 }
 
 /// A doubt becomes a report, which `unfinished` tests. The rest only served to tell echoes.
@@ -289,11 +305,13 @@ async fn assert_same_answers(api: &Api, answers: &Map<String, Value>, fixture: &
     }
 }
 
-/// Whether `now` has all that `then` had. It may have gained members and elements.
+/// Whether `now` has all that `then` had. It may have gained members and elements, and advice, which is never
+/// stored, may be worded anew.
 fn holds(now: &Value, then: &Value) -> bool {
+    let is_reworded = |key: &str, now: &Value| ["remedy", "effect"].contains(&key) && now.is_string();
     match (now, then) {
         (Value::Object(now), Value::Object(then)) => {
-            then.iter().all(|(key, then)| now.get(key).is_some_and(|now| holds(now, then)))
+            then.iter().all(|(key, then)| now.get(key).is_some_and(|now| is_reworded(key, now) || holds(now, then)))
         }
         (Value::Array(now), Value::Array(then)) => {
             let mut now = now.iter();

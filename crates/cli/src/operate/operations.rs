@@ -44,9 +44,9 @@ pub struct Unconfirmed(String);
 const COLUMNS: &[Field] = &[
     Field("operation", Member("id")),
     Field("state", Member("state")),
-    Field("changes", Made(changes)),
     Field("actor", Member("actor")),
     Field("created", Time("created")),
+    Field("changes", Made(changes)),
     Field("reason", Member("reason")),
 ];
 

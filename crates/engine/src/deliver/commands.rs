@@ -1,14 +1,14 @@
 //! What an operator does to one delivery.
 
 use equitri_config::delivery::Target;
-use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, InterventionError, Purpose, Resolution, State, Witness};
+use equitri_protocol::delivery::{DeliveryId, DeliveryRecord, InterventionError, Purpose, Resolution, Witness};
 use equitri_protocol::{Event, TaskKey};
 use equitri_store::{Commit, StoreError};
 use futures::FutureExt;
 use serde_json::Value;
 
 use self::DeliveryRefusal::CannotRebuild;
-use super::create::{WantedKey, change, give_key, put};
+use super::create::{WantedKey, give_key, put};
 use super::effects::Surroundings;
 use super::recipient::{read_task, wanted_key};
 use super::reference::claim_reference;
@@ -63,23 +63,12 @@ pub async fn command(
             return Err(DeliveryRefusal::ReferenceTaken(holder));
         }
         binding::bind(connector, &record, binding::Acquired::Found, commit).await?;
-        let surroundings = Surroundings::of(connector, &before).await?;
-        let effect = surroundings.effect(&before, &record, command).await?;
+        let effect = Surroundings::of(connector, &before).await?.effect(&before, &record, command).await?;
         put(connector, &mut record, commit)?;
         commit.wake(&record.value);
-        Ok((record.value, effect, surroundings.failed_follow_ups(&before)))
+        Ok((record.value, effect))
     });
-    let (record, effect, failed) = commanding.boxed().await?;
-    // They have had the wrong reference, or none.
-    for id in failed.iter().filter(|_| record.delivery.state() == State::Completed) {
-        let Some(mut follow_up) = connector.store.delivery(id).await? else { continue };
-        let rules = connector.config.deliveries.rules_or_default(&follow_up.target);
-        change(connector, &mut follow_up, |it, now| {
-            it.delivery.has_failed() && it.delivery.retry(&rules, actor, now).is_ok()
-        })
-        .await?;
-    }
-    Ok((record, effect))
+    commanding.boxed().await
 }
 
 /// Changes the record in memory. If that gives it a key, `commit` makes its task the owner.

@@ -84,9 +84,9 @@ impl<'a> Surroundings<'a> {
         let dropped = || follow_ups("be skipped with it");
         match after.delivery.state() {
             State::Completed if before.delivery.is_finished() => {
-                let failed = match self.failed_follow_ups(before).len() {
+                let failed = match self.after(before).filter(|it| it.delivery.has_failed()).count() {
                     0 => String::new(),
-                    count => format!(" Those that have failed ({count}) are tried again."),
+                    count => format!(" Those that have failed ({count}) stay so until you retry them."),
                 };
                 let misled = before
                     .delivery
@@ -166,12 +166,6 @@ impl<'a> Surroundings<'a> {
                 None => next,
             },
         )
-    }
-
-    /// For an action that has completed: those that come right after it, and have stopped.
-    pub fn failed_follow_ups(&self, action: &DeliveryRecord) -> Vec<DeliveryId> {
-        let failed = self.after(action).filter(|it| it.delivery.has_failed() && action.delivery.is_finished());
-        failed.map(|follow_up| follow_up.id().clone()).collect()
     }
 
     fn count_after(&self, action: &DeliveryRecord, state: State) -> usize {

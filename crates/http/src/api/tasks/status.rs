@@ -76,7 +76,7 @@ pub struct Attention {
     /// `unverified`, `peer_behind`, `delivery_failed`, `source_failed`, `file_failed`, `reopened` or
     /// `out_of_step`.
     code: &'static str,
-    /// What happened: the latest loss in full, and the others by name.
+    /// What happened: the latest losses in full, and the others by name.
     message: String,
     #[schema(format = DateTime)]
     since: String,
@@ -135,6 +135,7 @@ impl TaskStatus {
             differences: attention
                 .losses
                 .iter()
+                .rev()
                 .flat_map(|it| it.differences.clone())
                 .take(MAX_DIFFERENCES)
                 .map(Into::into)
