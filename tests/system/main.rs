@@ -1,6 +1,7 @@
 //! Tests of the whole connector, over real HTTP on loopback. They are one program, since each costs a long link.
 
 mod files;
+mod first_day;
 mod harness;
 
 mod api;

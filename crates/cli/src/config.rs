@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use equitri_config::{Config, Consequence};
+use equitri_config::{Config, Consequence, Link};
 
 use crate::terminal::{print, printable};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check a file with its schemas and templates; read no secret and call no one
+    /// Check a file with its schemas, templates and OpenAPI files; read no secret and call no one
     Check {
         file: PathBuf,
         /// The file that is deployed: say what the change does to stored work, and exit 1 if some would wait
@@ -21,6 +21,7 @@ pub enum Command {
 pub fn run(Command::Check { file, against }: Command) -> anyhow::Result<()> {
     let config = Config::load(&file)?;
     config.verify()?;
+    hold_against_openapi(&config)?;
     print(format!("{} is valid\n", file.display()))?;
     let Some(old) = against else { return Ok(()) };
     let consequences = config.consequences(&Config::load(old)?);
@@ -29,6 +30,14 @@ pub fn run(Command::Check { file, against }: Command) -> anyhow::Result<()> {
     }
     print(consequences.iter().map(line).collect::<String>())?;
     ensure!(consequences.iter().all(|it| !it.waits), "after this change, stored work of these sorts would wait");
+    Ok(())
+}
+
+/// Fails with every place where a link departs from its peer's OpenAPI file.
+pub fn hold_against_openapi(config: &Config) -> anyhow::Result<()> {
+    let mismatches = Vec::from_iter(config.links.values().filter_map(Link::mismatches).flatten());
+    let listed = Vec::from_iter(mismatches.iter().map(ToString::to_string)).join("\n");
+    ensure!(mismatches.is_empty(), "the settings do not fit the peer's OpenAPI file\n{listed}");
     Ok(())
 }
 

@@ -2,18 +2,24 @@
 
 use equitri_protocol::{Pointer, SetShape, Shape};
 
-use crate::ConfigError;
 use crate::read::{Entry, FromEntry, Table};
+use crate::{ConfigError, constants};
 
 /// The places in a task that the protocol reads, by their keys under `fields`.
-pub(crate) fn protocol_fields(shape: &Shape) -> [(&'static str, &Pointer); 5] {
-    [
-        ("status", &shape.status),
-        ("task_type", &shape.task_type),
-        ("connection", &shape.connection),
-        ("comments", &shape.comments.path),
-        ("attachments", &shape.attachments.path),
-    ]
+pub(crate) fn protocol_fields(shape: &Shape) -> Vec<(&'static str, &Pointer)> {
+    let mut fields = vec![("status", &shape.status), ("task_type", &shape.task_type)];
+    fields.extend(shape.connection.iter().map(|place| ("connection", place)));
+    fields.extend([("comments", &shape.comments.path), ("attachments", &shape.attachments.path)]);
+    fields
+}
+
+/// One place, or a list of them.
+fn one_or_more_places(entry: &Entry) -> Result<Vec<Pointer>, ConfigError> {
+    match entry.items() {
+        Ok(items) if items.is_empty() => Err(entry.error("is empty", "list at least one place, or remove it")),
+        Ok(_) => entry.read(),
+        Err(_) => Ok(vec![entry.read()?]),
+    }
 }
 
 /// Fails if two fields of one body have the same place, or if one lies inside the other.
@@ -46,14 +52,15 @@ impl FromEntry for Shape {
             "comment_created",
             "comment_text",
             "comment_author",
+            "comment_constants",
             "attachments",
             "attachment_id",
         ])?;
         let default = Self::default();
-        let shape = Self {
+        let mut shape = Self {
             status: table.get("status")?.unwrap_or(default.status),
             task_type: table.get("task_type")?.unwrap_or(default.task_type),
-            connection: table.get("connection")?.unwrap_or(default.connection),
+            connection: table.get_with("connection", one_or_more_places)?.unwrap_or(default.connection),
             comments: SetShape {
                 path: table.get("comments")?.unwrap_or(default.comments.path),
                 id: table.get("comment_id")?.unwrap_or(default.comments.id),
@@ -62,6 +69,7 @@ impl FromEntry for Shape {
             },
             comment_text: table.get("comment_text")?.unwrap_or(default.comment_text),
             comment_author: optional_place(&table, "comment_author", "author")?,
+            comment_constants: Vec::new(),
             attachments: SetShape {
                 path: table.get("attachments")?.unwrap_or(default.attachments.path),
                 id: table.get("attachment_id")?.unwrap_or(default.attachments.id),
@@ -70,6 +78,10 @@ impl FromEntry for Shape {
             },
         };
         refuse_overlap(&table, &protocol_fields(&shape))?;
+        let mut in_comment = vec![("comment_id", &shape.comments.id), ("comment_text", &shape.comment_text)];
+        in_comment.extend(shape.comments.created.iter().map(|place| ("comment_created", place)));
+        in_comment.extend(shape.comment_author.iter().map(|place| ("comment_author", place)));
+        shape.comment_constants = constants::read(&[&table], "comment_constants", &in_comment)?;
         Ok(shape)
     }
 }

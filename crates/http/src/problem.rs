@@ -118,7 +118,7 @@ impl From<WireError> for Problem {
         match error {
             WireError::NoSuchPath => Self::not_found("not_found", error),
             WireError::TooLarge { limit } => Self::too_large(limit),
-            WireError::Invalid { .. } => Self::bad_request("invalid_message", error),
+            WireError::Invalid { .. } | WireError::OtherLayout(_) => Self::bad_request("invalid_message", error),
         }
     }
 }

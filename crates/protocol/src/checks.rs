@@ -69,7 +69,7 @@ impl Policy {
 
     /// A connection or type that has no value yet may get one.
     pub(crate) fn check_identity(&self, before: &Value, after: &Value) -> Result<(), Breach> {
-        let changed = [&self.shape.connection, &self.shape.task_type].into_iter().find(|path| {
+        let changed = self.shape.connection.iter().chain([&self.shape.task_type]).find(|path| {
             let before = path.get(before).filter(|value| !value.is_null());
             before.is_some() && !same_or_both_missing(before, path.get(after))
         });

@@ -76,12 +76,14 @@ impl Default for Policy {
 pub struct Shape {
     pub status: Pointer,
     pub task_type: Pointer,
-    /// The connection that the task is about: `DHid`.
-    pub connection: Pointer,
+    /// The connection that the task is about: `DHid`. Some peers keep it in another place for each type of task.
+    pub connection: Vec<Pointer>,
     pub comments: SetShape,
     /// Within a comment: its words, and the name of whoever wrote them.
     pub comment_text: Pointer,
     pub comment_author: Option<Pointer>,
+    /// Within a comment that we make from a backend's: what the peer demands beyond those.
+    pub comment_constants: Vec<(Pointer, serde_json::Value)>,
     pub attachments: SetShape,
 }
 
@@ -103,10 +105,11 @@ impl Default for Shape {
         Self {
             status: at("status"),
             task_type: at("taskType"),
-            connection: at("DHid"),
+            connection: vec![at("DHid")],
             comments: SetShape { path: at("comments"), id: at("id"), created: Some(at("created")), carrier: None },
             comment_text: at("text"),
             comment_author: Some(at("author")),
+            comment_constants: Vec::new(),
             attachments: SetShape { path: at("attachments"), id: at("id"), created: None, carrier: None },
         }
     }

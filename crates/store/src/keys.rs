@@ -97,6 +97,10 @@ pub(crate) fn link_health(name: &str) -> Key {
     Key::new(format!("link/{name}"), "link")
 }
 
+pub(crate) fn unread_messages(link: &str) -> Key {
+    Key::new(format!("link/{link}"), "unread")
+}
+
 pub(crate) fn target_health(name: &str) -> Key {
     Key::new(format!("target/{name}"), "health")
 }

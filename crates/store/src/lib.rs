@@ -23,6 +23,7 @@ mod registers;
 pub mod sources;
 mod store;
 pub mod tasks;
+pub mod unread;
 pub mod work;
 
 pub use commit::Commit;

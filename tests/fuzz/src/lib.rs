@@ -69,6 +69,9 @@ fn messages(bytes: &[u8]) {
     let (path, body) = first_line(bytes);
     for link in CONFIG.links.values() {
         drop((link.read_indication(&path, body), link.read_fetch(&path), link.read_sync(&path, body)));
+        for message in equitri_config::Message::ALL {
+            link.unread_call(message, &path, body, &equitri_config::WireError::NoSuchPath);
+        }
         if let Ok((count, task)) = link.read_task(body) {
             let sent = link.task_body(&key(&link.name), &task, count, Timestamp::default());
             assert_eq!(link.read_task(sent.to_string().as_bytes()), Ok((count, task)));

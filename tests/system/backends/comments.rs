@@ -60,6 +60,17 @@ async fn each_goes_each_way_once_with_its_author_and_a_private_one_never_leaves(
 }
 
 #[tokio::test]
+async fn a_planners_comment_gets_the_fields_that_the_peer_demands() {
+    let fields = "[links.contractor.fields]\ncomment_author = '/author/name'\ncomment_constants = { '/party' = 'US' }";
+    let [config, ..] = both_ways_to_list();
+    let site = Site::with_record(&format!("{config}\n{fields}"), json!({})).await;
+    site.planner_notes(json!({"text": "Called ahead", "author": "Piet"})).await;
+    site.advance(600).await;
+    let comment = &site.task(THEIRS).await["comments"][0];
+    assert_eq!((&comment["party"], &comment["author"]), (&json!("US"), &json!({"name": "Piet"})));
+}
+
+#[tokio::test]
 async fn ours_does_not_come_back_in_whatever_form_and_without_its_id() {
     let forms: [fn(&str) -> String; 4] = [
         |text| format!("<p>{}</p>", text.replace('&', "&amp;")),

@@ -33,15 +33,18 @@ async fn our_follower_keeps_every_rule_that_can_be_observed() {
 
 #[tokio::test]
 async fn our_follower_passes_in_the_nested_layout_with_its_schema() {
-    let relay = Relay::start().await;
-    let config = crate::peers::nested::example()
-        .replace("{SELF}/equitri/network", &relay.mock.url)
-        .replace("example-network-token", MASTERS_TOKEN)
-        .replace("example-contractor-token", FOLLOWERS_TOKEN);
-    let app = App::start(&config).await;
-    let layout = "--wait 120 --config examples/nested/equitri.toml --link contractor --task examples/nested/task.json";
-    let arguments: Vec<_> = layout.split(' ').collect();
-    let report = relay.check(&format!("{}/equitri/contractor", app.url), &arguments).await.report().await;
-    assert_eq!((report.code, report.kept().len()), (0, 18), "{}", report.text);
-    assert!(report.text.contains("10 seconds apart (not observed: it needs --edit)"));
+    for link in ["contractor", "network"] {
+        let relay = Relay::start().await;
+        let config = crate::peers::nested::example()
+            .replace("{SELF}/equitri/network", &relay.mock.url)
+            .replace("example-network-token", MASTERS_TOKEN)
+            .replace("example-contractor-token", FOLLOWERS_TOKEN);
+        let app = App::start(&config).await;
+        let layout =
+            format!("--wait 120 --config examples/nested/equitri.toml --link {link} --task examples/nested/task.json");
+        let arguments: Vec<_> = layout.split(' ').collect();
+        let report = relay.check(&format!("{}/equitri/contractor", app.url), &arguments).await.report().await;
+        assert_eq!((report.code, report.kept().len()), (0, 18), "{}", report.text);
+        assert!(report.text.contains("10 seconds apart (not observed: it needs --edit)"));
+    }
 }

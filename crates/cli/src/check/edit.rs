@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::checker::{Checker, Shown};
 use super::rules::{Breach, Rule};
-use super::task::{TEST, Task};
+use super::task::Task;
 
 pub(super) const RULES: [Rule; 4] =
     [Rule::AnnouncesEdit, Rule::RepeatsIndication, Rule::SpacesIndications, Rule::TakesSync];
@@ -33,7 +33,7 @@ pub(super) async fn by_the_user(checker: &Checker) -> Result<(), Breach> {
     checker.results.kept(Rule::AnnouncesEdit);
 
     // Its answer is the follower's to choose.
-    checker.peers.sync(&checker.links.usual, &task.key, Count::FIRST, None, TEST).await.ok();
+    task.sync(&checker.links.usual, Count::FIRST).await.ok();
     let repeat = heard("second INDICATION", WAITS_FOR_REPEAT, 1).await;
     if let Ok((_, second)) = repeat {
         checker.results.judge(Rule::SpacesIndications, far_enough(second - first));
@@ -63,8 +63,9 @@ pub(super) async fn answer_unasked(task: &Task<'_>) {
 
 async fn take(task: &Task<'_>, count: Count, copy: Value) -> Result<(), String> {
     let checker = task.checker;
-    checker.change(&task.key, |task| (task.shown, task.edit_taken) = (Shown::Version(count, copy), true));
-    checker.peers.sync(&checker.links.usual, &task.key, count, None, TEST).await.map_err(|failure| failure.cause)
+    task.show(Shown::Version(count, copy));
+    checker.change(&task.key, |task| task.edit_taken = true);
+    task.sync(&checker.links.usual, count).await.map_err(|failure| failure.cause)
 }
 
 fn far_enough(gap: Duration) -> Result<(), String> {

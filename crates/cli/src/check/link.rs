@@ -54,11 +54,15 @@ fn link(options: &Options, token: &SecretRef) -> anyhow::Result<Link> {
     let Some((file, name)) = options.config.as_ref().zip(options.link.as_ref()) else { return Ok(link) };
     let model = Config::load(file)?.links.remove(name);
     let model = model.with_context(|| format!("{} has no link {name}", file.display()))?;
-    Ok(if model.policy.role == options.role() {
-        Link { wire: model.wire, policy: model.policy, system_id: model.system_id, org_id: model.org_id, ..link }
+    link.headers = model.headers.into_iter().filter(|header| !header.is_secret).collect();
+    link.index = model.index;
+    let wire = if model.policy.role == options.role() {
+        (link.system_id, link.org_id) = (model.system_id, model.org_id);
+        model.wire
     } else {
-        Link { wire: model.wire.mirrored(), policy: model.policy, ..link }
-    })
+        model.wire.mirrored()
+    };
+    Ok(Link { wire: wire.for_one_org(&options.org), policy: model.policy, ..link })
 }
 
 fn secret(variable: &str) -> Option<SecretRef> {

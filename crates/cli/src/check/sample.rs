@@ -26,7 +26,7 @@ impl Sample {
         let shape = link.policy.shape.clone();
         let task = match file {
             Some(file) => read(file, link).with_context(|| format!("the task in {}", file.display()))?,
-            None => made_up(&shape, org_id),
+            None => made_up(link, org_id),
         };
         Ok(Self { task, shape })
     }
@@ -55,7 +55,12 @@ impl Sample {
     pub fn new_comment(&self, task: &Value, now: Timestamp) -> Value {
         let set = &self.shape.comments;
         let last = set.path.get(task).and_then(|comments| comments.as_array()?.last().cloned());
-        let mut comment = last.unwrap_or_else(|| json!({"text": "A test: do no work."}));
+        let mut comment = last.unwrap_or_else(|| {
+            let mut comment = json!({});
+            self.shape.comment_text.set(&mut comment, "A test: do no work.".into());
+            self.shape.comment_constants.iter().for_each(|(place, value)| place.set(&mut comment, value.clone()));
+            comment
+        });
         let id = set.id.get(&comment).and_then(another).unwrap_or_else(|| "check".into());
         set.id.set(&mut comment, id);
         set.created.iter().for_each(|place| place.set(&mut comment, now.to_string().into()));
@@ -76,19 +81,20 @@ fn read(file: &Path, link: &Link) -> anyhow::Result<Value> {
     std::fs::File::open(file)?.take(MAX_SAMPLE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() <= MAX_SAMPLE_BYTES, "it is larger than {MAX_SAMPLE_BYTES} bytes");
     let task = parse_json(&bytes).and_then(Document::new).map_err(|error| anyhow!("it {error}"))?;
-    let (mut task, own_id) = (link.bare(task.value().clone())?, link.task_id_place());
+    let mut task = link.bare(task.value().clone())?;
     // The file is often a copy of a real task, and a peer refuses a task that names itself as another.
-    if own_id.get(&task).is_some_and(|id| !id.is_null()) {
+    if let Some(own_id) = link.task_id_place().filter(|place| place.get(&task).is_some_and(|id| !id.is_null())) {
         own_id.set(&mut task, TASK_ID.into());
     }
     Ok(task)
 }
 
-fn made_up(shape: &Shape, org_id: &Id) -> Value {
-    let mut task = json!({"orgId": org_id, "taskId": TASK_ID});
+fn made_up(link: &Link, org_id: &Id) -> Value {
+    let (shape, mut task) = (&link.policy.shape, json!({"orgId": org_id}));
+    link.task_id_place().iter().for_each(|place| place.set(&mut task, TASK_ID.into()));
     shape.status.set(&mut task, "NEW".into());
     shape.task_type.set(&mut task, "INSTALL".into());
-    shape.connection.set(&mut task, "CHECK".into());
+    shape.connection.iter().take(1).for_each(|place| place.set(&mut task, "CHECK".into()));
     shape.comments.path.set(&mut task, json!([]));
     task
 }

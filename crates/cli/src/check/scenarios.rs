@@ -10,7 +10,7 @@ use futures::{FutureExt, StreamExt, TryFutureExt};
 use super::checker::{Checker, Shown};
 use super::edit;
 use super::rules::{Breach, Rule};
-use super::task::{TEST, Task};
+use super::task::Task;
 
 const FIRST: Count = Count::FIRST;
 
@@ -26,6 +26,8 @@ pub(super) async fn play(checker: &Checker, with_edit: bool) -> anyhow::Result<(
     first.judge_copy(Rule::KeepsTask, FIRST, &first.sample).await;
 
     let shape = &checker.links.usual.policy.shape;
+    let connection = shape.connection.iter().find(|place| place.get(&first.sample).is_some_and(|it| !it.is_null()));
+    let connection = connection.or(shape.connection.first()).unwrap_or(&shape.task_type);
     let mut scenarios: Vec<(_, LocalBoxFuture<_>)> = vec![
         ("an unknown task", unknown_task(checker).boxed_local()),
         ("wrong tokens", wrong_tokens(&first).boxed_local()),
@@ -35,7 +37,7 @@ pub(super) async fn play(checker: &Checker, with_edit: bool) -> anyhow::Result<(
         ("a SYNC that fails", failed_sync(checker).boxed_local()),
         ("a FETCH that fails", no_task(checker, Shown::Outage, "a FETCH that got 503").boxed_local()),
         ("broken JSON", no_task(checker, Shown::BrokenJson, "broken JSON").boxed_local()),
-        ("another connection", other_identity(checker, &shape.connection).boxed_local()),
+        ("another connection", other_identity(checker, connection).boxed_local()),
         ("another type", other_identity(checker, &shape.task_type).boxed_local()),
     ];
     if with_edit {
@@ -79,7 +81,7 @@ async fn wrong_tokens(held: &Task<'_>) -> Result<(), Breach> {
             FetchAnswer::Gone(status) => Err(PeerFailure { status: Some(status), ..String::new().into() }),
             FetchAnswer::Failed(failure) => Err(failure),
         };
-        let sync = checker.peers.sync(link, &held.key, FIRST, None, TEST).await;
+        let sync = held.sync(link, FIRST).await;
         for (message, answer) in
             [("an INDICATION", new.indicate(link, FIRST).await), ("a FETCH", fetch), ("a SYNC", sync)]
         {

@@ -19,7 +19,7 @@ pub(super) struct Task<'a> {
 }
 
 /// Every message of the check carries the test header.
-pub(super) const TEST: &Trace = &Trace { test: true, correlation_id: None, request_id: None, request_time: None };
+const TEST: &Trace = &Trace { test: true, correlation_id: None, request_id: None, request_time: None };
 
 impl<'a> Task<'a> {
     pub fn new(checker: &'a Checker) -> Self {
@@ -80,6 +80,12 @@ impl<'a> Task<'a> {
     pub async fn indicate(&self, link: &Link, count: Count) -> Result<(), PeerFailure> {
         self.checker.change(&self.key, |task| (task.fetched, task.first_sync, task.syncs) = (false, None, 0));
         self.checker.peers.indicate(link, &self.key, count, TEST).await
+    }
+
+    /// Our SYNC, with the status of the version that we last showed.
+    pub async fn sync(&self, link: &Link, count: Count) -> Result<(), PeerFailure> {
+        let version = self.heard(|task| task.versions.last().cloned()).unwrap_or_else(|| self.sample.clone());
+        self.checker.peers.sync(link, &self.key, count, link.status_of(&version), None, TEST).await
     }
 
     /// `answer` is that to our INDICATION.

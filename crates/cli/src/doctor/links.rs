@@ -1,17 +1,19 @@
 //! Whether a link's schema, issuer, token endpoint and peer work. A FETCH is the only message sent.
 
+use std::slice;
+
 use equitri_config::{CertificateFile, Link, Outbound, SchemaMode};
-use equitri_protocol::{Count, Document, TaskKey, Trace};
+use equitri_protocol::{Count, Document, Pointer, TaskKey, Trace};
 use equitri_wire::{Auth, Clock, FetchAnswer, PeerFailure, Peers};
 use url::Url;
 
-use super::{Diagnosis, Finding, unknown_task};
+use super::{Diagnosis, Finding, unknown_task, wire};
 
 const FORBIDDEN_MEND: &str = "ask the peer whether it admits your address and your organisation; \
                               one that lists only the stack's egress address refuses this machine";
 
 pub(super) async fn examine(link: &Link, auth: &Auth, peers: &Peers, tasks: &[TaskKey]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let mut findings = wire::examine(link, tasks.iter().any(|task| task.link == link.name));
     let mut add =
         |key: &str, diagnosis: Diagnosis| findings.push(diagnosis.about(format!("links.{}.{key}", link.name)));
     if let Some(schema) = &link.schema {
@@ -103,11 +105,16 @@ fn version(link: &Link, task: &TaskKey, count: Count, document: &Document) -> Di
         };
     }
     let shape = &link.policy.shape;
-    let fields = [("status", &shape.status), ("task_type", &shape.task_type), ("connection", &shape.connection)];
-    let is_plain = |value: &serde_json::Value| value.is_string() || value.is_number();
-    match fields.iter().find(|(_, place)| !place.get(document.value()).is_some_and(is_plain)) {
-        Some((key, place)) => {
-            Diagnosis::doubtful(format!("has no text at {place}"), format!("set fields.{key} to its place"))
+    let fields = [
+        ("status", slice::from_ref(&shape.status)),
+        ("task_type", slice::from_ref(&shape.task_type)),
+        ("connection", &shape.connection),
+    ];
+    let has_text = |place: &Pointer| place.get(document.value()).is_some_and(|it| it.is_string() || it.is_number());
+    match fields.iter().find(|(_, places)| !places.iter().any(has_text)) {
+        Some((key, places)) => {
+            let places = Vec::from_iter(places.iter().map(Pointer::to_string)).join(" or ");
+            Diagnosis::doubtful(format!("has no text at {places}"), format!("set fields.{key} to its place"))
         }
         None => Diagnosis::sound(format!("version {count} can be read")),
     }

@@ -6,6 +6,7 @@ mod company;
 mod links;
 mod secrets;
 mod targets;
+mod wire;
 
 use std::fmt::{self, Display};
 use std::path::PathBuf;
@@ -39,6 +40,11 @@ struct Finding {
 
 enum Diagnosis {
     Sound(String),
+    /// What the doctor cannot try, and how else to prove it.
+    Untried {
+        what: String,
+        mend: String,
+    },
     /// It works, but deserves a look.
     Doubtful {
         problem: String,
@@ -78,8 +84,9 @@ pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
     print(findings.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
 
     let failed = findings.iter().filter(|finding| matches!(finding.diagnosis, Diagnosis::Failed { .. })).count();
-    ensure!(failed == 0, "{failed} of {} checks failed", findings.len());
-    print(format!("\nNone of {} checks failed.\n", findings.len()))
+    let checks = findings.iter().filter(|finding| !matches!(finding.diagnosis, Diagnosis::Untried { .. })).count();
+    ensure!(failed == 0, "{failed} of {checks} checks failed");
+    print(format!("\nNone of {checks} checks failed.\n"))
 }
 
 impl Diagnosis {
@@ -104,6 +111,7 @@ impl Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (label, text, mend) = match &self.diagnosis {
             Diagnosis::Sound(what) => ("ok", what, None),
+            Diagnosis::Untried { what, mend } => ("note", what, Some(mend)),
             Diagnosis::Doubtful { problem, mend } => ("warn", problem, Some(mend)),
             Diagnosis::Failed { problem, mend } => ("FAIL", problem, Some(mend)),
         };

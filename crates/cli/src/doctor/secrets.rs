@@ -107,6 +107,9 @@ fn all(config: &Config) -> Vec<Named<'_>> {
         for (index, token) in link.accept.tokens.iter().enumerate() {
             add(format!("links.{name}.accept_tokens[{index}]"), token, Purpose::Accepted);
         }
+        for header in link.headers.iter().filter(|header| header.is_secret) {
+            add(format!("links.{name}.headers.{}", header.name), &header.value, Purpose::Presented);
+        }
         for (key, secret) in presented(&link.auth) {
             add(format!("links.{name}.auth.{key}"), secret, Purpose::Presented);
         }

@@ -124,5 +124,13 @@ pub fn with_remarks(items: &[Value], columns: &[Field]) -> Vec<String> {
         let sentences = ["effect", "stranded"].into_iter().filter_map(|member| item[member].as_str());
         sentences.flat_map(|sentence| [String::new(), format!("{}: {sentence}", text(&item["name"]))])
     });
-    table(items, columns).into_iter().chain(remarks).collect()
+    table(items, columns).into_iter().chain(remarks).chain(items.iter().flat_map(unread_messages)).collect()
+}
+
+fn unread_messages(link: &Value) -> impl Iterator<Item = String> {
+    members(&link["unread"]).iter().flat_map(|message| {
+        let [at, came, problem, mend] = ["at", "came", "problem", "mend"].map(|member| text(&message[member]));
+        let heading = format!("{}: could not read {came}", text(&link["name"]));
+        [String::new(), heading, format!("  last at {at}: {problem}"), format!("  mend: {mend}")]
+    })
 }

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::Pattern;
 use super::pattern::Scope;
-use super::request::is_header_name;
 use crate::ConfigError;
+use crate::read::is_header_name;
 use crate::read::{Entry, FromEntry, Table};
 
 /// Where an answer names its result.

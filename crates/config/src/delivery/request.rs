@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use secrecy::ExposeSecret;
 
-use crate::read::{Entry, Table};
+use crate::read::{Entry, Table, is_header_name};
 use crate::{ConfigError, SecretRef};
 
 /// Headers that HTTP, the signature or an action's key depend on.
@@ -39,10 +39,6 @@ pub fn signing_key(secret: &str) -> Option<Vec<u8>> {
     let key =
         GeneralPurpose::new(&base64::alphabet::STANDARD, padding).decode(secret.trim().trim_start_matches("whsec_"));
     key.ok().filter(|key| !key.is_empty())
-}
-
-pub(crate) fn is_header_name(name: &str) -> bool {
-    (1..=128).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// A value is a secret if it has a secret's scheme, and otherwise stands for itself.

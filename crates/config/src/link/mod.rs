@@ -1,8 +1,10 @@
 //! `[links.NAME]`: one peer, and one of its APIs.
 
 mod file_urls;
+mod mismatches;
 mod receive;
 mod send;
+mod unread;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -14,7 +16,7 @@ use url::Url;
 pub use receive::{Indication, SyncMessage};
 
 use crate::read::{Entry, SECOND};
-use crate::{ConfigError, Files, Inbound, Outbound, Schema, SchemaMode, Tls, Wire, index, policy};
+use crate::{ConfigError, ExtraHeader, Files, Inbound, Outbound, Schema, SchemaMode, Tls, Wire, index, policy};
 
 const KEYS: &[&str] = &[
     "url",
@@ -25,6 +27,7 @@ const KEYS: &[&str] = &[
     "timeout",
     "rate_limit",
     "auth",
+    "headers",
     "tls",
     "accept_tokens",
     "accept_jwt",
@@ -47,7 +50,7 @@ pub struct Link {
     pub url: Url,
     /// Our name in the messages that we send.
     pub system_id: Id,
-    /// Our own organisation, where messages name their sender. Default: the task's.
+    /// Our own organisation, where a path or a message names its sender. Default: the task's.
     pub org_id: Option<Id>,
     /// For one whole call, with its token. Default 10 s; at most 25 s, since the gateway waits 30.
     pub timeout: Duration,
@@ -55,6 +58,7 @@ pub struct Link {
     pub rate_limit: Option<u32>,
     pub accept: Inbound,
     pub auth: Outbound,
+    pub headers: Vec<ExtraHeader>,
     pub tls: Option<Tls>,
     pub schema: Option<Schema>,
     pub schema_mode: SchemaMode,
@@ -78,6 +82,7 @@ impl Link {
             policy.shape.attachments = files.rules.set.clone();
             policy.longest_call = timeout.max(files.fetch_timeout().unwrap_or_default());
         }
+        let wire = Wire::read(&table, &policy.shape)?;
         Ok(Self {
             name: name.clone(),
             formerly: table.get("formerly")?.unwrap_or_default(),
@@ -92,7 +97,8 @@ impl Link {
             tls: table.get("tls")?,
             schema: table.get("schema")?,
             schema_mode: table.get("schema_mode")?.unwrap_or_default(),
-            wire: Wire::read(&table, &policy.shape)?,
+            headers: ExtraHeader::read_all(&table, &wire.headers)?,
+            wire,
             files,
             policy,
         })

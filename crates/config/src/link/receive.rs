@@ -42,20 +42,34 @@ impl Link {
     /// Reads the answer to a FETCH. The document is all of it but the envelope.
     pub fn read_task(&self, bytes: &[u8]) -> Result<(Count, Document), WireError> {
         let body = Body::parse(bytes, MAX_TASK_BYTES, &self.wire.task)?;
-        let (count, mut task) = (body.count()?, self.bare(body.value)?);
+        let count = body.count().map_err(|error| self.unread_task(&body.value, &error))?;
+        let mut task = self.bare(body.value)?;
         self.recognise_our_files(&mut task);
         Ok((count, Document::new(task)?))
     }
 
-    /// Where a task holds its own id, if it has one. It is the place of the id in an INDICATION.
-    pub fn task_id_place(&self) -> Pointer {
-        self.wire.indication.place(Field::TaskId).cloned().unwrap_or_else(|| Pointer::new(["taskId"]))
+    /// Where a task holds its own id, if it has one. It is the place of the id in an INDICATION, or else in a SYNC.
+    /// Where only paths have the id, it is `/taskId`, unless the link indexes that as another id of the task.
+    pub fn task_id_place(&self) -> Option<Pointer> {
+        let named = self.wire.indication.place(Field::TaskId).or(self.wire.sync.place(Field::TaskId));
+        let usual = Some(Pointer::new(["taskId"])).filter(|usual| self.index.values().all(|place| place != usual));
+        named.cloned().or(usual)
+    }
+
+    /// Fails for a task that the peer could not fetch, since our paths lead only to those of one organisation.
+    pub fn check_org(&self, key: &TaskKey) -> Result<(), WireError> {
+        match &self.wire.sole_org {
+            Some(org) if *org != key.org_id => {
+                Err(WireError::field("the orgId", format!("must be {org}, since the link's paths name no other")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Fails if a fetched task has another task's id, which a cache or a wrong route can cause. `held` is our copy.
     /// If that has the same value there, the field is not the task's id, and the check passes.
     pub fn check_task_id(&self, key: &TaskKey, fetched: &Document, held: Option<&Document>) -> Result<(), WireError> {
-        let place = self.task_id_place();
+        let Some(place) = self.task_id_place() else { return Ok(()) };
         let (named, ours) = (place.get(fetched.value()), key.task_id.as_str());
         let is_another = match named {
             Some(Value::String(id)) => !id.trim().is_empty() && !id.trim().eq_ignore_ascii_case(ours),
@@ -71,7 +85,7 @@ impl Link {
     /// Takes the envelope out of a task, with the objects that held nothing else. Fails if the task
     /// has a value where the envelope needs an object, since sending it would overwrite that value.
     pub fn bare(&self, mut task: Value) -> Result<Value, WireError> {
-        for (_, place) in self.wire.task.places() {
+        for place in self.wire.task.all_places() {
             place.remove(&mut task);
             for depth in (1..place.keys().len()).rev() {
                 let parent = Pointer::new(&place.keys()[..depth]);
@@ -99,7 +113,8 @@ impl Link {
             (None, Some(body)) => body.id(field)?.ok_or(WireError::NoSuchPath),
             (in_path, _) => in_path.ok_or(WireError::NoSuchPath),
         };
-        let (org_id, task_id) = (id(path.org_id, Field::OrgId)?, id(path.task_id, Field::TaskId)?);
+        let org_id = id(self.wire.sole_org.clone().or(path.org_id), Field::OrgId)?;
+        let task_id = id(path.task_id, Field::TaskId)?;
         Ok(TaskKey { link: self.name.clone(), org_id, task_id })
     }
 }

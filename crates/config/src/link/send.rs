@@ -20,8 +20,19 @@ impl Link {
         self.with_fields(json!({}), &self.wire.indication, key, count, now)
     }
 
-    pub fn sync_body(&self, key: &TaskKey, count: Count, refusal: Option<&Refusal>, now: Timestamp) -> Value {
+    /// `status` is the task's, for a layout that has a place for it.
+    pub fn sync_body(
+        &self,
+        key: &TaskKey,
+        count: Count,
+        status: Option<&Value>,
+        refusal: Option<&Refusal>,
+        now: Timestamp,
+    ) -> Value {
         let mut body = self.with_fields(json!({}), &self.wire.sync, key, count, now);
+        if let Some((place, status)) = self.wire.sync.place(Field::Status).zip(status) {
+            place.set(&mut body, status.clone());
+        }
         let (reason, clarification) = refusal.map(|it| (it.reason.as_str(), it.clarification.as_deref())).unzip();
         for (field, text) in [(Field::Reason, reason), (Field::Clarification, clarification.flatten())] {
             if let Some((place, text)) = self.wire.sync.place(field).zip(text) {
@@ -31,12 +42,16 @@ impl Link {
         body
     }
 
+    pub fn status_of<'a>(&self, task: &'a Value) -> Option<&'a Value> {
+        self.policy.shape.status.get(task).filter(|status| !status.is_null())
+    }
+
     /// The answer to a FETCH: the document in its envelope.
     pub fn task_body(&self, key: &TaskKey, document: &Document, count: Count, now: Timestamp) -> Value {
         self.with_fields(document.to_value(), &self.wire.task, key, count, now)
     }
 
-    /// Writes the protocol's fields into `body`, each at the place that `layout` gives it.
+    /// Writes the protocol's fields and the constants into `body`, each at the place that `layout` gives it.
     fn with_fields(&self, mut body: Value, layout: &Layout, key: &TaskKey, count: Count, now: Timestamp) -> Value {
         for (field, place) in layout.places() {
             let value = match field {
@@ -46,9 +61,12 @@ impl Link {
                 Field::TaskId => key.task_id.as_str().into(),
                 Field::UpdateCount => count.get().into(),
                 Field::Created => now.to_string().into(),
-                Field::Reason | Field::Clarification => continue,
+                Field::Reason | Field::Clarification | Field::Status => continue,
             };
             place.set(&mut body, value);
+        }
+        for (place, value) in &layout.constants {
+            place.set(&mut body, value.clone());
         }
         body
     }

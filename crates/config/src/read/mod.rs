@@ -14,4 +14,4 @@ pub(crate) use suggest::suggest;
 pub(crate) use table::Table;
 pub(crate) use text::{ConfigText, text_file};
 pub use values::is_loopback;
-pub(crate) use values::{DAY, MINUTE, SECOND};
+pub(crate) use values::{DAY, MINUTE, SECOND, is_header_name};

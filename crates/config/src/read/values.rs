@@ -27,6 +27,10 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
+pub(crate) fn is_header_name(name: &str) -> bool {
+    (1..=128).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
 impl Entry<'_> {
     pub fn duration(&self, range: RangeInclusive<Duration>) -> Result<Duration, ConfigError> {
         let duration = self.text().ok().and_then(parse_duration).ok_or_else(|| {

@@ -15,6 +15,7 @@ use serde_json::Value;
 use crate::ConfigError;
 use crate::read::{Entry, FromEntry};
 use compile::SchemaLocation;
+pub(crate) use openapi::{Api, Body, Credentials, Kind, Operation, Parameter, Property};
 
 /// A violation is stored with its task. Keys in it come from the document, and have no limit of their own.
 const MAX_TEXT_CHARS: usize = 300;

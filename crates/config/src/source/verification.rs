@@ -2,7 +2,8 @@
 
 use equitri_protocol::backend::Place;
 
-use crate::delivery::{is_header_name, signing_secret};
+use crate::delivery::signing_secret;
+use crate::read::is_header_name;
 use crate::read::{Entry, FromEntry, Table};
 use crate::{ConfigError, SecretRef};
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use equitri_protocol::health::UnreadMessage;
 use equitri_protocol::{DocumentError, MAX_DOCUMENT_BYTES};
 
 /// Why a message cannot be read. It quotes nothing from a document.
@@ -16,6 +17,9 @@ pub enum WireError {
     /// 400.
     #[error("{field} {cause}")]
     Invalid { field: String, cause: String },
+    /// The answer to a FETCH has no count where the link looks for it.
+    #[error("{}", .0.problem)]
+    OtherLayout(Box<UnreadMessage>),
 }
 
 impl WireError {

@@ -1,11 +1,12 @@
 //! Where the body of one message keeps the protocol's fields.
 
 use equitri_protocol::{Pointer, Shape};
+use serde_json::Value;
 
 use super::Message;
-use crate::ConfigError;
 use crate::fields::{protocol_fields, refuse_overlap};
 use crate::read::{Entry, Table};
+use crate::{ConfigError, constants};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Field {
@@ -17,13 +18,18 @@ pub(crate) enum Field {
     Created,
     Reason,
     Clarification,
+    Status,
 }
 
 /// The fields that describe a message and not its task. Any of the three may have them.
-const ENVELOPE: &[Field] = &[Field::SenderOrgId, Field::SystemId, Field::UpdateCount, Field::Created];
+pub(crate) const ENVELOPE: &[Field] = &[Field::SenderOrgId, Field::SystemId, Field::UpdateCount, Field::Created];
 
 #[derive(Clone, Debug)]
-pub(crate) struct Layout(Vec<(Field, Pointer)>);
+pub(crate) struct Layout {
+    places: Vec<(Field, Pointer)>,
+    /// What we send in every such message, and do not read in the peer's.
+    pub constants: Vec<(Pointer, Value)>,
+}
 
 impl Field {
     pub fn key(self) -> &'static str {
@@ -36,13 +42,26 @@ impl Field {
             Self::Created => "created",
             Self::Reason => "reason",
             Self::Clarification => "clarification",
+            Self::Status => "status",
         }
     }
 
-    fn default_place(self, message: Message) -> Option<Pointer> {
+    /// The fields that the body of this message can have.
+    pub fn all_of(message: Message) -> &'static [Self] {
+        use Field::{Clarification, Created, OrgId, Reason, SenderOrgId, Status, SystemId, TaskId, UpdateCount};
+        match message {
+            Message::Indication => &[OrgId, SenderOrgId, SystemId, TaskId, UpdateCount, Created],
+            Message::Fetch => ENVELOPE,
+            Message::Sync => {
+                &[OrgId, SenderOrgId, SystemId, TaskId, UpdateCount, Created, Reason, Clarification, Status]
+            }
+        }
+    }
+
+    pub fn default_place(self, message: Message) -> Option<Pointer> {
         let name = match self {
             Self::UpdateCount => "updateCount",
-            Self::SenderOrgId | Self::Created => return None,
+            Self::SenderOrgId | Self::Created | Self::Status => return None,
             _ if message == Message::Fetch => return None,
             Self::OrgId => "orgId",
             Self::SystemId => "systemId",
@@ -57,16 +76,10 @@ impl Field {
 impl Layout {
     /// A field's place comes from the message's own table, or else `envelope`, or else the default.
     pub fn read(wire: &Table, message: Message, shape: &Shape) -> Result<Self, ConfigError> {
-        use Field::{Clarification, Created, OrgId, Reason, SenderOrgId, SystemId, TaskId, UpdateCount};
-        let (key, fields): (_, &[Field]) = match message {
-            Message::Indication => ("indication", &[OrgId, SenderOrgId, SystemId, TaskId, UpdateCount, Created]),
-            Message::Fetch => ("task", ENVELOPE),
-            Message::Sync => {
-                ("sync", &[OrgId, SenderOrgId, SystemId, TaskId, UpdateCount, Created, Reason, Clarification])
-            }
-        };
+        let (key, fields) = (message.body_key(), Field::all_of(message));
         let keys = |fields: &[Field]| fields.iter().map(|field| field.key()).collect::<Vec<_>>();
-        let (own, envelope) = (wire.table(key, &keys(fields))?, wire.table("envelope", &keys(ENVELOPE))?);
+        let own = wire.table(key, &[keys(fields), vec!["constants"]].concat())?;
+        let envelope = wire.table("envelope", &keys(ENVELOPE))?;
 
         let mut places = Vec::new();
         for &field in fields {
@@ -81,7 +94,8 @@ impl Layout {
             named.extend(protocol_fields(shape));
         }
         refuse_overlap(if wire.entry(key).is_some() { &own } else { &envelope }, &named)?;
-        Ok(Self(places))
+        let constants = constants::read(&[wire, &own], "constants", &named)?;
+        Ok(Self { places, constants })
     }
 
     pub fn place(&self, field: Field) -> Option<&Pointer> {
@@ -89,7 +103,12 @@ impl Layout {
     }
 
     pub fn places(&self) -> impl Iterator<Item = (Field, &Pointer)> {
-        self.0.iter().map(|(field, place)| (*field, place))
+        self.places.iter().map(|(field, place)| (*field, place))
+    }
+
+    /// The places of its fields and of its constants.
+    pub fn all_places(&self) -> impl Iterator<Item = &Pointer> {
+        self.places().map(|(_, place)| place).chain(self.constants.iter().map(|(place, _)| place))
     }
 }
 

@@ -1,8 +1,10 @@
 //! The configuration as users write it, and the wire as peers speak it.
 
 mod errors;
+mod mismatches;
 mod openapi;
 mod properties;
+mod proposals;
 mod schemas;
 mod settings;
 mod sources;

@@ -60,7 +60,7 @@ proptest! {
         LINKS.with(|links| for link in links {
             let key = key(link, "WO 1");
             let path = link.url_for(Message::Sync, &key).path().replacen(link.url.path(), "", 1);
-            let sound = link.sync_body(&key, count(12), Refusal::new(Some("a"), Some("b")).as_ref(), now()).to_string();
+            let sound = link.sync_body(&key, count(12), None, Refusal::new(Some("a"), Some("b")).as_ref(), now()).to_string();
             for path in [&path, "indication", &String::from_utf8_lossy(&damage(&path, &path_harm))] {
                 for body in [damage(&sound, &harm), other.to_string().into_bytes()] {
                     let errors = [
@@ -78,7 +78,8 @@ proptest! {
     #[test]
     fn a_message_reads_back_as_sent(org_id in id(), task_id in id(), n in 1..=Count::MAX.get(), reason in "[a-z].{0,5}") {
         LINKS.with(|links| for link in links {
-            let key = TaskKey { link: link.name.clone(), org_id: org_id.clone(), task_id: task_id.clone() };
+            // A path that names its caller can only be read back as the caller's.
+            let key = TaskKey { link: link.name.clone(), org_id: link.org_id.clone().unwrap_or(org_id.clone()), task_id: task_id.clone() };
             let count = count(n.into());
             let encoded = |message| link.url_for(message, &key).path().replacen(link.url.path(), "", 1);
             let decoded = percent_encoding::percent_decode_str(&encoded(Message::Fetch)).decode_utf8_lossy().into_owned();
@@ -88,7 +89,7 @@ proptest! {
             let indication = link.read_indication(&encoded(Message::Indication), body.as_bytes()).unwrap();
             assert_eq!((&indication.key, indication.count), (&key, count));
 
-            let body = link.sync_body(&key, count, Refusal::new(Some(&reason), None).as_ref(), now()).to_string();
+            let body = link.sync_body(&key, count, None, Refusal::new(Some(&reason), None).as_ref(), now()).to_string();
             let sync = link.read_sync(&encoded(Message::Sync), body.as_bytes()).unwrap();
             assert_eq!((&sync.key, sync.count, &sync.refusal.unwrap().reason), (&key, count, &reason));
         });

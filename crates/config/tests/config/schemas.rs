@@ -97,7 +97,7 @@ fn openapi_31_in_json_keeps_what_stands_beside_a_reference() {
 #[test]
 fn any_file_name_and_any_place_in_the_file_can_be_named() {
     let file = std::fs::read_to_string(repository("examples/nested/tasks.yaml")).unwrap();
-    let place = "/paths/~1{orgId}~1intasks~1{inId}/get/responses/200/content/application~1json/schema";
+    let place = "/paths/~1contractor~1{orgId}~1tasks~1{taskId}/get/responses/200/content/application~1json/schema";
     let (link, _dir) = link_to(&format!("Zoë [2] 100%.yml#{place}"), &[("Zoë [2] 100%.yml", &file)]);
     assert_eq!(broken_rule(&link, "{}"), "/header required");
 }

@@ -22,39 +22,79 @@ fn the_default_layout_is_flat() {
 
     let mut body = json!({"orgId": "ORG", "systemId": "ERP", "taskId": "WO 1+é", "updateCount": 3});
     assert_eq!(link.indication_body(&key, count(3), now()), body);
-    assert_eq!(link.sync_body(&key, count(3), None, now()), body);
+    assert_eq!(link.sync_body(&key, count(3), None, None, now()), body);
     (body["reason"], body["clarification"]) = (json!("FINAL"), json!("It is closed."));
     assert_eq!(
-        link.sync_body(&key, count(3), Refusal::new(Some("FINAL"), Some("It is closed.")).as_ref(), now()),
+        link.sync_body(&key, count(3), None, Refusal::new(Some("FINAL"), Some("It is closed.")).as_ref(), now()),
         body
     );
     assert_eq!(link.task_body(&key, &document(r#"{"a":1}"#), count(3), now()), json!({"a": 1, "updateCount": 3}));
 }
 
 #[test]
-fn the_nested_layout_names_its_sender_on_all_three_messages() {
+fn the_nested_layout_names_its_sender_in_each_path_and_message() {
     let link = nested_link();
     let key = key(&link, "WO-1");
     let from = json!({"orgId": "DIGGERS", "systemId": "ERP"});
-    let header = json!({"from": from, "updateCount": 3, "created": "2026-03-01T10:00:00.000Z"});
-    for message in [Message::Indication, Message::Fetch, Message::Sync] {
-        assert_eq!(link.url_for(message, &key).path(), "/equitri/network/ORG/intasks/WO-1");
-    }
-    assert_eq!(link.indication_body(&key, count(3), now()), json!({"header": header, "inId": "WO-1"}));
+    let header = json!({"from": from, "updateCount": 3, "created": "2026-03-01T10:00:00.000Z", "priority": "NORMAL"});
+    let paths =
+        Message::ALL.map(|message| link.url_for(message, &key).path().replace("/equitri/network/contractor", ""));
+    assert_eq!(paths, ["/DIGGERS/tasks", "/DIGGERS/tasks/WO-1", "/DIGGERS/tasks/WO-1"]);
+    assert_eq!(link.indication_body(&key, count(3), now()), json!({"header": header, "taskId": "WO-1"}));
     assert_eq!(
-        link.sync_body(&key, count(3), Refusal::new(Some("FINAL"), None).as_ref(), now()),
-        json!({"header": header, "inId": "WO-1", "status": {"reason": "FINAL"}})
+        link.sync_body(&key, count(3), Some(&json!("NEW")), Refusal::new(Some("FINAL"), None).as_ref(), now()),
+        json!({"header": header, "status": {"mainStatus": "NEW", "reason": "FINAL"}})
     );
     assert_eq!(link.task_body(&key, &document(r#"{"a":1}"#), count(3), now()), json!({"a": 1, "header": header}));
 }
 
 #[test]
-fn the_task_of_a_nested_indication_is_in_its_path_and_not_its_sender() {
+fn the_organisation_of_a_nested_indication_is_in_its_path_and_not_its_sender() {
     let link = nested_link();
-    let body = json!({"header": {"from": {"orgId": "NETWORK", "systemId": "HUB"}, "updateCount": 7}});
-    let indication = link.read_indication("ORG/intasks/WO-1", &bytes(&body)).unwrap();
+    let body = json!({"header": {"from": {"orgId": "NETWORK", "systemId": "HUB"}, "updateCount": 7}, "taskId": "WO-1"});
+    let indication = link.read_indication("contractor/ORG/tasks", &bytes(&body)).unwrap();
     assert_eq!((indication.key, indication.count), (key(&link, "WO-1"), count(7)));
     assert_eq!(link.read_indication("indication", &bytes(&body)), Err(WireError::NoSuchPath));
+}
+
+#[test]
+fn where_our_paths_name_only_us_every_task_is_under_our_organisation() {
+    let link = link_with("org_id = 'ORG'\nwire.our_paths.fetch = '/{ourOrgId}/tasks/{taskId}'");
+    assert_eq!(link.read_fetch("/ORG/tasks/1"), Ok(key(&link, "1")));
+    assert_eq!(link.read_fetch("/OTHER/tasks/1"), Err(WireError::NoSuchPath));
+    let body = br#"{"orgId":"OTHER","systemId":"HUB","taskId":"1","updateCount":1}"#;
+    assert_eq!(link.read_indication("/indication", body).unwrap().key, key(&link, "1"));
+}
+
+#[test]
+fn the_masters_id_in_a_task_is_not_taken_for_another_tasks() {
+    let in_paths = "wire.paths.indication = '/{taskId}'\nwire.indication.task_id = false\nwire.sync.task_id = false\n";
+    let check = |settings: &str| {
+        let link = link_with(settings);
+        link.check_task_id(&key(&link, "IN-1"), &document(r#"{"inId":"IN-1","taskId":"T-900"}"#), None).is_ok()
+    };
+    let indexed = format!("{in_paths}index.taskId = '/taskId'");
+    assert_eq!(["wire.indication.task_id = '/inId'", &indexed, in_paths, ""].map(check), [true, true, false, false]);
+}
+
+#[test]
+fn a_setting_of_the_wire_that_cannot_work_is_refused() {
+    for (settings, problem) in [
+        ("wire.paths.fetch = '/{ourOrgId}/{taskId}'", "has {ourOrgId}, but the link has no org_id"),
+        ("wire.constants = { '/updateCount' = 1 }", "overlaps update_count"),
+        ("wire.constants = { '/status/kind' = 1 }", "overlaps status"),
+        ("wire.constants = { '/a' = 1, '/a/b' = 2 }", "overlaps another constant"),
+        ("wire.constants = { priority = 1 }", "is not the place of a field"),
+        (&format!("wire.constants = {{ '/a' = '{}' }}", "x".repeat(5000)), "takes the constants past 4096 bytes"),
+        ("wire.openapi = 'https://peer.example/api.yaml'", "does not name a local file"),
+        ("headers = { Authorization = 'x' }", "names a header that is sent already"),
+        ("headers = { 'a b' = 'x' }", "is not a header name"),
+        ("fields.connection = []", "is empty"),
+        ("fields.comment_constants = { '/text' = 'x' }", "overlaps comment_text"),
+    ] {
+        let error = equitri_config::Config::parse(&format!("{}{settings}", crate::LINK), "").unwrap_err();
+        assert_eq!((error.problem.as_str(), error.place.line), (problem, Some(6)));
+    }
 }
 
 #[test]

@@ -2,12 +2,14 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use equitri_config::{Link, SchemaMode};
+use equitri_config::{Link, SchemaMode, WireError};
 use equitri_protocol::{Contents, Count, Document, Fetched, TaskKey, TaskWork, Timestamp, Trace};
 use equitri_store::StoreError;
 use equitri_wire::FetchAnswer;
+use serde_json::Value;
 
 use super::claim::claim;
+use super::unread;
 use crate::connector::Connector;
 use crate::files::TaskKeeper;
 use crate::gate::Gate;
@@ -31,17 +33,28 @@ pub(crate) async fn fetch(connector: &Connector, key: &TaskKey) -> Result<Outcom
     let keeper = task.record.task.erased_at().is_none().then_some(TaskKeeper(connector, key));
     let fetched = call(connector, link, key, &claim.trace, keeper, &mut gate).await;
     let reply = task.update_contents(|decider, contents| {
-        decider.fetched(contents, &claim, of_this_task(fetched.clone(), link, key, contents))
+        let reply = decider.fetched(contents, &claim, of_this_task(fetched.clone(), link, key, contents));
+        reply.map(|reply| (reply, status_for_sync(link, contents, &fetched)))
     });
 
-    if let Some(reply) = reply.await? {
+    if let Some((reply, status)) = reply.await? {
         gate.admit_reply().await?;
-        let sync = connector.peers.sync(link, key, reply.count, reply.refusal.as_ref(), &reply.trace);
+        let sync = connector.peers.sync(link, key, reply.count, status.as_ref(), reply.refusal.as_ref(), &reply.trace);
         let failure = gate.watch(sync).await.err();
         gate.report(key, &reply.trace, failure.as_ref()).await;
         task.update(|decider| decider.synced(&claim, &reply, failure.as_ref().map(|it| it.cause.as_str()))).await?;
     }
     settle(&mut task).await
+}
+
+/// The status of the master's version, and never that of a write which still waits. Where we hold no version, as
+/// after a refusal or an erasure, it is the status that the peer has sent.
+fn status_for_sync(link: &Link, contents: &Contents, fetched: &Fetched) -> Option<Value> {
+    let sent = match fetched {
+        Fetched::Version { document, .. } | Fetched::Unfit { document, .. } => Some(document),
+        _ => None,
+    };
+    link.status_of(contents.base.as_ref().or(sent)?.value()).cloned()
 }
 
 /// One transaction cannot end a thousand operations, so this takes several. What is left after them is found overdue.
@@ -89,6 +102,9 @@ async fn call(
     let answer =
         gate.watch(connector.peers.fetch_keeping(link, key, trace, keeper.as_ref().map(|keeper| keeper as _))).await;
     gate.report_fetch(key, trace, &answer).await;
+    if let FetchAnswer::Invalid(WireError::OtherLayout(message)) = &answer {
+        unread::note(connector, link, (**message).clone()).await;
+    }
     let (count, document) = match answer {
         FetchAnswer::Version(count, document) => (count, document),
         FetchAnswer::Invalid(error) => return Fetched::Invalid(format!("the peer's answer is no task: {error}")),

@@ -6,6 +6,7 @@ mod fetch;
 mod indicate;
 pub mod link;
 pub mod receive;
+pub mod unread;
 
 pub(crate) use fetch::fetch;
 pub(crate) use indicate::indicate;

@@ -18,6 +18,7 @@ export function linkHealth() {
     Health: (link) => [
       badge(link.health),
       trouble(link),
+      link.unread.map(unreadMessage),
       link.notBefore && el("p.muted", {}, "The peer asked us to wait; calls resume ", relative(link.notBefore)),
     ],
     Backlog: (link) => amount(link.backlog),
@@ -111,6 +112,10 @@ function trouble({ failure, failingSince, stranded }) {
     failure && [el("p", {}, failure), el("p.muted", {}, "First failed ", relative(failingSince))],
     stranded && el("p", {}, stranded),
   ];
+}
+
+function unreadMessage({ at, came, problem, mend }) {
+  return [el("p", {}, "Could not read ", el("code", {}, came), `: ${problem}.`), el("p.muted", {}, `Mend: ${mend}. Last came `, relative(at))];
 }
 
 function amount(count) {

@@ -53,6 +53,21 @@ pub struct Link {
     /// Since when the oldest of our offers has had no SYNC.
     #[schema(format = DateTime)]
     oldest_unanswered: Option<String>,
+    /// The peer's messages of the last day that we could not read with today's settings, the latest first.
+    unread: Vec<UnreadMessage>,
+}
+
+/// It holds no id and no value from the message.
+#[derive(Serialize, ToSchema)]
+pub struct UnreadMessage {
+    /// When such a message last came, to within a minute.
+    #[schema(format = DateTime)]
+    at: String,
+    /// Its method, the form of its path, and the fields of its body.
+    came: String,
+    problem: String,
+    /// The settings under the link that would fit it, or what to ask of the peer.
+    mend: String,
 }
 
 enum Listed<'a> {
@@ -146,6 +161,7 @@ async fn view_gone(connector: &Connector, name: &Id, link: &GoneName) -> Result<
         backlog: backlog.out_of_sync,
         attention: backlog.attention,
         oldest_unanswered: backlog.oldest_unanswered.map(|time| time.to_string()),
+        unread: Vec::new(),
     })
 }
 
@@ -156,6 +172,12 @@ async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNam
         work::failing(connector),
         sync::link::is_ahead_of_clock(connector, link)
     )?;
+    let unread = sync::unread::recent(connector, link).await?.into_iter().map(|(at, it)| UnreadMessage {
+        at: at.to_string(),
+        came: it.came,
+        problem: it.problem,
+        mend: it.mend,
+    });
     let makes_actions = connector.config.deliveries.targets.values().any(|target| target.action.is_some());
     let block = gone.block_of_link(link.name.as_str()).filter(|_| makes_actions);
     let (failing_since, failure) = health.failure().unzip();
@@ -186,5 +208,6 @@ async fn view(connector: &Connector, link: &equitri_config::Link, gone: &GoneNam
         backlog: backlog.out_of_sync,
         attention: backlog.attention,
         oldest_unanswered: backlog.oldest_unanswered.map(text),
+        unread: unread.collect(),
     })
 }

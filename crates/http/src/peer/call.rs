@@ -3,7 +3,8 @@
 use axum::body::Bytes;
 use axum::extract::Request;
 use axum::http::header::HOST;
-use equitri_config::{Link, MAX_MESSAGE_BYTES, is_loopback};
+use equitri_config::{Link, MAX_MESSAGE_BYTES, Message, WireError, is_loopback};
+use equitri_engine::sync::unread;
 use equitri_engine::{Connector, logs};
 use equitri_protocol::Trace;
 use percent_encoding::percent_decode_str;
@@ -46,6 +47,21 @@ impl<'a> PeerCall<'a> {
         };
         logs::about_conversation(trace.correlation_id.as_deref());
         Ok(Self { link, path: path.to_owned(), trace, body: read_body(body, MAX_MESSAGE_BYTES).await? })
+    }
+
+    /// Reads the call as `message`. One that cannot be read is noted for the link's health, and refused.
+    pub async fn read<T>(
+        &self,
+        connector: &Connector,
+        message: Message,
+        read: impl FnOnce(&Link, &str, &[u8]) -> Result<T, WireError>,
+    ) -> Result<T, Problem> {
+        let error = match read(self.link, &self.path, &self.body) {
+            Ok(read) => return Ok(read),
+            Err(error) => error,
+        };
+        unread::note(connector, self.link, self.link.unread_call(message, &self.path, &self.body, &error)).await;
+        Err(error.into())
     }
 }
 

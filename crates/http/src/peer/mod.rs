@@ -11,6 +11,7 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
+use equitri_config::{Link, Message};
 use equitri_engine::files::{FetchReply, download_for_peer};
 use equitri_engine::sync::receive;
 use equitri_engine::{Connector, OpenTask};
@@ -34,19 +35,22 @@ pub fn sync(connector: Arc<Connector>) -> Router {
 }
 
 async fn on_indication(State(connector): Shared, request: Request) -> Result<StatusCode, Problem> {
-    let PeerCall { link, path, trace, body } = PeerCall::accept(&connector, request).await?;
-    receive::indication(&connector, link, &link.read_indication(&path, &body)?, &trace).await?;
+    let call = PeerCall::accept(&connector, request).await?;
+    let message = call.read(&connector, Message::Indication, Link::read_indication).await?;
+    receive::indication(&connector, call.link, &message, &call.trace).await?;
     Ok(StatusCode::ACCEPTED)
 }
 
 async fn on_fetch(State(connector): Shared, request: Request) -> Result<Response, Problem> {
     let our_url = call::address_of(&request);
-    let PeerCall { link, path, trace, .. } = PeerCall::accept(&connector, request).await?;
+    let call = PeerCall::accept(&connector, request).await?;
+    let link = call.link;
     // In the mode `url`, the peer downloads our files with the token of a FETCH.
-    if let Some((key, wanted)) = link.read_file_path(&path) {
+    if let Some((key, wanted)) = link.read_file_path(&call.path) {
         return file::answer(download_for_peer(&OpenTask::load(&connector, link, &key).await?, &wanted).await?);
     }
-    let reply = receive::fetch(&connector, link, &link.read_fetch(&path)?, &trace, &our_url).await?;
+    let key = call.read(&connector, Message::Fetch, |link, path, _| link.read_fetch(path)).await?;
+    let reply = receive::fetch(&connector, link, &key, &call.trace, &our_url).await?;
     match reply.ok_or_else(Problem::unknown_task)? {
         FetchReply::Json(task) => Ok(Json(task).into_response()),
         FetchReply::Stream { size, json } => {
@@ -62,7 +66,8 @@ async fn on_fetch(State(connector): Shared, request: Request) -> Result<Response
 }
 
 async fn on_sync(State(connector): Shared, request: Request) -> Result<StatusCode, Problem> {
-    let PeerCall { link, path, trace, body } = PeerCall::accept(&connector, request).await?;
-    let stored = receive::sync(&connector, link, &link.read_sync(&path, &body)?, &trace).await?;
+    let call = PeerCall::accept(&connector, request).await?;
+    let message = call.read(&connector, Message::Sync, Link::read_sync).await?;
+    let stored = receive::sync(&connector, call.link, &message, &call.trace).await?;
     stored.map(|()| StatusCode::NO_CONTENT).ok_or_else(Problem::unknown_task)
 }

@@ -9,6 +9,7 @@ mod line;
 mod reads;
 #[cfg(test)]
 mod tests;
+mod unread;
 
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use hang::{LATE, PeerCall};
 pub use hold::Capacity;
+pub use unread::{UnreadMessage, UnreadMessages};
 
 use crate::Timestamp;
 use crate::delivery::is_ahead;

@@ -26,7 +26,7 @@ pub enum Fetched {
     },
     /// The answer is no task.
     Invalid(String),
-    /// The peer does not show the task: 403, 404 or 410.
+    /// The peer does not show the task: 204, 403, 404 or 410.
     Gone(String),
     Failed(String),
 }

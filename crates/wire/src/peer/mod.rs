@@ -29,6 +29,7 @@ pub(crate) use credentials::{Credentials, Holder};
 pub struct Peers {
     network: Arc<dyn Network>,
     credentials: Credentials,
+    secrets: Secrets,
     clock: Clock,
 }
 
@@ -39,7 +40,7 @@ pub enum FetchAnswer {
     Version(Count, Document),
     /// The peer answered with something that is no task.
     Invalid(WireError),
-    /// The peer does not show the task: 403, 404 or 410.
+    /// The peer does not show the task: 403, 404 or 410, or 204, by which some servers mean the same.
     Gone(StatusCode),
     Failed(PeerFailure),
 }
@@ -66,7 +67,7 @@ impl<'a> Call<'a> {
 
 impl Peers {
     pub fn new(network: Arc<dyn Network>, secrets: Secrets, clock: Clock) -> Self {
-        Self { credentials: Credentials::new(network.clone(), secrets, clock.clone()), network, clock }
+        Self { credentials: Credentials::new(network.clone(), secrets.clone(), clock.clone()), secrets, network, clock }
     }
 
     pub async fn indicate(&self, link: &Link, key: &TaskKey, count: Count, trace: &Trace) -> Result<(), PeerFailure> {
@@ -108,10 +109,11 @@ impl Peers {
         link: &Link,
         key: &TaskKey,
         count: Count,
+        status: Option<&Value>,
         refusal: Option<&Refusal>,
         trace: &Trace,
     ) -> Result<(), PeerFailure> {
-        let body = Some(link.sync_body(key, count, refusal, self.clock.now()));
+        let body = Some(link.sync_body(key, count, status, refusal, self.clock.now()));
         self.tell(Call::of(link, Message::Sync, key, body, trace)).await
     }
 
@@ -149,6 +151,11 @@ impl Peers {
         if !request.set_header(&names.token, &format!("{scheme}{}", token.expose_secret())) {
             return Err("our token has a character that a header cannot carry".to_owned().into());
         }
+        for header in &call.link.headers {
+            if !request.set_header(&header.name, self.secrets.get(&header.value).await?.expose_secret()) {
+                return Err(format!("the value of {} has a character that a header cannot carry", header.name).into());
+            }
+        }
         request.set_header("accept", call.accept);
         request.set_header(&names.request_id, &Uuid::new_v4().to_string());
         request.set_header(&names.request_time, &self.clock.now().to_string());
@@ -174,7 +181,10 @@ impl Peers {
 }
 
 fn is_gone(response: &Response) -> bool {
-    matches!(response.status(), StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::GONE)
+    matches!(
+        response.status(),
+        StatusCode::NO_CONTENT | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::GONE
+    )
 }
 
 async fn in_time<T>(timeout: Duration, call: impl Future<Output = Result<T, PeerFailure>>) -> Result<T, PeerFailure> {

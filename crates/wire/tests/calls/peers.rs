@@ -34,7 +34,7 @@ async fn a_conversation_carries_its_trace_and_a_new_request_id_on_each_message()
     peers.indicate(&link, &key(), Count::FIRST, &trace).await.unwrap();
     let FetchAnswer::Version(count, document) = peers.fetch(&link, &key(), &trace).await else { panic!() };
     assert_eq!((count.get(), document.value().to_string().as_str()), (4, r#"{"status":"NEW"}"#));
-    peers.sync(&link, &key(), count, Refusal::new(Some("FINAL"), None).as_ref(), &trace).await.unwrap();
+    peers.sync(&link, &key(), count, None, Refusal::new(Some("FINAL"), None).as_ref(), &trace).await.unwrap();
 
     let [indication, fetch, sync] = &peer.requests()[..] else { panic!() };
     assert_eq!(

@@ -139,7 +139,10 @@ impl<'a> Comparison<'a> {
     /// No setting may take in such a place.
     fn is_read_by_protocol(&self, path: &Pointer) -> bool {
         let Shape { status, task_type, connection, comments, attachments, .. } = self.shape;
-        [status, task_type, connection, &comments.path, &attachments.path].into_iter().any(|place| path.covers(place))
+        [status, task_type, &comments.path, &attachments.path]
+            .into_iter()
+            .chain(connection)
+            .any(|place| path.covers(place))
     }
 
     fn set_of(&self, path: &Pointer) -> Option<&'a SetShape> {

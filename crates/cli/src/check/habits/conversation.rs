@@ -13,7 +13,7 @@ use super::comparison::{self, EACH};
 use super::{Habit, Habits, probes};
 use crate::check::checker::{Checker, Shown};
 use crate::check::report::shown;
-use crate::check::task::{TEST, Task};
+use crate::check::task::Task;
 
 const READ_AGAIN_AFTER: Duration = Duration::from_millis(500);
 /// How often the second version is offered, each time with fewer of the master's own fields.
@@ -135,7 +135,7 @@ impl Conversation<'_> {
         let announced = indications.into_iter().map(|(count, _)| count).max();
         let (count, copy) = self.fetch(announced.unwrap_or(known).max(known)).await?;
         if announced.is_some() {
-            checker.peers.sync(&checker.links.usual, &key, count, None, TEST).await?;
+            self.task.sync(&checker.links.usual, count).await?;
         }
         Ok((count, copy))
     }

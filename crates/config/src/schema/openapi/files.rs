@@ -154,6 +154,11 @@ impl Node {
         path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// Its place, if it is in the same file as `other`.
+    pub fn pointer_beside(&self, other: &Self) -> Option<&str> {
+        Rc::ptr_eq(&self.file, &other.file).then_some(&self.pointer)
+    }
+
     /// The objects in which this file lists its schemas by name.
     pub fn schema_lists(&self) -> impl Iterator<Item = Self> {
         ["/components/schemas", "/definitions"].into_iter().filter_map(|place| self.at(place))

@@ -3,6 +3,8 @@
 //! The translation starts at the task's schema and follows its references, so a mistake elsewhere in a file does no
 //! harm. The result is one document that refers only to itself.
 
+mod api;
+mod body;
 mod discriminator;
 mod family;
 mod files;
@@ -16,6 +18,8 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::dialect::Dialect;
+pub(crate) use api::{Api, Credentials, Operation, Parameter};
+pub(crate) use body::{Body, Kind, Property};
 use discriminator::Discriminator;
 use family::Families;
 use files::Node;
@@ -37,8 +41,8 @@ struct Use {
     as_parent: bool,
 }
 
-struct Translation {
-    families: Families,
+struct Translation<'a> {
+    families: &'a mut Families,
     /// `readOnly` or `writeOnly`: the mark of the properties that the task's author does not send.
     unsent: &'static str,
     discriminators: HashMap<Node, Option<Rc<Discriminator>>>,
@@ -57,15 +61,19 @@ pub(super) fn translate(
 ) -> Result<Value, String> {
     let files = files::Files::new(url, document, dialect);
     let task = files.root().at(pointer).ok_or("it does not point at a schema")?;
+    translate_schema(&mut Families::new(files), task, author)
+}
+
+fn translate_schema(families: &mut Families, schema: Node, author: Role) -> Result<Value, String> {
     let mut translation = Translation {
-        families: Families::new(files),
+        families,
         // The API is the master's: its versions are the responses, and the follower's are the requests.
         unsent: if author == Role::Master { "writeOnly" } else { "readOnly" },
         discriminators: HashMap::new(),
         names: HashMap::new(),
         untranslated: Vec::new(),
     };
-    let root = translation.refer(task, &Some(BTreeSet::new()), false);
+    let root = translation.refer(schema, &Some(BTreeSet::new()), false);
     let mut definitions = Map::new();
     while let Some(next) = translation.untranslated.pop() {
         if translation.names.len() > MAX_DEFINITIONS {
@@ -76,7 +84,7 @@ pub(super) fn translate(
     Ok(json!({"$ref": root["$ref"], "$defs": definitions}))
 }
 
-impl Translation {
+impl Translation<'_> {
     /// A reference to the translation of `node`, which is made later.
     fn refer(&mut self, node: Node, excused: &Excused, as_parent: bool) -> Value {
         let number = self.names.len();
@@ -158,7 +166,7 @@ impl Translation {
     }
 
     fn discriminator(&mut self, node: &Node) -> Option<Rc<Discriminator>> {
-        let read = |node: &Node| Discriminator::of(node, &mut self.families).map(Rc::new);
+        let read = |node: &Node| Discriminator::of(node, self.families).map(Rc::new);
         self.discriminators.entry(node.clone()).or_insert_with_key(read).clone()
     }
 

@@ -66,6 +66,7 @@ impl RecordMember {
             let (mut comment, mut task) = (json!({}), task.clone());
             shape.comments.id.set(&mut comment, id.as_str().into());
             shape.comment_text.set(&mut comment, self.text.as_str().into());
+            shape.comment_constants.iter().for_each(|(place, value)| place.set(&mut comment, value.clone()));
             optional.into_iter().flatten().for_each(|(place, value)| place.set(&mut comment, value));
             shape.comments.insert(&mut task, [&comment]);
             task
