@@ -1,7 +1,9 @@
 """What a new operator does from the first page."""
 
 import re
+import urllib.error
 
+import pytest
 import troubles
 from console import task_address
 from dev import ORG, task_path, until
@@ -97,6 +99,16 @@ def test_a_link_is_paused_and_resumed(console, dev, outside):
     assert (dev.status("WO-1")["state"], outside.indications) == ("receiving", [])
     console.button("Resume: network").click()
     dev.wait_for_operation(write, "confirmed")
+
+
+def test_a_message_that_could_not_be_read_is_shown_with_its_mend(console, dev, outside):
+    outside.announce("WO-1")
+    with pytest.raises(urllib.error.HTTPError):
+        dev.call("POST", "/equitri/network/notify", outside.indication("WO-1"), key="from-peer")
+    console.sign_in()
+    row = console.panel("Links").get_by_role("row", name="network")
+    expect(row).to_contain_text("Could not read POST /equitri/network/notify")
+    expect(row).to_contain_text('set wire.our_paths.indication = "/notify"')
 
 
 def test_a_wait_that_the_peer_asked_for_can_be_ended(console, dev, outside):

@@ -53,6 +53,20 @@ async fn a_first_version_is_stored_without_a_read_and_its_repeat_overwrites_noth
     assert_eq!(functions.answer("fetch", sample("fetch")).await.ok()["status"], "NEW");
 }
 
+#[tokio::test]
+async fn an_unread_message_is_noted_with_the_rights_of_the_peers_functions_and_its_repeat_writes_nothing() {
+    let functions = Functions::start().await;
+    let calls = recorder(&functions);
+    for function in ["indication", "sync"] {
+        let mut event = sample(function);
+        event["body"] = json!("{}");
+        for expected in [&["GetItem", "PutItem"][..], &["GetItem"]] {
+            assert_eq!(functions.answer(function, event.clone()).await.status, 400);
+            assert_eq!(calls(), expected);
+        }
+    }
+}
+
 /// Gives the calls since it was last asked. A wake-up counts as one, although those for one queue go together.
 fn recorder(functions: &Functions) -> impl Fn() -> Vec<String> {
     let (log, table_calls) = mpsc::channel();

@@ -48,6 +48,7 @@ async fn the_checks_read_the_nested_fields() {
         (json!({"action": "REPAIR"}), "immutable_field"),
         (json!({"status": {"mainStatus": "DELIVERED"}}), "transition_not_allowed"),
         (json!({"status": {"mainStatus": "PLANNED"}}), "field_required"),
+        (json!({"header": {"priority": "HIGH"}}), "invalid_task"),
         (json!({"taskId": 1}), "schema_violation"),
     ] {
         assert_eq!(try_patch(&app, OURS, patch).await.problem(), (422, code));

@@ -56,16 +56,6 @@ impl Link {
         named.cloned().or(usual)
     }
 
-    /// Fails for a task that the peer could not fetch, since our paths lead only to those of one organisation.
-    pub fn check_org(&self, key: &TaskKey) -> Result<(), WireError> {
-        match &self.wire.sole_org {
-            Some(org) if *org != key.org_id => {
-                Err(WireError::field("the orgId", format!("must be {org}, since the link's paths name no other")))
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// Fails if a fetched task has another task's id, which a cache or a wrong route can cause. `held` is our copy.
     /// If that has the same value there, the field is not the task's id, and the check passes.
     pub fn check_task_id(&self, key: &TaskKey, fetched: &Document, held: Option<&Document>) -> Result<(), WireError> {

@@ -1,11 +1,11 @@
 //! The messages that we send.
 
-use equitri_protocol::{Count, Document, Refusal, TaskKey, Timestamp};
+use equitri_protocol::{Count, Document, Pointer, Refusal, TaskKey, Timestamp};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::Link;
-use crate::wire::{Field, Layout, Message};
+use crate::wire::{Field, Layout, Message, WireError};
 
 impl Link {
     /// The peer's URL for `message` about this task.
@@ -49,6 +49,23 @@ impl Link {
     /// The answer to a FETCH: the document in its envelope.
     pub fn task_body(&self, key: &TaskKey, document: &Document, count: Count, now: Timestamp) -> Value {
         self.with_fields(document.to_value(), &self.wire.task, key, count, now)
+    }
+
+    /// Fails for a write that could not reach the peer as it is meant. `held` is our copy, if we have one.
+    pub fn check_sendable(&self, key: &TaskKey, wanted: &Value, held: Option<&Value>) -> Result<(), WireError> {
+        if let Some(org) = self.wire.sole_org.as_ref().filter(|org| held.is_none() && **org != key.org_id) {
+            return Err(WireError::field("the orgId", format!("must be {org}, since the link's paths name no other")));
+        }
+        let is_replaced = |(place, constant): &&(Pointer, Value)| {
+            let written = place.get(wanted).filter(|value| Some(*value) != held.and_then(|held| place.get(held)));
+            written.is_some_and(|value| !value.is_null() && value != constant)
+        };
+        match self.wire.task.constants.iter().find(is_replaced) {
+            Some((place, _)) => {
+                Err(WireError::field(place, "is one of the link's wire.constants, and cannot be written"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Writes the protocol's fields and the constants into `body`, each at the place that `layout` gives it.

@@ -3,7 +3,8 @@
 use equitri_protocol::Pointer;
 
 use crate::schema::{Api, Body, Kind, Operation, Property};
-use crate::wire::{Field, Message, is_literal, split, vocabulary};
+use crate::wire::vocabulary::{self, name_of};
+use crate::wire::{Field, Message, is_literal, split};
 
 const MAX_EXCHANGES: usize = 8;
 
@@ -61,7 +62,10 @@ impl<'a> Exchange<'a> {
                 let is_shared = |it: &Property| field != Field::Created && it.is_required;
                 body.get(place).is_some_and(|it| self.is_in_envelope(place) || is_shared(it))
             }),
-            (_, Field::TaskId) => self.task_id_in(body),
+            (_, Field::TaskId) => {
+                let ours = self.id_name();
+                self.ids_in(body).map(|(it, _)| &it.place).find(|place| Some(name_of(place)) == ours)
+            }
             _ => vocabulary::likeliest(field, body.plain_places()),
         }
     }
@@ -74,12 +78,9 @@ impl<'a> Exchange<'a> {
 
     /// The place of the id that the master gives a task, where the messages go by the creator's id.
     pub fn masters_id(&self) -> Option<&'a Pointer> {
-        let is_task_id = |name: &str| vocabulary::plain(name) == "taskid";
-        let ours = self.place(Message::Indication, Field::TaskId).and_then(|place| place.keys().last());
-        let ours = ours.map(String::as_str).or(parameters(&self.fetch.path).last())?;
-        let theirs = vocabulary::likeliest(Field::TaskId, self.fetch.body.plain_places())?;
-        let has_ours = self.fetch.body.plain_places().any(|it| it.keys().last().is_some_and(|key| key == ours));
-        (has_ours && !is_task_id(ours) && theirs.keys().last().is_some_and(|key| is_task_id(key))).then_some(theirs)
+        let ours = self.id_name().filter(|name| name != "taskid")?;
+        let named = |name: &str| self.fetch.body.plain_places().find(|place| name_of(place) == name);
+        named(&ours).and(named("taskid")).filter(|place| vocabulary::recognise(place).is_some())
     }
 
     /// Whether the organisation in a path seems to be the caller's own: the messages name their sender, and no other.
@@ -115,30 +116,37 @@ impl<'a> Exchange<'a> {
         segments.map(|segment| format!("/{segment}")).chain([slash.to_owned()]).collect()
     }
 
-    /// A message may have both the creator's id and the master's. Ours is the one that it must have.
-    fn task_id_in(&self, body: &'a Body) -> Option<&'a Pointer> {
+    /// The plain name of the id by which the messages go. An INDICATION may have both the creator's id and the
+    /// master's: it is then the one that is required, or else the one in the paths.
+    fn id_name(&self) -> Option<String> {
         let in_path = parameters(&self.fetch.path).last().map(vocabulary::plain);
-        let ranked = body.properties.iter().filter(|it| it.is_plain() && !it.is_read_only).filter_map(|property| {
-            let is_in_path = property.place.keys().last().map(|key| vocabulary::plain(key)) == in_path;
-            let distance = match vocabulary::recognise(&property.place) {
-                Some((Field::TaskId, distance)) => distance,
-                None if is_in_path => 0,
-                _ => return None,
-            };
-            // A bare `id` within an object is that object's.
-            let is_own =
-                property.place.keys().len() == 1 || property.place.keys().last().is_some_and(|key| key != "id");
-            is_own.then_some(((!property.is_required, !is_in_path, distance), &property.place))
-        });
-        ranked.min_by_key(|(rank, _)| *rank).map(|(_, place)| place)
+        let has_id_in_path = parameters(&self.indication.path).any(|name| Some(vocabulary::plain(name)) == in_path);
+        let ranked = self.ids_in(&self.indication.body).filter(|(it, _)| it.is_required || !has_id_in_path);
+        let rank =
+            |(it, distance): &(&Property, usize)| (!it.is_required, Some(name_of(&it.place)) != in_path, *distance);
+        ranked.min_by_key(rank).map(|(property, _)| name_of(&property.place)).or(in_path)
+    }
+
+    /// The fields that seem to be an id of the task, each with how far its name is from the protocol's.
+    pub fn ids_in(&self, body: &'a Body) -> impl Iterator<Item = (&'a Property, usize)> {
+        let in_path = parameters(&self.fetch.path).last().map(vocabulary::plain);
+        body.properties.iter().filter(|it| it.is_plain() && !it.is_read_only).filter_map(move |property| {
+            let name = name_of(&property.place);
+            match vocabulary::recognise(&property.place) {
+                // A bare `id` within an object is that object's.
+                _ if name == "id" && property.place.keys().len() > 1 => None,
+                Some((Field::TaskId, distance)) => Some((property, distance)),
+                None if Some(name) == in_path => Some((property, 0)),
+                _ => None,
+            }
+        })
     }
 
     /// Many an API has a `version` on what it creates, reads and replaces. Only this protocol announces a task in a
     /// few fields, and answers with a reason.
     fn is_of_the_protocol(&self) -> bool {
-        let count = count_in(&self.fetch.body).and_then(|place| place.keys().last());
         let size = |operation: &Operation| operation.body.properties.len();
-        let is_named = count.is_some_and(|name| vocabulary::plain(name).starts_with("update"));
+        let is_named = count_in(&self.fetch.body).is_some_and(|place| name_of(place).starts_with("update"));
         is_named || (size(self.indication) < size(self.fetch) && self.place(Message::Sync, Field::Reason).is_some())
     }
 }
@@ -168,7 +176,7 @@ fn why_none(is_missing: [bool; 3]) -> String {
     let missing = Vec::from_iter(sought.into_iter().zip(is_missing).filter(|(_, it)| *it).map(|(name, _)| name));
     let why = match missing.as_slice() {
         [] => "its operations carry whole records, where an INDICATION and a SYNC would carry a count".to_owned(),
-        _ => format!("it has no {} whose body has a count such as updateCount", missing.join(" and no ")),
+        _ => format!("it has no {} whose body has a count such as updateCount", missing.join(", and no ")),
     };
     format!("does not describe the Equitri protocol: {why}")
 }

@@ -5,7 +5,7 @@ use equitri_protocol::Pointer;
 use super::Exchange;
 use super::text::{Section, list, quoted};
 use crate::schema::{Kind, Property};
-use crate::wire::vocabulary::{self, plain};
+use crate::wire::vocabulary::{self, name_of, plain};
 use crate::wire::{Field, Message};
 
 /// In each list, the protocol's own name comes first.
@@ -95,8 +95,4 @@ fn set(fields: &mut Section, key: &str, place: Option<&Pointer>, names: &[&str])
 /// The place with the earliest of these names, and then the least deep.
 fn named<'a>(places: &'a [Pointer], names: &[&str]) -> Option<&'a Pointer> {
     names.iter().find_map(|name| places.iter().find(|place| name_of(place) == *name))
-}
-
-fn name_of(place: &Pointer) -> String {
-    place.keys().last().map(|key| plain(key)).unwrap_or_default()
 }

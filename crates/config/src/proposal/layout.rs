@@ -32,6 +32,11 @@ pub(super) fn propose(wire: &mut Section, exchange: &Exchange) -> Vec<Section> {
         let mut section = wire.inner(message.body_key());
         for &field in Field::all_of(message).iter().filter(|field| shared(**field).is_none()) {
             match (exchange.place(message, field), field.default_place(message)) {
+                (Some(place), _)
+                    if field == Field::TaskId && exchange.ids_in(&exchange.of(message).body).count() > 1 =>
+                {
+                    section.guess(field.key(), quoted(place), "the message has several ids; a creator gives its own");
+                }
                 (found, usual) if found == usual.as_ref() => {}
                 (Some(place), _) => set_place(&mut section, field, place),
                 (None, Some(usual)) if field == Field::Reason => {

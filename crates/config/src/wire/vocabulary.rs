@@ -42,6 +42,11 @@ pub fn plain(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
+/// The plain name of the field at this place.
+pub fn name_of(place: &Pointer) -> String {
+    place.keys().last().map(|key| plain(key)).unwrap_or_default()
+}
+
 /// The field that this place seems to hold, and how far its name is from the protocol's: 0 is the same.
 pub fn recognise(place: &Pointer) -> Option<(Field, usize)> {
     let keys = Vec::from_iter(place.keys().iter().map(|key| plain(key)));

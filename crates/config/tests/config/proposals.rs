@@ -47,6 +47,23 @@ fn the_nested_file_gives_the_links_of_the_example() {
 }
 
 #[test]
+fn a_creator_goes_by_its_own_id_where_a_message_may_also_have_the_masters() {
+    let file = std::fs::read_to_string(repository("examples/nested/tasks.yaml")).unwrap();
+    let optional = |required: &str| format!("{required}\n      properties:\n        taskId: {{ type: string }}");
+    let file = ["[header, status]", "[header, inId]"]
+        .iter()
+        .fold(file, |file, required| file.replace(&format!("{required}\n      properties:"), &optional(required)));
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("peer.yaml"), file.replace("{inId}", "{taskId}")).unwrap();
+    let (links, proposal) = proposed(dir.path().join("peer.yaml").to_str().unwrap());
+
+    let sync = br#"{"header": {"updateCount": 1}, "taskId": "T-900"}"#;
+    assert_eq!(links[1].read_sync("/ActiveOperator/ORG/tasks/IN-1", sync).unwrap().key, key(&links[1], "IN-1"));
+    assert_eq!(links[1].indication_body(&key(&links[1], "IN-1"), count(1), now())["inId"], "IN-1");
+    assert!(proposal.guesses.iter().any(|it| it.contains("the message has several ids")), "{}", proposal.text);
+}
+
+#[test]
 fn a_flat_swagger_file_gives_the_default_layout() {
     let (links, proposal) = proposed("crates/config/tests/peers/flat-2.0.json");
     let [link] = &links[..] else { panic!("{}", proposal.text) };
@@ -86,7 +103,7 @@ fn a_file_of_something_else_is_refused_with_what_it_lacks() {
     for (text, expected) in [
         (records, "its operations carry whole records"),
         (&records.replace("put:", "patch:"), "it has no SYNC (a PUT to one task) whose body has a count"),
-        ("openapi: 3.0.0", "it has no INDICATION (a POST) and no FETCH"),
+        ("openapi: 3.0.0", "it has no INDICATION (a POST), and no FETCH"),
         ("openapi: 3.0.0\npaths: { /a: { $ref: '#/paths/~1a' } }", "a $ref leads in a circle"),
         ("openapi: 3.0.0\npaths: { /a: { $ref: 'https://peer.example/a' } }", "a remote $ref is never fetched"),
         ("openapi: 4.0.0", "is in a version of OpenAPI that is not supported"),

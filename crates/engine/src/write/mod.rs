@@ -160,10 +160,9 @@ impl WriteRequest<'_> {
         count: Count,
         now: Timestamp,
     ) -> Result<Draft, WriteRefusal> {
-        if contents.view.is_none() {
-            self.link.check_org(&self.task).map_err(WriteRefusal::Layout)?;
-        }
         let (wanted, omitted) = self.edit.apply(contents.view.as_ref(), self.link)?;
+        let held = contents.view.as_ref().map(Document::value);
+        self.link.check_sendable(&self.task, &wanted, held).map_err(WriteRefusal::Layout)?;
         let wanted = self.link.bare(wanted).map_err(WriteRefusal::Layout)?;
         let draft = decider.draft(contents, wanted, omitted)?;
         if let Some(files) = &self.link.files {
