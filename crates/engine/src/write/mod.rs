@@ -199,6 +199,8 @@ impl WriteRequest<'_> {
         count: Count,
         now: Timestamp,
     ) -> Result<Draft, WriteRefusal> {
+        let held = contents.view.as_ref().map(Document::value);
+        self.link.check_sendable(&self.task, &wanted, held).map_err(WriteRefusal::Layout)?;
         let wanted = self.link.bare(wanted).map_err(WriteRefusal::Layout)?;
         let draft = decider.draft(contents, wanted, omitted)?;
         if let Some(files) = &self.link.files {

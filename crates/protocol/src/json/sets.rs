@@ -58,6 +58,7 @@ impl Shape {
             let (mut comment, mut task) = (Value::Object(Default::default()), task.clone());
             self.comments.id.set(&mut comment, id.into());
             self.comment_text.set(&mut comment, text.into());
+            self.comment_constants.iter().for_each(|(place, value)| place.set(&mut comment, value.clone()));
             optional.into_iter().flatten().for_each(|(place, value)| place.set(&mut comment, value));
             self.comments.insert(&mut task, [&comment]);
             task
