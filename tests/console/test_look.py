@@ -66,7 +66,9 @@ def a_crowded_day(dev, outside):
 
     outside.failures["orders", LONG_ID] = 500, {"error": word}
     outside.failures["planning", LONG_ID] = 422, {"error": words}
-    outside.announce(LONG_ID, status=word, taskType=words, address=word, planned=word, comments=[{"id": "c1", "text": words}])
+    outside.announce(
+        LONG_ID, status=word, taskType=words, address=word, planned=word, comments=[{"id": "c1", "text": words}]
+    )
     outside.announce(LONG_ID, **{word: words})
     outside.refusals[LONG_ID] = {"reason": word, "clarification": words}
     dev.wait_for_operation(dev.write(LONG_ID, {word: word, "note": words}), "rejected")

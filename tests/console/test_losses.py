@@ -88,7 +88,9 @@ def unknown_order(dev, outside):
 
 def file_failed(dev, outside):
     dev.restart_with(LINK, f'{LINK}\nfiles = {{ mode = "inline", max_file = "1KB" }}')
-    outside.announce(TASK, attachments=[{"id": "1", "name": "a.pdf", "content": base64.b64encode(b"x" * 1001).decode()}])
+    outside.announce(
+        TASK, attachments=[{"id": "1", "name": "a.pdf", "content": base64.b64encode(b"x" * 1001).decode()}]
+    )
 
 
 def source_failed(dev, outside):
@@ -98,7 +100,9 @@ def source_failed(dev, outside):
 
 def out_of_step(dev, outside):
     usual = outside.answer
-    outside.answer = lambda method, path, body: (200, {"id": 7, "crew": "south"}) if path[0] == "erp" else usual(method, path, body)
+    outside.answer = lambda method, path, body: (
+        (200, {"id": 7, "crew": "south"}) if path[0] == "erp" else usual(method, path, body)
+    )
     dev.restart_with("[api.keys]\n", BACKEND.replace("OUTSIDE", outside.url))
     dev.call("POST", "/v1/targets/erp/adopt", f"link,orgId,taskId,reference\nnetwork,{ORG},{TASK},7\n")
 
@@ -161,7 +165,9 @@ def test_a_reopened_task_is_dismissed_and_its_unknown_order_stays(browser, conso
 
 def test_two_hundred_cards_bring_two_messages_at_most_and_are_cleared_in_a_few_actions(console, dev, outside):
     ids = [f"WO-{number}" for number in range(200)]
-    dev.restart_with("[api.keys]\n", f'[alerts.desk]\nformat = "slack"\nurl = "{outside.url}/chat"\nevery = "15s"\n[api.keys]\n')
+    dev.restart_with(
+        "[api.keys]\n", f'[alerts.desk]\nformat = "slack"\nurl = "{outside.url}/chat"\nevery = "15s"\n[api.keys]\n'
+    )
     dev.call("POST", "/v1/targets/planning/pause")
     outside.failures |= {("planning", task_id): (401, None) for task_id in ids[4:]}
     outside.failures |= {("orders", task_id): (500, None) for task_id in ids[:4]}

@@ -39,7 +39,9 @@ def mailbox(dev):
     certificate, key = (dev.config.with_name(name) for name in ["mail.pem", "mail.key"])
     options = "-x509 -newkey rsa:2048 -nodes -subj /CN=mail -addext subjectAltName=IP:127.0.0.1"
     options += " -addext basicConstraints=CA:FALSE"
-    subprocess.run(["openssl", "req", *options.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    subprocess.run(
+        ["openssl", "req", *options.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
+    )
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain(certificate, key)
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -59,7 +61,11 @@ def mailbox(dev):
 
 def doctor(dev):
     command = [dev.command[0], "doctor", str(dev.config), "--test-alerts"]
-    return next(line for line in subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines() if "alerts.desk:" in line)
+    return next(
+        line
+        for line in subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()
+        if "alerts.desk:" in line
+    )
 
 
 def test_a_wrong_password_shows_and_the_message_comes_once_it_is_right(console, dev, outside, mailbox):
@@ -73,7 +79,10 @@ def test_a_wrong_password_shows_and_the_message_comes_once_it_is_right(console, 
     dev.restart_with("plain:PASSWORD", "plain:right")
     [(recipients, message)] = until("the mail", lambda: mailbox)
     text = message.get_content()
-    assert (recipients, message["Subject"]) == (["desk@example.com", "kim@example.com"], "equitri: 1 task needs a person")
+    assert (recipients, message["Subject"]) == (
+        ["desk@example.com", "kim@example.com"],
+        "equitri: 1 task needs a person",
+    )
     assert "network/FIBRECO/WO-1" in text and f"{dev.url}/console" in text
     assert "Kanaalweg" not in text and troubles.REASON not in text
 
