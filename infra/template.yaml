@@ -529,11 +529,9 @@ Resources:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
-        - !Ref WriteLogs
         - !Ref ReadSecrets
         - !Ref ReadRecords
         - !Ref WriteRecords
-        - !Ref WakeWorkers
 
   FetchRole:
     Type: AWS::IAM::Role
@@ -542,11 +540,9 @@ Resources:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
-        - !Ref WriteLogs
         - !Ref ReadSecrets
         - !Ref ReadRecords
         - !Ref WriteRecords
-        - !Ref WakeWorkers
         - !Ref ReadFiles
         - !Ref UseTemporaryFiles
 
@@ -557,11 +553,9 @@ Resources:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
-        - !Ref WriteLogs
         - !Ref ReadSecrets
         - !Ref ReadRecords
         - !Ref WriteRecords
-        - !Ref WakeWorkers
 
   ApiRole:
     Type: AWS::IAM::Role
@@ -570,24 +564,27 @@ Resources:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
-        - !Ref WriteLogs
         - !Ref ReadSecrets
         - !Ref ReadRecords
         - !Ref WriteRecords
-        - !Ref WakeWorkers
         - !Ref QueryTable
         - !Ref ReadFiles
         - !Ref WriteFiles
         - !Ref UseTemporaryFiles
         - !Ref JoinNetwork
-      # As EraseFiles. A role can have no more than ten managed policies.
+      # As EraseFiles. It is inline, so that the role has room for two managed policies of the user's.
       Policies:
         - PolicyName: EraseFiles
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: s3:DeleteObject
+                Action: s3:ListBucketVersions
+                Resource: !Sub
+                  - arn:${AWS::Partition}:s3:::${Name}
+                  - Name: !If [UsesOwnBucket, !Ref Bucket, !Ref ExistingBucket]
+              - Effect: Allow
+                Action: ["s3:DeleteObject", "s3:DeleteObjectVersion"]
                 Resource: !Sub
                   - arn:${AWS::Partition}:s3:::${Name}/*
                   - Name: !If [UsesOwnBucket, !Ref Bucket, !Ref ExistingBucket]
@@ -608,11 +605,9 @@ Resources:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
-        - !Ref WriteLogs
         - !Ref ReadSecrets
         - !Ref ReadRecords
         - !Ref WriteRecords
-        - !Ref WakeWorkers
         - !Ref ReadFiles
         - !Ref WriteFiles
         - !Ref JoinNetwork
@@ -632,11 +627,9 @@ Resources:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
-        - !Ref WriteLogs
         - !Ref ReadSecrets
         - !Ref ReadRecords
         - !Ref WriteRecords
-        - !Ref WakeWorkers
         - !Ref JoinNetwork
       Policies:
         - PolicyName: Work
@@ -654,11 +647,9 @@ Resources:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
-        - !Ref WriteLogs
         - !Ref ReadSecrets
         - !Ref ReadRecords
         - !Ref WriteRecords
-        - !Ref WakeWorkers
         - !Ref QueryTable
         - !Ref ReadFiles
         - !Ref WriteFiles
@@ -695,9 +686,7 @@ Resources:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
       ManagedPolicyArns:
-        - !Ref WriteLogs
         - !Ref ReadRecords
-        - !Ref WakeWorkers
         - !Ref QueryIndexes
       # A restored table is told by its id.
       Policies:
@@ -710,16 +699,6 @@ Resources:
                 Resource: !Sub
                   - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
                   - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
-
-  WriteLogs:
-    Type: AWS::IAM::ManagedPolicy
-    Properties:
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
-            Resource: !GetAtt FunctionLogs.Arn
 
   # Lambda deletes a function's network interfaces with its role, after the function has left the network. So the
   # roles have this also when there is no network. The function's own code is denied it.
@@ -755,12 +734,25 @@ Resources:
             Action: secretsmanager:GetSecretValue
             Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${SecretPrefix}*
 
+  # All that every function may do, in one policy, since IAM gives a role no more than ten. It keeps its name: to rename
+  # it, an update would attach an eleventh policy to a role of an earlier release.
   ReadRecords:
     Type: AWS::IAM::ManagedPolicy
+    Metadata:
+      # On AWS, SendMessage is the right for a batch too. The emulator asks for one by the call's own name.
+      cfn-lint: {config: {ignore_checks: [W3037]}}
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
+          - Effect: Allow
+            Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+            Resource: !GetAtt FunctionLogs.Arn
+          # Every write of a task plans its next work anew and may store an event, so whoever makes one may have
+          # to wake any worker.
+          - Effect: Allow
+            Action: ["sqs:SendMessage", "sqs:SendMessageBatch"]
+            Resource: [!GetAtt MergeQueue.Arn, !GetAtt NotifyQueue.Arn, !GetAtt DeliverQueue.Arn]
           - Effect: Allow
             Action: ["dynamodb:GetItem", "dynamodb:BatchGetItem"]
             Resource: !Sub
@@ -852,6 +844,7 @@ Resources:
               - arn:${AWS::Partition}:s3:::${Name}/temporary/*
               - Name: !If [UsesOwnBucket, !Ref Bucket, !Ref ExistingBucket]
 
+  # A bucket of the user's may keep old versions.
   EraseFiles:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -859,25 +852,15 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: s3:DeleteObject
+            Action: s3:ListBucketVersions
+            Resource: !Sub
+              - arn:${AWS::Partition}:s3:::${Name}
+              - Name: !If [UsesOwnBucket, !Ref Bucket, !Ref ExistingBucket]
+          - Effect: Allow
+            Action: ["s3:DeleteObject", "s3:DeleteObjectVersion"]
             Resource: !Sub
               - arn:${AWS::Partition}:s3:::${Name}/*
               - Name: !If [UsesOwnBucket, !Ref Bucket, !Ref ExistingBucket]
-
-  # Every write of a task plans its next work anew and may store an event, so whoever makes one may have
-  # to wake any worker.
-  WakeWorkers:
-    Type: AWS::IAM::ManagedPolicy
-    Metadata:
-      # On AWS, SendMessage is the right for a batch too. The emulator asks for one by the call's own name.
-      cfn-lint: {config: {ignore_checks: [W3037]}}
-    Properties:
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Action: ["sqs:SendMessage", "sqs:SendMessageBatch"]
-            Resource: [!GetAtt MergeQueue.Arn, !GetAtt NotifyQueue.Arn, !GetAtt DeliverQueue.Arn]
 
   # ---- Parts in files of their own ----
 

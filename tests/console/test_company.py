@@ -50,7 +50,11 @@ def test_each_person_gets_what_their_role_gives(console, dev, outside):
     page.get_by_role("button", name="Refresh").click()
     console.confirm("Refresh from peer")
     assert "user:planner@example.com" in [it.get("actor") for it in dev.get(task_path("WO-1") + "/history")["items"]]
-    console.button("Sign out").click()
+    page.reload()
+    expect(page.locator("#session")).to_contain_text("user:planner@example.com")
+    with page.expect_response("**/console/sign-out") as signing_out:
+        console.button("Sign out").click()
+    assert signing_out.value.request.headers["authorization"].startswith("Bearer equitri-session-")
 
     log_in(console, "fitter")
     expect(console.panel("Links").get_by_role("link")).to_have_text(["subcontractor"])

@@ -12,6 +12,7 @@ mod deliveries;
 mod doctor;
 mod jobs;
 mod logs;
+mod network;
 mod openapi;
 mod operate;
 mod peers;

@@ -2,7 +2,7 @@
 
 use axum::Router;
 use axum::http::StatusCode;
-use equitri_http::{Origin, Problem};
+use equitri_http::{BodyMayBeAltered, Origin, Problem};
 use lambda_http::aws_lambda_events::apigw::ApiGatewayV2httpRequest;
 use lambda_http::request::LambdaRequest;
 use lambda_http::{Adapter, Request};
@@ -34,8 +34,12 @@ pub async fn answer(router: Router, event: LambdaEvent<ApiGatewayV2httpRequest>)
         Router::new().fallback(too_long)
     };
     let origin = normalise(&mut payload);
+    let has_replacement = payload.body.as_ref().is_some_and(|body| body.contains(char::REPLACEMENT_CHARACTER));
     let service = ServiceExt::<Request>::map_request(router, move |mut request: Request| {
         request.extensions_mut().insert(origin.clone());
+        if has_replacement {
+            request.extensions_mut().insert(BodyMayBeAltered);
+        }
         request
     });
     Ok(Adapter::from(service).oneshot(LambdaEvent::new(LambdaRequest::ApiGatewayV2(payload), context)).await?)

@@ -49,7 +49,7 @@ pub async fn run(Options { data, table: name, bucket }: Options) -> anyhow::Resu
     let folder = Folder::open_existing(&data).await?;
     let sdk = sdk_config().await;
     let region = sdk.region().context("set AWS_REGION to the stack's region")?.to_string();
-    let table = DynamoDb::new(Client::new(&sdk), &name);
+    let table = DynamoDb::new(Client::new(&sdk), &name).without_patience();
     let unfinished = find_unfinished(&folder, &table, &name).await?;
 
     let mut files = 0;
@@ -118,7 +118,8 @@ fn exists(name: &str) -> String {
 }
 
 async fn access(sdk: &SdkConfig, region: String, name: String) -> anyhow::Result<BucketAccess> {
-    let missing = "there are no AWS credentials in the environment or your profile";
+    let missing =
+        "neither the environment nor your profile gives AWS credentials: with single sign-on, run `aws sso login`";
     let credentials = sdk.credentials_provider().context(missing)?.provide_credentials().await.context(missing)?;
     Ok(BucketAccess {
         name,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::time::Duration;
 
 use equitri_protocol::delivery::Naming;
 use equitri_protocol::{Id, Pointer};
@@ -9,8 +10,10 @@ use serde_json::Value;
 use url::Url;
 
 use crate::delivery::one_of;
-use crate::read::{Entry, FromEntry, Table};
+use crate::read::{DAY, Entry, FromEntry, MINUTE, Table};
 use crate::{CertificateFile, ConfigError, SecretRef};
+
+const WORKING_DAY: Duration = Duration::from_secs(10 * 3600);
 
 #[derive(Clone, Debug)]
 pub struct ApiKey {
@@ -47,6 +50,8 @@ pub enum Reach {
 #[derive(Clone, Debug)]
 pub struct IdentityProvider {
     pub issuer: String,
+    /// Further values of `iss` under which it signs with the same keys.
+    pub other_issuers: Vec<String>,
     pub audience: String,
     pub audience_claim: String,
     /// Without it, the issuer's OpenID configuration says where its keys are.
@@ -71,6 +76,8 @@ pub struct ConsoleClient {
     pub client_id: String,
     pub client_secret: Option<SecretRef>,
     pub scope: String,
+    /// How long a sign-in lasts.
+    pub session: Duration,
 }
 
 impl Access {
@@ -137,14 +144,25 @@ impl Grant {
 
 impl IdentityProvider {
     fn read(entry: &Entry, links: &Naming) -> Result<Self, ConfigError> {
-        let known =
-            ["issuer", "audience", "audience_claim", "keys_url", "ca", "name_claim", "roles_claim", "roles", "console"];
+        let known = [
+            "issuer",
+            "other_issuers",
+            "audience",
+            "audience_claim",
+            "keys_url",
+            "ca",
+            "name_claim",
+            "roles_claim",
+            "roles",
+            "console",
+        ];
         let table = entry.table(&known)?;
-        let (keys_url, console) = (table.get::<Url>("keys_url")?, table.get::<ConsoleClient>("console")?);
+        let (keys_url, console) =
+            (table.get_with("keys_url", Entry::issuers_url)?, table.get::<ConsoleClient>("console")?);
         let issuer = table.require("issuer", r#""the iss of the company's tokens""#)?;
         // Its OpenID configuration is read from there.
         if keys_url.is_none() || console.is_some() {
-            table.get::<Url>("issuer")?;
+            table.get_with("issuer", Entry::issuers_url)?;
         }
         let mut roles = BTreeMap::new();
         for (role, entry) in table.get_with("roles", Entry::members)?.unwrap_or_default() {
@@ -157,6 +175,7 @@ impl IdentityProvider {
         let claim = |key, default| Ok(table.get(key)?.unwrap_or_else(|| ClaimPlace(Pointer::new([default]))));
         Ok(Self {
             issuer,
+            other_issuers: table.get("other_issuers")?.unwrap_or_default(),
             audience: table.require("audience", r#""the aud of the tokens that are meant for the connector""#)?,
             audience_claim: table.get("audience_claim")?.unwrap_or_else(|| "aud".to_owned()),
             keys_url,
@@ -190,7 +209,7 @@ impl FromEntry for ClaimPlace {
 
 impl FromEntry for ConsoleClient {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["client_id", "client_secret", "scope"])?;
+        let table = entry.table(&["client_id", "client_secret", "scope", "session"])?;
         let scope = table.get("scope")?.unwrap_or_else(|| "openid profile email".to_owned());
         if !scope.split(' ').any(|word| word == "openid") {
             return Err(table.error("scope", "lacks openid, so the issuer would give no ID token", "add that word"));
@@ -199,6 +218,7 @@ impl FromEntry for ConsoleClient {
             client_id: table.require("client_id", r#""the id that the issuer gave the console""#)?,
             client_secret: table.get("client_secret")?,
             scope,
+            session: table.duration("session", 5 * MINUTE..=7 * DAY)?.unwrap_or(WORKING_DAY),
         })
     }
 }

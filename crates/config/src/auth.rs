@@ -100,6 +100,7 @@ impl FromEntry for IpNet {
 impl FromEntry for Jwt {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
         let table = entry.table(&["issuer", "audience", "audience_claim", "keys_url", "subject"])?;
+        table.get_with("keys_url", Entry::issuers_url)?;
         Ok(Self {
             issuer: table.require("issuer", r#""the iss of the peer's tokens""#)?,
             audience: table.require("audience", r#""the aud of the peer's tokens""#)?,

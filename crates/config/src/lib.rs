@@ -15,6 +15,7 @@ mod hosts;
 mod index;
 mod link;
 mod naming;
+mod network;
 mod policy;
 mod read;
 mod retention;
@@ -38,7 +39,7 @@ pub use error::{ConfigError, Place};
 pub use files::{Files, LARGEST_FILE, Resend};
 pub use hosts::Downloads;
 pub use link::{Indication, Link, SyncMessage};
-pub use read::is_loopback;
+pub use network::{NetworkSettings, Proxy, UnfitUrl, is_loopback};
 pub use schema::{Schema, SchemaMode, SchemaViolation};
 pub use secret::SecretRef;
 pub use tls::{CertificateFile, Identity, Tls, read_certificates};
@@ -52,6 +53,7 @@ pub struct Config {
     /// The backend's API keys, by the name that a task's history shows.
     pub keys: BTreeMap<Id, ApiKey>,
     pub identity_provider: Option<IdentityProvider>,
+    pub network: NetworkSettings,
     pub links: BTreeMap<Id, Link>,
     pub link_names: Naming,
     pub deliveries: delivery::Deliveries,
@@ -134,7 +136,9 @@ impl Config {
     fn read(source: &ConfigText) -> Result<Self, ConfigError> {
         let document = source.parse()?;
         let root = Entry::root(source, &document)
-            .table(&[&["api", "links", "retention", "retired", "sources"], delivery::SECTIONS].concat())?;
+            .table(&[&["api", "links", "network", "retention", "retired", "sources"], delivery::SECTIONS].concat())?;
+        let network = NetworkSettings::read(&root)?;
+        source.check_urls_by(&network);
         let links = root.named("links", Link::read)?;
         let names: Vec<_> = links.keys().map(Id::as_str).collect();
         let deliveries = delivery::Deliveries::read(&root, &Vec::from_iter(links.values()))?;
@@ -145,6 +149,7 @@ impl Config {
         Ok(Self {
             keys,
             identity_provider,
+            network,
             links,
             link_names,
             deliveries,

@@ -45,7 +45,8 @@ pub struct Services {
     pub table: Arc<dyn Table>,
     pub waker: Arc<dyn Waker>,
     pub clock: Clock,
-    pub network: Arc<dyn Network>,
+    /// A simulation's own. Without it, calls go to the internet as `[network]` says.
+    pub network: Option<Arc<dyn Network>>,
     pub random: Random,
     /// A function that never touches a file goes without, and so links none of that code.
     pub files: Option<FileStore>,
@@ -77,7 +78,7 @@ pub trait Waker: Send + Sync {
 impl Services {
     pub fn new(table: Arc<dyn Table>, waker: Arc<dyn Waker>, clock: Clock) -> Self {
         let secrets = Secrets::new(clock.clone());
-        let (network, random) = (Internet::shared(), Random::default());
+        let (network, random) = (None, Random::default());
         Self { table, waker, clock, network, random, files: None, metrics: Metrics::default(), secrets, bus: None }
     }
 }
@@ -85,6 +86,7 @@ impl Services {
 impl Connector {
     pub fn new(config: Config, services: Services) -> Arc<Self> {
         let Services { table, waker, clock, network, random, files, metrics, secrets, bus } = services;
+        let network = network.unwrap_or_else(|| Internet::with(&config.network, &secrets));
         Arc::new(Self {
             store: Store::new(table, config.names(), clock.clone()),
             auth: Auth::new(network.clone(), secrets.clone(), clock.clone()),

@@ -12,6 +12,7 @@
 //! | A task is erased, or has expired | [`erase`] |
 //! | The table has been restored from a backup | [`restore`] |
 //! | Someone lists or searches tasks | [`find`] |
+//! | A person signs in to the console, or out | [`sessions`] |
 //! | A wake-up comes, or a minute passes | [`work`] |
 //!
 //! Every change goes through `transact`, and every call to a peer or a target through a `Gate`.
@@ -33,6 +34,7 @@ pub mod metrics;
 pub mod names;
 mod random;
 pub mod restore;
+pub mod sessions;
 pub mod source;
 pub mod sync;
 mod task;

@@ -39,9 +39,10 @@ export function post(path, body = {}, etag) {
   return call("POST", path, {}, JSON.stringify(body), headers);
 }
 
-/** `type` may be empty. */
+/** `type` may be empty. It goes in the query, since the gateway would read a body of a text's type as UTF-8. */
 export function putFile(path, query, type, body) {
-  return call("PUT", path, query, body, { "content-type": type || "application/octet-stream" }, { timeout: FILE_TIMEOUT_MS });
+  const headers = { "content-type": "application/octet-stream" };
+  return call("PUT", path, { ...query, contentType: type || undefined }, body, headers, { timeout: FILE_TIMEOUT_MS });
 }
 
 /** Gives a blob. On a redirect to a signed URL, the browser leaves the key behind. */

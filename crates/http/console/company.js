@@ -18,7 +18,7 @@ export async function goToIssuer() {
   location.assign(url);
 }
 
-/** The token, if the issuer has just sent the browser back. The address becomes that of the page it had asked for. */
+/** A session's token, if the issuer has just sent the browser back. The address becomes that of the page it had asked for. */
 export async function tokenFromIssuer() {
   const answer = new URLSearchParams(location.search);
   if (!answer.has("code") && !answer.has("error")) return null;
@@ -32,6 +32,11 @@ export async function tokenFromIssuer() {
   }
   const code = { redirect_uri: HERE, code: answer.get("code"), code_verifier: begun.verifier };
   return (await post(["..", "console", "finish-sign-in"], code)).token;
+}
+
+/** Has the server forget the session whose token is in use. If that fails, the session ends at its time. */
+export function endSession() {
+  if (hasCompanySignIn) post(["..", "console", "sign-out"]).catch(() => {});
 }
 
 function base64Url(bytes) {

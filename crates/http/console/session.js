@@ -1,7 +1,7 @@
-// The key or the company's token that is signed in. Its secret is kept for this tab alone, until the tab closes.
+// The key or the person that is signed in. Its secret is kept for this tab alone, until the tab closes.
 
 import { ApiError, get, getAll, useSecret } from "./api.js";
-import { tokenFromIssuer } from "./company.js";
+import { endSession, tokenFromIssuer } from "./company.js";
 
 const LEVELS = ["read", "write", "operate"];
 // Two stages of one gateway share an origin, and with it their storage.
@@ -34,6 +34,7 @@ export function suspend() {
 }
 
 export function signOut() {
+  endSession();
   sessionStorage.removeItem(STORED_AS);
   suspend();
 }

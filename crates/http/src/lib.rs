@@ -37,6 +37,11 @@ pub struct Origin {
     pub tls: bool,
 }
 
+/// Among the extensions of a request whose body the gateway has read as UTF-8. Where a byte was not, the body now has
+/// U+FFFD in its place.
+#[derive(Clone, Copy, Debug)]
+pub struct BodyMayBeAltered;
+
 /// Gives each request its span, and answers what no route takes with a problem document.
 pub fn complete(router: Router) -> Router {
     let not_found = async || Problem::new(StatusCode::NOT_FOUND, "not_found", "there is nothing at this path");

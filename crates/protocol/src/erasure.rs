@@ -12,7 +12,9 @@ use crate::{Pointer, State, Task, TaskKey, TaskRecord, Timestamp};
 
 /// A worker that had read the task before it was erased can still write for as long as a function runs, and an index
 /// can lag. So there is one more sweep after this time.
-const LAST_SWEEP: Duration = Duration::from_secs(150);
+const SECOND_SWEEP: Duration = Duration::from_secs(150);
+/// An upload must begin before its URL expires, and on a slow line it ends up to this much later.
+const SLOWEST_UPLOAD: Duration = Duration::from_secs(45 * 60);
 /// Whoever erases a task sweeps it at once. Should that process stop, a worker takes over after this time.
 const FIRST_SWEEP: Duration = Duration::from_secs(20);
 
@@ -66,9 +68,22 @@ impl Erasure {
     }
 
     /// When the next sweep is due, after one that `began` then. `None` if that was the last.
-    pub fn next_sweep(&self, began: Timestamp, took_all: bool, now: Timestamp) -> Option<Timestamp> {
-        let last = self.at + LAST_SWEEP;
-        if took_all { (began < last).then_some(last) } else { Some(now) }
+    ///
+    /// `uploads` is for how long a signed URL takes a file, where there are such URLs. One that was given out before
+    /// the erasure cannot be withdrawn, so a further sweep waits for it.
+    pub fn next_sweep(
+        &self,
+        began: Timestamp,
+        took_all: bool,
+        uploads: Option<Duration>,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        if !took_all {
+            return Some(now);
+        }
+        // A task that has outlived its retention has long had a final status, which allows no upload.
+        let after_uploads = uploads.filter(|_| !self.has_expired).map(|lifetime| lifetime + SLOWEST_UPLOAD);
+        [SECOND_SWEEP].into_iter().chain(after_uploads).map(|wait| self.at + wait).find(|due| began < *due)
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Commit {
     now: Timestamp,
     pub(crate) writes: Writes,
     wake_ups: Vec<WakeUp>,
-    /// The parts of large bodies that this commit replaces, and of those that it brings.
+    /// The parts of large bodies that this commit replaces, and the rows written ahead that only it needs.
     old_parts: Vec<Key>,
     new_parts: Vec<Key>,
     is_erasing: bool,
@@ -60,9 +60,25 @@ impl Commit {
         self.writes.changes.push(Change::Delete(key, Expected::Anything));
     }
 
+    /// Writes a record that nothing leads to until the changes are made. It is no part of the transaction, of which one
+    /// key of DynamoDB takes only 500 KB a second.
+    pub(crate) fn put_ahead(&mut self, record: &impl Record) -> Result<(), StoreError> {
+        self.force_put(record)?;
+        if let Some(Change::Put(row, _)) = self.writes.changes.pop() {
+            self.new_parts.push(row.key.clone());
+            self.writes.ahead.push(row);
+        }
+        Ok(())
+    }
+
     /// Has the large bodies that it replaces or deletes go in the same transaction, so that no crash can leave one behind.
     pub fn leave_no_trace(&mut self) {
         self.is_erasing = true;
+    }
+
+    /// The parts of the large bodies that it replaces or deletes. From now on it is the caller who removes them.
+    pub fn take_old_parts(&mut self) -> Vec<Key> {
+        std::mem::take(&mut self.old_parts)
     }
 
     /// Brings a wake-up for the record's due time even if that is not new. The worker that gives up a lease needs

@@ -1,5 +1,7 @@
 //! Jobs, and the rows of an adoption while it runs.
 
+use std::time::Duration;
+
 use equitri_protocol::Timestamp;
 use equitri_protocol::job::{AdoptionRow, Job, JobId, JobState};
 use equitri_table::{Index, Key, Partition, Place};
@@ -14,8 +16,18 @@ use crate::store::Store;
 use crate::work::{DuePartition, WakeUp, Work};
 
 const ROWS_IN_A_PART: usize = 1000;
-/// The parts of this many rows fit in the transaction that makes their job.
+/// The parts of this many rows are written within the request that makes their job.
 pub const MAX_ROWS: usize = 50_000;
+/// Far longer than an index lags.
+const START_LIFETIME: Duration = Duration::from_secs(3600);
+
+/// The job that was last started for a request. The index of running jobs lags, and no commit can depend on it.
+#[derive(Serialize, Deserialize)]
+struct Start {
+    request: String,
+    job: JobId,
+    at: Timestamp,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Rows {
@@ -27,7 +39,7 @@ pub struct Rows {
 impl Commit {
     pub fn insert_job(&mut self, job: &Job, rows: &[AdoptionRow]) -> Result<(), StoreError> {
         for (part, rows) in rows.chunks(ROWS_IN_A_PART).enumerate() {
-            self.force_put(&Rows { job: job.id.clone(), part, rows: rows.to_vec() })?;
+            self.put_ahead(&Rows { job: job.id.clone(), part, rows: rows.to_vec() })?;
         }
         self.insert(job)
     }
@@ -38,10 +50,21 @@ impl Store {
         Ok(self.page(&[all_jobs()], paging).await?.map(|job| job.value))
     }
 
-    /// A running job that was asked to do the same.
-    pub async fn running_job_like(&self, job: &Job) -> Result<Option<Job>, StoreError> {
-        let page = self.page::<Job>(&[running_like(job)], &Paging::oldest(1)).await?;
-        Ok(page.items.into_iter().map(|other| other.value).find(|other| other.state == JobState::Running))
+    /// Gives the running job that was asked to do the same. If there is none, the commit is made to fail should
+    /// somebody else start one first.
+    pub async fn claim_request(&self, job: &Job, commit: &mut Commit) -> Result<Option<Job>, StoreError> {
+        let ours = || Start { request: job.request.clone(), job: job.id.clone(), at: job.created };
+        let mut start = self.get_or(ours()).await?;
+        let mut others = self.page::<Job>(&[running_like(job)], &Paging::oldest(1)).await?.items;
+        if start.exists() {
+            others.extend(self.get_settled(&keys::job(&start.job)).await?);
+        }
+        let running = others.into_iter().map(|other| other.value).find(|other| other.state == JobState::Running);
+        if running.is_none() {
+            start.value = ours();
+            commit.put(&mut start)?;
+        }
+        Ok(running)
     }
 
     /// Up to `limit` rows from this index on. Only at the end are there none.
@@ -86,6 +109,16 @@ impl Record for Job {
 impl Record for Rows {
     fn key(&self) -> Key {
         rows_key(&self.job, self.part)
+    }
+}
+
+impl Record for Start {
+    fn key(&self) -> Key {
+        Key::new(format!("job-request/{}", self.request), "start")
+    }
+
+    fn expires(&self) -> Option<Timestamp> {
+        Some(self.at + START_LIFETIME)
     }
 }
 

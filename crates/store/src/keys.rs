@@ -23,6 +23,7 @@ pub enum TaskItem {
     IndexedValue(String),
     Expiry,
     Erasure,
+    Leftovers,
     Log(u64),
     Event(u64),
     /// By `SOURCE/SUBJECT`.
@@ -43,6 +44,7 @@ impl TaskItem {
             Self::IndexedValue(name) => format!("index/{name}"),
             Self::Expiry => "expiry".to_owned(),
             Self::Erasure => "erasure".to_owned(),
+            Self::Leftovers => "leftovers".to_owned(),
             Self::Log(seq) => format!("{LOG}{seq:010}"),
             Self::Event(seq) => format!("{EVENT}{seq:010}"),
             Self::Mirror(subject) => format!("mirror/{subject}"),
@@ -65,6 +67,7 @@ impl TaskItem {
             "index" => Self::IndexedValue(rest.to_owned()),
             "expiry" => Self::Expiry,
             "erasure" => Self::Erasure,
+            "leftovers" => Self::Leftovers,
             "log" => Self::Log(rest.parse().ok()?),
             "event" => Self::Event(rest.parse().ok()?),
             "mirror" => Self::Mirror(rest.to_owned()),
@@ -107,6 +110,10 @@ pub fn poll(backend: &str) -> Key {
 
 pub fn job(id: &JobId) -> Key {
     Key::new(format!("job/{id}"), "job")
+}
+
+pub fn session(digest: &str) -> Key {
+    Key::new(format!("session/{digest}"), "session")
 }
 
 pub fn index_plan() -> Key {

@@ -20,6 +20,7 @@ pub mod keys;
 mod page;
 mod record;
 mod registers;
+pub mod sessions;
 pub mod sources;
 mod store;
 pub mod tasks;

@@ -2,12 +2,14 @@
 //!
 //! The check sits in the resolver that the connection uses, so a name cannot pass it and then change.
 //! A literal address has no such gap: the allow-list itself has to name it.
+//! A proxy resolves a name for itself, so there we can only look before the call.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::LazyLock;
 
 use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use url::{Host, Url};
 
 /// What does not lead to the public internet. For IPv6, neither does anything outside [`GLOBAL_V6`].
 static PRIVATE: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
@@ -26,6 +28,40 @@ pub struct Guard {
 #[derive(Debug, thiserror::Error)]
 #[error("its host leads to a private address, which callbacks.allowed_hosts does not name")]
 pub(crate) struct PrivateAddress;
+
+/// Where a host is, as far as this machine can tell.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Whereabouts {
+    /// On the internet, or unknown here: behind a proxy, outside names often do not resolve.
+    Outside,
+    /// At a private address that the allow-list names.
+    Allowed,
+    Forbidden,
+}
+
+impl Guard {
+    /// For a call that would go through a proxy.
+    pub(crate) async fn locate(&self, url: &Url) -> Whereabouts {
+        let addresses = match url.host() {
+            Some(Host::Ipv4(address)) => vec![address.into()],
+            Some(Host::Ipv6(address)) => vec![address.into()],
+            Some(Host::Domain(name)) => {
+                tokio::net::lookup_host((name, 0)).await.into_iter().flatten().map(|found| found.ip()).collect()
+            }
+            None => Vec::new(),
+        };
+        self.whereabouts(&addresses)
+    }
+
+    fn whereabouts(&self, addresses: &[IpAddr]) -> Whereabouts {
+        let private = Vec::from_iter(addresses.iter().filter(|address| !admits(&[], **address)));
+        match () {
+            () if private.is_empty() => Whereabouts::Outside,
+            () if private.iter().any(|address| admits(&self.allowed, **address)) => Whereabouts::Allowed,
+            () => Whereabouts::Forbidden,
+        }
+    }
+}
 
 impl Resolve for Guard {
     fn resolve(&self, name: Name) -> Resolving {
@@ -51,6 +87,16 @@ pub(crate) fn admits(allowed: &[IpNet], address: IpAddr) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_proxy_is_given_no_host_that_has_a_private_address() {
+        let guard = Guard { allowed: vec!["10.1.0.0/16".parse().unwrap()] };
+        let locate = |found: &[&str]| guard.whereabouts(&Vec::from_iter(found.iter().map(|it| it.parse().unwrap())));
+        assert_eq!(locate(&[]), Whereabouts::Outside);
+        assert_eq!(locate(&["93.184.216.34"]), Whereabouts::Outside);
+        assert_eq!(locate(&["10.1.2.3"]), Whereabouts::Allowed);
+        assert_eq!(locate(&["93.184.216.34", "10.2.0.1"]), Whereabouts::Forbidden);
+    }
 
     #[test]
     fn only_public_and_named_addresses_are_admitted() {

@@ -1,21 +1,15 @@
 //! The one place where an HTTP request leaves the connector. A simulation puts its own world behind it.
 
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use equitri_config::is_loopback;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, ClientBuilder, Method, Response, redirect, retry};
+use reqwest::{Method, Response};
 use url::{Url, form_urlencoded};
 
 use crate::cause::innermost;
 use crate::guard::{Guard, PrivateAddress};
 use crate::tls::{CERTIFICATE_REFUSED, Certificates, is_certificate_refusal};
-
-/// Connections die while Lambda is frozen, and many servers close an idle one after five seconds.
-/// This is still long enough for the SYNC to use the connection of its FETCH.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Follows no redirect and repeats no request, since only the caller knows whether that is safe.
 #[async_trait::async_trait]
@@ -36,9 +30,9 @@ pub struct Outgoing {
 
 #[derive(Clone)]
 pub enum Connection {
-    /// One that earlier calls may have used, through the proxy that the environment names.
+    /// One that earlier calls may have used.
     Shared,
-    /// A new and direct one. A kept connection may have died unseen, and a request that is lost on it has an unknown
+    /// A new one. A kept connection may have died unseen, and a request that is lost on it has an unknown
     /// outcome.
     Own {
         /// For a URL that the configuration did not give.
@@ -70,22 +64,15 @@ pub enum Obstacle {
     Broken,
 }
 
-/// The real network. Its clients are built on first use.
-#[derive(Default)]
-pub struct Internet {
-    loopback: OnceLock<Result<Client, NoAnswer>>,
-    remote: OnceLock<Result<Client, NoAnswer>>,
-}
-
 impl Outgoing {
     /// A request without a body, which asks for JSON.
-    pub(crate) fn new(method: Method, url: Url, certificates: Certificates) -> Self {
+    pub fn new(method: Method, url: Url, certificates: Certificates) -> Self {
         let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
         Self { method, url, headers, body: Bytes::new(), certificates, connection: Connection::Shared }
     }
 
     /// `false` if a header cannot carry the name or the value.
-    pub(crate) fn set_header(&mut self, name: &str, value: &str) -> bool {
+    pub fn set_header(&mut self, name: &str, value: &str) -> bool {
         let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
         header.map(|(name, value)| self.headers.insert(name, value)).is_some()
     }
@@ -99,41 +86,6 @@ impl Outgoing {
         let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
         self.with_body("application/x-www-form-urlencoded", form)
     }
-}
-
-#[async_trait::async_trait]
-impl Network for Internet {
-    async fn send(&self, request: Outgoing) -> Result<Response, NoAnswer> {
-        let Outgoing { method, url, headers, body, certificates, connection } = request;
-        let client = self.client(&url, &certificates, connection)?;
-        Ok(client.request(method, url).headers(headers).body(body).send().await?)
-    }
-}
-
-impl Internet {
-    pub fn shared() -> Arc<dyn Network> {
-        Arc::new(Self::default())
-    }
-
-    fn client(&self, url: &Url, certificates: &Certificates, connection: Connection) -> Result<Client, NoAnswer> {
-        if let Connection::Own { guard, connect_timeout } = connection {
-            let builder = builder(certificates).no_proxy().connect_timeout(connect_timeout);
-            return Ok(guard.into_iter().map(Arc::new).fold(builder, ClientBuilder::dns_resolver).build()?);
-        }
-        let is_local = is_loopback(url);
-        let build = || {
-            let builder = builder(certificates).pool_idle_timeout(IDLE_TIMEOUT);
-            Ok(if is_local { builder.no_proxy() } else { builder }.build()?)
-        };
-        // A call with certificates has a client of its own, so it always shows the ones that are there now.
-        let kept = if is_local { &self.loopback } else { &self.remote };
-        if certificates.is_empty() { kept.get_or_init(build).clone() } else { build() }
-    }
-}
-
-fn builder(certificates: &Certificates) -> ClientBuilder {
-    let builder = Client::builder().user_agent(concat!("equitri/", env!("CARGO_PKG_VERSION")));
-    certificates.add_to(builder.redirect(redirect::Policy::none()).retry(retry::never()))
 }
 
 impl From<reqwest::Error> for NoAnswer {

@@ -9,6 +9,7 @@ mod operations;
 mod patches;
 mod preconditions;
 mod reach;
+mod sign_on;
 mod store_faults;
 
 use reqwest::Method;

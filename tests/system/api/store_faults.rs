@@ -1,5 +1,7 @@
 //! What DynamoDB can do to a write.
 
+use std::time::Instant;
+
 use equitri_emulator::Emulator;
 use equitri_wire::Clock;
 
@@ -55,4 +57,19 @@ async fn a_keyed_write_that_died_at_any_step_succeeds_once_when_it_is_repeated()
         assert_eq!((repeated.status, repeated.header("idempotent-replayed").is_some()), (202, applied));
         assert_eq!((operation_count(&app).await, &app.task(TASK).await["a"]), (1, &json!(1)));
     }
+}
+
+#[tokio::test]
+async fn a_write_outwaits_a_key_that_is_throttled_for_seconds() {
+    let throttle = async |operation: &'static str| {
+        let (app, _peer, faulty, _table) = behind_a_faulty_table().await;
+        let etag = etag(&app).await;
+        let mut since = None;
+        faulty.inject(move |call| {
+            let is_hot = call.operation == operation && since.get_or_insert_with(Instant::now).elapsed().as_secs() < 4;
+            is_hot.then_some(Fault::Throttled)
+        });
+        assert_eq!(patch(&app, &[("If-Match", &etag)], json!({"a": 1})).await.status, 202, "{operation}");
+    };
+    futures::future::join_all(["GetItem", "PutItem", "TransactWriteItems"].map(throttle)).await;
 }

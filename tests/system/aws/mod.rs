@@ -1,5 +1,6 @@
 //! What the functions meet only on AWS: Lambda's events, the template, and a restore from a backup.
 
+mod bucket;
 mod calls;
 mod events;
 mod functions;

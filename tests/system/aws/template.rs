@@ -127,7 +127,7 @@ async fn each_function_in_a_network_can_always_leave_it_and_takes_its_daily_call
     for (id, _) in in_network {
         let rights = &template["Resources"][format!("{id}Role")]["Properties"]["ManagedPolicyArns"];
         assert!(list(rights).contains(&json!({"!Ref": "JoinNetwork"})), "{id}");
-        assert!(list(rights).len() <= 10, "{id} has more policies than IAM allows by default");
+        assert!(list(rights).len() <= 8, "{id} leaves no room among the ten policies that IAM allows");
         let target = list(&rule["Targets"]).iter().find(|target| target["Arn"]["!Ref"] == id).unwrap();
         let (name, event) = (id.to_lowercase(), serde_json::from_str(text(&target["Input"])).unwrap());
         match name.as_str() {

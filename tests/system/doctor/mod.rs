@@ -1,5 +1,6 @@
 //! `equitri doctor` and `equitri init`, as a user runs them.
 
+mod account;
 mod init;
 mod links;
 mod secrets;

@@ -7,7 +7,7 @@ use crate::harness::{Mock, Reply};
 async fn each_secret_is_read_and_judged_and_none_is_shown() {
     let (peer, secrets_manager) = (Mock::start().await, Mock::start().await);
     peer.answer(|_| Reply::status(404));
-    secrets_manager.answer(|request| match request.json()["SecretId"].as_str().unwrap() {
+    secrets_manager.answer(|request| match request.json()["SecretId"].as_str().unwrap_or_default() {
         "equitri/peer" => Reply::json(200, json!({"SecretString": r#"{"token": "hush-stored"}"#})),
         "equitri/denied" => Reply::json(400, json!({"__type": "AccessDeniedException"})),
         _ => Reply::json(400, json!({"__type": "ResourceNotFoundException"})),

@@ -24,7 +24,7 @@ impl Authority {
         self.0.pem()
     }
 
-    /// A certificate for 127.0.0.1, which a client can show too, and its key. Both are PEM.
+    /// A certificate for 127.0.0.1 and `outside.test`, which a client can show too, and its key. Both are PEM.
     pub fn issue(&self) -> (String, String) {
         let (certificate, key) = self.sign();
         (certificate.pem(), key.serialize_pem())
@@ -50,7 +50,10 @@ impl Authority {
     }
 
     fn sign(&self) -> (rcgen::Certificate, KeyPair) {
-        let (params, key) = (CertificateParams::new(["127.0.0.1".to_owned()]).unwrap(), KeyPair::generate().unwrap());
+        let (params, key) = (
+            CertificateParams::new(["127.0.0.1", "outside.test"].map(str::to_owned)).unwrap(),
+            KeyPair::generate().unwrap(),
+        );
         (params.signed_by(&key, &self.0).unwrap(), key)
     }
 }

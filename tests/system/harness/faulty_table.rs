@@ -165,6 +165,7 @@ impl Call {
 
 fn failure(fault: Option<Fault>, call: &Call) -> (StatusCode, String) {
     let (status, name) = match fault {
+        Some(Fault::Throttled) if call.is_transaction() => (StatusCode::BAD_REQUEST, "TransactionCanceledException"),
         Some(Fault::Throttled) => (StatusCode::BAD_REQUEST, "ProvisionedThroughputExceededException"),
         Some(Fault::Conflict) if call.operation.starts_with("Transact") => {
             (StatusCode::BAD_REQUEST, "TransactionCanceledException")
@@ -172,7 +173,8 @@ fn failure(fault: Option<Fault>, call: &Call) -> (StatusCode, String) {
         Some(Fault::Conflict) => (StatusCode::BAD_REQUEST, "TransactionConflictException"),
         _ => (StatusCode::INTERNAL_SERVER_ERROR, "InternalServerError"),
     };
-    let reasons = json!([{"Code": "None"}, {"Code": "TransactionConflict"}]);
+    let reason = if fault == Some(Fault::Throttled) { "ThrottlingError" } else { "TransactionConflict" };
+    let reasons = json!([{"Code": "None"}, {"Code": reason}]);
     let kind = format!("com.amazonaws.dynamodb.v20120810#{name}");
     (status, json!({"__type": kind, "message": "injected", "CancellationReasons": reasons}).to_string())
 }

@@ -43,7 +43,8 @@ async fn no_order_is_made_again_wherever_an_indication_comes_between() {
             let body = String::from_utf8_lossy(&call.body);
             let is_the_jobs = call.is_write() && (body.contains("\"job/") || body.contains("00000000e3b0c44298"));
             writes += usize::from(is_the_jobs);
-            (is_the_jobs && writes > held_at + 1).then_some(harness::Fault::Conflict)
+            // The first two writes start it: its rows, and then the job.
+            (is_the_jobs && writes > held_at + 2).then_some(harness::Fault::Conflict)
         });
         let rows = ids.each_ref().map(|id| format!("{id};OLD-{id}"));
         for id in &ids {

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod adoption_file;
+mod capacity;
 mod erase;
 mod expiry;
 mod export;

@@ -13,7 +13,7 @@ use equitri_table::{Index, Key, Row, Table, Writes};
 use tokio::process::Command;
 
 use super::{Outside, refused};
-use crate::harness::{Fault, FaultyTable, KEYS, Mock, Reply, Served, equitri, eventually};
+use crate::harness::{Fault, FaultyTable, KEYS, Mock, PROFILE_KEY, Profile, Reply, Served, equitri, eventually};
 
 const SERVE: &str = "serve --config equitri.toml --data data --listen 127.0.0.1:0";
 
@@ -108,6 +108,20 @@ async fn it_moves_no_running_connector_and_fills_no_table_that_exists() {
     let error = String::from_utf8(aws.command(dir.path(), "equitri").output().await.unwrap().stderr).unwrap();
     assert!(error.contains("the table equitri exists"), "{error}");
     Served::start(dir.path(), &outside.config(), &[]).await.stop().await;
+}
+
+#[tokio::test]
+async fn it_takes_its_credentials_from_single_sign_on_or_a_process() {
+    for profile in [Profile::with_process().await, Profile::with_single_sign_on().await] {
+        let (dir, aws) = (tempfile::tempdir().unwrap(), Aws::start().await);
+        let rows = fill(dir.path(), 3, 100).await;
+        let mut command = aws.command(dir.path(), "moved");
+        profile.give_to(&mut command);
+        let output = command.output().await.unwrap();
+        assert!(output.status.success(), "{output:?}");
+        assert!(aws.entrance.take().iter().all(|call| call.header("authorization").unwrap().contains(PROFILE_KEY)));
+        aws.assert_holds(&rows).await;
+    }
 }
 
 #[tokio::test]

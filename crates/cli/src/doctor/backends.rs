@@ -16,7 +16,7 @@ use super::{Diagnosis, Finding, secrets};
 /// Makes only the calls that change nothing.
 pub(super) async fn examine(config: &Config, declared: (&Target, &Backend), secrets: &Secrets) -> Vec<Finding> {
     let task = trial::made_up_task(config, declared.0, uuid::Uuid::new_v4().as_u128());
-    let found = with_client(declared, secrets, None, async |client| trial::look(client, &task).await).await;
+    let found = with_client(config, declared, secrets, None, async |client| trial::look(client, &task).await).await;
     let mend = "`equitri backends try` shows each request with a test record; docs/backends.md has the settings";
     let finding = |trial::Finding { subject, grade, message }| {
         let diagnosis = match grade {
@@ -39,18 +39,20 @@ pub async fn round_trip(config: &Config, name: &Id, given: &Value) -> anyhow::Re
     let task = trial::made_up_task(config, declared.0, uuid::Uuid::new_v4().as_u128());
     let link = config.link(task.link.as_str()).filter(|_| declared.1.test_url.is_some());
     let (secrets, test_header) = (secrets::reader(config).await, link.map(|link| link.wire.headers.test.as_str()));
-    let trying =
-        with_client(declared, &secrets, test_header, async |client| trial::round_trip(client, &task, given).await);
+    let trying = with_client(config, declared, &secrets, test_header, async |client| {
+        trial::round_trip(client, &task, given).await
+    });
     Ok(json!({"findings": trying.await}))
 }
 
 async fn with_client<T>(
+    config: &Config,
     (target, backend): (&Target, &Backend),
     secrets: &Secrets,
     test_header: Option<&str>,
     call: impl AsyncFnOnce(BackendClient<'_>) -> T,
 ) -> T {
-    let (network, clock, timeout) = (Internet::shared(), &Clock::default(), target.rules.timeout);
+    let (network, clock, timeout) = (Internet::with(&config.network, secrets), &Clock::default(), target.rules.timeout);
     let credentials = &TargetCredentials::new(network.clone(), secrets.clone(), clock.clone());
     call(BackendClient { target, backend, test_header, timeout, network: &*network, secrets, credentials, clock }).await
 }

@@ -1,5 +1,6 @@
 //! `equitri doctor`: tries all that a configuration names, and changes nothing.
 
+mod account;
 mod backends;
 mod bus;
 mod company;
@@ -57,9 +58,10 @@ pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
         ensure!(config.links.contains_key(&task.link), "{} has no link {}", file.display(), task.link);
     }
     let (secrets, clock) = (secrets::reader(&config).await, Clock::default());
+    let network = Internet::with(&config.network, &secrets);
     let (auth, peers) = (
-        Auth::new(Internet::shared(), secrets.clone(), clock.clone()),
-        Peers::new(Internet::shared(), secrets.clone(), clock),
+        Auth::new(network.clone(), secrets.clone(), clock.clone()),
+        Peers::new(network.clone(), secrets.clone(), clock),
     );
     let (of_secrets, of_company, of_links, of_targets, of_bus) = tokio::join!(
         secrets::examine(&config, &secrets),
@@ -74,6 +76,7 @@ pub async fn run(Options { file, tasks }: Options) -> anyhow::Result<()> {
         .chain(of_links.into_iter().flatten())
         .chain(of_targets)
         .chain(of_bus)
+        .chain(account::examine(&config, &*network).await)
         .collect();
     print(findings.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
 

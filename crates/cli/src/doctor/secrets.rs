@@ -31,11 +31,15 @@ enum Purpose {
 /// Takes AWS credentials only if a secret needs them.
 pub(super) async fn reader(config: &Config) -> Secrets {
     let secrets = Secrets::new(Clock::default());
-    if !all(config).iter().any(|named| matches!(named.reference, SecretRef::SecretsManager { .. })) {
+    if !uses_secrets_manager(config) {
         return secrets;
     }
     let sdk = crate::aws::sdk_config().await;
     secrets.with_secrets_manager(move || aws_sdk_secretsmanager::Client::new(&sdk))
+}
+
+pub(super) fn uses_secrets_manager(config: &Config) -> bool {
+    all(config).iter().any(|named| matches!(named.reference, SecretRef::SecretsManager { .. }))
 }
 
 /// The reader of a configuration's secrets, once it has read each of them.
@@ -85,7 +89,7 @@ fn mend(reference: &SecretRef) -> String {
     match reference {
         SecretRef::SecretsManager { id, .. } => format!(
             "check that {id} holds the value in your AWS region, and that your credentials may read it \
-             (for single sign-on: eval \"$(aws configure export-credentials --format env)\")"
+             (with single sign-on, run `aws sso login` first)"
         ),
         SecretRef::Env(name) => format!("set the environment variable {name}"),
         SecretRef::File(path) => format!("put the value in {}, and let this user read it", path.display()),
@@ -102,6 +106,9 @@ fn all(config: &Config) -> Vec<Named<'_>> {
     let console = config.identity_provider.as_ref().and_then(|provider| provider.console.as_ref());
     if let Some(secret) = console.and_then(|console| console.client_secret.as_ref()) {
         add("api.jwt.console.client_secret".to_owned(), secret, Purpose::Presented);
+    }
+    if let Some((_, password)) = config.network.proxy.as_ref().and_then(|proxy| proxy.account.as_ref()) {
+        add("network.proxy.password".to_owned(), password, Purpose::Presented);
     }
     for (name, link) in &config.links {
         for (index, token) in link.accept.tokens.iter().enumerate() {
@@ -132,6 +139,9 @@ fn all(config: &Config) -> Vec<Named<'_>> {
         };
         for (key, secret) in auth {
             add(format!("{section}.auth.{key}"), secret, Purpose::Presented);
+        }
+        for (key, secret) in target.destinations().filter_map(|(key, url)| Some((key, url.secret()?))) {
+            add(format!("{section}.{key}"), secret, Purpose::Presented);
         }
         for (header, value) in &target.headers {
             add(format!("{section}.headers.{header}"), value, Purpose::Presented);

@@ -1,10 +1,10 @@
 //! Whether each target answers, and whether its lookup can tell that an order was not made.
 
 use equitri_config::Config;
-use equitri_config::delivery::{Action, Fill, Lookup, Pattern, PatternError, Target};
+use equitri_config::delivery::{Action, Destination, Fill, Lookup, Pattern, PatternError, Target};
 use equitri_protocol::Pointer;
 use equitri_protocol::delivery::{CallResult, Verdict};
-use equitri_wire::target::trial;
+use equitri_wire::target::{secret_url, trial};
 use equitri_wire::{Clock, Internet, Secrets};
 use futures::future::join_all;
 use serde_json::Value;
@@ -20,9 +20,9 @@ pub(super) async fn examine(config: &Config, secrets: &Secrets) -> Vec<Finding> 
 }
 
 async fn examine_target(config: &Config, target: &Target, secrets: &Secrets) -> Vec<Finding> {
-    let mut attempts = vec![("url", reach(config, target, &target.url, secrets).await)];
-    if let Some(url) = &target.test_url {
-        attempts.push(("test_url", reach(config, target, url, secrets).await));
+    let mut attempts = Vec::new();
+    for (key, url) in target.destinations() {
+        attempts.push((key, reach(config, target, url, secrets).await));
     }
     let action = target.action.as_ref().filter(|_| target.backend.is_none());
     if let Some(lookup) = action.and_then(|action| Some((action, action.lookup.as_ref()?))) {
@@ -38,8 +38,12 @@ async fn examine_target(config: &Config, target: &Target, secrets: &Secrets) -> 
     findings
 }
 
-async fn reach(config: &Config, target: &Target, url: &Pattern, secrets: &Secrets) -> Result<Diagnosis, Diagnosis> {
-    trial::reach(&Internet::default(), target, made_up_url(config, target, url)?, secrets).await.map_err(unanswered)?;
+async fn reach(config: &Config, target: &Target, url: &Destination, secrets: &Secrets) -> Result<Diagnosis, Diagnosis> {
+    let url = match url {
+        Destination::Written(pattern) => made_up_url(config, target, pattern)?,
+        Destination::Secret(secret) => secret_url(secret, secrets, &config.network).await.map_err(unanswered)?,
+    };
+    trial::reach(&*Internet::with(&config.network, secrets), target, url, secrets).await.map_err(unanswered)?;
     Ok(Diagnosis::sound("its host answers; the path was not tried"))
 }
 
@@ -50,8 +54,9 @@ async fn look_up(
     secrets: &Secrets,
 ) -> Result<Diagnosis, Diagnosis> {
     let url = made_up_url(config, target, &lookup.1.url)?;
+    let network = Internet::with(&config.network, secrets);
     let (status, proof) =
-        trial::look_up(target, lookup, url, secrets, Clock::default().now()).await.map_err(unanswered)?;
+        trial::look_up(network, target, lookup, url, secrets, Clock::default().now()).await.map_err(unanswered)?;
     let answered = format!("the answer for a key that does not exist is {status}");
     Ok(match (proof.verdict, status, proof.remark) {
         (Verdict::NotFound, ..) => Diagnosis::sound(format!("{answered}, and counts as not found")),

@@ -8,7 +8,8 @@ use url::{Host, Url};
 
 use super::{request, rules};
 use crate::naming::CALLBACKS;
-use crate::read::{Entry, Table};
+use crate::network::Hosts;
+use crate::read::Table;
 use crate::{ConfigError, SecretRef, Tls};
 
 #[derive(Clone, Debug)]
@@ -55,15 +56,10 @@ impl Callbacks {
     pub(super) fn read(root: &Table) -> Result<Self, ConfigError> {
         let table = root.table(CALLBACKS, &["allowed_hosts", "require_https", "secrets", "tls", "retry", "timeout"])?;
         let (mut names, mut addresses) = (Vec::new(), Vec::new());
-        for entry in table.get_with("allowed_hosts", Entry::items)?.unwrap_or_default() {
-            match (entry.read::<IpNet>(), Host::parse(entry.text()?.trim())) {
-                (Ok(range), _) => addresses.push(range),
-                (_, Ok(Host::Ipv6(address))) => addresses.push(IpAddr::from(address).into()),
-                (_, Ok(Host::Domain(name))) if !name.contains('*') => names.push(name),
-                _ => {
-                    let mend = r#"write it without a scheme, port or wildcard: "erp.example", "10.0.0.0/24""#;
-                    return Err(entry.error("is not a host name, an address or a range", mend));
-                }
+        for hosts in table.get::<Vec<Hosts>>("allowed_hosts")?.unwrap_or_default() {
+            match hosts {
+                Hosts::Range(range) => addresses.push(range),
+                Hosts::Name(name) => names.push(name),
             }
         }
         let require_https = table.get("require_https")?.unwrap_or(true);

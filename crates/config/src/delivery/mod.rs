@@ -3,6 +3,7 @@
 mod answer;
 pub mod backend;
 mod callbacks;
+mod destination;
 mod events;
 mod expression;
 mod file_body;
@@ -26,6 +27,7 @@ use equitri_protocol::delivery::{Naming, Rules};
 
 pub use answer::{Lookup, ReferenceAt, ReferencePattern};
 pub use callbacks::Callbacks;
+pub use destination::Destination;
 pub use expression::Expression;
 pub use file_body::FileBody;
 pub use filters::Translator;

@@ -11,7 +11,8 @@ use super::backend::Backend;
 use super::events::{FILE_EVENT, event_types, non_empty_items};
 use super::pattern::Scope;
 use super::{
-    Expression, FileBody, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen, Templates, request, rules,
+    Destination, Expression, FileBody, Lookup, Pattern, ReferenceAt, ReferencePattern, SuccessWhen, Templates, request,
+    rules,
 };
 use crate::naming::{BUS, CALLBACKS};
 use crate::read::{DAY, Entry, FromEntry, SECOND, Table, suggest};
@@ -56,9 +57,9 @@ pub struct Target {
     pub when: Option<Expression>,
     /// The action that must have completed first.
     pub after: Option<Id>,
-    pub url: Pattern,
+    pub url: Destination,
     /// Where test tasks go instead. Without it, they start no action.
-    pub test_url: Option<Pattern>,
+    pub test_url: Option<Destination>,
     pub method: &'static str,
     pub headers: Vec<(String, SecretRef)>,
     pub auth: Option<TargetAuth>,
@@ -117,7 +118,12 @@ impl Target {
     /// Whether its key or one of its URLs has `{task.FIELD}`.
     pub fn has_task_fields(&self) -> bool {
         let action = self.action.iter().flat_map(|it| it.lookup.iter().map(|lookup| &lookup.url).chain([&it.key]));
-        action.chain(&self.test_url).chain([&self.url]).any(|pattern| pattern.has("task"))
+        action.chain(self.destinations().filter_map(|(_, it)| it.pattern())).any(|pattern| pattern.has("task"))
+    }
+
+    /// Its `url` and any `test_url`, each with the name of that setting.
+    pub fn destinations(&self) -> impl Iterator<Item = (&'static str, &Destination)> {
+        [("url", &self.url)].into_iter().chain(self.test_url.iter().map(|url| ("test_url", url)))
     }
 
     pub(super) fn read(name: &Id, entry: &Entry, links: &[&str], templates: &Templates) -> Result<Self, ConfigError> {
@@ -128,7 +134,7 @@ impl Target {
         let file = FileBody::read(&table, &events)?;
         let is_for_files = events == [FILE_EVENT] && !has("for_each");
         let scope = Scope { item: has("for_each") || is_for_files, key: has("key"), reference: has("after") };
-        let url = |key| table.get_with(key, |entry| Pattern::url(entry, scope));
+        let url = |key| table.get_with(key, |entry| Destination::read(entry, scope));
         let subscription = Subscription {
             events,
             statuses: list(&table, "statuses", |entry| entry.read())?,
@@ -159,7 +165,7 @@ impl Target {
         table: &Table,
         links: &[&str],
         subscription: Subscription,
-        url: Pattern,
+        url: Destination,
     ) -> Result<Self, ConfigError> {
         if [CALLBACKS, BUS].contains(&name.as_str()) {
             return Err(table.place.error("has a name that is reserved", "give this target another name"));

@@ -7,7 +7,7 @@ use std::path::Path;
 use toml::de::DeValue;
 
 use super::{ConfigText, suggest};
-use crate::{ConfigError, Place};
+use crate::{ConfigError, NetworkSettings, Place};
 
 /// A value, and where it stands.
 #[derive(Clone)]
@@ -47,6 +47,10 @@ impl<'a> Entry<'a> {
     /// The directory of the files that the configuration names.
     pub fn dir(&self) -> &'a Path {
         self.source.dir
+    }
+
+    pub fn network(&self) -> &'a NetworkSettings {
+        self.source.network.get_or_init(NetworkSettings::default)
     }
 
     pub fn text(&self) -> Result<&'a str, ConfigError> {

@@ -13,5 +13,4 @@ pub(crate) use entry::{Entry, FromEntry};
 pub(crate) use suggest::suggest;
 pub(crate) use table::Table;
 pub(crate) use text::{ConfigText, text_file};
-pub use values::is_loopback;
 pub(crate) use values::{DAY, MINUTE, SECOND};

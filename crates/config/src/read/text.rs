@@ -1,12 +1,13 @@
 //! The text of a configuration, from the file to parsed TOML.
 
+use std::cell::OnceCell;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use toml::de::{DeTable, DeValue};
 
-use crate::{ConfigError, Place};
+use crate::{ConfigError, NetworkSettings, Place};
 
 const MAX_FILE_BYTES: u64 = 8 * 1024 * 1024;
 
@@ -16,12 +17,18 @@ pub(crate) struct ConfigText<'a> {
     text: &'a str,
     pub(super) dir: &'a Path,
     line_ends: Vec<usize>,
+    pub(super) network: OnceCell<NetworkSettings>,
 }
 
 impl<'a> ConfigText<'a> {
     pub fn new(file: &str, text: &'a str, dir: &'a Path) -> Self {
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
-        Self { file: file.into(), text, dir, line_ends }
+        Self { file: file.into(), text, dir, line_ends, network: OnceCell::new() }
+    }
+
+    /// Says which of its URLs may be plain HTTP. Call it before the first is read.
+    pub fn check_urls_by(&self, network: &NetworkSettings) {
+        self.network.get_or_init(|| network.clone());
     }
 
     pub fn parse(&self) -> Result<DeValue<'a>, ConfigError> {

@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use equitri_protocol::{Id, Pointer, RetryMode};
-use url::{Host, Url};
+use url::Url;
 
 use super::{Entry, FromEntry};
-use crate::ConfigError;
+use crate::{ConfigError, is_loopback};
 
 pub(crate) const SECOND: Duration = Duration::from_secs(1);
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
@@ -16,16 +16,6 @@ pub(crate) const HOUR: Duration = Duration::from_secs(3600);
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 
 const UNITS: [(char, Duration); 4] = [('d', DAY), ('h', HOUR), ('m', MINUTE), ('s', SECOND)];
-
-/// Whether calls to `url` stay on this machine.
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
 
 impl Entry<'_> {
     pub fn duration(&self, range: RangeInclusive<Duration>) -> Result<Duration, ConfigError> {
@@ -42,18 +32,13 @@ impl Entry<'_> {
 
     /// Checks `text`, which is this entry's or made from it, as a URL that we may call.
     pub fn url_from(&self, text: &str) -> Result<Url, ConfigError> {
-        let url = Url::parse(text)
-            .map_err(|error| self.error(format!("is not a URL: {error}"), "write it whole: \"https://host/path\""))?;
-        if url.scheme() != "https" && !(url.scheme() == "http" && is_loopback(&url)) {
-            return Err(self.error("is not HTTPS", "start it with https:// (http:// is for loopback only)"));
-        }
-        if !url.username().is_empty() || url.password().is_some() {
-            return Err(self.error("holds credentials", "take them out of the URL, and give them as a secret"));
-        }
-        if url.fragment().is_some() {
-            return Err(self.error("has a fragment, which is never sent", "remove the # and what follows it"));
-        }
-        Ok(url)
+        self.network().callable_url(text).map_err(|unfit| self.error(unfit.problem, unfit.mend))
+    }
+
+    /// The URL of an issuer or its keys. Whoever could change that answer could sign in, so `plain_http` does not apply.
+    pub fn issuers_url(&self) -> Result<Url, ConfigError> {
+        let url = Some(self.read::<Url>()?).filter(|url| url.scheme() == "https" || is_loopback(url));
+        url.ok_or_else(|| self.error("is not HTTPS", "start it with https://, which an issuer always needs"))
     }
 }
 
@@ -88,7 +73,7 @@ impl FromEntry for Pointer {
     }
 }
 
-/// HTTPS, or HTTP on loopback.
+/// HTTPS, or HTTP on loopback and to the hosts in `network.plain_http`.
 impl FromEntry for Url {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
         entry.url_from(entry.text()?)

@@ -73,7 +73,7 @@ impl Materials<'_> {
             () => {
                 let words = own_headers.iter().flat_map(|(_, value)| value.expose_secret().split(' '));
                 let path = self.target.is_none().then(|| request.url.path());
-                excerpt(&answer.body, words.chain(request.url.query()).chain(path))
+                excerpt(&answer.body, words.chain(request.url.query()).chain(path).chain(self.secret_pieces()))
             }
         };
         let asked = answer
@@ -93,7 +93,7 @@ impl Materials<'_> {
             let permit = CallPermit { number: 0, call: Call::Lookup, deadline: now + rules.timeout };
             self.call(Allowance::new(permit, rules.timeout, now)).await?
         } else {
-            let status = trial::reach(&*connector.network, target, request.url.clone(), &connector.secrets).await?;
+            let status = trial::reach(&*connector.network, target, self.url_of(request)?, &connector.secrets).await?;
             CallResult { status: Some(status), ..CallResult::new(Verdict::of_root(status), "") }
         };
         // The answer may quote the task, and no erasure would find it in the target's health.
@@ -135,7 +135,7 @@ impl Materials<'_> {
         let tls = self.target.map_or(&self.connector.config.deliveries.callbacks.tls, |target| &target.tls);
         let exchange = Exchange {
             method: Method::from_bytes(request.method.as_bytes()).map_err(not_sent)?,
-            url: request.url.clone(),
+            url: self.url_of(request)?,
             headers: self.headers(request, own_headers).await?,
             body: request.body.clone(),
             certificates: Certificates::load(tls.as_ref(), &self.connector.secrets).await.map_err(not_yet)?,

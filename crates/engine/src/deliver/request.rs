@@ -3,10 +3,11 @@
 use bytes::Bytes;
 use equitri_config::Config;
 use equitri_config::backend::{Backend, Prepared};
-use equitri_config::delivery::{BUS, Fill, Pattern, Target};
-use equitri_protocol::delivery::{Address, DeliveryRecord, Payload};
+use equitri_config::delivery::{BUS, Destination, Fill, Target};
+use equitri_protocol::delivery::{Address, CallResult, DeliveryRecord, Payload};
 use equitri_protocol::{Document, Event, OperationState, TaskKey};
 use equitri_store::StoreError;
+use equitri_wire::target::{pieces_of, secret_url};
 use reqwest::Url;
 use serde_json::{Map, Value, json};
 
@@ -16,6 +17,7 @@ use crate::connector::Connector;
 
 pub(super) struct Request {
     pub method: &'static str,
+    /// It may be shown. [`Materials::url_of`] gives the one to call.
     pub url: Url,
     pub body: Bytes,
     pub content_type: String,
@@ -34,6 +36,8 @@ pub(super) struct Materials<'a> {
     pub target: Option<&'a Target>,
     /// That of the action which it follows.
     pub reference: Option<String>,
+    /// The URL that its target keeps as a secret, or the outcome of a call that lacks it.
+    secret_url: Option<Result<Url, CallResult>>,
     /// Or why there can be none.
     pub request: Result<Request, String>,
 }
@@ -62,6 +66,10 @@ impl<'a> Materials<'a> {
         };
         // A follow-up in shadow mode has no order, and so no reference.
         let is_shown = target.is_some_and(|target| target.shadow) && record.after.is_some();
+        let secret_url = match target.and_then(|target| destination(target, record).secret()) {
+            Some(secret) => Some(secret_url(secret, &connector.secrets, &connector.config.network).await),
+            None => None,
+        };
         let mut materials = Self {
             connector,
             record: record.clone(),
@@ -70,6 +78,7 @@ impl<'a> Materials<'a> {
             document: document.clone().filter(|_| keeps_task),
             target,
             reference: reference.or_else(|| is_shown.then(|| "REFERENCE".to_owned())),
+            secret_url,
             request: Err(String::new()),
         };
         materials.request = match (materials.build_request(template, document), target.and_then(|it| it.file.as_ref()))
@@ -93,12 +102,11 @@ impl<'a> Materials<'a> {
                 Err(problem) => return Err(format!("its URL {problem}")),
             },
             (None, Some(target)) => {
-                let pattern = match &target.test_url {
-                    Some(test_url) if record.event.is_test() => test_url,
-                    None if record.event.is_test() && record.key.is_some() => return Err("test_url is gone".into()),
-                    _ => &target.url,
-                };
-                (target.method, pattern.to_url(self.fill()).map_err(|error| format!("in its URL, {error}"))?)
+                if target.test_url.is_none() && record.event.is_test() && record.key.is_some() {
+                    return Err("test_url is gone".into());
+                }
+                let url = destination(target, record).shown_url(self.fill());
+                (target.method, url.map_err(|error| format!("in its URL, {error}"))?)
             }
             (None, None) => return Err("its target is not in the configuration".into()),
         };
@@ -145,10 +153,30 @@ impl<'a> Materials<'a> {
     pub fn address(&self) -> Address {
         let Some(target) = self.target else { return Address::default() };
         let headers = json!(target.plain_headers());
-        let digest_of = |url: &Pattern| Some(digest(&format!("{} {headers}", url.to_url(self.fill()).ok()?), &[]));
-        let lookup = target.action.as_ref().and_then(|action| action.lookup.as_ref());
-        Address { send: digest_of(&target.url), lookup: lookup.and_then(|lookup| digest_of(&lookup.url)) }
+        let digest_of = |url: Url| digest(&format!("{url} {headers}"), &[]);
+        // A secret's new value may lead to another system, so it is a new address.
+        let send = match &self.secret_url {
+            Some(url) => url.clone().ok(),
+            None => target.url.shown_url(self.fill()).ok(),
+        };
+        let lookup = target.action.as_ref().and_then(|action| action.lookup.as_ref()?.url.to_url(self.fill()).ok());
+        Address { send: send.map(digest_of), lookup: lookup.map(digest_of) }
     }
+
+    /// Where the request goes. Only a URL that is kept as a secret is shown as something other than HTTP.
+    pub fn url_of(&self, request: &Request) -> Result<Url, CallResult> {
+        let is_written = ["http", "https"].contains(&request.url.scheme());
+        self.secret_url.clone().filter(|_| !is_written).unwrap_or_else(|| Ok(request.url.clone()))
+    }
+
+    /// What an answer must not be shown to repeat of a URL that is kept as a secret.
+    pub fn secret_pieces(&self) -> impl Iterator<Item = &str> {
+        self.secret_url.iter().flatten().flat_map(pieces_of)
+    }
+}
+
+fn destination<'a>(target: &'a Target, record: &DeliveryRecord) -> &'a Destination {
+    target.test_url.as_ref().filter(|_| record.event.is_test()).unwrap_or(&target.url)
 }
 
 impl Request {

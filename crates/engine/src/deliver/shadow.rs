@@ -41,7 +41,7 @@ fn show(target: Option<&Target>, Request { method, url, body, content_type, .. }
 }
 
 fn without_secrets(target: Option<&Target>, url: &Url) -> String {
-    let patterns: Vec<_> = target.iter().flat_map(|target| target.test_url.iter().chain([&target.url])).collect();
+    let patterns = Vec::from_iter(target.into_iter().flat_map(Target::destinations).filter_map(|(_, it)| it.pattern()));
     let values = url.query().unwrap_or_default().split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
     let secrets = values.filter(|value| value.len() >= SECRET_CHARS && patterns.iter().any(|it| it.spells_out(value)));
     secrets.fold(url.to_string(), |shown, secret| shown.replace(secret, "REDACTED"))

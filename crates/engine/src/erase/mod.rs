@@ -128,7 +128,7 @@ fn empty(
     commit: &mut Commit,
 ) -> Result<(), StoreError> {
     let erasure = Erasure::begin(record, actor, connector.clock.now());
-    commit.leave_no_trace();
+    // The parts of a large record are in the task's partition, where the sweep finds any that this commit leaves.
     commit.put(record)?;
     commit.force_put(&erasure)
 }

@@ -7,7 +7,9 @@ use equitri_protocol::delivery::DeliveryRecord;
 use equitri_protocol::erasure::Erasure;
 use equitri_protocol::feed::shard_of;
 use equitri_protocol::{TaskKey, TaskRecord};
+use equitri_store::files::UPLOAD_LIFETIME;
 use equitri_store::keys::{self, TaskItem};
+use equitri_store::tasks::Leftovers;
 use equitri_store::{Commit, Key, Paging, Store, StoreError, Stored};
 use tokio::time::Instant;
 
@@ -15,7 +17,8 @@ use crate::connector::Connector;
 use crate::gate::Gate;
 use crate::{deliver, source};
 
-/// Ten of the largest items stay within a transaction's 4 MB.
+/// A key of DynamoDB takes 500 KB a second in transactions, and a delete counts with the size of its item. That is room
+/// for ten records, or for one part of a document or of a large body.
 const REMOVED_AT_ONCE: usize = 10;
 const OPERATIONS_AT_ONCE: usize = 100;
 /// How many entries of the feed are read between two looks at the time.
@@ -49,7 +52,8 @@ pub(super) async fn sweep(connector: &Connector, task: &TaskKey, deadline: Insta
             Err(Interruption::OutOfTime) => false,
             Err(Interruption::Store(error)) => return Err(error),
         };
-        match sweep.erasure.next_sweep(began, took_all, connector.clock.now()) {
+        let uploads = connector.files()?.bucket().map(|_| UPLOAD_LIFETIME);
+        match sweep.erasure.next_sweep(began, took_all, uploads, connector.clock.now()) {
             Some(due) => {
                 sweep.erasure.due = due;
                 commit.put(&mut sweep.erasure)?;
@@ -64,9 +68,10 @@ pub(super) async fn sweep(connector: &Connector, task: &TaskKey, deadline: Insta
 impl Sweep<'_> {
     /// Whatever leads to something else goes after that.
     async fn run(&mut self, task: &TaskKey) -> Result<(), Interruption> {
+        self.remove_leftovers().await?;
         let mut items = self.store.items_of(task).await?;
         items.retain(|key| match TaskItem::at(key) {
-            Some(TaskItem::Task | TaskItem::Erasure | TaskItem::Files) => false,
+            Some(TaskItem::Task | TaskItem::Erasure | TaskItem::Leftovers | TaskItem::Files) => false,
             Some(TaskItem::Event(seq)) => self.erasure.takes_event(seq),
             Some(TaskItem::Log(seq)) => self.erasure.takes_log(seq),
             _ => true,
@@ -199,23 +204,51 @@ impl Sweep<'_> {
     }
 
     async fn remove(&self, keys: Vec<Key>) -> Result<(), Interruption> {
-        for batch in keys.chunks(REMOVED_AT_ONCE) {
-            let removing = self.commit(|commit| {
-                batch.iter().for_each(|key| commit.force_delete(key.clone()));
-                Ok(())
-            });
-            removing.await?;
+        let is_part = |key: &Key| matches!(TaskItem::at(key), None | Some(TaskItem::Document(_)));
+        let batches = keys.chunk_by(|one, next| !is_part(one) && !is_part(next));
+        for batch in Vec::from_iter(batches.flat_map(|run| run.chunks(REMOVED_AT_ONCE))) {
+            let mut commit = self.store.begin();
+            batch.iter().for_each(|key| commit.force_delete(key.clone()));
+            self.commit_if_erased(commit).await?;
+            self.check_time()?;
         }
         Ok(())
     }
 
+    /// The parts of large bodies that the changes give up are noted in the same commit, and removed after it.
     async fn commit(&self, fill: impl FnOnce(&mut Commit) -> Result<(), StoreError>) -> Result<(), Interruption> {
         let mut commit = self.store.begin();
-        commit.leave_no_trace();
         fill(&mut commit)?;
-        commit.depend_on(&self.erasure);
-        self.connector.commit(commit).await?;
+        let parts = commit.take_old_parts();
+        let leaves_parts = !parts.is_empty();
+        if leaves_parts {
+            // This fails while another sweep's are noted, and the next try begins by removing those.
+            commit.insert(&Leftovers { task: self.erasure.task.clone(), parts })?;
+        }
+        self.commit_if_erased(commit).await?;
+        if leaves_parts {
+            self.remove_leftovers().await?;
+        }
         self.check_time()
+    }
+
+    /// Nothing uses these parts, so their removal needs no guard.
+    async fn remove_leftovers(&self) -> Result<(), StoreError> {
+        let key = TaskItem::Leftovers.of(&self.erasure.task);
+        let Some(leftovers) = self.store.get_isolated::<Leftovers>(&key).await? else { return Ok(()) };
+        for part in &leftovers.parts {
+            let mut commit = self.store.begin();
+            commit.force_delete(part.clone());
+            self.connector.commit(commit).await?;
+        }
+        let mut commit = self.store.begin();
+        commit.delete(&leftovers);
+        self.connector.try_commit(commit).await.map(drop)
+    }
+
+    async fn commit_if_erased(&self, mut commit: Commit) -> Result<(), StoreError> {
+        commit.depend_on(&self.erasure);
+        self.connector.commit(commit).await
     }
 
     fn check_time(&self) -> Result<(), Interruption> {

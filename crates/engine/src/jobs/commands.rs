@@ -103,20 +103,22 @@ async fn start(
         Job::new(JobId::new(connector.new_id()), kind, &target.name, dry_run, rows, actor, connector.clock.now()),
         &target.name,
     );
-    if let Some(running) = connector.store.running_job_like(&job).await? {
-        return Ok(running);
-    }
     names::note_once(connector).await?;
     let starting = connector.transact(async |commit| {
+        if let Some(running) = connector.store.claim_request(&job, commit).await? {
+            return Ok(Some(running));
+        }
         // The target's calls stop in the same commit that makes the job.
         if kind == JobKind::Adopt && !dry_run {
             let mut record = Gate::of_target(connector, name.as_str()).await?.record;
             record.health.begin_adoption(job.id.as_str());
             commit.put(&mut record)?;
         }
-        commit.insert_job(&job, rows)
+        commit.insert_job(&job, rows).map(|()| None)
     });
-    starting.await?;
+    if let Some(running) = starting.await? {
+        return Ok(running);
+    }
     tracing::info!(job = %job.id, ?kind, target = name.as_str(), dry_run, actor, "a job was started");
     Ok(job)
 }

@@ -100,7 +100,7 @@ async fn download(
     url: &str,
 ) -> Result<Downloaded, FileFailure> {
     let target = source.download_as.as_deref().and_then(|name| connector.config.deliveries.target(name));
-    let home = target.and_then(|target| target.url.origin());
+    let home = target.and_then(|target| target.url.pattern()?.origin());
     let at_home =
         |url| async move { connector.target_credentials.get(target.ok_or("it has no target")?, url, &[]).await };
     let download = Download {

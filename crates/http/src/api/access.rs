@@ -9,7 +9,7 @@ use axum::Json;
 use axum::extract::{FromRequestParts, RawPathParams, State};
 use axum::http::request::Parts;
 use equitri_config::{Access, Reach};
-use equitri_engine::Connector;
+use equitri_engine::{Connector, sessions};
 use equitri_wire::{AuthError, Caller};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -47,7 +47,7 @@ needs!(Writer, Access::Write);
 needs!(Operator, Access::Operate);
 
 async fn identify(request: &Parts, connector: &Connector, needed: Access) -> Result<Caller, Problem> {
-    let caller = connector.auth.backend(&connector.config, &request.headers, needed).await;
+    let caller = sessions::identify(connector, &request.headers, needed).await;
     caller.map_err(|error| Problem::caller_refused(connector, error, ""))
 }
 

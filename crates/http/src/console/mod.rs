@@ -42,6 +42,7 @@ pub fn router() -> Router<Arc<Connector>> {
         .route("/console/{fingerprint}/{*name}", get(file))
         .route("/console/begin-sign-in", post(sign_in::begin))
         .route("/console/finish-sign-in", post(sign_in::finish))
+        .route("/console/sign-out", post(sign_in::end))
 }
 
 async fn page(State(connector): Shared) -> Response {

@@ -1,12 +1,13 @@
-//! The two calls with which the console signs in at the company's issuer. They are the console's own, and no API.
+//! The calls with which the console signs in at the company's issuer, and out. They are the console's own, and no API.
 
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use equitri_config::{Config, ConsoleClient, IdentityProvider, MAX_MESSAGE_BYTES};
+use equitri_engine::sessions;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -24,9 +25,17 @@ pub async fn begin(State(connector): Shared, body: Body) -> Result<Json<Value>, 
 }
 
 pub async fn finish(State(connector): Shared, body: Body) -> Result<impl IntoResponse, Problem> {
-    let token = connector.auth.finish_sign_in(client(&connector.config)?, &strangers_arguments(body).await?).await;
-    let token = token.map_err(|error| Problem::caller_refused(&connector, error, ""))?;
+    let client = client(&connector.config)?;
+    let refused = |error| Problem::caller_refused(&connector, error, "");
+    let person = connector.auth.finish_sign_in(client, &strangers_arguments(body).await?).await.map_err(refused)?;
+    let token = sessions::begin(&connector, client, person).await.map_err(refused)?;
     Ok(([(CACHE_CONTROL, "no-store")], Json(json!({"token": token}))))
+}
+
+pub async fn end(State(connector): Shared, headers: HeaderMap) -> Result<Json<Value>, Problem> {
+    client(&connector.config)?;
+    sessions::end(&connector, &headers).await?;
+    Ok(Json(json!({})))
 }
 
 pub fn client(config: &Config) -> Result<(&IdentityProvider, &ConsoleClient), Problem> {

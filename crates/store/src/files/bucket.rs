@@ -10,9 +10,11 @@ use aws_sigv4::sign::v4::SigningParams;
 use bytes::Bytes;
 use equitri_protocol::TaskKey;
 use equitri_protocol::files::FileRef;
+use equitri_wire::aws_host;
 use object_store::aws::AmazonS3Builder;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
+use reqwest::{Method, StatusCode};
 use url::Url;
 use uuid::Uuid;
 
@@ -32,6 +34,7 @@ pub struct Bucket {
     url: Url,
     region: String,
     credentials: Credentials,
+    transport: Transport,
 }
 
 /// Everything is explicit, so that nothing is searched for credentials.
@@ -57,11 +60,12 @@ impl FileStore {
     pub fn in_bucket(access: BucketAccess) -> Result<Self, StoreError> {
         let BucketAccess { name, region, endpoint, key_id, secret, token } = access;
         let is_s3 = endpoint.is_none();
-        let endpoint = endpoint.unwrap_or_else(|| format!("https://{name}.s3.{region}.amazonaws.com"));
+        let endpoint = endpoint.unwrap_or_else(|| format!("https://{name}.{}", aws_host("s3", &region)));
         let url =
             format!("{}/{}", endpoint.trim_end_matches('/'), if is_s3 { String::new() } else { format!("{name}/") });
         let credentials = Credentials::new(&key_id, &secret, token.clone(), None, "bucket");
         let retry = RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(10), ..RetryConfig::default() };
+        let transport = Transport::default();
         let mut builder = AmazonS3Builder::new()
             .with_bucket_name(name)
             .with_region(&region)
@@ -71,12 +75,13 @@ impl FileStore {
             .with_secret_access_key(secret)
             .with_retry(retry)
             .with_disable_bulk_delete(true)
-            .with_http_connector(Transport::default());
+            .with_http_connector(transport.clone());
         if let Some(token) = token {
             builder = builder.with_token(token);
         }
         let objects = Arc::new(builder.build().map_err(failed)?);
-        let bucket = Bucket { objects: objects.clone(), url: url.parse().map_err(failed)?, region, credentials };
+        let bucket =
+            Bucket { objects: objects.clone(), url: url.parse().map_err(failed)?, region, credentials, transport };
         Ok(Self { objects, folder: None, bucket: Some(bucket) })
     }
 }
@@ -90,7 +95,7 @@ impl Bucket {
     /// The URL takes a PUT of exactly this many bytes.
     pub fn begin_upload(&self, task: &TaskKey, size: u64) -> Result<(UploadId, Url), StoreError> {
         let id = UploadId { random: Uuid::new_v4(), size };
-        Ok((id, self.signed_url(&temporary_path(task, id), &[], Some(size))?))
+        Ok((id, self.signed_url(&Method::PUT, &temporary_path(task, id), &[], Some(size))?))
     }
 
     /// `None` unless the upload was made for this task, has arrived and has its size.
@@ -111,28 +116,47 @@ impl Bucket {
         disposition: &str,
     ) -> Result<Url, StoreError> {
         let query = [("response-content-type", content_type), ("response-content-disposition", disposition)];
-        self.signed_url(&path_of(task, file), &query, None)
+        self.signed_url(&Method::GET, &path_of(task, file), &query, None)
     }
 
     /// Stores the answer to a FETCH, and gives the URL at which the peer gets it.
     pub async fn park_answer(&self, task: &TaskKey, json: Chunks) -> Result<Url, StoreError> {
         let path = temporary_path(task, format!("{}.json", Uuid::new_v4().simple()));
         write(self.objects.clone(), path.clone(), json).await?;
-        self.signed_url(&path, &[("response-content-type", "application/json")], None)
+        self.signed_url(&Method::GET, &path, &[("response-content-type", "application/json")], None)
     }
 
-    /// For a GET, or for a PUT of `upload` bytes. object_store's own signer refuses to bind a length.
-    fn signed_url(&self, path: &Path, query: &[(&str, &str)], upload: Option<u64>) -> Result<Url, StoreError> {
+    /// Makes a call that object_store lacks. Gives the answer's status and text.
+    pub(super) async fn call(
+        &self,
+        method: Method,
+        path: &Path,
+        query: &[(&str, &str)],
+    ) -> Result<(StatusCode, String), StoreError> {
+        let url = self.signed_url(&method, path, query, None)?;
+        let unanswered = |error: reqwest::Error| failed(error.without_url());
+        let answer = self.transport.client().map_err(failed)?.request(method, url).send().await.map_err(unanswered)?;
+        Ok((answer.status(), answer.text().await.map_err(unanswered)?))
+    }
+
+    /// With `upload`, it takes exactly that many bytes. object_store's own signer refuses to bind a length.
+    fn signed_url(
+        &self,
+        method: &Method,
+        path: &Path,
+        query: &[(&str, &str)],
+        upload: Option<u64>,
+    ) -> Result<Url, StoreError> {
         let mut url = self.url.join(path.as_ref()).map_err(failed)?;
         add_query(&mut url, query.iter().copied());
-        let (method, lifetime) = if upload.is_some() { ("PUT", UPLOAD_LIFETIME) } else { ("GET", DOWNLOAD_LIFETIME) };
+        let lifetime = if upload.is_some() { UPLOAD_LIFETIME } else { DOWNLOAD_LIFETIME };
         let mut settings = SigningSettings::default();
         (settings.signature_location, settings.expires_in) = (SignatureLocation::QueryParams, Some(lifetime));
         let (identity, length) = (self.credentials.clone().into(), upload.map(|size| size.to_string()));
         let signer = SigningParams::builder().identity(&identity).region(&self.region).name("s3");
         let signer = signer.time(SystemTime::now()).settings(settings).build().map_err(failed)?;
         let headers = length.iter().map(|length| ("content-length", length.as_str()));
-        let request = SignableRequest::new(method, url.as_str(), headers, SignableBody::UnsignedPayload);
+        let request = SignableRequest::new(method.as_str(), url.as_str(), headers, SignableBody::UnsignedPayload);
         let signed = sign(request.map_err(failed)?, &signer.into()).map_err(failed)?;
         add_query(&mut url, signed.output().params().iter().map(|(name, value)| (*name, value.as_ref())));
         Ok(url)

@@ -11,6 +11,7 @@
 mod bucket;
 mod inventory;
 mod transport;
+mod versions;
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -96,7 +97,7 @@ impl FileStore {
         Ok(object.map(|object| object.into_stream().map_err(failed).boxed()))
     }
 
-    /// Removes all files of a task, with its uploads and whatever a crash has left half written.
+    /// Removes all files of a task, with their old versions, its uploads and whatever a crash has left half written.
     pub async fn erase(&self, task: &TaskKey) -> Result<(), StoreError> {
         if let Some(folder) = &self.folder {
             // A list would leave out the files that are half written.
@@ -108,6 +109,9 @@ impl FileStore {
         for prefix in [kept(task), temporary(task)] {
             let paths = self.objects.list(Some(&prefix)).map_ok(|object| object.location).boxed();
             self.objects.delete_stream(paths).map_ok(drop).try_collect::<()>().await.map_err(failed)?;
+            if let Some(bucket) = &self.bucket {
+                bucket.erase_versions(&prefix).await?;
+            }
         }
         Ok(())
     }

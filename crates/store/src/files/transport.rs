@@ -18,6 +18,17 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug, Default)]
 pub(super) struct Transport(Arc<OnceLock<Result<Client, String>>>);
 
+impl Transport {
+    pub fn client(&self) -> Result<Client, String> {
+        let build = || {
+            let builder =
+                Client::builder().no_proxy().redirect(redirect::Policy::none()).pool_idle_timeout(IDLE_TIMEOUT);
+            builder.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT).build().map_err(|error| error.to_string())
+        };
+        self.0.get_or_init(build).clone()
+    }
+}
+
 impl HttpConnector for Transport {
     fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
         Ok(HttpClient::new(self.clone()))
@@ -27,13 +38,7 @@ impl HttpConnector for Transport {
 #[async_trait::async_trait]
 impl HttpService for Transport {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let client = self.0.get_or_init(|| {
-            let builder =
-                Client::builder().no_proxy().redirect(redirect::Policy::none()).pool_idle_timeout(IDLE_TIMEOUT);
-            builder.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT).build().map_err(|error| error.to_string())
-        });
-        let client =
-            client.as_ref().map_err(|error| HttpError::new_boxed(HttpErrorKind::Unknown, error.clone().into()))?;
+        let client = self.client().map_err(|error| HttpError::new_boxed(HttpErrorKind::Unknown, error.into()))?;
         let request = Request::try_from(request.map(Body::wrap)).map_err(classify)?;
         let mut response = client.execute(request).await.map_err(classify)?;
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));

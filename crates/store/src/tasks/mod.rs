@@ -11,4 +11,5 @@ pub use history::LogRecord;
 pub use list::{AttentionFilter, LinkBacklog, TaskFilter};
 pub use operations::OperationRecord;
 pub use record::PendingRecord;
+pub use upkeep::Leftovers;
 pub use values::ValueFilter;

@@ -18,6 +18,14 @@ struct Expiry {
     at: Timestamp,
 }
 
+/// The parts of large bodies whose records a sweep has erased. They are too large to go in the same transaction, and
+/// nothing else leads to them any more.
+#[derive(Serialize, Deserialize)]
+pub struct Leftovers {
+    pub task: TaskKey,
+    pub parts: Vec<Key>,
+}
+
 impl Commit {
     /// Sets when a worker next looks at what has expired of a task that this commit puts.
     pub fn plan_expiry(&mut self, task: &mut TaskRecord, at: Option<Timestamp>) -> Result<(), StoreError> {
@@ -37,6 +45,12 @@ impl Record for Expiry {
 
     fn due(&self) -> Option<WakeUp> {
         Some(DuePartition::upkeep().wake_up(Work::Expire(self.task.clone()), self.at))
+    }
+}
+
+impl Record for Leftovers {
+    fn key(&self) -> Key {
+        TaskItem::Leftovers.of(&self.task)
     }
 }
 

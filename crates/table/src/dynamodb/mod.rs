@@ -10,6 +10,7 @@ mod shards;
 mod write;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use aws_sdk_dynamodb::error::DisplayErrorContext;
 use aws_sdk_dynamodb::{Client, Error};
@@ -23,6 +24,8 @@ const SHARDS: u8 = 8;
 /// Each query at once takes a connection. The schedule reads every shard of every partition, and a small function that
 /// began all those handshakes together would time them out.
 const INDEX_QUERIES_AT_ONCE: usize = 16;
+/// For how long a throttled call is made again. The functions with the least time have 20 seconds.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct DynamoDb {
@@ -31,12 +34,18 @@ pub struct DynamoDb {
     /// How many keys each busy partition of an index is spread over.
     shards: u8,
     index_queries: Arc<Semaphore>,
+    patience: Duration,
 }
 
 impl DynamoDb {
     pub fn new(client: Client, table_name: impl Into<String>) -> Self {
         let index_queries = Arc::new(Semaphore::new(INDEX_QUERIES_AT_ONCE));
-        Self { client, name: table_name.into(), shards: SHARDS, index_queries }
+        Self { client, name: table_name.into(), shards: SHARDS, index_queries, patience: PATIENCE }
+    }
+
+    /// For a caller that sets its own pace, and must hear at once that it is throttled.
+    pub fn without_patience(self) -> Self {
+        Self { patience: Duration::ZERO, ..self }
     }
 
     /// For tests. A reader with fewer shards than the writer had misses entries.

@@ -3,7 +3,7 @@
 use aws_sdk_dynamodb::types::{AttributeValue, Get, KeysAndAttributes, TransactGetItem};
 use futures::FutureExt;
 
-use super::backoff::{Backoff, is_obstructed};
+use super::backoff::Backoff;
 use super::item::{self, Item};
 use super::{DynamoDb, failed};
 use crate::{Key, KeyRange, Order, Row, TableError};
@@ -16,14 +16,15 @@ type Page = (Option<Vec<Item>>, Option<Item>);
 impl DynamoDb {
     pub(super) async fn get_plain(&self, key: &Key) -> Result<Option<Row>, TableError> {
         let request = self.client.get_item().table_name(&self.name).consistent_read(true);
-        let answer = request.set_key(Some(item::from_key(key))).send().boxed().await.map_err(failed)?;
+        let request = request.set_key(Some(item::from_key(key)));
+        let answer = self.persist(|| request.clone().send()).await.map_err(failed)?;
         Ok(answer.item.map(item::into_row))
     }
 
     pub(super) async fn get_isolated(&self, key: &Key) -> Result<Option<Row>, TableError> {
         let get = Get::builder().table_name(&self.name).set_key(Some(item::from_key(key))).build().map_err(failed)?;
         let request = self.client.transact_get_items().transact_items(TransactGetItem::builder().get(get).build());
-        let answer = Backoff::OBSTRUCTED.repeat(is_obstructed, || request.clone().send()).await.map_err(failed)?;
+        let answer = self.persist(|| request.clone().send()).await.map_err(failed)?;
         let found = answer.responses.into_iter().flatten().find_map(|response| response.item);
         Ok(found.filter(|item| !item.is_empty()).map(item::into_row))
     }
@@ -31,12 +32,12 @@ impl DynamoDb {
     pub(super) async fn get_in_batches(&self, keys: &[Key]) -> Result<Vec<Row>, TableError> {
         let mut wanted = Vec::from_iter(keys.iter().map(item::from_key));
         let mut rows = Vec::new();
-        let mut backoff = Backoff::THROTTLED;
+        let mut backoff = Backoff::UNREAD;
         while !wanted.is_empty() {
             let batch = wanted.split_off(wanted.len().saturating_sub(MAX_BATCH_KEYS));
             let batch = KeysAndAttributes::builder().set_keys(Some(batch)).consistent_read(true).build();
             let request = self.client.batch_get_item().request_items(&self.name, batch.map_err(failed)?);
-            let answer = request.send().boxed().await.map_err(failed)?;
+            let answer = self.persist(|| request.clone().send()).await.map_err(failed)?;
             rows.extend(answer.responses.into_iter().flatten().flat_map(|(_, items)| items).map(item::into_row));
             for (_, unread) in answer.unprocessed_keys.unwrap_or_default() {
                 wanted.extend(unread.keys);
@@ -62,7 +63,8 @@ impl DynamoDb {
         };
         let after = range.after.as_ref().map(|sk| Key::new(&range.pk, sk));
         read_pages(after.as_ref(), range.limit, |start, limit| {
-            let page = request.clone().set_exclusive_start_key(start).set_limit(limit).send().boxed();
+            let request = request.clone().set_exclusive_start_key(start).set_limit(limit);
+            let page = self.persist(move || request.clone().send()).boxed();
             page.map(|page| page.map(|page| (page.items, page.last_evaluated_key)).map_err(failed))
         })
         .await
@@ -71,7 +73,8 @@ impl DynamoDb {
     pub(super) async fn scan_pages(&self, after: Option<&Key>, limit: usize) -> Result<Vec<Row>, TableError> {
         let request = self.client.scan().table_name(&self.name).consistent_read(true);
         read_pages(after, limit, |start, limit| {
-            let page = request.clone().set_exclusive_start_key(start).set_limit(limit).send().boxed();
+            let request = request.clone().set_exclusive_start_key(start).set_limit(limit);
+            let page = self.persist(move || request.clone().send()).boxed();
             page.map(|page| page.map(|page| (page.items, page.last_evaluated_key)).map_err(failed))
         })
         .await

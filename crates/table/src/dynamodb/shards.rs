@@ -2,7 +2,6 @@
 //! *shards*, and a reader merges them.
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use futures::FutureExt;
 use futures::future::try_join_all;
 use ring::digest::{SHA256, digest};
 
@@ -87,7 +86,7 @@ impl DynamoDb {
             .scan_index_forward(order == Order::OldestFirst)
             .set_exclusive_start_key(walk.last.take().map(|(_, token)| token))
             .limit(i32::try_from(limit).unwrap_or(i32::MAX));
-        let page = request.send().boxed().await.map_err(failed)?;
+        let page = self.persist(|| request.clone().send()).await.map_err(failed)?;
         let entry = |item| Some(IndexEntry { key: key_of(item), position: position_of(item, index)? });
         let entries = page.items().iter().filter_map(entry).collect();
         walk.last = page.last_evaluated_key.and_then(|token| Some((position_of(&token, index)?, token)));

@@ -6,16 +6,19 @@ use aws_sdk_dynamodb::types::{AttributeValue, ConditionCheck, Delete, Put, Trans
 use futures::FutureExt;
 use futures::future::try_join_all;
 
-use super::backoff::{Backoff, is_conflict, is_obstructed};
+use super::backoff::is_conflict;
 use super::item::{self, Item, number};
 use super::{DynamoDb, failed};
 use crate::{Change, Expected, Row, TableError};
 
 impl DynamoDb {
     pub(super) async fn put_ahead(&self, rows: Vec<Row>) -> Result<(), TableError> {
-        let request =
-            |row| self.client.put_item().table_name(&self.name).set_item(Some(item::from_row(row, self.shards)));
-        try_join_all(rows.into_iter().map(|row| request(row).send().boxed())).await.map(drop).map_err(failed)
+        let put = |row| {
+            let request =
+                self.client.put_item().table_name(&self.name).set_item(Some(item::from_row(row, self.shards)));
+            self.persist(move || request.clone().send()).boxed()
+        };
+        try_join_all(rows.into_iter().map(put)).await.map(drop).map_err(failed)
     }
 
     pub(super) async fn apply(&self, changes: Vec<Change>) -> Result<(), TableError> {
@@ -23,7 +26,7 @@ impl DynamoDb {
         let writes = writes.map_err(failed)?;
         // With the token, a transaction that was applied but answered 500 succeeds when it is repeated.
         let token = uuid::Uuid::new_v4().to_string();
-        let result = Backoff::OBSTRUCTED.repeat(is_obstructed, || self.send(&writes, &token)).await;
+        let result = self.persist(|| self.send(&writes, &token)).await;
         result.map_err(|error| if is_conflict(&error) { TableError::Conflict } else { failed(error) })
     }
 

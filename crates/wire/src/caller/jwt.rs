@@ -11,6 +11,7 @@ use reqwest::{Method, StatusCode};
 use serde_json::Value;
 use url::Url;
 
+use super::refusal::log_claims;
 use super::{AuthError, WRONG_TOKEN};
 use crate::body::read_body;
 use crate::cache::{Cache, ReadFailure, Trust};
@@ -31,10 +32,21 @@ pub(super) struct Issuers {
 pub(super) struct Expected<'a> {
     pub keys_url: &'a Url,
     pub ca: Option<&'a CertificateFile>,
-    pub issuer: &'a str,
-    /// The name of a claim, with a value that it must hold. One of these will do.
-    pub audiences: Vec<(&'a str, &'a str)>,
+    /// One of these will do, as will one of the audiences.
+    pub issuers: Vec<&'a str>,
+    pub audiences: Vec<Audience<'a>>,
     pub subject: Option<&'a str>,
+}
+
+/// Whom a token must be for.
+pub(super) enum Audience<'a> {
+    /// This claim holds this value.
+    Claim { name: &'a str, value: &'a str },
+    /// It was issued to the client with this id, and is for that client. Some issuers add a client's id to the `aud`
+    /// of other applications' tokens, so that alone proves nothing.
+    Client(&'a str),
+    /// For a token that the issuer has just handed to us itself.
+    Anyone,
 }
 
 /// A public key for signatures.
@@ -52,8 +64,8 @@ impl<'a> Expected<'a> {
         Self {
             keys_url: &settings.keys_url,
             ca: settings.ca.as_ref(),
-            issuer: &settings.issuer,
-            audiences: vec![(&settings.audience_claim, &settings.audience)],
+            issuers: vec![&settings.issuer],
+            audiences: vec![Audience::Claim { name: &settings.audience_claim, value: &settings.audience }],
             subject: settings.subject.as_deref(),
         }
     }
@@ -82,7 +94,9 @@ impl Issuers {
                 |key: &&Key| key.key.family() == header.alg.family() && (header.kid.is_none() || key.id == header.kid);
             for Key { key, .. } in keys.iter().filter(fits) {
                 if let Ok(signed) = jsonwebtoken::decode::<Value>(token, key, &validation) {
-                    check_claims(expected, &signed.claims, self.clock.now()).map_err(AuthError::Unauthenticated)?;
+                    check_claims(expected, &signed.claims, self.clock.now())
+                        .inspect_err(|problem| log_claims(problem, &signed.claims, &[]))
+                        .map_err(AuthError::Unauthenticated)?;
                     return Ok(signed.claims);
                 }
             }
@@ -163,11 +177,21 @@ fn check_claims(expected: &Expected, claims: &Value, now: Timestamp) -> Result<(
         value if value == wanted => Ok(()),
         _ => Err(other),
     };
-    holds("iss", expected.issuer, "the JWT lacks iss", "the JWT is from another issuer")?;
+    let is_from = |issuer: &&str| holds("iss", issuer, "the JWT lacks iss", "the JWT is from another issuer");
+    expected.issuers.iter().map(is_from).reduce(Result::or).unwrap_or(Err("the JWT is from another issuer"))?;
     let no_audience = "the JWT lacks the claim that audience_claim names, which is aud by default";
-    let is_for =
-        |(claim, audience): &(&str, &str)| holds(claim, audience, no_audience, "the JWT is for another audience");
-    expected.audiences.iter().map(is_for).reduce(Result::or).unwrap_or(Err(no_audience))?;
+    let mut fit = Err(no_audience);
+    for audience in &expected.audiences {
+        fit = fit.or_else(|earlier| match *audience {
+            Audience::Claim { name, value } => holds(name, value, no_audience, "the JWT is for another audience"),
+            Audience::Client(id) => {
+                holds("aud", id, earlier, "the JWT is for another audience")?;
+                if is_issued_to(claims, id) { Ok(()) } else { Err("the JWT was issued to another application") }
+            }
+            Audience::Anyone => Ok(()),
+        });
+    }
+    fit?;
     if let Some(subject) = expected.subject {
         holds("sub", subject, "the JWT lacks sub", "the JWT is about another subject")?;
     }
@@ -184,4 +208,13 @@ fn check_claims(expected: &Expected, claims: &Value, now: Timestamp) -> Result<(
         return Err("the JWT is not valid yet");
     }
     Ok(())
+}
+
+/// OpenID Connect names the client in `azp`, and leaves that out only if the client is the one audience. Access tokens
+/// name it in `client_id` (RFC 9068), `cid` (Okta) or `appid` (Entra).
+fn is_issued_to(claims: &Value, client_id: &str) -> bool {
+    match ["azp", "client_id", "cid", "appid"].into_iter().find_map(|name| claims.get(name)) {
+        Some(client) => client == client_id,
+        None => claims["aud"].as_array().is_none_or(|audiences| audiences.len() == 1),
+    }
 }

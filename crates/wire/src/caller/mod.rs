@@ -2,6 +2,7 @@
 
 mod company;
 mod jwt;
+mod refusal;
 mod sign_in;
 mod webhook;
 
@@ -18,6 +19,7 @@ use url::Url;
 
 use crate::cache::Trust;
 use crate::{Clock, Network, Secrets};
+pub use company::Person;
 use jwt::{Expected, Issuers};
 pub use sign_in::{SignInCode, SignInStart};
 pub use webhook::Signature;
@@ -70,7 +72,7 @@ impl Auth {
         };
         let (name, grants) = match config.identity_provider.as_ref().filter(|_| jwt::is_jwt(token)) {
             Some(provider) => match self.company_caller(provider, token).await {
-                Ok(found) => found,
+                Ok(person) => (person.name.clone(), person.grants(provider)),
                 // A key may be a JWT too.
                 Err(refusal) => by_key().await.map_err(|_: AuthError| refusal)?,
             },
@@ -142,7 +144,8 @@ impl AuthError {
         }
     }
 
-    fn unavailable(cause: impl std::fmt::Display) -> Self {
+    /// Logs the cause.
+    pub fn unavailable(cause: impl std::fmt::Display) -> Self {
         tracing::error!(%cause, "a caller's token cannot be checked");
         Self::Unavailable
     }
@@ -152,7 +155,8 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(std::str::from_utf8(headers.get(name)?.as_bytes()).ok()?.trim())
 }
 
-fn bearer(headers: &HeaderMap) -> Result<&str, AuthError> {
+/// The token in `Authorization`.
+pub fn bearer(headers: &HeaderMap) -> Result<&str, AuthError> {
     match header(headers, "authorization").and_then(|value| value.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim_start()),
         _ => Err(AuthError::Unauthenticated("the request needs the header `Authorization: Bearer` with a token")),

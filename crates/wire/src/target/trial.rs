@@ -1,5 +1,7 @@
 //! Calls that try a target's settings and can change nothing in it. An error is a call that got no answer.
 
+use std::sync::Arc;
+
 use equitri_config::delivery::{Action, Lookup, Target};
 use equitri_protocol::Timestamp;
 use equitri_protocol::delivery::{CallResult, Proof};
@@ -9,7 +11,7 @@ use secrecy::ExposeSecret;
 
 use super::exchange::{Answer, Exchange};
 use super::{MAX_RESULT_BYTES, TargetCredentials, header_map, not_yet, signature, signing_keys, target_headers};
-use crate::{Certificates, Clock, Internet, Network, Secrets};
+use crate::{Certificates, Clock, Network, Secrets};
 
 /// A `HEAD` request to the root of the URL's host, and the status of its answer. The path is left out, since some
 /// receivers act on any method.
@@ -21,6 +23,7 @@ pub async fn reach(network: &dyn Network, target: &Target, mut url: Url, secrets
 
 /// A lookup with the headers and the signature of a real one. Returns the answer's status, and what it proves.
 pub async fn look_up(
+    network: Arc<dyn Network>,
     target: &Target,
     (action, lookup): (&Action, &Lookup),
     url: Url,
@@ -28,7 +31,6 @@ pub async fn look_up(
     now: Timestamp,
 ) -> Result<(u16, Proof), CallResult> {
     let (mut own, keys) = (target_headers(target, secrets).await?, signing_keys(&target.secrets, secrets).await?);
-    let network = Internet::shared();
     let credentials = TargetCredentials::new(network.clone(), secrets.clone(), Clock::default());
     own.extend(
         credentials.authorization(target, None, target.rules.timeout).await?.map(|it| ("authorization".to_owned(), it)),

@@ -233,12 +233,13 @@ impl Backend {
             has_test_url: test_url.is_some(),
             ..Subscription::default()
         };
-        let mut target = Target::read_shared(name, &table, &names, subscription, records.create.path.under(&url))?;
+        let creates_at = |base: &Url| super::Destination::Written(records.create.path.under(base));
+        let mut target = Target::read_shared(name, &table, &names, subscription, creates_at(&url))?;
         let served = Vec::from_iter(links.iter().copied().filter(|it| target.subscription.serves(it.name.as_str())));
         let (fields, expressions) = fields::read(&table, &records, &served, &templates)?;
 
         target.method = records.create.method;
-        target.test_url = test_url.as_ref().map(|url| records.create.path.under(url));
+        target.test_url = test_url.as_ref().map(creates_at);
         target.rules.settle = table.duration("settle", Duration::ZERO..=DAY)?.unwrap_or(target.rules.settle);
         target.rules.needs_reference = true;
         target.rules.lookup_first = records.find.is_some();

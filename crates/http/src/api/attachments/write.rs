@@ -18,7 +18,7 @@ use crate::api::access::Writer;
 use crate::api::operations::Operation;
 use crate::api::request::{InPath, InQuery, TaskPath, arguments, header};
 use crate::api::write::{WriteHeaders, accept, request_for};
-use crate::{Problem, Shared, read_body};
+use crate::{BodyMayBeAltered, Problem, Shared, read_body};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -28,6 +28,10 @@ pub struct AttachQuery {
     name: Option<String>,
     /// An upload that holds the file. The body is then empty.
     upload: Option<String>,
+    /// The file's type, in place of `Content-Type`. On AWS, send a text that is not UTF-8 as `application/octet-stream`,
+    /// and give its type here.
+    #[serde(rename = "contentType")]
+    content_type: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -93,6 +97,12 @@ pub async fn attach(
         let detail = "the body is the file itself, and not a form: with curl, use --data-binary @FILE";
         return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", detail));
     }
+    if head.extensions.get::<BodyMayBeAltered>().is_some() {
+        let detail = "the gateway reads a body of this type as UTF-8, and may have altered the file: send it with \
+                      `Content-Type: application/octet-stream`, and give its own type as `?contentType=`";
+        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", detail));
+    }
+    let content_type = query.content_type.or(content_type);
     let attach = Attach::new(&task, id, query.name.as_deref(), content_type.as_deref(), bytes).await?;
     accept(&connector, &head, request_for(&connector, caller, &path, &head, Edit::Attach(attach.into()))?).await
 }

@@ -96,7 +96,7 @@ impl Deployment {
         self.record.tell("deploy", format_args!("{edition:?}"));
         let config = Config::parse(&self.setup.config(edition), ".").unwrap_or_else(|error| panic!("{error}"));
         let services = Services {
-            network: self.outbox.clone(),
+            network: Some(self.outbox.clone()),
             random: Random::seeded(self.rng.borrow_mut().u64(..)),
             files: Some(self.files.clone()),
             ..Services::new(self.table.borrow().clone(), self.outbox.clone(), self.clock.clone())
