@@ -14,6 +14,7 @@ mod desk;
 mod doctor;
 mod jobs;
 mod logs;
+mod network;
 mod openapi;
 mod operate;
 mod peers;

@@ -47,7 +47,8 @@ pub struct Services {
     pub table: Arc<dyn Table>,
     pub waker: Arc<dyn Waker>,
     pub clock: Clock,
-    pub network: Arc<dyn Network>,
+    /// A simulation's own. Without it, calls go to the internet as `[network]` says.
+    pub network: Option<Arc<dyn Network>>,
     pub random: Random,
     /// A function that never touches a file goes without, and so links none of that code.
     pub files: Option<FileStore>,
@@ -81,8 +82,7 @@ pub trait Waker: Send + Sync {
 impl Services {
     pub fn new(table: Arc<dyn Table>, waker: Arc<dyn Waker>, clock: Clock) -> Self {
         let secrets = Secrets::new(clock.clone());
-        let (network, random) = (Internet::shared(), Random::default());
-        let (files, metrics, bus, console) = Default::default();
+        let (network, random, files, metrics, bus, console) = Default::default();
         Self { table, waker, clock, network, random, files, metrics, secrets, bus, console }
     }
 }
@@ -90,6 +90,7 @@ impl Services {
 impl Connector {
     pub fn new(config: Config, services: Services) -> Arc<Self> {
         let Services { table, waker, clock, network, random, files, metrics, secrets, bus, console } = services;
+        let network = network.unwrap_or_else(|| Internet::with(&config.network, &secrets));
         Arc::new(Self {
             store: Store::new(table, config.names(), clock.clone()),
             auth: Auth::new(network.clone(), secrets.clone(), clock.clone()),

@@ -13,6 +13,7 @@
 //! | The table has been restored from a backup | [`restore`] |
 //! | A person is told of losses, and mends them | [`desk`] |
 //! | Someone lists or searches tasks | [`find`] |
+//! | A person signs in to the console, or out | [`sessions`] |
 //! | A wake-up comes, or a minute passes | [`work`] |
 //!
 //! Every change goes through `transact`, and every call to a peer or a target through a `Gate`.
@@ -35,6 +36,7 @@ pub mod metrics;
 pub mod names;
 mod random;
 pub mod restore;
+pub mod sessions;
 pub mod source;
 pub mod sync;
 mod task;

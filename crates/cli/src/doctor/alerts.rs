@@ -9,7 +9,7 @@ use futures::future::join_all;
 use super::{Diagnosis, Finding};
 
 pub(super) async fn examine(config: &Config, secrets: &Secrets, sends: bool) -> Vec<Finding> {
-    let network = Internet::shared();
+    let network = Internet::with(&config.network, secrets);
     let examine = async |alert: &Alert| {
         let mend = match alert.channel {
             Channel::Mail(_) => "check smtp, username, password, from and to with whoever runs the mail server",
@@ -17,7 +17,7 @@ pub(super) async fn examine(config: &Config, secrets: &Secrets, sends: bool) -> 
         };
         let diagnosis = match sends {
             false => Diagnosis::doubtful("has not been tried", "send it a message with --test-alerts"),
-            true => match alert::send(&*network, secrets, alert, &Letter::test(), None).await {
+            true => match alert::send((&*network, &config.network), secrets, alert, &Letter::test(), None).await {
                 Ok(()) => Diagnosis::sound("has taken a test message: look whether it has arrived"),
                 Err(cause) => Diagnosis::failed(cause, mend),
             },

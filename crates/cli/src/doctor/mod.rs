@@ -1,5 +1,6 @@
 //! `equitri doctor`: tries all that a configuration names, and changes nothing.
 
+mod account;
 mod alerts;
 mod backends;
 mod bus;
@@ -67,9 +68,10 @@ pub async fn run(Options { file, tasks, test_alerts }: Options) -> anyhow::Resul
         ensure!(config.links.contains_key(&task.link), "{} has no link {}", file.display(), task.link);
     }
     let (secrets, clock) = (secrets::reader(&config).await, Clock::default());
+    let network = Internet::with(&config.network, &secrets);
     let (auth, peers) = (
-        Auth::new(Internet::shared(), secrets.clone(), clock.clone()),
-        Peers::new(Internet::shared(), secrets.clone(), clock),
+        Auth::new(network.clone(), secrets.clone(), clock.clone()),
+        Peers::new(network.clone(), secrets.clone(), clock),
     );
     let (of_secrets, of_company, of_links, of_targets, of_bus) = tokio::join!(
         secrets::examine(&config, &secrets),
@@ -85,6 +87,7 @@ pub async fn run(Options { file, tasks, test_alerts }: Options) -> anyhow::Resul
         .chain(of_targets)
         .chain(of_bus)
         .chain(alerts::examine(&config, &secrets, test_alerts).await)
+        .chain(account::examine(&config, &*network).await)
         .collect();
     print(findings.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
 

@@ -77,7 +77,7 @@ fn required_headers<'a>(api: &Api, exchange: &Exchange<'a>) -> impl Iterator<Ite
 /// An address that the settings take: the file's may be only a path, or plain HTTP.
 fn address(base: &str, given: &str) -> String {
     let Ok(mut url) = Url::parse(base).and_then(|base| base.join(given)) else { return base.to_owned() };
-    if !crate::read::is_loopback(&url) && url.set_scheme("https").is_err() {
+    if !crate::is_loopback(&url) && url.set_scheme("https").is_err() {
         return base.to_owned();
     }
     url.into()

@@ -65,8 +65,8 @@ pub(crate) fn wake_up(alert: &Alert, at: Timestamp) -> WakeUp {
 }
 
 async fn send(connector: &Connector, alert: &Alert, letter: &Letter) -> Result<(), String> {
-    let Connector { network, secrets, console, .. } = connector;
-    let sent = equitri_wire::alert::send(&**network, secrets, alert, letter, console.as_ref()).await;
+    let Connector { config, network, secrets, console, .. } = connector;
+    let sent = equitri_wire::alert::send((&**network, &config.network), secrets, alert, letter, console.as_ref()).await;
     sent.inspect_err(|cause| tracing::warn!(alert = alert.name.as_str(), cause, "an alert did not get through"))
 }
 

@@ -1,7 +1,7 @@
 //! The incoming webhooks of Slack and of Teams. In both, a task's id or title stays text.
 
 use equitri_config::alerts::Alert;
-use equitri_config::{SecretRef, is_loopback};
+use equitri_config::{NetworkSettings, SecretRef};
 use equitri_protocol::alerts::Letter;
 use reqwest::Method;
 use secrecy::ExposeSecret;
@@ -11,15 +11,15 @@ use url::Url;
 use crate::{Certificates, Network, Outgoing, Secrets};
 
 pub(super) async fn post(
-    network: &dyn Network,
+    (network, settings): (&dyn Network, &NetworkSettings),
     secrets: &Secrets,
     alert: &Alert,
     url: &SecretRef,
     body: &Value,
 ) -> Result<(), String> {
     let text = secrets.get(url).await.map_err(|error| error.to_string())?;
-    let parsed = Url::parse(text.expose_secret()).ok().filter(|url| url.scheme() == "https" || is_loopback(url));
-    let parsed = parsed.ok_or_else(|| format!("the secret {url} is not an HTTPS URL"))?;
+    let parsed =
+        settings.callable_url(text.expose_secret()).map_err(|it| format!("the secret {url} {}", it.problem))?;
     let request = Outgoing::new(Method::POST, parsed, Certificates::trusting(alert.ca.as_ref())?);
     match network.send(request.with_body("application/json", body.to_string())).await?.status() {
         status if status.is_success() => Ok(()),

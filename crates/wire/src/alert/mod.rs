@@ -3,6 +3,7 @@
 mod chat;
 mod mail;
 
+use equitri_config::NetworkSettings;
 use equitri_config::alerts::{Alert, Channel};
 use equitri_protocol::alerts::{LONGEST_SEND, Letter};
 use url::Url;
@@ -11,7 +12,7 @@ use crate::{Network, Secrets};
 
 /// The error quotes neither a secret nor the answer, which may repeat the message.
 pub async fn send(
-    network: &dyn Network,
+    network: (&dyn Network, &NetworkSettings),
     secrets: &Secrets,
     alert: &Alert,
     letter: &Letter,
