@@ -61,7 +61,7 @@ class Outside(ThreadingHTTPServer):
                 return self.next_indication.pop(request.json["taskId"], lambda: 202)(), None
             case "GET", ["peer", _, "tasks", task_id] if task_id in self.tasks:
                 return 200, self.tasks[task_id]
-            case ("PUT", ["peer", _, "tasks", _]) | ("POST", ["callback" | "webhook"]):
+            case ("PUT", ["peer", _, "tasks", _]) | ("POST", ["callback" | "chat" | "webhook"]):
                 return 204, None
             case _, ["tickets", *path]:
                 return self.tickets.answer(request, path)

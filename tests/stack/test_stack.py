@@ -110,6 +110,18 @@ def test_the_schedule_repeats_an_indication_whose_wake_up_was_lost(stack, outsid
     assert outcome(stack, operation) == "confirmed"
 
 
+def test_the_desk_is_told_of_a_loss_and_finds_it(stack, outside):
+    announce(stack, outside, "told", TASK | {"status": "UNHEARD_OF"}, 1)
+
+    def messages():
+        return [it.json["text"] for it in outside.received("POST", "/chat") if "gridsz/ORG/told" in it.json["text"]]
+
+    message = until("the alert", messages)[0]
+    assert message.endswith("/console") and STREET not in message
+    assert "told" in [item["taskId"] for item in stack.as_backend("GET", "/v1/losses").json["items"]]
+    assert stack.as_backend("POST", "/v1/alerts/desk/test").status == 200
+
+
 def test_the_schedule_takes_its_sample_event(stack):
     event = (ROOT / "events/retry.json").read_bytes()
     answer = stack.aws("lambda").invoke(FunctionName=stack.resource("Retry"), Payload=event)
