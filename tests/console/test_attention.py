@@ -127,7 +127,7 @@ def test_a_wait_that_the_peer_asked_for_can_be_ended(console, dev, outside):
     expect(console.panel("Status")).to_contain_text("Why it waits: The peer has asked us to wait")
     expect(console.panel("Status")).to_contain_text(re.compile("Next callin [34] h"))
     console.link("Attention").click()
-    console.button("Resume: network").click()
+    console.panel("Links").get_by_role("button", name="Resume: network").click()
     expect(console.outcome).to_have_text("network is resumed.")
     dev.wait_for_operation(write, "confirmed")
 

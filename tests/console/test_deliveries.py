@@ -9,13 +9,13 @@ from playwright.sync_api import expect
 def test_an_unknown_outcome_is_resolved_from_the_first_page(console, dev, outside):
     troubles.unknown_order(dev, outside, "WO-1")
     console.sign_in()
-    console.link("Open deliveries: WO-1").click()
+    console.link("1 unknown").click()
     expect(console.page.get_by_role("row", name="work-orders")).to_contain_text("deadlock detected")
     expect(console.button("Retry: work-orders for WO-1")).to_have_count(0)
 
     console.button("Resolve: work-orders for WO-1").click()
     expect(console.dialog).to_contain_text("FIBRECO-WO-1")
-    console.dialog.get_by_label("It happened").check()
+    console.dialog.get_by_label("It arrived").check()
     console.dialog.get_by_label("Reference").fill("ORD-55")
     console.confirm("Resolve")
 
@@ -27,14 +27,14 @@ def test_an_unknown_outcome_is_resolved_from_the_first_page(console, dev, outsid
     expect(steps).to_contain_text(["deadlock detected", "operator resolved as completed"])
 
 
-@pytest.mark.parametrize(("choice", "state", "sends"), [("It did not happen", "completed", 2), ("Skip", "skipped", 1)])
+@pytest.mark.parametrize(("choice", "state", "sends"), [("It did not arrive", "completed", 2), ("Skip", "skipped", 1)])
 def test_the_other_findings_do_what_they_say(console, dev, outside, choice, state, sends):
     delivery = troubles.unknown_order(dev, outside, "WO-1")
     outside.failures.clear()
     console.sign_in(f"deliveries/{delivery['id']}")
     console.button("Resolve: work-orders for WO-1").click()
     # A reference that was typed before a change of mind is not sent.
-    console.dialog.get_by_label("It happened").check()
+    console.dialog.get_by_label("It arrived").check()
     console.dialog.get_by_label("Reference").fill("ORD-55")
     console.dialog.get_by_label(choice).check()
     console.confirm("Resolve")
@@ -109,7 +109,7 @@ def test_a_finding_about_an_earlier_attempt_is_refused(console, dev, outside):
     expect(console.page.locator("td[data-column=Attempts]")).to_have_text("2")
 
     console.button("Resolve: work-orders for WO-1").click()
-    console.dialog.get_by_label("It did not happen").check()
+    console.dialog.get_by_label("It did not arrive").check()
     outside.failures["orders", "WO-1"] = 500, {"error": "the disk is full"}
     send_again(dev, delivery, 3)
     console.confirm("Resolve")
@@ -140,7 +140,7 @@ def test_an_action_for_a_final_task_is_not_said_to_be_sent_again(console, dev, o
     outside.announce("WO-1", status="CANCELLED")
     console.sign_in("deliveries")
     console.button("Resolve: work-orders for WO-1").click()
-    not_made = console.dialog.locator("label", has_text="It did not happen")
+    not_made = console.dialog.locator("label", has_text="It did not arrive")
     expect(not_made).to_contain_text("skipped")
     not_made.click()
     console.confirm("Resolve")
@@ -159,7 +159,7 @@ def test_resuming_a_held_target_sends_one_probe(console, dev, outside):
     console.sign_in()
     row = console.panel("Targets").get_by_role("row", name="work-orders")
     expect(row).to_contain_text("held")
-    console.button("Resume: work-orders").click()
+    console.panel("The connector").get_by_role("button", name="Resume: work-orders").click()
     expect(console.outcome).to_contain_text("probe")
     expect(row).to_contain_text("6 unknown")
     expect(row).to_contain_text("held")
@@ -191,7 +191,7 @@ def test_a_delivery_says_that_its_target_is_paused(console, dev, outside):
     expect(console.panel("Attempts")).to_contain_text("No attempt has been made.")
 
     console.link("Attention").click()
-    console.button("Resume: work-orders").click()
+    console.panel("Targets").get_by_role("button", name="Resume: work-orders").click()
     assert dev.wait_for_delivery("WO-1", "work-orders", "completed")["attemptCount"] == 1
 
 
@@ -249,7 +249,7 @@ def test_later_deliveries_go_on_after_many_are_skipped(console, dev, outside):
     console.sign_in("deliveries")
     console.page.get_by_label("Select planning for WO-1").check()
     console.button("Skip 1 delivery").click()
-    expect(console.dialog).to_contain_text("They are never sent again. Later deliveries of the same tasks go on.")
+    expect(console.dialog).to_contain_text("They are not sent. Later deliveries of the same tasks go on.")
     console.confirm("Skip 1 delivery")
     dev.wait_for_delivery("WO-1", "planning", "completed")
     assert outside.received.count(("planning", "WO-1")) == 2

@@ -68,8 +68,11 @@ def test_an_erased_task_leaves_an_open_page_and_offers_no_copy(page, dev):
 
 
 def test_a_task_that_was_never_fetched_is_not_called_in_sync(console, dev):
-    dev.call("POST", task_path("WO-9") + "/refresh")
-    until("the FETCH", lambda: dev.status("WO-9")["state"] == "in_sync")
+    dev.call("POST", "/v1/links/network/pause")
+    dev.create("WO-9", {"status": "NEW"})
+    [write] = dev.get(task_path("WO-9") + "/operations")["items"]
+    dev.call("POST", f"/v1/operations/{write['id']}/cancel")
+    assert dev.status("WO-9")["state"] == "in_sync"
     console.sign_in(task_address("WO-9"))
     expect(console.panel("Status")).to_contain_text("Stateno copy")
 

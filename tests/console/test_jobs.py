@@ -21,7 +21,7 @@ def test_a_file_is_adopted_and_its_job_is_followed_to_the_rows_that_failed(conso
     dev.call("POST", "/v1/links/network/pause")
     console.sign_in("jobs")
     adopt(console, f"network;{ORG};007;#N/A")
-    expect(console.dialog).to_contain_text("row 2 has the reference")
+    expect(console.dialog.get_by_role("cell")).to_contain_text(["2", 'It has the reference "#N/A"'])
     console.button("Back").click()
 
     adopt(console, f"network;{ORG};007;OLD-7\nnetwork;{ORG};<b>;OLD-8")

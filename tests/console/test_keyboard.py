@@ -13,7 +13,7 @@ def sign_in(console):
 
 def tab_to(console, control):
     expect(control).to_be_visible()
-    for _ in range(20):
+    for _ in range(30):
         console.page.keyboard.press("Tab")
         if control.evaluate("(it) => it === document.activeElement"):
             expect(control).to_have_css("outline-style", "solid")
@@ -25,7 +25,7 @@ def test_an_unknown_outcome_is_resolved(console, dev, outside):
     keyboard = console.page.keyboard
     troubles.unknown_order(dev, outside, "WO-1")
     sign_in(console)
-    tab_to(console, console.link("Open deliveries: WO-1"))
+    tab_to(console, console.link("1 unknown"))
     keyboard.press("Enter")
     resolve = console.button("Resolve: work-orders for WO-1")
     tab_to(console, resolve)

@@ -3,6 +3,7 @@
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
+import faults
 import pytest
 import troubles
 from console import task_address
@@ -97,6 +98,11 @@ def test_every_page_fits_its_screen_and_can_be_read(console, dev, outside, scree
             ground = page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
             assert (int(ground) < 128) == (scheme == "dark")
 
+    def visit(name, address, heading):
+        console.open(address)
+        expect(page.get_by_role("heading", level=1)).to_have_text(heading)
+        look(name)
+
     console.open()
     expect(console.button("Sign in")).to_be_visible()
     look("sign-in")
@@ -116,9 +122,22 @@ def test_every_page_fits_its_screen_and_can_be_read(console, dev, outside, scree
         ("delivery", f"deliveries/{delivery['id']}", "Delivery"),
     ]
     for name, address, heading in pages:
-        console.open(address)
-        expect(page.get_by_role("heading", level=1)).to_have_text(heading)
-        look(name)
+        visit(name, address, heading)
     console.button(f"Resolve: work-orders for {delivery['taskId']}").click()
     expect(console.dialog).to_be_visible()
     look("resolve")
+    console.button("Back").click()
+
+    outside.announce(faults.TASK)
+    faults.source_failed(dev, outside)
+    faults.out_of_step(dev, outside)
+    until(
+        "both faults",
+        lambda: {"source_failed", "out_of_step"} <= {it["code"] for it in dev.status(faults.TASK)["attention"]},
+    )
+    [message] = dev.get("/v1/sources/erp/messages")["items"]
+    page.reload()
+    visit("sources", "sources", "Sources")
+    visit("messages", "sources/erp", "Messages from erp")
+    visit("message", f"sources/erp/{message['id']}", "Message")
+    visit("differences", "backends/erp", "Out of step")

@@ -1,126 +1,29 @@
 """Each kind of fault beside another on one task, as two operators meet it; and the cards that an outage leaves."""
 
-import base64
 from concurrent.futures import ThreadPoolExecutor
 
+import faults
 import pytest
 import troubles
 from console import console_at, task_address
 from dev import ORG, PATIENCE_SECONDS, task_path, until
+from faults import TASK
 from playwright.sync_api import expect
 
-TASK = "WO-1"
-LINK = 'timeout = "25s"'
-SOURCE = f"""
-[templates]
-from-erp = '{{"status": {{{{ body.missing.field }}}}}}'
-
-[sources.erp]
-verify = {{ token = "plain:hook" }}
-task = {{ link = "network", org_id = "'{ORG}'", task_id = "body.task" }}
-template = "from-erp"
-
-[api.keys]
-"""
-BACKEND = """
-[backends.erp]
-url = "OUTSIDE/erp"
-links = ["network"]
-fields = { "/crew" = "/crew" }
-records = { create = "POST /orders", read = "GET /orders/{reference}", update = "PUT /orders/{reference}" }
-
-[api.keys]
-"""
-
-
-def indicate(dev, outside, **changes):
-    outside.tasks[TASK] |= {"updateCount": outside.tasks[TASK]["updateCount"] + 1} | changes
-    dev.call("POST", "/equitri/network/indication", outside.indication(TASK), key="from-peer")
-
-
-def refused(dev, outside):
-    troubles.refused_write(dev, outside, TASK)
-
-
-def overruled(dev, outside):
-    outside.respellings = {"crew": "theirs"}
-    dev.write(TASK, {"crew": "ours"})
-
-
-def loop_limit(dev, outside):
-    troubles.halted(dev, outside, TASK, after=["delivery_failed"])
-
-
-def mismatch(dev, outside):
-    dev.write(TASK, {"crew": "north"}, X_Gridsz_Test="TRUE")
-
-
-def unanswered(dev, outside):
-    outside.ignored.add(TASK)
-    dev.write(TASK, {"crew": "north"})
-
-
-def fetch_failing(dev, outside):
-    outside.peer_status = 503
-    indicate(dev, outside)
-
-
-def invalid_task(dev, outside):
-    indicate(dev, outside, DHid="another")
-
-
-def unverified(dev, outside):
-    dev.restart_with(LINK, f'{LINK}\nread_back_patience = "1s"')
-    outside.hidden.add(TASK)
-    dev.write(TASK, {"crew": "north"})
-
-
-def peer_behind(dev, outside):
-    indicate(dev, outside, updateCount=1)
-
-
-def unknown_order(dev, outside):
-    second_order = '[targets.second]\nevents = ["task.updated"]\nurl = "OUTSIDE/orders"\nkey = "{taskId}"\n[api.keys]\n'
-    dev.restart_with("[api.keys]\n", second_order.replace("OUTSIDE", outside.url))
-    outside.failures["orders", TASK] = 500, None
-    outside.announce(TASK, crew="north")
-
-
-def file_failed(dev, outside):
-    dev.restart_with(LINK, f'{LINK}\nfiles = {{ mode = "inline", max_file = "1KB" }}')
-    outside.announce(
-        TASK, attachments=[{"id": "1", "name": "a.pdf", "content": base64.b64encode(b"x" * 1001).decode()}]
-    )
-
-
-def source_failed(dev, outside):
-    dev.restart_with("[api.keys]\n", SOURCE)
-    dev.call("POST", "/v1/sources/erp", {"task": TASK}, key="hook")
-
-
-def out_of_step(dev, outside):
-    usual = outside.answer
-    outside.answer = lambda method, path, body: (
-        (200, {"id": 7, "crew": "south"}) if path[0] == "erp" else usual(method, path, body)
-    )
-    dev.restart_with("[api.keys]\n", BACKEND.replace("OUTSIDE", outside.url))
-    dev.call("POST", "/v1/targets/erp/adopt", f"link,orgId,taskId,reference\nnetwork,{ORG},{TASK},7\n")
-
-
 FAULTS = [
-    (refused, "A change was refused", "Write ours again"),
-    (overruled, "A change did not hold", "Accept theirs"),
-    (loop_limit, "changed so often", "Release"),
-    (mismatch, "marked as a test", "Dismiss"),
-    (unanswered, "has not confirmed our change", "Dismiss"),
-    (fetch_failing, "cannot be read", "Dismiss"),
-    (invalid_task, "agreed rules", "Refresh from peer"),
-    (unverified, "does not show it", "Dismiss"),
-    (peer_behind, "older version", "Refresh from peer"),
-    (unknown_order, "Nobody knows whether", "It arrived"),
-    (file_failed, "did not arrive", "Dismiss"),
-    (source_failed, "could not be put in the task", "Skip"),
-    (out_of_step, "work order in erp differ", "Keep the work order's"),
+    (faults.refused, "A change was refused", "Write ours again"),
+    (faults.overruled, "A change did not hold", "Accept theirs"),
+    (faults.loop_limit, "changed so often", "Release"),
+    (faults.mismatch, "marked as a test", "Dismiss"),
+    (faults.unanswered, "has not confirmed our change", "Dismiss"),
+    (faults.fetch_failing, "cannot be read", "Dismiss"),
+    (faults.invalid_task, "agreed rules", "Refresh from peer"),
+    (faults.unverified, "does not show it", "Dismiss"),
+    (faults.peer_behind, "older version", "Refresh from peer"),
+    (faults.unknown_order, "Nobody knows whether", "It arrived"),
+    (faults.file_failed, "did not arrive", "Dismiss"),
+    (faults.source_failed, "could not be put in the task", "Skip"),
+    (faults.out_of_step, "work order in erp differ", "Keep the work order's"),
 ]
 
 

@@ -114,6 +114,8 @@ def test_a_long_conversation_is_paged(console, outside):
     for number in range(30):
         outside.announce("WO-1", number=number)
     console.sign_in(task_address("WO-1"))
+    expect(console.button("Version 30")).to_be_visible()
+    console.panel("Conversation").scroll_into_view_if_needed()
     expect(console.button("Version 30")).to_be_in_viewport()
     expect(console.button("Version 1")).to_have_count(0)
     console.button("Earlier").click()
@@ -182,7 +184,7 @@ def test_a_confirmed_write_shows_how_the_master_spells_it(console, dev, outside)
     dev.wait_for_operation(dev.write("WO-1", {"planned": "2027-03-14T09:00:00+01:00"}), "confirmed")
     console.sign_in(task_address("WO-1"))
     expect(console.panel("Operations")).to_contain_text(
-        'form of its own:Path/plannedWe wrote"2027-03-14T09:00:00+01:00"The master has"2027-03-14T08:00:00Z"'
+        'form of its own:Path/plannedWe wrote"2027-03-14T09:00:00+01:00"The master had then"2027-03-14T08:00:00Z"'
     )
 
 

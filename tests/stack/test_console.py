@@ -31,7 +31,7 @@ def test_an_operator_finds_a_task_and_cancels_its_write(stack, outside):
             assert outcome(stack, operation) == "cancelled"
 
             console.link("Attention").click()
-            console.button("Resume: gridsz").click()
+            console.panel("Links").get_by_role("button", name="Resume: gridsz").click()
             expect(console.button("Pause: gridsz")).to_be_visible()
         finally:
             # The other tests use this link too.

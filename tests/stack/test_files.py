@@ -168,9 +168,9 @@ def test_the_console_sends_a_large_file_past_the_gateway(stack, neighbour, tmp_p
     with chromium() as browser, console_at(browser, stack.emulator.url + stack.gateway, PATIENCE_SECONDS) as console:
         console.bucket_url = f"{stack.emulator.url}/{stack.output('BucketName')}"
         console.sign_in("tasks/url/ORG/by-hand", key=STACK_KEY)
-        console.button("Attach a file").click()
-        console.dialog.get_by_label("File").set_input_files(photo)
-        console.confirm("Attach a file")
+        console.button("Attach files").click()
+        console.dialog.get_by_label("Files", exact=True).set_input_files(photo)
+        console.confirm("Attach files")
         expect(console.panel("Files")).to_contain_text("5.0 MB")
         with console.page.expect_download() as download:
             console.button(f"Download: {photo.name}").click()

@@ -7,7 +7,7 @@ import { el } from "../parts/dom.js";
 import { moment } from "../parts/time.js";
 import { facts, muted, words } from "../parts/widgets.js";
 
-const FINDINGS = { completed: "It happened", pending: "It did not happen", skipped: "Skip it" };
+const FINDINGS = { completed: "It arrived", pending: "It did not arrive", skipped: "Skip it" };
 const RISK = " An action that did happen, and is sent again, happens twice.";
 const RETRIES = { retry: "As it was", retry_latest: "From the task as it is now" };
 
