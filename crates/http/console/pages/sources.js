@@ -37,21 +37,21 @@ export function messagesPage([source], query) {
 }
 
 export function messagePage([source, id]) {
-  const draw = (message) => [
-    panel(
-      "Outcome",
-      facts({
-        State: outcome(message),
-        Source: el("a.id", { href: address("sources", [source]) }, source),
-        Task: message.taskId && taskLink(message),
-        Received: relative(message.receivedAt),
-        Operation: message.operation,
-        Cause: causeOf(message),
-      }),
-      el("div.buttons", {}, commands(message)),
-    ),
-    panel("Body", el("pre", {}, JSON.stringify(message.body, null, 2))),
-  ];
+  const values = (message) => ({
+    State: outcome(message),
+    Source: el("a.id", { href: address("sources", [source]) }, source),
+    Task: message.taskId && taskLink(message),
+    Received: relative(message.receivedAt),
+    Operation: message.operation,
+    Cause: causeOf(message),
+  });
+  const draw = (message) =>
+    el(
+      "div.stack",
+      {},
+      panel("Outcome", el("div.summary", {}, facts(values(message)), el("div.buttons", {}, commands(message)))),
+      panel("Body", el("pre.document", { tabindex: 0 }, JSON.stringify(message.body, null, 2))),
+    );
   const title = el("div.title", {}, heading("Message"), muted(id));
   return [title, liveRegion(() => get(["sources", source, "messages", id]), draw)];
 }
