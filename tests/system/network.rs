@@ -168,16 +168,16 @@ async fn with_secret_url(more: &str) -> (App, tempfile::NamedTempFile) {
 #[tokio::test]
 async fn a_secret_url_is_checked_and_called_and_never_shown() {
     let (chat, (app, secret)) = (Mock::start().await, with_secret_url("").await);
-    chat.answer(|request| Reply::json(200, json!({"posted": request.path})));
+    chat.answer(|request| Reply::json(200, json!({"posted": request.path, "sig": "hush/in-the-query"})));
     std::fs::write(&secret, "http://chat.test/hush-in-the-path").unwrap();
     app.create("hub/ORG/T1", json!({"status": "NEW"})).await;
     app.idle().await;
     let waiting = only_delivery(&app).await.to_string();
     assert!(waiting.contains("is not HTTPS") && !waiting.contains("hush"), "{waiting}");
 
-    std::fs::write(&secret, format!("{}/hush-in-the-path?sig=hush-in-the-query\n", chat.url)).unwrap();
+    std::fs::write(&secret, format!("{}/hush-in-the-path?sig=hush%2Fin-the-query\n", chat.url)).unwrap();
     app.settle().await;
-    assert_eq!(chat.take().pop().unwrap().path, "/hush-in-the-path?sig=hush-in-the-query");
+    assert_eq!(chat.take().pop().unwrap().path, "/hush-in-the-path?sig=hush%2Fin-the-query");
     let done = only_delivery(&app).await;
     assert!(done["state"] == "completed" && !done.to_string().contains("hush"), "{done}");
 }

@@ -42,8 +42,9 @@ pub use error::{ConfigError, Place};
 pub use files::{Files, LARGEST_FILE, Resend};
 pub use hosts::Downloads;
 pub use link::{Indication, Link, SyncMessage};
-pub use network::{NetworkSettings, Proxy, UnfitUrl, is_loopback};
+pub use network::{NetworkSettings, Proxy};
 pub use proposal::Proposal;
+pub use read::{UnfitUrl, is_loopback};
 pub use schema::{Schema, SchemaMode, SchemaViolation};
 pub use secret::SecretRef;
 pub use tls::{CertificateFile, Identity, Tls, read_certificates};
@@ -145,7 +146,7 @@ impl Config {
             &[&["alerts", "api", "links", "network", "retention", "retired", "sources"], delivery::SECTIONS].concat(),
         )?;
         let network = NetworkSettings::read(&root)?;
-        source.check_urls_by(&network);
+        source.check_urls_by(&network.plain_http);
         let links = root.named("links", Link::read)?;
         let names: Vec<_> = links.keys().map(Id::as_str).collect();
         let deliveries = delivery::Deliveries::read(&root, &Vec::from_iter(links.values()))?;

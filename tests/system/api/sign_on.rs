@@ -106,6 +106,20 @@ async fn at_keycloak_the_roles_are_the_access_tokens_and_a_session_outlasts_both
 }
 
 #[tokio::test]
+async fn what_a_person_can_ask_for_in_the_browser_gives_no_role() {
+    for (claim, access) in [
+        ("scope", json!({"aud": "equitri", "scope": "openid planners"})),
+        ("roles", json!({"aud": "payroll", "azp": "console", "roles": ["planners"]})),
+    ] {
+        let issuer = Issuer::start().await;
+        let id_token = issuer.token(json!({"email": "fitter@example.com"}));
+        issuer.answers(json!({"id_token": id_token, "access_token": issuer.token(access)}), json!({"sub": "7"}));
+        let app = App::start(&issuer.config(&format!("roles_claim = '{claim}'"))).await;
+        assert_eq!(finish(&app).await.status, 403, "{claim}");
+    }
+}
+
+#[tokio::test]
 async fn at_okta_the_groups_come_from_userinfo_if_that_is_about_the_same_person() {
     let issuer = Issuer::start().await;
     let app = App::start(&issuer.config("roles_claim = 'groups'")).await;

@@ -20,7 +20,8 @@ async fn follow_ups_go_to_the_adopted_order_and_a_row_without_one_gets_its_own()
     );
     assert!(site.peer.mock.received().is_empty());
     let traces = async || [site.items_with("ORG/007").await, site.items_with("OLD-7").await];
-    assert_eq!(traces().await, [[""; 0]; 2]);
+    let rows = format!("job/{} rows/000", rehearsal["id"].as_str().unwrap());
+    assert_eq!(traces().await, [vec![], vec![rows]], "only the dry run's own rows are kept");
 
     let job = site.adopt(&["007;OLD-7", "T2;"]).await;
     assert_eq!((&job["state"], counts(&job)), (&json!("completed"), [2, 0, 0]));

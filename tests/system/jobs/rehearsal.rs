@@ -15,7 +15,7 @@ fn path(job: &Value, rest: &str) -> String {
 async fn a_dry_run_counts_the_orders_that_will_be_made_and_is_run_for_real() {
     let site = Site::start(TARGETS).await;
     ["T1", "T2", "T3"].into_iter().for_each(|id| _ = site.peer.holds(id, new()));
-    let tried = site.end_of(site.begin_adoption("?dryRun=true", &["T1;WO-1", "T2;", "T3;"]).await).await;
+    let tried = site.end_of(site.begin_adoption("?dryRun=true", &["T1;OLD-1", "T2;", "T3;"]).await).await;
     site.advance(3600).await;
     assert_eq!((orders(&tried), tried["tasks"].as_array().unwrap().len()), ([1, 2, 0], 3));
     assert!(tried["summary"].as_str().unwrap().ends_with("2 tasks would get a new order."), "{tried}");
@@ -24,7 +24,7 @@ async fn a_dry_run_counts_the_orders_that_will_be_made_and_is_run_for_real() {
     assert_eq!((orders(&real), &real["dryRun"]), ([1, 2, 0], &json!(false)));
     site.settle().await;
     let actions = site.list("/v1/deliveries?kind=action").await;
-    assert_eq!(Vec::from_iter(actions.iter().map(|action| &action["state"])), ["completed"; 3], "{actions:#?}");
+    assert_eq!(Vec::from_iter(actions.iter().map(|action| &action["state"])), ["completed"; 3]);
     assert_eq!(site.post(&path(&real, "run"), "").await.problem(), (409, "cannot_run"));
 }
 

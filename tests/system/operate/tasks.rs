@@ -95,7 +95,7 @@ async fn a_refused_write_is_found_explained_and_dismissed() {
     let shown = shell.ok("tasks attention").await;
     let (_, suggested) = shown.trim_end().rsplit_once("equitri ").unwrap();
     shows(suggested, &["tasks dismiss contractor/ORG/T1 refused --serial"]);
-    shows(&shell.ok(suggested).await, &["effect This clears the entry"]);
+    shows(&shell.ok(suggested).await, &["effect The task stays as it is"]);
     assert!(app.attention("contractor/ORG/T1").await.is_empty());
 }
 

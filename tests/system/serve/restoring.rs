@@ -82,6 +82,6 @@ async fn without_a_lookup_an_order_waits_for_a_person() {
 async fn a_table_that_was_never_restored_has_nothing_to_settle() {
     let (outside, dir) = (Outside::start().await, tempfile::tempdir().unwrap());
     let served = Served::start(dir.path(), &outside.config(), &[]).await;
-    assert_eq!(served.get("/v1/health").await.ok(), json!({"restore": null, "failingWork": []}));
+    assert_eq!(served.get("/v1/health").await.ok(), json!({"restore": null, "failingWork": [], "alerts": []}));
     assert_eq!(served.post("/v1/restore/settle", "").await.problem(), (409, "not_restored"));
 }

@@ -87,7 +87,7 @@ pub async fn run(Options { file, tasks, test_alerts }: Options) -> anyhow::Resul
         .chain(of_targets)
         .chain(of_bus)
         .chain(alerts::examine(&config, &secrets, test_alerts).await)
-        .chain(account::examine(&config, &*network).await)
+        .chain(account::examine(&config, &*Internet::shared()).await)
         .collect();
     print(findings.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
 

@@ -8,8 +8,7 @@ use url::{Host, Url};
 
 use super::{request, rules};
 use crate::naming::CALLBACKS;
-use crate::network::Hosts;
-use crate::read::Table;
+use crate::read::{Hosts, Table};
 use crate::{ConfigError, SecretRef, Tls};
 
 #[derive(Clone, Debug)]

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use toml::de::DeValue;
 
+use super::urls::PlainHttp;
 use super::{ConfigText, suggest};
-use crate::{ConfigError, NetworkSettings, Place};
+use crate::{ConfigError, Place};
 
 /// A value, and where it stands.
 #[derive(Clone)]
@@ -49,8 +50,8 @@ impl<'a> Entry<'a> {
         self.source.dir
     }
 
-    pub fn network(&self) -> &'a NetworkSettings {
-        self.source.network.get_or_init(NetworkSettings::default)
+    pub fn plain_http(&self) -> &'a PlainHttp {
+        self.source.plain_http.get_or_init(PlainHttp::default)
     }
 
     pub fn text(&self) -> Result<&'a str, ConfigError> {

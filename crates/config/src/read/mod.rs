@@ -7,10 +7,13 @@ mod entry;
 mod suggest;
 mod table;
 mod text;
+mod urls;
 mod values;
 
 pub(crate) use entry::{Entry, FromEntry};
 pub(crate) use suggest::suggest;
 pub(crate) use table::Table;
 pub(crate) use text::{ConfigText, text_file};
+pub(crate) use urls::{Hosts, PlainHttp, has_credentials};
+pub use urls::{UnfitUrl, is_loopback};
 pub(crate) use values::{DAY, MINUTE, SECOND, is_header_name};

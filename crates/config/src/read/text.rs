@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use toml::de::{DeTable, DeValue};
 
-use crate::{ConfigError, NetworkSettings, Place};
+use super::PlainHttp;
+use crate::{ConfigError, Place};
 
 const MAX_FILE_BYTES: u64 = 8 * 1024 * 1024;
 
@@ -17,18 +18,18 @@ pub(crate) struct ConfigText<'a> {
     text: &'a str,
     pub(super) dir: &'a Path,
     line_ends: Vec<usize>,
-    pub(super) network: OnceCell<NetworkSettings>,
+    pub(super) plain_http: OnceCell<PlainHttp>,
 }
 
 impl<'a> ConfigText<'a> {
     pub fn new(file: &str, text: &'a str, dir: &'a Path) -> Self {
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
-        Self { file: file.into(), text, dir, line_ends, network: OnceCell::new() }
+        Self { file: file.into(), text, dir, line_ends, plain_http: OnceCell::new() }
     }
 
     /// Says which of its URLs may be plain HTTP. Call it before the first is read.
-    pub fn check_urls_by(&self, network: &NetworkSettings) {
-        self.network.get_or_init(|| network.clone());
+    pub fn check_urls_by(&self, plain_http: &PlainHttp) {
+        self.plain_http.get_or_init(|| plain_http.clone());
     }
 
     pub fn parse(&self) -> Result<DeValue<'a>, ConfigError> {

@@ -36,7 +36,7 @@ impl Entry<'_> {
 
     /// Checks `text`, which is this entry's or made from it, as a URL that we may call.
     pub fn url_from(&self, text: &str) -> Result<Url, ConfigError> {
-        self.network().callable_url(text).map_err(|unfit| self.error(unfit.problem, unfit.mend))
+        self.plain_http().callable_url(text).map_err(|unfit| self.error(unfit.problem, unfit.mend))
     }
 
     /// The URL of an issuer or its keys. Whoever could change that answer could sign in, so `plain_http` does not apply.

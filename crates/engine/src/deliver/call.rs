@@ -73,7 +73,8 @@ impl Materials<'_> {
             () => {
                 let words = own_headers.iter().flat_map(|(_, value)| value.expose_secret().split(' '));
                 let path = self.target.is_none().then(|| request.url.path());
-                excerpt(&answer.body, words.chain(request.url.query()).chain(path).chain(self.secret_pieces()))
+                let pieces = self.secret_pieces();
+                excerpt(&answer.body, words.chain(request.url.query()).chain(path).chain(pieces.iter().map(|it| &**it)))
             }
         };
         let asked = answer

@@ -170,8 +170,8 @@ impl<'a> Materials<'a> {
     }
 
     /// What an answer must not be shown to repeat of a URL that is kept as a secret.
-    pub fn secret_pieces(&self) -> impl Iterator<Item = &str> {
-        self.secret_url.iter().flatten().flat_map(pieces_of)
+    pub fn secret_pieces(&self) -> Vec<String> {
+        self.secret_url.iter().flatten().flat_map(pieces_of).map(String::from).collect()
     }
 }
 

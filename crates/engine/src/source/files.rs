@@ -8,6 +8,7 @@ use equitri_protocol::source::Progress;
 use equitri_protocol::{Id, OperationId};
 use equitri_wire::download::{Download, Downloaded};
 use equitri_wire::reference_to;
+use equitri_wire::target::secret_url;
 use serde_json::Value;
 
 use super::apply::Setback;
@@ -100,7 +101,13 @@ async fn download(
     url: &str,
 ) -> Result<Downloaded, FileFailure> {
     let target = source.download_as.as_deref().and_then(|name| connector.config.deliveries.target(name));
-    let home = target.and_then(|target| target.url.pattern()?.origin());
+    let home = match target.and_then(|target| target.url.secret()) {
+        Some(secret) => {
+            let url = secret_url(secret, &connector.secrets, &connector.config.network).await;
+            url.map_err(|unread| FileFailure::Passing(unread.detail))?.join("/").ok()
+        }
+        None => target.and_then(|target| target.url.pattern()?.origin()),
+    };
     let at_home =
         |url| async move { connector.target_credentials.get(target.ok_or("it has no target")?, url, &[]).await };
     let download = Download {

@@ -84,7 +84,10 @@ impl WriteRequest<'_> {
             let mut decision = self.admit(connector, task, &id).await?;
             decision.operations.iter_mut().for_each(|operation| operation.answer = key.map(IdempotencyKey::place));
             let (operation, now) = (task.stage(decision, commit).await?.pop(), connector.clock.now());
-            let accepted = answer(operation.unwrap_or_else(|| self.begin(&id, task, now)), task.record.etag());
+            // A stored answer can outlast its operation, by which an erasure would find it. So it has none of the task.
+            let operation =
+                OperationRecord { changes: Vec::new(), ..operation.unwrap_or_else(|| self.begin(&id, task, now)) };
+            let accepted = answer(operation, task.record.etag());
             if let Some(key) = key {
                 key.remember(&accepted, now + connector.config.retention.records, commit)?;
             }

@@ -40,7 +40,7 @@ pub struct Operation {
     clarification: Option<String>,
     /// Whether it was judged by the master's own copy, and not by a SYNC alone.
     verified: bool,
-    /// The first five things that it changes.
+    /// The first five things that it changes. The answer to the write itself leaves them out.
     #[serde(default)]
     #[schema(required)]
     changes: Vec<Change>,

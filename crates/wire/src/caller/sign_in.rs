@@ -85,7 +85,8 @@ impl Auth {
             // An access token may be opaque, or signed for another API. It then adds nothing.
             if is_jwt(token) {
                 let claims = self.company_claims(provider, vec![Audience::Anyone], token).await;
-                statements.extend(claims.ok().filter(is_about_subject));
+                let claims = claims.ok().filter(is_about_subject);
+                statements.extend(claims.and_then(|claims| about_the_person(claims, provider, client)));
             }
             if !Person::is_described_by(provider, &statements) {
                 let claims = self.user_info(provider, token).await;
@@ -162,4 +163,18 @@ fn explain(refusal: &Value) -> &'static str {
         Some("invalid_grant") => "the sign-in has expired or was used already: begin again",
         _ => "the issuer refuses the console: check client_id and client_secret under api.jwt.console, and see the log",
     }
+}
+
+/// What an access token says of the person. Whoever signs in can ask for other scopes, or for another API's token, in
+/// their browser. So its scopes do not count, and neither does such a token. Keycloak's own are for `account`.
+fn about_the_person(mut claims: Value, provider: &IdentityProvider, client: &ConsoleClient) -> Option<Value> {
+    let is_ours =
+        |audience: &Value| [&*provider.audience, &client.client_id, "account"].iter().any(|it| audience == it);
+    let is_for_us = match &claims["aud"] {
+        Value::Null => true,
+        Value::Array(audiences) => audiences.iter().any(is_ours),
+        audience => is_ours(audience),
+    };
+    claims.as_object_mut()?.retain(|name, _| name != "scope" && name != "scp");
+    is_for_us.then_some(claims)
 }

@@ -1,5 +1,7 @@
 //! A target's `url` that is kept as a secret.
 
+use std::borrow::Cow;
+
 use equitri_config::{NetworkSettings, SecretRef};
 use equitri_protocol::delivery::CallResult;
 use secrecy::ExposeSecret;
@@ -16,7 +18,8 @@ pub async fn secret_url(secret: &SecretRef, secrets: &Secrets, network: &Network
         .map_err(|unfit| not_yet(format!("the secret {secret} {}", unfit.problem)))
 }
 
-/// The pieces of such a URL that an answer might repeat.
-pub fn pieces_of(url: &Url) -> impl Iterator<Item = &str> {
-    url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '=']))
+/// The pieces of such a URL that an answer might repeat, as they are written or decoded.
+pub fn pieces_of(url: &Url) -> impl Iterator<Item = Cow<'_, str>> {
+    let written = url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '='])).chain(url.domain());
+    written.map(Cow::from).chain(url.query_pairs().map(|(_, value)| value))
 }

@@ -50,7 +50,7 @@ pub(super) fn with_profile<T>(
         }
     };
     let source = ConfigText::new(&file, &text, setting.dir());
-    source.check_urls_by(setting.network());
+    source.check_urls_by(setting.plain_http());
     let document = source.parse()?;
     let mut profile = Entry::root(&source, &document);
     profile.place.key.clone_from(&backend.place.key);
