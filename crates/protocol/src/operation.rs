@@ -95,6 +95,9 @@ pub(crate) struct Operation {
     pub test: bool,
     /// It makes the task.
     pub creates: bool,
+    /// A person has written again what another operation had lost, and that loss has ended for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repeats_loss: bool,
     /// A pending operation that must be confirmed before this one is offered.
     pub depends_on: Option<OperationId>,
     /// It was in a refused offer with others, so it gets an offer of its own.

@@ -90,6 +90,22 @@ async fn a_lookup_that_proves_nothing_invites_no_second_order() {
     let loss = &desk.losses().await[0]["loss"];
     says(&loss["summary"], "whether it already has the work order gave no clear answer");
     says(&loss["remedy"], "It may exist.");
+
+    assert_eq!(desk.post("/v1/targets/tickets/resolve", "T1\tTICKET-1").await.ok()["resolved"], 1);
+    desk.idle().await;
+    assert_eq!((desk.losses().await.len(), desk.bodies("/tickets").len()), (0, 0));
+}
+
+#[tokio::test]
+async fn an_order_for_one_element_is_resolved_by_its_key_and_never_by_its_task() {
+    let settings = "[targets.parts]\nevents = ['task.created']\nurl = '{TARGET}/parts'\nfor_each = '/parts'\n\
+                    key = '{taskId}-{item.id}'\non_unknown = 'manual'";
+    let desk = Desk::start(settings).await;
+    desk.fails("parts", 500);
+    desk.arrives("T1", json!({"status": "NEW", "parts": [{"id": "B"}]})).await;
+    for (list, resolved) in [("T1\tWO-1", 0), ("T1-B\tWO-2", 1)] {
+        assert_eq!(desk.post("/v1/targets/parts/resolve", list).await.ok()["resolved"], resolved, "{list}");
+    }
 }
 
 #[tokio::test]

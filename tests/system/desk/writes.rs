@@ -52,6 +52,19 @@ async fn what_is_left_of_a_refused_write_is_written_again_with_the_etag_that_was
 }
 
 #[tokio::test]
+async fn lost_writes_are_repeated_in_the_order_in_which_they_were_made() {
+    let (app, peer) = start("").await;
+    for planned in ["2027-03-14", "2027-03-15"] {
+        app.patch(TASK, json!({"planned": planned})).await;
+        refuse(&app, &peer).await;
+    }
+    let mut losses = app.list("/v1/losses").await;
+    losses.reverse();
+    assert_eq!(app.post("/v1/losses/mend", mending("write_again", &losses)).await.ok()["done"], 2);
+    assert_eq!(app.task(TASK).await["planned"], "2027-03-15");
+}
+
+#[tokio::test]
 async fn fields_are_set_and_comments_added_from_the_terminal() {
     let (app, _peer) = start("transitions = { NEW = [\"PLANNED\"] }").await;
     let shell = Shell::at(&app.url);

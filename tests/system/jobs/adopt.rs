@@ -21,7 +21,7 @@ async fn follow_ups_go_to_the_adopted_order_and_a_row_without_one_gets_its_own()
     assert!(site.peer.mock.received().is_empty());
     let traces = async || [site.items_with("ORG/007").await, site.items_with("OLD-7").await];
     let rows = format!("job/{} rows/000", rehearsal["id"].as_str().unwrap());
-    assert_eq!(traces().await, [vec![], vec![rows]], "only the dry run's own rows are kept");
+    assert_eq!(traces().await, [vec![], vec![rows.clone()]], "only the dry run's own rows are kept");
 
     let job = site.adopt(&["007;OLD-7", "T2;"]).await;
     assert_eq!((&job["state"], counts(&job)), (&json!("completed"), [2, 0, 0]));
@@ -33,7 +33,7 @@ async fn follow_ups_go_to_the_adopted_order_and_a_row_without_one_gets_its_own()
     site.arrives("007", json!({"status": "PLANNED"})).await;
     assert_eq!(counts(&site.adopt(&["007;OLD-7", "T2;"]).await), [0, 2, 0]);
     assert_eq!(site.erp.calls(), ["POST /orders", "PUT /orders/OLD-7"]);
-    assert!(site.items_with("rows/").await.is_empty());
+    assert_eq!(site.items_with("rows/").await, [rows]);
 }
 
 /// The job is held at each of its writes in turn, while the peer announces all its tasks.

@@ -86,8 +86,14 @@ pub async fn mend(
 async fn mend_in_turn(
     connector: &Connector,
     mending: Mending<'_>,
-    losses: Vec<(usize, &SeenLoss)>,
+    mut losses: Vec<(usize, &SeenLoss)>,
 ) -> Vec<(usize, Result<String, MendRefusal>)> {
+    // Writes are repeated in the order in which they were made, so that the latest holds. Their ids sort that way.
+    if let (Mend::WriteAgain, [(_, first), _, ..]) = (mending.mend, &losses[..])
+        && let Ok(Some(task)) = OpenTask::stored(connector, &first.task).await
+    {
+        losses.sort_by_key(|(_, seen)| task.record.task.loss(&seen.id, None).ok().map(|it| it.subject.to_string()));
+    }
     let (mut results, mut own_etag) = (Vec::new(), None);
     for (place, seen) in losses {
         results.push((place, mend_one(connector, mending, seen, &mut own_etag).boxed().await));
@@ -113,7 +119,12 @@ async fn mend_one(
     match (mend, &loss.subject) {
         (Mend::Dismiss, _) => {
             let chosen = Chosen::One(&seen.id, Some(loss.serial));
-            return Ok(commands::dismiss(&mut task, chosen, actor, note).await?.to_owned());
+            let effect = commands::dismiss(&mut task, chosen, actor, note).await?;
+            // That makes room for a delivery that was only counted.
+            if matches!(loss.subject, Subject::Delivery(_)) {
+                deliver::restate_losses(connector, &task.record.key).await?;
+            }
+            return Ok(effect.to_owned());
         }
         (Mend::Refresh, _) => drop(erase::refresh(&mut task, actor).await?),
         (Mend::Resend, _) => drop(commands::resend(&mut task, actor).await?),

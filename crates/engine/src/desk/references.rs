@@ -16,6 +16,7 @@ use crate::jobs::adoption_file::{FileFaults, ListedOrder, RowFault, read_orders}
 const ROWS_AT_ONCE: usize = 8;
 /// As many as one request can resolve, well within the gateway's time.
 const MAX_RESOLVED: usize = 500;
+const UNREACHED: &str = "was not reached, though its order exists: send the list again";
 
 pub struct Resolved {
     pub resolved: usize,
@@ -33,16 +34,15 @@ pub async fn resolve_by_list(
     list: &[u8],
     actor: &str,
 ) -> Result<Resolved, JobRefusal> {
-    let (rows, name) = (read_orders(list)?, target.name.to_string());
-    let filter = DeliveryFilter { state: Some(State::Unknown), ..DeliveryFilter::default() };
-    let mut unknown = connector.store.deliveries(&filter, &[name], &Paging::oldest(MAX_COUNTED)).await?.items;
-    unknown.retain(|record| record.delivery.needs_person());
+    let rows = read_orders(list)?;
+    let unknown = in_doubt(connector, target).await?;
 
     let mut by_name = HashMap::<&str, Vec<&DeliveryRecord>>::new();
     for record in &unknown {
-        let task_id = record.task.task_id.as_str();
-        let key = record.key.as_deref().filter(|key| !key.is_empty() && *key != task_id);
-        key.into_iter().chain([task_id]).for_each(|name| by_name.entry(name).or_default().push(record));
+        // A task's id says nothing of which element an order is for, nor of an addition to its order.
+        let task_id = Some(record.task.task_id.as_str()).filter(|_| record.item.is_none() && record.after.is_none());
+        let key = record.key.as_deref().filter(|key| !key.is_empty() && Some(*key) != task_id);
+        key.into_iter().chain(task_id).for_each(|name| by_name.entry(name).or_default().push(record));
     }
     let (mut meant, mut faults, mut first_for) = (Vec::new(), Vec::new(), HashMap::new());
     for row in &rows {
@@ -69,7 +69,26 @@ pub async fn resolve_by_list(
     let results: Vec<_> = stream::iter(work).buffered(ROWS_AT_ONCE).collect().await;
     let results = results.into_iter().collect::<Result<Vec<_>, _>>()?;
     let resolved = results.iter().filter(|failure| failure.is_none()).count();
-    Ok(Resolved { resolved, left: unknown.len() - resolved, unused, failures: results.into_iter().flatten().collect() })
+    let unreached = meant.iter().skip(MAX_RESOLVED).map(|(row, _)| RowFault::new(row.row, UNREACHED));
+    let failures = results.into_iter().flatten().chain(unreached).collect();
+    Ok(Resolved { resolved, left: unknown.len() - resolved, unused, failures })
+}
+
+/// Every one of them, since a person takes those that stay for orders that the list lacks.
+async fn in_doubt(connector: &Connector, target: &Target) -> Result<Vec<DeliveryRecord>, StoreError> {
+    let (mut records, names) = (Vec::new(), [target.name.to_string()]);
+    // A lookup that proves nothing leaves its delivery rejected.
+    for state in [State::Unknown, State::Rejected] {
+        let filter = DeliveryFilter { state: Some(state), ..DeliveryFilter::default() };
+        let mut paging = Paging::oldest(MAX_COUNTED);
+        loop {
+            let page = connector.store.deliveries(&filter, &names, &paging).await?;
+            records.extend(page.items.into_iter().filter(DeliveryRecord::may_have_arrived));
+            let Some(next) = page.next else { break };
+            paging.after = Some(next);
+        }
+    }
+    Ok(records)
 }
 
 /// Gives why the row's order stays unknown, if it does.

@@ -156,10 +156,11 @@ impl WriteRequest<'_> {
         if let Some(earlier) = &mut write.depends_on {
             earlier.state = contents.pending.outcome(&earlier.id).map_or(earlier.state, |outcome| outcome.state);
         }
-        if let Edit::Again(loss) = &self.edit {
-            decider.take_over(contents, loss);
-        }
+        let id = write.id.clone();
         decider.write(contents, draft, write);
+        if let Edit::Again(loss) = &self.edit {
+            decider.take_over(contents, loss, &id);
+        }
         Ok(())
     }
 

@@ -7,6 +7,11 @@ const FAILED: &[Mend] = &[Mend::Retry, Mend::Skip];
 const IN_DOUBT: &[Mend] = &[Mend::Completed, Mend::Send, Mend::Skip];
 
 impl DeliveryRecord {
+    /// Whether a person is asked to look for it in its target.
+    pub fn may_have_arrived(&self) -> bool {
+        self.loss().is_some_and(|loss| loss.mends.contains(&Mend::Completed))
+    }
+
     /// What its task has to show of it. `None` unless it calls for attention.
     pub fn loss(&self) -> Option<Loss> {
         let Self { delivery, target, .. } = self;

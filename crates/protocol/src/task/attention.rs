@@ -146,7 +146,7 @@ impl Decider<'_> {
         present.sort_by_key(|loss| !task.losses.iter().any(|raised| raised.is(loss)));
         if present.len() > MAX_OF_ONE_CODE {
             let count = present.drain(MAX_OF_ONE_CODE..).count();
-            let message = format!("The task has {count} more of these. They are shown as the others end.");
+            let message = format!("The task has {count} more of these. They are shown as the others are mended.");
             present.push(Loss::new(code, rest, &message).in_plain_words(code.summary(), Some(&message)));
         }
         present.iter().for_each(|loss| self.raise_loss(loss.clone()));

@@ -94,12 +94,13 @@ impl Decider<'_> {
                 marks => marks.iter().any(|mark| confirmed.added.contains(mark)),
             };
             let is_later = lost.serial < confirmed.serial;
-            (is_later && (is_replaced || confirmed.creates)) || base.as_ref().is_some_and(|it| part.is_in(it, policy))
+            (is_later && is_replaced) || base.as_ref().is_some_and(|it| part.is_in(it, policy))
         });
     }
 
-    /// A new write carries what can be written again of this loss. If that is lost too, it is a loss of its own.
-    pub fn take_over(&mut self, contents: &mut Contents, loss: &Loss) {
+    /// The write `by` carries what can be written again of this loss. If that is lost too, it is a loss of its own.
+    pub fn take_over(&mut self, contents: &mut Contents, loss: &Loss, by: &OperationId) {
+        contents.pending.operations.iter_mut().filter(|it| it.id == *by).for_each(|it| it.repeats_loss = true);
         self.end_parts(contents, |lost, part| lost.is(loss) && part.again.is_some());
     }
 
@@ -178,7 +179,12 @@ impl LostWrite {
         let paths = self.parts.iter().map(|part| clip(&part.path.to_string(), MAX_PATH_CHARS));
         let mut paths = Vec::from_iter(paths.filter(|path| !path.is_empty()).take(MAX_PARTS_SHOWN));
         paths.dedup();
+        let values = self.parts.iter().filter(|part| !matches!(part.again, Some(Change::MakeObject(_)))).count();
+        let more = values.checked_sub(MAX_PARTS_SHOWN).filter(|more| *more > 0);
+        paths.extend(more.map(|more| format!("and {more} more")));
         let to = if paths.is_empty() { String::new() } else { format!(" to {}", paths.join(", ")) };
+        let unshown = more.map(|_| format!("Only {MAX_PARTS_SHOWN} of its {values} lost values are shown here."));
+        let detail = unshown.into_iter().chain(self.clarification.clone()).reduce(|one, other| one + " " + &other);
         let (state, summary) = match self.code {
             AttentionCode::Refused => ("rejected", format!("A change was refused: {}", self.reason)),
             _ => ("overruled", self.code.summary().to_owned()),
@@ -187,7 +193,7 @@ impl LostWrite {
         let message = format!("The write {}{to} was {state}: {why}", self.subject());
         let can_repeat = self.parts.iter().any(|part| part.again.is_some());
         let mut loss = Loss::new(self.code, self.subject(), &message)
-            .in_plain_words(&summary, self.clarification.as_deref())
+            .in_plain_words(&summary, detail.as_deref())
             .to_be_mended_by(Party::Desk, if can_repeat { &[Mend::WriteAgain] } else { &[] });
         loss.differences = self.parts.iter().filter_map(|part| part.shown.clone()).take(MAX_PARTS_SHOWN).collect();
         loss.advice.clone_from(&self.advice);

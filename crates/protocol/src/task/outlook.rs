@@ -159,7 +159,8 @@ impl Task {
             count => format!(" So are {count} writes that depend on it."),
         };
         let risk = if was_fetched { " The peer has fetched it, and may still take it." } else { "" };
-        Ok(format!("The write is withdrawn.{others}{risk}"))
+        let loss = if operations[index].repeats_loss { " It repeats a lost change, which is given up." } else { "" };
+        Ok(format!("The write is withdrawn.{others}{loss}{risk}"))
     }
 
     pub(super) fn is_about_a_failed_fetch(&self, code: AttentionCode) -> bool {

@@ -176,6 +176,7 @@ impl Decider<'_> {
             paths,
             test,
             creates,
+            repeats_loss: false,
             depends_on,
             alone: false,
             accepted_offers: 0,

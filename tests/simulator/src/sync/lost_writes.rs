@@ -28,7 +28,7 @@ impl LostWrites {
                 let (_, before, after) = &self.written[place];
                 let rewrites = |lost: &Difference| {
                     let field = lost.path.keys().first().map_or("", String::as_str);
-                    before.is_null() || (!is_member(lost) && before.get(field) != after.get(field))
+                    !is_member(lost) && before.get(field) != after.get(field)
                 };
                 self.lost.retain(|(_, lost, writes)| place < *writes || !rewrites(lost));
             }

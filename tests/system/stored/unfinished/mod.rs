@@ -42,10 +42,14 @@ fn a_full_fixture_has_every_kind_of_item_and_of_due_work() {
     for fixture in Fixture::recorded().filter(|fixture| fixture.is_full) {
         let items = table::items(&fixture.dir().join("items.jsonl"));
         let every_due_kind = "dlv erasure event expiry files health job mirror task turn";
-        // From format 3 on, a target's pace is part of its health, and a message is judged at once.
+        // From format 3 on, a target's pace is part of its health, and a message is judged at once. A job's
+        // start is on record.
         let expected = match fixture.format {
             2 => [every_kind, every_due_kind].map(str::to_owned),
-            _ => [every_kind.replace(" news", "").replace(" pace", ""), every_due_kind.replace(" mirror", "")],
+            _ => [
+                every_kind.replace(" news", "").replace(" pace", "").replace(" rows", " rows start"),
+                every_due_kind.replace(" mirror", ""),
+            ],
         };
         let due = items.iter().filter(|item| item.get("due_sk").is_some());
         let found = [table::kinds(items.iter().map(table::sort_key)), table::kinds(due.map(table::sort_key))];

@@ -49,6 +49,18 @@ fn a_write_is_mended_part_by_part() {
 }
 
 #[test]
+fn a_second_creation_mends_only_what_it_brings() {
+    let mut us = Party::new(policy());
+    us.put(json!({"status": "NEW", "date": "May"}), false, None).unwrap();
+    let (number, _) = us.offer();
+    us.refuse(number);
+    us.fetch(Fetched::Gone("404".into()));
+    us.put(json!({"status": "NEW"}), false, None).unwrap();
+    us.deliver();
+    assert_eq!(us.lost_paths(), [["/date"]]);
+}
+
+#[test]
 fn a_part_of_a_lost_value_does_not_mend_the_whole() {
     let mut us = follower().holding(4, task(json!({"slot": "any"})));
     us.write(json!({"slot": ["May", "June"]}));
@@ -66,12 +78,23 @@ fn what_was_lost_can_be_written_again() {
     let loss = us.task.losses()[0].clone();
     assert_eq!(Vec::from_iter(us.task.mends(&loss).into_iter().map(|it| it.0)), [Mend::WriteAgain, Mend::Dismiss]);
     let wanted = us.contents.with_lost_write(&loss, &us.policy.shape).unwrap();
-    us.decide(|decider, contents| decider.take_over(contents, &loss));
     let again = us.put(wanted, false, None).unwrap();
+    us.decide(|decider, contents| decider.take_over(contents, &loss, &again));
     assert!(us.attention().is_empty());
+    assert!(us.task.cancel_effect(&us.contents, &again).unwrap().contains("a lost change, which is given up"));
     let (_, offer) = us.be_refused();
     assert_eq!((&offer["date"], &offer["comments"]), (&json!("May"), &comment("a", "Ring twice")));
     assert_eq!(us.task.losses()[0].subject, Subject::Write(again.to_string()));
+}
+
+#[test]
+fn a_loss_says_that_it_has_more_values_than_it_shows() {
+    let mut us = follower();
+    us.write(Value::from_iter((0..10).map(|number| (format!("field{number}"), "set"))));
+    us.be_refused();
+    let loss = &us.task.losses()[0];
+    assert!(loss.message.contains("/field7, and 2 more was"), "{}", loss.message);
+    assert!(loss.detail.as_ref().unwrap().starts_with("Only 8 of its 10 lost values"));
 }
 
 #[test]
