@@ -113,7 +113,7 @@ impl Loss {
         Self { summary: Some(clip(summary, MAX_SHOWN_CHARS)), detail, ..self }
     }
 
-    pub(crate) fn to_be_mended_by(self, party: Party, mends: &[Mend]) -> Self {
+    pub(crate) fn mended_by(self, party: Party, mends: &[Mend]) -> Self {
         Self { party: Some(party), mends: mends.to_vec(), ..self }
     }
 

@@ -70,7 +70,7 @@ impl DeliveryRecord {
         let key = self.key.as_ref().filter(|key| !key.is_empty()).map(|key| format!("Its key is {key}."));
         let mut loss = Loss::new(AttentionCode::DeliveryFailed, Subject::Delivery(id.clone()), &message)
             .in_plain_words(&summary, key.as_deref())
-            .to_be_mended_by(party, mends);
+            .mended_by(party, mends);
         loss.advice = Some(advice.to_owned());
         loss.target = Some(target.clone());
         loss.calls = delivery.attempts().last().map(|attempt| attempt.number);

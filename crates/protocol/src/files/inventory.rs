@@ -207,7 +207,7 @@ impl Inventory {
             let (code, name) = (AttentionCode::FileFailed, clip(name, 60));
             Loss::new(code, Subject::File(id.clone()), &format!("The file {id} ({name}) was not taken: {cause}."))
                 .in_plain_words(&format!("A file from the other party did not arrive: {cause}."), Some(&name))
-                .to_be_mended_by(code.party(), &[Mend::Retry])
+                .mended_by(code.party(), &[Mend::Retry])
         };
         self.entries().filter(|entry| entry.state == FileState::Failed).map(loss).collect()
     }

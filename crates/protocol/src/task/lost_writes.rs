@@ -194,7 +194,7 @@ impl LostWrite {
         let can_repeat = self.parts.iter().any(|part| part.again.is_some());
         let mut loss = Loss::new(self.code, self.subject(), &message)
             .in_plain_words(&summary, detail.as_deref())
-            .to_be_mended_by(Party::Desk, if can_repeat { &[Mend::WriteAgain] } else { &[] });
+            .mended_by(Party::Desk, if can_repeat { &[Mend::WriteAgain] } else { &[] });
         loss.differences = self.parts.iter().filter_map(|part| part.shown.clone()).take(MAX_PARTS_SHOWN).collect();
         loss.advice.clone_from(&self.advice);
         loss

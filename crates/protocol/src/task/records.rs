@@ -84,7 +84,7 @@ impl Loss {
         let subject = Subject::Record { backend: backend.to_owned(), path: Some(path.clone()) };
         let mut loss = Self::new(AttentionCode::OutOfStep, subject, &message)
             .in_plain_words(&summary, None)
-            .to_be_mended_by(Party::Desk, Mend::of_difference(path));
+            .mended_by(Party::Desk, Mend::of_difference(path));
         loss.target = Some(backend.to_owned());
         loss.differences = vec![ShownDifference { backend: loss.target.clone(), ..difference }];
         loss

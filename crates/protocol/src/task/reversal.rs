@@ -49,7 +49,7 @@ impl Decider<'_> {
         let loss = |(subject, message): (Subject, &str)| {
             let cause = message.split_once(": ").map(|(_, cause)| cause);
             let loss = Loss::new(code, subject, message).in_plain_words(code.summary(), cause);
-            loss.to_be_mended_by(code.party(), &[Mend::Retry, Mend::Skip])
+            loss.mended_by(code.party(), &[Mend::Retry, Mend::Skip])
         };
         self.restate(code, Subject::Task, |_| true, messages.map(loss).collect());
     }
