@@ -253,6 +253,9 @@ impl Ledger {
             match kind {
                 _ if is_there => entry.end(State::Paired),
                 MemberKind::File if member.file.is_none() || (tries.lost > 0 && is_downloading) => {}
+                MemberKind::File if tries.lost > 0 && has_unread_namesake(&self.in_record, member, sight) => {
+                    entry.state = State::Stuck(Obstacle::Unclear);
+                }
                 MemberKind::Comment if member.text.trim().is_empty() => {
                     let cause = "this comment has no words at the link's fields.comment_text".to_owned();
                     entry.state = State::Stuck(Obstacle::Failed(cause));
@@ -285,6 +288,13 @@ impl Ledger {
         }
         self.in_record.push(entry);
     }
+}
+
+/// Whether the record has a file of this one's name that waits for a person, so that no download will tell whose it is.
+fn has_unread_namesake(in_record: &[Entry], file: &TaskMember, sight: &Sight) -> bool {
+    let unread = in_record.iter().filter(|entry| matches!(entry.state, State::Stuck(_) | State::Waiting(_)));
+    let mut listed = unread.filter_map(|entry| sight.listed(entry));
+    listed.any(|it| resemblance(MemberKind::File, (&file.text, file.size), (&it.text, it.size)).is_some())
 }
 
 /// The state of a member of the record that may be ours. A private one is shown to nobody.

@@ -1,8 +1,14 @@
-//! What the system tests cannot make a master do, since ours never changes a comment and is never restored with us.
+//! What the system tests cannot bring about, such as a master that changes a comment or is restored with us.
 
+use super::entry::{Obstacle, State};
 use super::*;
 
 const TERMS: MemberTerms = MemberTerms { declaration: "", can_add: true, timeout: Duration::ZERO };
+
+fn sight<'a>(kind: MemberKind, held: &'a [TaskMember], listed: &'a [RecordMember]) -> Sight<'a> {
+    let (task_changed, record_saved, settle, now) = Default::default();
+    Sight { kind, listed, held, can_add: true, is_closed: false, task_changed, record_saved, settle, now }
+}
 
 /// Reviews the comments, each given by its id and its words. Gives the words that go to the record next.
 fn next(ledger: &mut Ledger, held: &[(&str, &str)], listed: &[(&str, &str)]) -> Option<String> {
@@ -12,17 +18,8 @@ fn next(ledger: &mut Ledger, held: &[(&str, &str)], listed: &[(&str, &str)]) -> 
         let TaskMember { id, text, .. } = in_task(member);
         RecordMember { id, text, is_public: true, ..Default::default() }
     };
-    let sight = Sight {
-        kind: MemberKind::Comment,
-        listed: &Vec::from_iter(listed.iter().map(in_record)),
-        held: &Vec::from_iter(held.iter().map(in_task)),
-        can_add: true,
-        is_closed: false,
-        task_changed: None,
-        record_saved: None,
-        settle: Duration::ZERO,
-        now: Timestamp::default(),
-    };
+    let (held, listed) = (Vec::from_iter(held.iter().map(in_task)), Vec::from_iter(listed.iter().map(in_record)));
+    let sight = sight(MemberKind::Comment, &held, &listed);
     let notes = &mut Notes::default();
     ledger.review(&sight, notes);
     ledger.next_addition(&sight, notes, Duration::ZERO).map(|addition| addition.member.text)
@@ -46,4 +43,21 @@ fn what_the_task_gains_again_after_a_restore_is_not_sent_again() {
         assert_eq!(next(ledger, &[("c1", "Mind the dog")], &listed), None);
         assert_eq!(ledger.differences(MemberKind::Comment).len(), reported);
     }
+}
+
+#[test]
+fn a_file_whose_answer_was_lost_is_not_sent_again_beside_one_that_cannot_be_downloaded() {
+    let (id, text) = ("f1".to_owned(), "site.txt".to_owned());
+    let held = [TaskMember { id, text: text.clone(), file: Some(FileRef::new([7; 32], 5)), ..Default::default() }];
+    let listed = [RecordMember { id: "8".to_owned(), text, is_public: true, ..Default::default() }];
+    let before = sight(MemberKind::File, &held, &[]);
+    let after = Sight { listed: &listed, now: before.now + Duration::from_secs(3600), ..before };
+    let (ledger, notes) = (&mut Ledger::declared(None, &TERMS, Beginning::Fresh), &mut Notes::default());
+    ledger.review(&before, notes);
+    assert!(ledger.next_addition(&before, notes, Duration::ZERO).is_some());
+
+    ledger.review(&after, notes);
+    ledger.in_record[0].state = State::Stuck(Obstacle::Late);
+    assert_eq!(ledger.next_addition(&after, notes, Duration::ZERO), None);
+    assert_eq!(ledger.in_task[0].state, State::Stuck(Obstacle::Unclear));
 }
