@@ -22,6 +22,7 @@ def test_an_unknown_outcome_is_resolved_from_the_first_page(console, dev, outsid
     assert dev.wait_for_delivery("WO-1", "work-orders", "completed")["reference"] == "ORD-55"
     dev.wait_for_attention("WO-1")
     assert outside.received == [("orders", "WO-1")]
+    console.page.get_by_role("combobox", name="State").select_option("completed")
     console.link("work-orders").click()
     steps = console.panel("Attempts").locator("tbody").get_by_role("row")
     expect(steps).to_contain_text(["deadlock detected", "operator resolved as completed"])

@@ -42,7 +42,7 @@ def test_an_unknown_outcome_is_resolved(console, dev, outside):
     keyboard.press("Tab")
     keyboard.type("ORD-55\n")
     assert dev.wait_for_delivery("WO-1", "work-orders", "completed")["reference"] == "ORD-55"
-    expect(console.page.get_by_role("row", name="work-orders")).to_contain_text("ORD-55")
+    expect(console.page.get_by_role("row", name="work-orders")).to_have_count(0)
     expect(console.page.locator("main :focus")).to_have_count(1)
 
 
