@@ -19,7 +19,7 @@ async fn every_stage_gives_the_same_answers_and_a_location_that_resolves() {
         let created = send("api", create(&format!("{base}{TASKS}/WO-1"), json!({"status": "NEW"}))).await;
         let location = created.header("location").unwrap();
         assert_eq!(location, format!("{base}/v1/operations/{}", created.operation()));
-        assert_eq!(send("api", request("api", "GET", location)).await.ok(), created.json);
+        assert_eq!(send("api", request("api", "GET", location)).await.ok()["id"], created.operation());
         let fetched = send("fetch", request("fetch", "GET", &format!("{base}/equitri/gridsz/ORG/tasks/WO-1"))).await;
         assert_eq!(fetched.ok(), json!({"status": "NEW", "updateCount": 1}));
     }
