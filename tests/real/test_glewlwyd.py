@@ -83,6 +83,8 @@ def register(api):
     public = subprocess.check_output(["openssl", "rsa", "-pubout"], input=key, text=True)
     settings = {"iss": f"{api}/oidc", "jwt-type": "rsa", "jwt-key-size": "256", "key": key, "cert": public}
     settings |= {"auth-type-code-enabled": True, "pkce-allowed": True, "jwks-show": True, "email-claim": "mandatory"}
+    # It grants scopes person by person, and with this it names them in the ID token.
+    settings |= {"scope-claim": "mandatory"}
     admin = Browser(api, "admin")
     admin.send("POST", "mod/plugin", {"module": "oidc", "name": "oidc", "parameters": settings})
     admin.send("POST", "scope", {"name": "planners", "password_required": True})
@@ -138,7 +140,7 @@ def sign_in(api, url, name, scope):
     return call("POST", f"{url}/console/finish-sign-in", {}, finish)["token"]
 
 
-def test_the_roles_in_its_access_token_decide_who_gets_a_session(api, url):
+def test_the_roles_that_it_grants_decide_who_gets_a_session(api, url):
     token = sign_in(api, url, "planner", "openid planners")
     caller = call("GET", f"{url}/v1/key", {"Authorization": f"Bearer {token}"})
     assert caller == {"name": "user:planner@example.com", "access": "operate"}
