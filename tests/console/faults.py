@@ -18,7 +18,7 @@ from-erp = '{{"status": {{{{ body.state | to_peer("status") }}}}}}'
 
 [sources.erp]
 verify = {{ token = "plain:hook" }}
-task = {{ link = "network", org_id = "'{ORG}'", task_id = "body.task" }}
+task = {{ link = "LINK", org_id = "'{ORG}'", task_id = "body.task" }}
 template = "from-erp"
 
 [api.keys]
@@ -103,7 +103,7 @@ def file_failed(dev: Dev, outside: Outside) -> None:
 
 
 def source_failed(dev: Dev, outside: Outside) -> None:
-    dev.restart_with("[api.keys]\n", SOURCE)
+    dev.restart_with("[api.keys]\n", SOURCE.replace("LINK", "network"))
     dev.call("POST", "/v1/sources/erp", {"task": TASK, "state": "Parked"}, key="hook")
 
 

@@ -4,29 +4,15 @@ import json
 import subprocess
 
 import pytest
-from dev import ORG, until
+from dev import until
+from faults import SOURCE
 from playwright.sync_api import expect
-
-SOURCE = f"""
-[maps.status]
-PLANNED = "Scheduled"
-
-[templates]
-from-erp = '{{"status": {{{{ body.state | to_peer("status") }}}}}}'
-
-[sources.erp]
-verify = {{ token = "plain:hook" }}
-task = {{ link = "subcontractor", org_id = "'{ORG}'", task_id = "body.task" }}
-template = "from-erp"
-
-[api.keys]
-"""
 
 
 @pytest.fixture
 def failed(dev):
     """The id of a message with a word that the map lacks."""
-    dev.restart_with("[api.keys]\n", SOURCE)
+    dev.restart_with("[api.keys]\n", SOURCE.replace("LINK", "subcontractor"))
     dev.create("T1", {"status": "NEW"}, link="subcontractor")
     message = dev.call("POST", "/v1/sources/erp", {"task": "T1", "state": "<b>Parked</b>"}, key="hook")["id"]
     wait_for(dev, message, "failed")

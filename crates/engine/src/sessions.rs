@@ -25,7 +25,7 @@ pub async fn begin(
 ) -> Result<String, AuthError> {
     let mut random = [0; 32];
     SystemRandom::new().fill(&mut random).map_err(AuthError::unavailable)?;
-    let token = format!("{PREFIX}{}", String::from_iter(random.map(|byte| format!("{byte:02x}"))));
+    let token = format!("{PREFIX}{}", hex::encode(random));
     let ends = connector.clock.now() + client.session;
     let session = Session { digest: digest(&token), issuer: provider.issuer.clone(), person, ends };
     let mut commit = connector.store.begin();
