@@ -55,6 +55,11 @@ pub trait Table: Send + Sync {
     /// It is for moving a table that nobody writes to. No request scans.
     async fn scan(&self, after: Option<&Key>, limit: usize) -> Result<Vec<Row>, TableError>;
 
+    /// Whether its bill goes by the size of each row, so that a smaller one is worth some processor time.
+    fn bills_by_size(&self) -> bool {
+        false
+    }
+
     /// What tells this table from any copy of it, such as one that was restored from a backup. `None` where nothing
     /// does, as for a file.
     async fn identity(&self) -> Result<Option<String>, TableError>;

@@ -100,6 +100,10 @@ impl Table for DynamoDb {
         self.scan_pages(after, limit).await
     }
 
+    fn bills_by_size(&self) -> bool {
+        true
+    }
+
     /// A restore always makes a new table, which gets a new id even if it takes the old one's name.
     async fn identity(&self) -> Result<Option<String>, TableError> {
         let table = self.description().await?.ok_or_else(|| TableError::Failed("there is no such table".to_owned()))?;

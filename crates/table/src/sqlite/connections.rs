@@ -63,7 +63,8 @@ impl Readers {
         query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, TableError> {
         if most_rows <= MAX_SHORT_READ_ROWS {
-            return self.read_here(query).await;
+            tokio::task::coop::consume_budget().await;
+            return self.read_here(query);
         }
         let long = self.long.clone();
         tokio::task::spawn_blocking(move || long.with(query)).await.map_err(failed)?
@@ -71,9 +72,7 @@ impl Readers {
 
     /// Reads on the caller's thread. With a write-ahead log a reader never waits for the writer or its flush, and a
     /// few pages come from the system's cache in less time than it takes to wake another thread.
-    pub async fn read_here<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, TableError> {
-        // Without this, a task that only reads would never let another run.
-        tokio::task::coop::consume_budget().await;
+    pub fn read_here<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, TableError> {
         let free = self.short.iter().find(|reader| reader.is_free());
         free.or(self.short.first()).unwrap_or(&self.long).with(query)
     }

@@ -3,6 +3,7 @@
 mod connections;
 mod file;
 mod read;
+mod recent;
 mod schema;
 mod write;
 mod writer;
@@ -14,13 +15,14 @@ use equitri_protocol::Timestamp;
 use rusqlite::Connection;
 
 use self::connections::{Readers, Shared};
+use self::recent::Recent;
 use self::writer::{Job, Writer};
 use crate::{IndexEntry, IndexRange, Key, KeyRange, Partition, Read, Row, Table, TableError, Writes, limits};
 
 /// How many rows are removed before other writers get their turn.
 const REMOVED_AT_ONCE: usize = 128;
 
-/// Clones share one file. It is closed by the time the last of them has been dropped.
+/// Clones share one file, which nothing else may write to. It is closed by the time the last of them has been dropped.
 #[derive(Clone)]
 pub struct Sqlite(Arc<Opened>);
 
@@ -28,6 +30,7 @@ pub struct Sqlite(Arc<Opened>);
 struct Opened {
     readers: Readers,
     writer: Writer,
+    recent: Arc<Recent>,
 }
 
 impl Sqlite {
@@ -37,7 +40,7 @@ impl Sqlite {
         schema::prepare(&connection)?;
         let log = file::Log::start(&connection).map_err(failed)?;
         let readers = Readers::open(path).map_err(failed)?;
-        Ok(Self(Arc::new(Opened { readers, writer: Writer::start(Shared::new(connection), Some(log))? })))
+        Self::start(readers, Shared::new(connection), Some(log))
     }
 
     /// SQLite has no log in memory, so here the readers take turns with the writer on its one connection.
@@ -45,7 +48,12 @@ impl Sqlite {
         let connection = Connection::open_in_memory().map_err(failed)?;
         schema::prepare(&connection)?;
         let shared = Shared::new(connection);
-        Ok(Self(Arc::new(Opened { readers: Readers::sharing(shared.clone()), writer: Writer::start(shared, None)? })))
+        Self::start(Readers::sharing(shared.clone()), shared, None)
+    }
+
+    fn start(readers: Readers, connection: Shared, log: Option<file::Log>) -> Result<Self, TableError> {
+        let recent = Arc::<Recent>::default();
+        Ok(Self(Arc::new(Opened { readers, writer: Writer::start(connection, log, recent.clone())?, recent })))
     }
 }
 
@@ -54,11 +62,16 @@ impl Table for Sqlite {
     /// Every read is isolated, since a commit shows all at once.
     async fn get(&self, key: &Key, _read: Read) -> Result<Option<Row>, TableError> {
         limits::check_key(key)?;
-        self.0.readers.read_here(|connection| read::get(connection, key)).await
+        // Without this, a task that only reads would never let another run.
+        tokio::task::coop::consume_budget().await;
+        self.0.recent.get_or(key, || self.0.readers.read_here(|connection| read::get(connection, key)))
     }
 
     async fn get_many(&self, keys: &[Key]) -> Result<Vec<Row>, TableError> {
         limits::check_keys(keys)?;
+        if let [only] = keys {
+            return self.get(only, Read::Plain).await.map(Vec::from_iter);
+        }
         let keys = keys.to_vec();
         self.0.readers.read(keys.len(), move |connection| read::get_many(connection, &keys)).await
     }

@@ -12,21 +12,25 @@ pub struct Stored {
     head: Row,
 }
 
-/// `false` if a condition does not hold. The caller must then undo what was written before it.
+/// `false` if a condition does not hold. All are checked before anything is written, so there is nothing to undo.
 pub fn commit(connection: &Connection, writes: &Writes) -> Result<bool> {
-    for row in &writes.ahead {
-        put(connection, row, find(connection, &row.key)?)?;
-    }
+    let mut allowed = Vec::new();
     for change in &writes.changes {
         let stored = find(connection, change.key())?;
         if !change.is_allowed(stored.as_ref().map(|stored| &stored.head)) {
             return Ok(false);
         }
+        allowed.push((change, stored));
+    }
+    for (change, stored) in allowed {
         match (change, stored) {
             (Change::Put(row, _), stored) => put(connection, row, stored)?,
             (Change::Delete(..), Some(stored)) => delete(connection, stored.id)?,
             (Change::Delete(..), None) | (Change::Check(..), _) => {}
         }
+    }
+    for row in &writes.ahead {
+        put(connection, row, find(connection, &row.key)?)?;
     }
     Ok(true)
 }
@@ -37,11 +41,13 @@ pub fn remove_expired(connection: &Connection, now: Timestamp, limit: usize) -> 
 }
 
 /// Writes a row in place of the one that is stored under its key, if there is one.
+///
+/// An error ends the whole transaction. So SQLite need not copy each page in order to undo one statement.
 pub fn put(connection: &Connection, row: &Row, stored: Option<Stored>) -> Result<()> {
     let sql = match &stored {
         Some(stored) => update(&stored.head, row),
         None => format!(
-            "INSERT INTO rows ({HEAD}, body, id) \
+            "INSERT OR ROLLBACK INTO rows ({HEAD}, body, id) \
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
         ),
     };
@@ -63,7 +69,7 @@ fn update(old: &Row, new: &Row) -> String {
     };
     let only_if = |has_changed, columns| if has_changed { columns } else { "" };
     [
-        "UPDATE rows SET format = ?3, parts = ?4, revision = ?5, written = ?7, body = ?14",
+        "UPDATE OR ROLLBACK rows SET format = ?3, parts = ?4, revision = ?5, written = ?7, body = ?14",
         only_if(old.expires != new.expires, ", expires = ?6"),
         only_if(has_moved(Index::Due), ", due_name = ?8, due_position = ?9"),
         only_if(has_moved(Index::List), ", list_name = ?10, list_position = ?11"),

@@ -1,9 +1,11 @@
 //! The one thread that writes.
 //!
 //! A flush takes far longer than a commit's statements. So all commits that are waiting share one transaction and its
-//! flush, and each has a savepoint so that it can fail alone.
+//! flush. One whose condition does not hold writes nothing, and so fails alone.
 
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use equitri_protocol::Timestamp;
 use rusqlite::Connection;
@@ -11,12 +13,17 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::connections::Shared;
 use super::file::Log;
+use super::recent::Recent;
 use super::{failed, write};
-use crate::{TableError, Writes};
+use crate::{Change, Key, Row, TableError, Writes};
 
 /// Further callers wait for room.
 const MAX_WAITING: usize = 1024;
 const MAX_BATCH: usize = 128;
+/// After a batch of this size, the next waits a moment for more commits. A flush takes processor time too, and a busy
+/// machine has better use for that.
+const BUSY_BATCH: usize = 4;
+const GATHERING: Duration = Duration::from_micros(700);
 
 pub enum Job {
     Commit(Writes),
@@ -36,13 +43,14 @@ pub struct Writer {
 struct Joined(Option<JoinHandle<()>>);
 
 impl Writer {
-    pub fn start(connection: Shared, log: Option<Log>) -> Result<Self, TableError> {
-        // A savepoint's undo pages would otherwise go to a file outside the folder. With a cache of 32 MB, the pages
+    pub fn start(connection: Shared, log: Option<Log>, recent: Arc<Recent>) -> Result<Self, TableError> {
+        // SQLite's scratch pages would otherwise go to a file outside the folder. With a cache of 32 MB, the pages
         // that a batch changes are written only once.
         let settings = "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768";
         connection.with(|connection| connection.execute_batch(settings))?;
         let (queue, requests) = mpsc::channel(MAX_WAITING);
-        let thread = thread::Builder::new().name("table".to_owned()).spawn(move || serve(requests, &connection, log));
+        let thread =
+            thread::Builder::new().name("table".to_owned()).spawn(move || serve(requests, &connection, log, &recent));
         Ok(Self { queue, _thread: Joined(Some(thread.map_err(failed)?)) })
     }
 
@@ -54,18 +62,42 @@ impl Writer {
     }
 }
 
+impl Job {
+    /// What it leaves under each key that it names, in the order in which it writes them.
+    fn written(&self) -> impl Iterator<Item = (&Key, Option<&Row>)> {
+        let writes = if let Self::Commit(writes) = self { Some(writes) } else { None };
+        writes.into_iter().flat_map(|writes| {
+            let changed = writes.changes.iter().filter_map(|change| match change {
+                Change::Put(row, _) => Some((&row.key, Some(row))),
+                Change::Delete(key, _) => Some((key, None)),
+                Change::Check(..) => None,
+            });
+            changed.chain(writes.ahead.iter().map(|row| (&row.key, Some(row))))
+        })
+    }
+}
+
 impl Drop for Joined {
     fn drop(&mut self) {
         self.0.take().map(JoinHandle::join);
     }
 }
 
-fn serve(mut requests: mpsc::Receiver<Request>, connection: &Shared, mut log: Option<Log>) {
-    let mut batch = Vec::new();
+fn serve(mut requests: mpsc::Receiver<Request>, connection: &Shared, mut log: Option<Log>, recent: &Recent) {
+    let (mut batch, mut was_busy) = (Vec::new(), false);
     while requests.blocking_recv_many(&mut batch, MAX_BATCH) > 0 {
+        if was_busy && batch.len() < MAX_BATCH {
+            thread::sleep(GATHERING);
+            let room = MAX_BATCH - batch.len();
+            batch.extend(std::iter::from_fn(|| requests.try_recv().ok()).take(room));
+        }
+        was_busy = batch.len() >= BUSY_BATCH;
+        recent.forget(batch.iter().flat_map(|(job, _)| job.written()).map(|(key, _)| key));
         // Even a conflict is answered only now, since the commit that caused it may have failed with the batch.
         let outcomes = connection.with(|connection| transact(connection, &batch));
         let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); batch.len()]);
+        let made = batch.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+        recent.remember(made.flat_map(|((job, _), _)| job.written()));
         for ((_, answer), outcome) in batch.drain(..).zip(outcomes) {
             answer.send(outcome).ok();
         }
@@ -94,12 +126,7 @@ fn perform(connection: &Connection, job: &Job) -> rusqlite::Result<Outcome> {
     match job {
         Job::RemoveExpired { now, limit } => write::remove_expired(connection, *now, *limit).map(Ok),
         Job::Commit(writes) => {
-            execute(connection, "SAVEPOINT one")?;
             let is_made = write::commit(connection, writes)?;
-            if !is_made {
-                execute(connection, "ROLLBACK TO one")?;
-            }
-            execute(connection, "RELEASE one")?;
             Ok(if is_made { Ok(writes.changes.len()) } else { Err(TableError::Conflict) })
         }
     }
