@@ -128,7 +128,7 @@ impl Download<'_> {
     async fn abroad(&self, url: Url) -> Result<Response, FileFailure> {
         check(self.downloads, &url).map_err(|cause| Lasting(cause.to_owned()))?;
         let guard = Some(Guard { allowed: self.downloads.allowed.clone() });
-        let connection = Connection::Own { guard, connect_timeout: self.timeout };
+        let connection = Connection::Strict { guard, connect_timeout: self.timeout, is_new: false };
         let mut request = Outgoing { connection, ..Outgoing::new(Method::GET, url, Certificates::default()) };
         request.set_header("accept", "*/*");
         self.network.send(request).await.map_err(failure)

@@ -20,7 +20,7 @@ static PRIVATE: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 });
 const GLOBAL_V6: std::ops::Range<u16> = 0x2000..0x4000;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Guard {
     pub allowed: Vec<IpNet>,
 }

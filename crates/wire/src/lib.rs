@@ -8,6 +8,7 @@ mod body;
 mod cache;
 mod caller;
 mod cause;
+mod clients;
 mod clock;
 pub mod download;
 mod guard;

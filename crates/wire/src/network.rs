@@ -28,16 +28,18 @@ pub struct Outgoing {
     pub connection: Connection,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Connection {
-    /// One that earlier calls may have used.
-    Shared,
-    /// A new one. A kept connection may have died unseen, and a request that is lost on it has an unknown
-    /// outcome.
-    Own {
+    /// One that earlier calls may have used, through the proxy that the environment names.
+    Usual,
+    /// For a caller who must know whether the request can have arrived.
+    Strict {
         /// For a URL that the configuration did not give.
         guard: Option<Guard>,
         connect_timeout: Duration,
+        /// For a request that must take effect once. A kept connection may have died unseen, and a request that is lost
+        /// on it has an unknown outcome.
+        is_new: bool,
     },
 }
 
@@ -68,7 +70,7 @@ impl Outgoing {
     /// A request without a body, which asks for JSON.
     pub fn new(method: Method, url: Url, certificates: Certificates) -> Self {
         let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
-        Self { method, url, headers, body: Bytes::new(), certificates, connection: Connection::Shared }
+        Self { method, url, headers, body: Bytes::new(), certificates, connection: Connection::Usual }
     }
 
     /// `false` if a header cannot carry the name or the value.

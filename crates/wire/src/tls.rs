@@ -1,11 +1,14 @@
 //! A link's or a target's `tls`, made ready for a call.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::io;
+use std::sync::{Mutex, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use equitri_config::{CertificateFile, Identity, Tls};
+use equitri_protocol::digest;
 use reqwest::{Certificate, ClientBuilder};
 use rustls::AlertDescription;
 use secrecy::ExposeSecret;
@@ -20,6 +23,8 @@ pub(crate) const CERTIFICATE_REFUSED: &str = "the server wants another client ce
 pub struct Certificates {
     authorities: Vec<Certificate>,
     identity: Option<reqwest::Identity>,
+    /// It changes whenever one of them does.
+    pub(crate) fingerprint: String,
 }
 
 impl Certificates {
@@ -28,19 +33,17 @@ impl Certificates {
         let Some(Tls { ca, identity }) = tls else { return Ok(Self::default()) };
         let mut certificates = Self::trusting(ca.as_ref())?;
         if let Some(identity) = identity {
-            certificates.identity = Some(load_identity(identity, secrets).await?);
+            let (loaded, fingerprint) = load_identity(identity, secrets).await?;
+            certificates.identity = Some(loaded);
+            certificates.fingerprint += &fingerprint;
         }
         Ok(certificates)
     }
 
     pub(crate) fn trusting(ca: Option<&CertificateFile>) -> Result<Self, String> {
-        let authorities = ca.map(pem).transpose()?.unwrap_or_default();
-        let authorities = Certificate::from_pem_bundle(authorities.as_bytes()).map_err(|error| root_cause(&error))?;
-        Ok(Self { authorities, identity: None })
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.authorities.is_empty() && self.identity.is_none()
+        let Some(text) = ca.map(pem).transpose()? else { return Ok(Self::default()) };
+        let authorities = Certificate::from_pem_bundle(text.as_bytes()).map_err(|error| root_cause(&error))?;
+        Ok(Self { authorities, identity: None, fingerprint: digest(&text) })
     }
 
     pub(crate) fn add_to(&self, client: ClientBuilder) -> ClientBuilder {
@@ -49,17 +52,25 @@ impl Certificates {
     }
 }
 
-async fn load_identity(identity: &Identity, secrets: &Secrets) -> Result<reqwest::Identity, String> {
+/// Gives it with its fingerprint.
+async fn load_identity(identity: &Identity, secrets: &Secrets) -> Result<(reqwest::Identity, String), String> {
+    /// The fingerprints of the keys that have been found to fit their certificates.
+    static CHECKED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let key = secrets.get(&identity.key).await.map_err(|error| error.to_string())?;
     // A store that takes only one line has the line ends written out.
     let both = pem(&identity.certificate)? + &key.expose_secret().replace("\\n", "\n") + "\n";
     let setting = &identity.key_setting;
     let loaded = reqwest::Identity::from_pem(both.as_bytes());
     let loaded = loaded.map_err(|_| format!("{setting} is not a private key as PEM, with no password"))?;
-    // Only a client checks the pair. Left to the call, a mismatch would end its delivery as rejected.
-    let trial = reqwest::Client::builder().tls_built_in_root_certs(false).identity(loaded.clone()).build();
-    trial.map_err(|error| format!("{setting} does not work with its certificate: {}", root_cause(&error)))?;
-    Ok(loaded)
+    let fingerprint = digest(&both);
+    let mut checked = CHECKED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !checked.contains(&fingerprint) {
+        // Only a client checks the pair. Left to the call, a mismatch would end its delivery as rejected.
+        let trial = reqwest::Client::builder().tls_built_in_root_certs(false).identity(loaded.clone()).build();
+        trial.map_err(|error| format!("{setting} does not work with its certificate: {}", root_cause(&error)))?;
+        checked.insert(fingerprint.clone());
+    }
+    Ok((loaded, fingerprint))
 }
 
 /// The file's certificates, and nothing else that it holds.

@@ -148,7 +148,7 @@ impl BackendClient<'_> {
             Some((carriage, content)) => with_file(&request, carriage, member, content).await?,
             None => Payload::json(&request),
         };
-        self.call_with(&request, &payload, &[], deadline).await
+        self.call_with(&request, &Payload { is_once: true, ..payload }, &[], deadline).await
     }
 }
 

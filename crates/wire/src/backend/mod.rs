@@ -45,6 +45,8 @@ struct Payload {
     content_type: String,
     /// How much of its answer is read.
     answer_limit: usize,
+    /// It makes a record, a comment or a file.
+    is_once: bool,
 }
 
 /// An answer, with its body read.
@@ -130,6 +132,7 @@ impl BackendClient<'_> {
             body: payload.bytes.clone(),
             certificates: Certificates::load(self.target.tls.as_ref(), self.secrets).await.map_err(not_yet)?,
             guard: None,
+            is_once: payload.is_once,
             timeout: time_left(deadline)?,
             limit: payload.answer_limit,
         };
@@ -140,7 +143,7 @@ impl BackendClient<'_> {
 impl Payload {
     fn json(request: &Prepared) -> Self {
         let (bytes, content_type) = (request.body.clone().into(), "application/json".to_owned());
-        Self { bytes, content_type, answer_limit: MAX_RESULT_BYTES }
+        Self { bytes, content_type, answer_limit: MAX_RESULT_BYTES, is_once: false }
     }
 }
 

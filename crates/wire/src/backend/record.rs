@@ -5,15 +5,19 @@ use equitri_config::delivery::ReferenceAt;
 use equitri_protocol::backend::{Hits, ReadFailure, Reading, UpdateOutcome, spelled};
 use equitri_protocol::delivery::{CallResult, MAX_REFERENCE_BYTES, Proof, Stakes, Verdict};
 use serde_json::Value;
+use tokio::time::Instant;
 
-use super::{BackendClient, Reply};
+use super::{BackendClient, Payload, Reply};
 use crate::target::{not_sent, not_yet};
 
 const NO_RECORD: &str = "the answer does not show the record with this id: check `id`, and the read's `record`";
 
 impl BackendClient<'_> {
     pub async fn create(&self, request: &Prepared, key: &str) -> Result<CallResult, CallResult> {
-        let (reply, records) = (self.call(request, &[("idempotency-key", key)]).await?, &self.backend.records);
+        let payload = Payload { is_once: true, ..Payload::json(request) };
+        let reply =
+            self.call_with(request, &payload, &[("idempotency-key", key)], Instant::now() + self.timeout).await?;
+        let records = &self.backend.records;
         let record = reply.json().and_then(|json| records.create.record.get(json));
         let named = match &records.new_reference {
             Some(ReferenceAt::Header(name)) => reply.header(name).map(str::to_owned),

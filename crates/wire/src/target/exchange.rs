@@ -22,6 +22,8 @@ pub struct Exchange {
     pub certificates: Certificates,
     /// For a URL that the configuration did not give.
     pub guard: Option<Guard>,
+    /// A second request could have a second effect.
+    pub is_once: bool,
     pub timeout: Duration,
     /// How much of the answer to read.
     pub limit: usize,
@@ -39,10 +41,9 @@ pub struct Answer {
 impl Exchange {
     /// The error is the outcome of a call that got no answer.
     pub async fn run(self, network: &dyn Network) -> Result<Answer, CallResult> {
-        let Self { method, url, headers, body, certificates, guard, timeout, limit } = self;
+        let Self { method, url, headers, body, certificates, guard, is_once, timeout, limit } = self;
         let deadline = Instant::now() + timeout;
-        // Sooner than the whole call, so that a host that never answers is known to have got nothing.
-        let connection = Connection::Own { guard, connect_timeout: timeout * 3 / 4 };
+        let connection = Connection::Strict { guard, connect_timeout: connect_timeout(timeout), is_new: is_once };
         let sending = network.send(Outgoing { method, url, headers, body, certificates, connection });
         let late = |_| CallResult::new(Verdict::Unknown, "no answer: operation timed out");
         let mut response = timeout_at(deadline, sending).await.map_err(late)?.map_err(failure)?;
@@ -56,6 +57,13 @@ impl Exchange {
         }
         Ok(answer)
     }
+}
+
+/// Sooner than the whole call, so that a host that never answers is known to have got nothing. It is in whole seconds
+/// where that leaves any, since only calls with the same one can share a client.
+fn connect_timeout(of_call: Duration) -> Duration {
+    let exact = of_call * 3 / 4;
+    Some(Duration::from_secs(exact.as_secs())).filter(|whole| !whole.is_zero()).unwrap_or(exact)
 }
 
 fn failure(failure: NoAnswer) -> CallResult {

@@ -55,7 +55,17 @@ async fn exchange(
 ) -> Result<Answer, CallResult> {
     let certificates = Certificates::load(target.tls.as_ref(), secrets).await.map_err(not_yet)?;
     let (timeout, limit) = (target.rules.timeout, MAX_RESULT_BYTES);
-    Exchange { method, url, headers, body: Default::default(), certificates, guard: None, timeout, limit }
-        .run(network)
-        .await
+    Exchange {
+        method,
+        url,
+        headers,
+        body: Default::default(),
+        certificates,
+        guard: None,
+        is_once: false,
+        timeout,
+        limit,
+    }
+    .run(network)
+    .await
 }
