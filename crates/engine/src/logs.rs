@@ -45,5 +45,7 @@ pub(crate) fn about_task(task: &TaskKey) {
 
 /// Names the conversation of the current span.
 pub fn about_conversation(correlation_id: Option<&str>) {
-    Span::current().record("correlation_id", correlation_id);
+    if let Some(id) = correlation_id {
+        Span::current().record("correlation_id", id);
+    }
 }

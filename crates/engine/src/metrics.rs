@@ -5,64 +5,74 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use equitri_wire::Clock;
 use serde_json::{Map, Value, json};
-use strum::{IntoStaticStr, VariantArray};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 pub const NAMESPACE: &str = "Equitri";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+/// The comment on each is its description in `docs/reference/metrics.md`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumMessage, IntoStaticStr, VariantArray)]
 pub enum Metric {
+    /// INDICATIONs that peers have sent us.
     IndicationsReceived,
+    /// INDICATIONs that we have sent to peers.
     IndicationsSent,
     /// Versions from a peer that changed a task.
     VersionsStored,
+    /// Writes of which every change took.
     OperationsConfirmed,
+    /// Writes that the peer refused, or that no longer fitted on the master's copy.
     OperationsRejected,
+    /// Writes of which some change lost to the master's version.
     OperationsOverruled,
     /// Calls to a peer that got no answer, or a bad one.
     PeerFailures,
-    /// A peer or its token endpoint refused our credentials.
+    /// Calls for which a peer or its token endpoint refused our credentials.
     OurTokenRefused,
-    /// A caller's token, key or address was refused by us.
+    /// Calls that we refused for their token, key or address.
     CallerRefused,
+    /// Tasks that were halted because their count reached the link's `loop_limit`.
     LoopLimits,
+    /// Real tasks that got an update which was marked as a test.
     TestMismatches,
+    /// Tasks whose version from the peer failed one of the link's checks.
     InvalidTasks,
     /// Tasks whose FETCH has just failed for the third time in a row.
     FetchesFailing,
     /// Tasks whose master has not shown what it accepted, or has gone back to an earlier count.
     CopiesInDoubt,
+    /// Deliveries that an attempt or a lookup completed.
     DeliveriesCompleted,
     /// Deliveries that ended rejected or exhausted.
     DeliveriesFailed,
     /// Actions whose outcome is unknown and that wait for a person.
     UnknownOutcomes,
-    /// Attempts that a target failed.
+    /// Calls to a target or a backend that failed, and records that could not become a task because its id was taken.
     TargetFailures,
     /// Messages that sources have taken.
     MessagesReceived,
     /// Messages that could not be applied, and wait for a person.
     MessagesFailed,
-    /// Each minute: 1 while a target is held, or the calls about a backend's records keep failing, else 0.
+    /// 1 while a target is held, or the calls about a backend's records keep failing, else 0.
     TargetHeld,
-    /// Each minute: 1 while a backend's poll has not ended for five minutes beyond its pace, else 0.
+    /// 1 while a backend's poll has not ended for five minutes beyond its pace, else 0.
     PollStopped,
-    /// Each minute: the names of links and targets that have work stored, and have left the configuration unexplained.
+    /// The names of links and targets that have work stored, and have left the configuration unexplained.
     WorkStranded,
-    /// Each minute: the pieces of work that have failed in the connector itself, and wait for their next try.
+    /// The pieces of work that have failed in the connector itself, and wait for their next try.
     WorkFailing,
-    /// Each minute: 1 while the table is a restored one and nobody has settled that, else 0.
+    /// 1 while the table is a restored one and nobody has settled that, else 0.
     RestoreUnsettled,
-    /// Each minute: tasks that are sending or receiving, counted up to 1,000 for a link.
+    /// Tasks that are sending or receiving, counted up to 1,000 for a link.
     TasksOutOfSync,
-    /// Each minute: tasks that need a person, counted up to 1,000 for a link.
+    /// Tasks that need a person, counted up to 1,000 for a link.
     TasksNeedingAttention,
-    /// Each minute: the age of the oldest offer that has no answer, or 0.
+    /// The age of the oldest offer that has no answer, or 0.
     OldestUnansweredOffer,
-    /// Each minute: for how long the task that has waited longest for a person has, or 0.
+    /// The longest time that a task has now been waiting for a person, or 0.
     OldestAttention,
-    /// Each minute: the channels of alerts whose latest message did not get through.
+    /// The channels of alerts whose latest message did not get through.
     AlertsFailing,
-    /// One for each run of the schedule that finished.
+    /// Runs of the schedule that finished. The schedule wakes the work that is due.
     ScheduleRuns,
 }
 
@@ -71,6 +81,10 @@ impl Metric {
 
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    pub fn description(self) -> Option<&'static str> {
+        self.get_documentation()
     }
 
     /// Every metric is published by `Stack`. Some are also published by `Stack` and this.
@@ -92,6 +106,12 @@ impl Metric {
         of_links.contains(&self)
             || [TargetHeld, PollStopped, WorkStranded, WorkFailing, RestoreUnsettled].contains(&self)
             || [OldestAttention, AlertsFailing].contains(&self)
+    }
+
+    /// Whether a stack leaves it out while it is 0. CloudWatch bills a metric for each hour in which it has a value.
+    pub fn is_silent_at_zero(self) -> bool {
+        use Metric::*;
+        matches!(self, PollStopped | WorkFailing | RestoreUnsettled | OldestAttention | AlertsFailing)
     }
 
     pub fn unit(self) -> &'static str {
@@ -134,7 +154,9 @@ impl Metrics {
             let subject = if metric.dimension().is_some() { subject } else { "" };
             let held = kept.entry(metric).or_default().entry(subject.to_owned()).or_default();
             *held = if metric.is_gauge() { value } else { *held + value };
-        } else if let Some(line) = self.line(metric, subject, value) {
+        } else if (value > 0 || !metric.is_silent_at_zero())
+            && let Some(line) = self.line(metric, subject, value)
+        {
             println!("{line}");
         }
     }

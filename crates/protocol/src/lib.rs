@@ -45,7 +45,7 @@ pub use retry::{Failures, Retry, RetryMode};
 pub use retry_after::retry_after;
 pub use task::{
     Chosen, Claim, CommandError, Contents, Dependency, Draft, Effects, Fetched, Intake, MAX_PENDING_OPERATIONS, Next,
-    Omitted,
+    Omitted, UnstoredClaim,
 };
 pub use task::{
     Decider, Pending, Reply, SchemaCheck, Served, State, Summary, Task, TaskRecord, TaskWait, TaskWork, Write,

@@ -26,6 +26,7 @@ use equitri_protocol::Timestamp;
 use equitri_store::files::FileStore;
 use equitri_table::Table;
 use equitri_wire::{Clock, Secrets};
+use futures::future::BoxFuture;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -77,7 +78,13 @@ impl Setup {
         Ok(Self { files: folder.files()?, folder: Some(folder.clone()), ..setup })
     }
 
-    pub async fn start(self) -> anyhow::Result<Server> {
+    /// A future is compiled in the crate that polls or boxes it. So the box has the workers compiled here, and
+    /// optimised, whatever the profile says of the caller.
+    pub fn start(self) -> BoxFuture<'static, anyhow::Result<Server>> {
+        Box::pin(self.run())
+    }
+
+    async fn run(self) -> anyhow::Result<Server> {
         let Self { config, entrance, table, files, folder, secrets, clock, pause_actions } = self;
         config.verify()?;
         let queues = Arc::new(Queues::new(clock.clone()));

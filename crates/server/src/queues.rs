@@ -17,6 +17,11 @@ const WORKERS_PER_PARTITION: usize = 16;
 /// Further wake-ups are dropped, and the schedule finds their work once there is room.
 const MAX_WAKE_UPS_PER_PARTITION: usize = 50_000;
 
+/// Of the wake-ups that come at once for a partition, those beyond this many follow each other at a steady pace. So a
+/// backlog's share lasts until the schedule runs again, and does not take the whole machine for a moment.
+const WOKEN_AT_ONCE: u32 = 100;
+const PACE: Duration = Duration::from_millis(10);
+
 pub struct Queues {
     partitions: watch::Sender<HashMap<DuePartition, Line>>,
     clock: Clock,
@@ -56,8 +61,14 @@ pub struct Load {
 #[async_trait::async_trait]
 impl Waker for Queues {
     async fn send(&self, wake_ups: Vec<WakeUp>) {
+        let (now, mut counts) = (self.clock.now(), HashMap::new());
         self.partitions.send_modify(|partitions| {
-            for WakeUp { work, partition, at } in wake_ups {
+            for WakeUp { work, partition, mut at } in wake_ups {
+                let earlier: &mut u32 = counts.entry(partition.clone()).or_default();
+                if let Some(beyond) = earlier.checked_sub(WOKEN_AT_ONCE) {
+                    at = at.max(now + PACE * beyond);
+                }
+                *earlier += 1;
                 let line = partitions.entry(partition).or_default();
                 if line.waiting.len() + line.ready.len() < MAX_WAKE_UPS_PER_PARTITION {
                     line.waiting.insert((at, work));
@@ -183,6 +194,16 @@ mod tests {
         let [again] = take_all(&queues).try_into().unwrap();
         queues.finish(again, false);
         assert_eq!(take_all(&queues), []);
+    }
+
+    #[tokio::test]
+    async fn a_backlog_is_spread_over_a_run_of_the_schedule() {
+        let queues = Queues::new(Clock::default());
+        let before = queues.clock.now();
+        wake(&queues, Work::PlanIndexes, 1000).await;
+        let times = Vec::from_iter(queues.partitions.borrow()[&DuePartition::upkeep()].waiting.iter().map(|it| it.0));
+        assert_eq!(times.iter().filter(|at| **at < before).count(), 100);
+        assert_eq!(times[999].since(times[100]), Duration::from_millis(8990));
     }
 
     #[tokio::test]

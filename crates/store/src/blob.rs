@@ -36,9 +36,9 @@ impl Blob {
         (0..self.parts).map(|part| Key::new(&self.key.pk, format!("{}/{part}", self.key.sk)))
     }
 
-    pub fn split(&self, bytes: &[u8], expires: Option<Timestamp>) -> Result<Vec<Row>, StoreError> {
+    pub fn split(&self, bytes: &[u8], expires: Option<Timestamp>, effort: Effort) -> Result<Vec<Row>, StoreError> {
         let expires = expires.map(Timestamp::seconds);
-        let row = |(key, part)| Ok(Row { key, body: deflate(part)?, expires, ..Row::default() });
+        let row = |(key, part)| Ok(Row { key, body: deflate(part, effort)?, expires, ..Row::default() });
         self.keys().zip(bytes.chunks(PART_BYTES)).map(row).collect()
     }
 
@@ -48,12 +48,25 @@ impl Blob {
     }
 }
 
-pub(crate) fn deflate(bytes: &[u8]) -> Result<Vec<u8>, StoreError> {
+/// How hard a body is deflated. A reader need not know.
+#[derive(Clone, Copy)]
+pub(crate) enum Effort {
+    Quick,
+    Thorough,
+}
+
+pub(crate) fn deflate(bytes: &[u8], effort: Effort) -> Result<Vec<u8>, StoreError> {
     thread_local! {
         /// To make one takes longer than to deflate a record.
-        static ENCODER: RefCell<DeflateEncoder<Vec<u8>>> = DeflateEncoder::new(Vec::new(), Compression::default()).into();
+        static QUICK: RefCell<DeflateEncoder<Vec<u8>>> = DeflateEncoder::new(Vec::new(), Compression::fast()).into();
+        static THOROUGH: RefCell<DeflateEncoder<Vec<u8>>> = DeflateEncoder::new(Vec::new(), Compression::default()).into();
     }
-    let deflated = ENCODER.with_borrow_mut(|encoder| encoder.write_all(bytes).and_then(|()| encoder.reset(Vec::new())));
+    let encoder = match effort {
+        // It can make bytes an eighth longer, for which a full part has no room.
+        Effort::Quick if bytes.len() <= PART_BYTES / 2 => &QUICK,
+        _ => &THOROUGH,
+    };
+    let deflated = encoder.with_borrow_mut(|encoder| encoder.write_all(bytes).and_then(|()| encoder.reset(Vec::new())));
     deflated.map_err(StoreError::unwritable)
 }
 

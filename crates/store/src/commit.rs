@@ -4,7 +4,7 @@ use equitri_protocol::Timestamp;
 use equitri_table::{Change, Expected, Key, Row, Writes};
 use futures::future::try_join_all;
 
-use crate::blob::{Blob, deflate};
+use crate::blob::{Blob, Effort, deflate};
 use crate::error::StoreError;
 use crate::formats::FORMAT;
 use crate::record::{Record, Revision, Stored};
@@ -20,6 +20,7 @@ const MAX_INLINE_BYTES: usize = 32 * 1024;
 /// that start with `force` have no condition, and are for a record that another change of the commit guards.
 pub struct Commit {
     now: Timestamp,
+    pub(crate) effort: Effort,
     pub(crate) writes: Writes,
     wake_ups: Vec<WakeUp>,
     /// The parts of large bodies that this commit replaces, and the rows written ahead that only it needs.
@@ -88,6 +89,11 @@ impl Commit {
         self.wake_ups.extend(wake_up);
     }
 
+    /// How many changes it has.
+    pub fn len(&self) -> usize {
+        self.writes.changes.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.writes.changes.is_empty()
     }
@@ -122,7 +128,7 @@ impl Commit {
         let mut row = Row {
             key: record.key(),
             format: FORMAT,
-            body: deflate(&json)?,
+            body: deflate(&json, self.effort)?,
             revision: Some(id.clone()),
             expires: record.expires().map(Timestamp::seconds),
             places: places.into_iter().flatten().collect(),
@@ -130,7 +136,7 @@ impl Commit {
         };
         if row.body.len() > MAX_INLINE_BYTES {
             let blob = Blob::of_record(&row.key, &id, Blob::parts_for(&json));
-            self.write_ahead(blob.split(&json, record.expires())?);
+            self.write_ahead(blob.split(&json, record.expires(), self.effort)?);
             self.new_parts.extend(blob.keys());
             row = Row { body: Vec::new(), parts: blob.parts, ..row };
         }
@@ -147,6 +153,7 @@ impl Store {
     pub fn begin(&self) -> Commit {
         Commit {
             now: self.clock.now(),
+            effort: if self.table.bills_by_size() { Effort::Thorough } else { Effort::Quick },
             writes: Writes::default(),
             wake_ups: Vec::new(),
             old_parts: Vec::new(),

@@ -20,7 +20,7 @@ impl Commit {
         let text = document.text();
         let reference = DocumentRef::new(&digest(text), Blob::parts_for(text.as_bytes()));
         if !known.contains(&reference) {
-            self.write_ahead(blob_of(task, &reference).split(text.as_bytes(), None)?);
+            self.write_ahead(blob_of(task, &reference).split(text.as_bytes(), None, self.effort)?);
         }
         Ok(reference)
     }

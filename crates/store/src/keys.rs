@@ -1,4 +1,4 @@
-//! Where each record is in the table. `docs/architecture.md` says what each holds.
+//! Where each record is in the table. `docs/internals/architecture.md` has the overview.
 
 use equitri_protocol::delivery::DeliveryId;
 use equitri_protocol::job::JobId;

@@ -144,6 +144,7 @@ impl Materials<'_> {
                 .target
                 .is_none()
                 .then(|| Guard { allowed: self.connector.config.deliveries.callbacks.addresses.clone() }),
+            is_once: self.stakes() == Stakes::Action && allowance.permit.call == Call::Send,
             timeout: allowance.time_left(self.connector.clock.now())?,
             limit: if reads_body { MAX_RESULT_BYTES } else { MAX_OTHER_BYTES },
         };

@@ -75,13 +75,7 @@ impl FanOut<'_> {
         if record.backfill.is_none()
             && deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name()))
         {
-            create(
-                connector,
-                self.record,
-                DeliveryRecord { event_id: Some(cause.event_id()), ..draft(connector, cause, BUS, 0) },
-                None,
-            )
-            .await?;
+            create(connector, self.record, draft(connector, cause, BUS, 0), None).await?;
         }
         if let Event::OperationEnded(ending) = cause.event
             && let Some((_, callback)) = record.callbacks.iter().find(|(id, _)| *id == ending.operation)

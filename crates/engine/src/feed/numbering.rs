@@ -67,11 +67,12 @@ async fn in_tasks_order(store: &Store, unread: &[Key]) -> Result<Vec<Stored<Even
 
 async fn number(connector: &Connector, records: &[Stored<EventRecord>]) -> Result<(), StoreError> {
     let shards = BTreeSet::from_iter(records.iter().map(|record| shard_of(&record.task)));
+    connector.store.await_deliveries_of(records).await?;
     let mut commit = connector.store.begin();
     for mut head in connector.store.feed_heads(&Vec::from_iter(shards)).await? {
         let shard = head.shard;
         for record in records.iter().filter(|record| shard_of(&record.task) == shard) {
-            commit.force_put(&head.append(record.value.clone()))?;
+            commit.force_put(&head.append(EventRecord { deliveries: Vec::new(), ..record.value.clone() }))?;
             commit.delete(record);
         }
         commit.put(&mut head)?;

@@ -3,12 +3,12 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use equitri_config::{Link, SchemaMode, WireError};
-use equitri_protocol::{Contents, Count, Document, Fetched, TaskKey, TaskWork, Timestamp, Trace};
+use equitri_protocol::{Claim, Contents, Count, Document, Fetched, TaskKey, TaskWork, Timestamp, Trace, UnstoredClaim};
 use equitri_store::StoreError;
 use equitri_wire::FetchAnswer;
 use serde_json::Value;
 
-use super::claim::claim;
+use super::claim::{admit, claim, claim_unstored};
 use super::unread;
 use crate::connector::Connector;
 use crate::files::TaskKeeper;
@@ -22,29 +22,53 @@ const MAX_SETTLES: usize = 60;
 pub(crate) async fn fetch(connector: &Connector, key: &TaskKey) -> Result<Outcome, StoreError> {
     let Some(mut task) = OpenTask::stored(connector, key).await? else { return Ok(Outcome::Done) };
     task.offer_check = Some(check_offer);
-    if is_unsettled(&task) {
-        return settle(&mut task).await;
+    let mut was_overtaken = false;
+    while !is_unsettled(&task) {
+        let mut gate = match admit(&mut task, TaskWork::Fetch).await? {
+            Continue(gate) => gate,
+            Break(outcome) => return Ok(outcome),
+        };
+        let (claim, unstored) = if !was_overtaken && let Some((claim, unstored)) = claim_unstored(&mut task) {
+            (claim, Some(unstored))
+        } else {
+            let Some(claim) = claim(&mut task, TaskWork::Fetch).await? else { return Ok(Outcome::Done) };
+            (claim, None)
+        };
+        was_overtaken = !converse(&mut task, key, &claim, unstored.as_ref(), &mut gate).await?;
+        if !was_overtaken {
+            break;
+        }
     }
-    let (claim, mut gate) = match claim(&mut task, TaskWork::Fetch).await? {
-        Continue(claimed) => claimed,
-        Break(outcome) => return Ok(outcome),
-    };
-    let link = task.link();
-    let keeper = task.record.task.erased_at().is_none().then_some(TaskKeeper(connector, key));
-    let fetched = call(connector, link, key, &claim.trace, keeper, &mut gate).await;
-    let reply = task.update_contents(|decider, contents| {
-        let reply = decider.fetched(contents, &claim, of_this_task(fetched.clone(), link, key, contents));
-        reply.map(|reply| (reply, status_for_sync(link, contents, &fetched)))
-    });
+    settle(&mut task).await
+}
 
-    if let Some((reply, status)) = reply.await? {
+/// Makes the FETCH, stores what it brings, and sends the SYNC. `false` if an unstored claim has been overtaken.
+async fn converse(
+    task: &mut OpenTask<'_>,
+    key: &TaskKey,
+    claim: &Claim,
+    unstored: Option<&UnstoredClaim>,
+    gate: &mut Gate<'_>,
+) -> Result<bool, StoreError> {
+    let (connector, link) = (task.connector, task.link());
+    let keeper = task.record.task.erased_at().is_none().then_some(TaskKeeper(connector, key));
+    let fetched = call(connector, link, key, &claim.trace, keeper, gate).await;
+    let deciding = task.update_contents(|decider, contents| {
+        unstored.is_none_or(|unstored| decider.catch_up(unstored)).then(|| {
+            let reply = decider.fetched(contents, claim, of_this_task(fetched.clone(), link, key, contents));
+            reply.map(|reply| (reply, status_for_sync(link, contents, &fetched)))
+        })
+    });
+    let Some(reply) = deciding.await? else { return Ok(false) };
+
+    if let Some((reply, status)) = reply {
         gate.admit_reply().await?;
         let sync = connector.peers.sync(link, key, reply.count, status.as_ref(), reply.refusal.as_ref(), &reply.trace);
         let failure = gate.watch(sync).await.err();
         gate.report(key, &reply.trace, failure.as_ref()).await;
-        task.update(|decider| decider.synced(&claim, &reply, failure.as_ref().map(|it| it.cause.as_str()))).await?;
+        task.update(|decider| decider.synced(claim, &reply, failure.as_ref().map(|it| it.cause.as_str()))).await?;
     }
-    settle(&mut task).await
+    Ok(true)
 }
 
 /// The status of the master's version, and never that of a write which still waits. Where we hold no version, as

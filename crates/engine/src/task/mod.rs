@@ -1,5 +1,6 @@
 //! One task, as it is loaded, decided about and stored.
 
+mod events;
 mod open;
 mod read;
 mod report;

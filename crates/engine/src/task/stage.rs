@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use equitri_config::Config;
-use equitri_protocol::delivery::{Callback, Cause, EventRecord};
+use equitri_protocol::delivery::{Callback, EventRecord};
 use equitri_protocol::{Contents, Document, DocumentRef, Effects, Event, OperationId, Pending, TaskKey, TaskRecord};
 use equitri_store::tasks::{LogRecord, OperationRecord, PendingRecord};
 use equitri_store::{Commit, StoreError, Stored};
 
-use super::{Decision, OpenTask, report};
+use super::{Decision, OpenTask, events, report};
 use crate::marks;
 
 /// More would take the task's item past the first kilobyte, by which its writes are billed.
@@ -48,6 +47,9 @@ impl OpenTask<'_> {
             self.keep_up(&mut record, contents.view.as_ref(), commit)?;
         }
 
+        // Before the reads that follow, during which the other tasks of a batch are parsed.
+        contents.iter_mut().for_each(Contents::release);
+
         let callbacks = self.stage_operations(&mut operations, &effects, commit).await?;
         if !effects.events.is_empty() {
             let events =
@@ -55,13 +57,14 @@ impl OpenTask<'_> {
             let mut events = EventRecord::next(&mut record, events.collect::<Result<_, _>>()?, now);
             events.callbacks = callbacks;
             events.correlation_id = report::correlation_id(&effects).map(str::to_owned);
-            self.stage_events(events, contents.is_some(), commit).await?;
+            events::stage(self.connector, events, contents.is_some(), commit).await?;
         }
 
         for entry in &effects.history {
             record.unlogged.push(entry.clone().map_document(|it| documents.refer(&it, commit))?);
         }
-        if !record.unlogged.is_empty() && (!commit.is_empty() || record.unlogged.len() > MAX_UNLOGGED_ENTRIES) {
+        let is_in_transaction = !commit.is_empty() && record != self.record.value;
+        if !record.unlogged.is_empty() && (is_in_transaction || record.unlogged.len() > MAX_UNLOGGED_ENTRIES) {
             record.logs += 1;
             let entries = std::mem::take(&mut record.unlogged);
             commit.force_put(&LogRecord { task: record.key.clone(), seq: record.logs, entries, expires })?;
@@ -79,7 +82,6 @@ impl OpenTask<'_> {
         } else if !commit.is_empty() {
             commit.depend_on(&self.record);
         }
-        contents.iter_mut().for_each(Contents::release);
         self.contents = contents.or(self.contents.take());
         self.unreported = Some(effects);
         Ok(operations)
@@ -135,31 +137,6 @@ impl OpenTask<'_> {
             begun.extend(is_new.then_some(operation.value));
         }
         Ok(callbacks)
-    }
-
-    /// `may_read` is false for a decision that a peer is waiting for.
-    async fn stage_events(
-        &self,
-        mut record: EventRecord,
-        may_read: bool,
-        commit: &mut Commit,
-    ) -> Result<(), StoreError> {
-        let config = &self.connector.config;
-        let expires = record.at + config.retention.records;
-        // No worker is woken for events that only the feed gets, unless they have to wait for earlier ones.
-        let is_for_feed_alone = may_read && !self.may_be_delivered(config, &record);
-        if is_for_feed_alone && self.connector.store.waiting_before(&record).await?.is_none() {
-            record.hand_to_feed(expires);
-        }
-        commit.force_put(&record)
-    }
-
-    fn may_be_delivered(&self, Config { deliveries, .. }: &Config, record: &EventRecord) -> bool {
-        let is_wanted = |cause: Cause| {
-            deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name()))
-                || deliveries.targets.values().any(|target| cause.concerns(&target.subscription, &self.link.name))
-        };
-        !record.callbacks.is_empty() || record.is_return || record.causes().any(is_wanted)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The two tables of `docs/backends.md`, row by row.
+//! The two tables of "A task and its record" in `docs/internals/rules.md`, row by row.
 
 /// What the first table is asked about a field.
 #[derive(Clone, Copy, Debug)]

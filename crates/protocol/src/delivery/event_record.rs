@@ -32,6 +32,9 @@ pub struct EventRecord {
     /// The task's first version was a write of the backend's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub made_by_backend: bool,
+    /// The deliveries that were stored in its own commit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deliveries: Vec<DeliveryId>,
     /// Set once its deliveries are made. It then waits for a reader of the feed, until this time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_until: Option<Timestamp>,
@@ -66,6 +69,7 @@ impl EventRecord {
             backfill: None,
             is_return,
             made_by_backend: task.made_by_backend,
+            deliveries: Vec::new(),
             kept_until: None,
         }
     }
@@ -122,6 +126,7 @@ impl Cause<'_> {
         let mut draft = DeliveryRecord::new(delivery, kind, target, record.task.clone(), record.at, event.clone());
         draft.document = record.document.clone().filter(|_| event.document().is_none());
         draft.correlation_id.clone_from(&record.correlation_id);
+        draft.event_id = (kind == Kind::Bus).then(|| self.event_id());
         draft.name_link(link);
         draft
     }

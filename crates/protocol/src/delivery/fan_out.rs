@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Delivery, DeliveryId, KnownAction, Precedent, Purpose};
+use super::{Delivery, DeliveryId, DeliveryRecord, KnownAction, Precedent, Purpose};
 use crate::{Pointer, Timestamp};
 
 /// As many as one invocation can store with ease.
@@ -60,6 +60,17 @@ impl Subscription {
     /// Whether it takes only the events of files. Each file is then an element, as with `for_each`.
     pub fn is_for_files(&self) -> bool {
         self.events == ["attachment.added"] && self.for_each.is_none()
+    }
+
+    /// Whether an event makes at most one delivery, whatever the task holds and whatever other targets have had.
+    pub fn is_plain(&self) -> bool {
+        !self.is_follow_up && self.for_each.is_none() && !self.is_for_files()
+    }
+
+    /// Whether the task's `actions` at this target leave nothing for the draft to do.
+    pub fn is_served(&self, draft: &DeliveryRecord, actions: &[DeliveryRecord]) -> bool {
+        let known = Vec::from_iter(actions.iter().filter_map(DeliveryRecord::as_action));
+        self.begin(draft.id().clone(), draft.purpose(), &known, None, draft.at).is_none()
     }
 
     /// Whether the event is a test that would start or change real work.

@@ -1,4 +1,4 @@
-//! What an answer proves. The tables here are those of "What an answer proves" in `docs/deliveries.md`.
+//! What an answer proves. The tables here are those of "What an answer proves" in `docs/internals/rules.md`.
 
 use serde_json::Value;
 

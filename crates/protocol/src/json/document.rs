@@ -38,7 +38,8 @@ struct Content {
 }
 
 enum Parsed {
-    Always(Arc<Value>),
+    /// From its first use on. One that is only passed on is never parsed.
+    Kept(OnceLock<Arc<Value>>),
     WhileHeld(Mutex<Weak<Value>>),
 }
 
@@ -90,12 +91,14 @@ impl Document {
     /// For a base with pending writes on top, which together may pass the limit that each was within.
     pub(crate) fn assembled(value: Value) -> Self {
         let text = to_raw_value(&value).expect("every value can be written as JSON");
-        let value = stays_parsed(&text).then_some(value);
-        Self::of(text, value)
+        Self::of(text, Some(value))
     }
 
     fn of(text: Box<RawValue>, value: Option<Value>) -> Self {
-        let parsed = value.map_or(Parsed::WhileHeld(Mutex::default()), |value| Parsed::Always(value.into()));
+        let parsed = match text.get().len() <= SMALL_DOCUMENT_BYTES || has_reserved_key(&text) {
+            true => Parsed::Kept(value.map_or_else(OnceLock::new, |value| Arc::new(value).into())),
+            false => Parsed::WhileHeld(Mutex::default()),
+        };
         Self { content: Arc::new(Content { text, parsed }), held: OnceLock::new() }
     }
 
@@ -117,7 +120,7 @@ impl Document {
     /// The parsed form for a short use: only the caller holds it.
     pub fn parsed(&self) -> Arc<Value> {
         match &self.content.parsed {
-            Parsed::Always(value) => value.clone(),
+            Parsed::Kept(kept) => kept.get_or_init(|| self.to_value().into()).clone(),
             Parsed::WhileHeld(shared) => {
                 let mut shared = shared.lock().unwrap_or_else(PoisonError::into_inner);
                 let value = shared.upgrade().unwrap_or_else(|| self.to_value().into());
@@ -129,16 +132,17 @@ impl Document {
 
     /// A parsed form that the caller may change.
     pub fn to_value(&self) -> Value {
-        match &self.content.parsed {
-            Parsed::Always(value) => compact_copy(value),
-            Parsed::WhileHeld(_) => compact::parse(self.text()).expect("the text was written from a value"),
-        }
+        let kept = if let Parsed::Kept(kept) = &self.content.parsed { kept.get() } else { None };
+        kept.map_or_else(
+            || compact::parse(self.text()).expect("the text was written from a value"),
+            |it| compact_copy(it),
+        )
     }
 }
 
-/// A text with a reserved key may not read back, which must not first show in the middle of a decision.
-fn stays_parsed(text: &RawValue) -> bool {
-    text.get().len() <= SMALL_DOCUMENT_BYTES || text.get().contains(RESERVED_KEY)
+/// Such a text may not read back, which must not first show in the middle of a decision.
+fn has_reserved_key(text: &RawValue) -> bool {
+    text.get().contains(RESERVED_KEY)
 }
 
 impl Clone for Document {
@@ -169,7 +173,8 @@ impl Serialize for Document {
 impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Box::<RawValue>::deserialize(deserializer)?;
-        let value = stays_parsed(&text).then(|| compact::parse(text.get())).transpose().map_err(D::Error::custom)?;
+        let value =
+            has_reserved_key(&text).then(|| compact::parse(text.get())).transpose().map_err(D::Error::custom)?;
         Ok(Self::of(text, value))
     }
 }

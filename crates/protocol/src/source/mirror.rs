@@ -1,4 +1,12 @@
-//! What one source has shown of one task, and what its next message asks for. The rules are those of docs/sources.md.
+//! What one source has shown of one task, and what its next message asks for.
+//!
+//! The first of these that fits a value decides:
+//!
+//! 1. It is the task's, or a form of it, or a map or a time format cannot tell the two apart. It is passed over.
+//! 2. It is what the sender showed last time. It is passed over.
+//! 3. The task had it, and the peer has replaced it since the sender could last have known it. It is reported as an
+//!    operation that ends `overruled`.
+//! 4. Anything else is written.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! The rules of docs/sources.md, one scenario each.
+//! The rules of `mirror.rs` and docs/guides/sources.md, one scenario each.
 
 use std::time::Duration;
 

@@ -37,7 +37,7 @@ pub use operator::CommandError;
 pub use outbound::Served;
 pub use outlook::TaskWait;
 pub use record::TaskRecord;
-pub use schedule::{Claim, Next, TaskWork};
+pub use schedule::{Claim, Next, TaskWork, UnstoredClaim};
 pub use write::{Dependency, Draft, MAX_PENDING_OPERATIONS, Omitted, Write, WriteError};
 
 use attention::Dismissed;

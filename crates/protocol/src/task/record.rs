@@ -1,11 +1,12 @@
 //! A task as it is stored: with references in place of its documents.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Next, State, Task, TaskWork};
-use crate::{DocumentRef, Entry, Role, TaskKey, Timestamp};
+use crate::{DocumentRef, Entry, Policy, Role, TaskKey, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskRecord {
@@ -78,6 +79,15 @@ impl TaskRecord {
         summary.state == State::Receiving
             && self.task.losses().is_empty()
             && self.task.next() == Some(Next { at: summary.state_since, work: TaskWork::Fetch })
+    }
+
+    /// Whether the claim of its FETCH may stay [unstored](super::UnstoredClaim): it has only just been announced, so
+    /// little can cross that FETCH and no worker has died of it, and a worker has the time to make it twice.
+    pub fn needs_no_stored_claim(&self, policy: &Policy, now: Timestamp) -> bool {
+        const FRESH: Duration = Duration::from_secs(5);
+        const LONGEST_CALL: Duration = Duration::from_secs(30);
+        let is_fresh = now.since(self.task.summary().state_since) <= FRESH;
+        self.is_just_announced() && is_fresh && policy.longest_call <= LONGEST_CALL
     }
 
     /// Its base, offer and view, each once.

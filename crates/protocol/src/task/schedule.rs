@@ -27,7 +27,7 @@ pub struct Next {
     pub work: TaskWork,
 }
 
-/// The right to call the peer about a task. One worker has it at a time, for a [`Lease`].
+/// The right to call the peer about a task. Once it is stored, one worker has it, for a [`Lease`].
 #[derive(Clone, Debug)]
 pub struct Claim {
     /// For the headers of the call.
@@ -37,6 +37,16 @@ pub struct Claim {
     pub(super) serial: u64,
     pub(super) began: Timestamp,
     pub(super) owes_sync: bool,
+}
+
+/// The task before and after a claim that has not been stored.
+///
+/// A FETCH changes nothing at the peer, so its claim can wait for the commit that stores its outcome. If nothing has
+/// happened to the task by then, all is as if the claim had been stored first.
+#[derive(Clone, Debug)]
+pub struct UnstoredClaim {
+    pub before: Task,
+    pub after: Task,
 }
 
 impl Task {
@@ -62,7 +72,8 @@ impl Summary {
 }
 
 impl Decider<'_> {
-    /// `None` if that work is not due, or another worker has it. Store the task before making the call.
+    /// `None` if that work is not due, or another worker has it. Store the task before making the call, or keep an
+    /// [`UnstoredClaim`].
     pub fn claim(&mut self, work: TaskWork) -> Option<Claim> {
         self.task.due(self.now)?;
         if let Some(dead) = self.task.lease.take_if(|lease| !lease.until.holds(self.now))
@@ -86,6 +97,15 @@ impl Decider<'_> {
             None => (Count::FIRST, self.fetch_trace()),
         };
         Some(Claim { trace, count, serial, began: self.now, owes_sync: self.task.inbound.is_some() })
+    }
+
+    /// Makes the claim after all. `false` if the task has changed since, and then what its FETCH has brought is void.
+    pub fn catch_up(&mut self, claim: &UnstoredClaim) -> bool {
+        let is_unchanged = *self.task == claim.before;
+        if is_unchanged {
+            self.task.clone_from(&claim.after);
+        }
+        is_unchanged
     }
 
     /// Puts off calls to the peer, as its rate limit asks.

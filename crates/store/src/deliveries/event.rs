@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use equitri_protocol::delivery::{EventRecord, Names};
+use equitri_protocol::delivery::{DeliveryRecord, EventRecord, Names};
 use equitri_protocol::{TaskKey, Timestamp};
 use equitri_table::{Index, Key, Partition, Place};
+use futures::future::try_join_all;
 
 use crate::error::StoreError;
 use crate::keys::{self, TaskItem};
@@ -23,7 +24,9 @@ impl Store {
     /// Of a longer line it gives the first hundred.
     pub async fn waiting_events(&self, task: &TaskKey, seq: u64) -> Result<Vec<Stored<EventRecord>>, StoreError> {
         let mut records = VecDeque::new();
-        let mut next = self.get::<EventRecord>(&TaskItem::Event(seq).of(task)).await?.filter(|it| !it.is_fanned_out());
+        let latest = self.get::<EventRecord>(&TaskItem::Event(seq).of(task)).await?;
+        self.await_deliveries_of(latest.as_slice()).await?;
+        let mut next = latest.filter(|it| !it.is_fanned_out());
         while let Some(record) = next {
             next = self.waiting_before(&record).await?;
             records.push_front(record);
@@ -44,7 +47,15 @@ impl Store {
         }
         // Its transaction may have shown the task's new version, and not yet the record.
         let before = self.get_settled::<EventRecord>(&TaskItem::Event(record.seq - 1).of(&record.task)).await?;
+        self.await_deliveries_of(before.as_slice()).await?;
         Ok(before.filter(|before| !before.is_fanned_out()))
+    }
+
+    /// A record can show before the deliveries of its own commit. Whoever takes it for fanned out waits for those, so
+    /// that the task's next delivery is sure to find the one that it comes after.
+    pub async fn await_deliveries_of(&self, records: &[Stored<EventRecord>]) -> Result<(), StoreError> {
+        let keys = Vec::from_iter(records.iter().flat_map(|record| &record.deliveries).map(keys::delivery));
+        try_join_all(keys.iter().map(|key| self.get_settled::<DeliveryRecord>(key))).await.map(drop)
     }
 }
 

@@ -210,10 +210,11 @@ impl Ledger {
         self.pair_by_form(sight, is_new, is_untracked);
         self.pair_by_form(sight, is_untracked, is_new);
         for ours in self.in_task.iter_mut().filter(|entry| is_new(entry)) {
-            let mut untracked = self.in_record.iter().filter(|entry| is_untracked(entry));
-            // By its id, it was written from a member that has been edited since.
-            let is_from = |theirs: &Entry| format!("{}-", ours.id).contains(&format!("-{}-", theirs.id));
-            if untracked.any(|theirs| is_from(theirs) || sight.resemblance(ours, theirs).is_some()) {
+            // By its id, it was written from a member that has been edited since. A later wording may be paired by now.
+            let is_from =
+                |theirs: &Entry| theirs.is_untracked && format!("{}-", ours.id).contains(&format!("-{}-", theirs.id));
+            let resembles = |theirs: &Entry| is_untracked(theirs) && sight.resemblance(ours, theirs).is_some();
+            if self.in_record.iter().any(|theirs| is_from(theirs) || resembles(theirs)) {
                 (ours.state, ours.is_untracked) = (State::Stuck(Obstacle::Untracked), true);
             }
         }

@@ -46,6 +46,14 @@ fn what_the_task_gains_again_after_a_restore_is_not_sent_again() {
 }
 
 #[test]
+fn an_earlier_wording_that_the_task_gains_again_after_a_restore_does_not_come_back_to_its_record() {
+    let (ledger, listed) = (&mut Ledger::declared(None, &TERMS, Beginning::Doubt), [("1", "Gate code 9876")]);
+    next(ledger, &[], &listed);
+    assert_eq!(next(ledger, &[("erp-1", "Mind the dog"), ("erp-1-2", "Gate code 9876")], &listed), None);
+    assert_eq!(ledger.in_record[0].state, State::Paired);
+}
+
+#[test]
 fn a_file_whose_answer_was_lost_is_not_sent_again_beside_one_that_cannot_be_downloaded() {
     let (id, text) = ("f1".to_owned(), "site.txt".to_owned());
     let held = [TaskMember { id, text: text.clone(), file: Some(FileRef::new([7; 32], 5)), ..Default::default() }];

@@ -105,7 +105,7 @@ impl<'a> Comparison<'_, 'a> {
         doubts
     }
 
-    /// The table for an addition that the master's copy lacks. Its rules are those of docs/sync.md.
+    /// The table for an addition that the master's copy lacks. Its rules are those of docs/internals/rules.md.
     fn if_missing(&self, operation: &Operation, index: usize, unexplained: bool, situation: Situation) -> IfMissing {
         const REWRITTEN: &str = "the master shows a comment or attachment that may be ours in other words";
         let Situation { crossed, announced, settled } = situation;

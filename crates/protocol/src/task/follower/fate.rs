@@ -1,4 +1,4 @@
-//! The table that decides what becomes of one change. Its rules are those of docs/sync.md.
+//! The table that decides what becomes of one change. Its rules are those of docs/internals/rules.md.
 
 /// All that a new version of the master says about one pending change.
 #[derive(Clone, Copy, Debug)]

@@ -1,5 +1,5 @@
 //! When an offer has to wait for a look at the master's copy: with `fetch_before_offer`, and while additions are in
-//! doubt (rule 7d of docs/sync.md).
+//! doubt (rule 7d of docs/internals/rules.md).
 
 use crate::{Claim, Contents, Decider, Timestamp};
 

@@ -144,7 +144,7 @@ impl Decider<'_> {
         self.task.count = Some(count);
     }
 
-    /// Ends the operation, or puts what is left of it back among the pending. The rules are those of docs/sync.md.
+    /// Ends the operation, or puts what is left of it back among the pending, by docs/internals/rules.md.
     fn conclude(
         &mut self,
         contents: &mut Contents,

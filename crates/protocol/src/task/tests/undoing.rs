@@ -102,7 +102,7 @@ fn a_status_that_is_set_back_waits_for_its_own_offer_as_the_earlier_one_may_yet_
     }
 }
 
-/// The trace in docs/sync.md, "Why a write can be overruled without a clash".
+/// The trace in docs/internals/rules.md, "Why a write can be overruled without a clash".
 #[test]
 fn a_merge_that_drops_a_change_and_a_master_that_undoes_it_look_the_same_on_the_wire() {
     let transcript = |crossed: bool| {
