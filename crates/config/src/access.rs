@@ -120,7 +120,7 @@ impl Reach {
 
 impl ApiKey {
     pub(crate) fn read(entry: &Entry, links: &Naming) -> Result<Self, ConfigError> {
-        let table = entry.table(&["secret", "access", "links"])?;
+        let table = entry.table()?;
         Ok(Self { secret: table.require("secret", r#""env:NAME""#)?, grant: Grant::read(&table, links)? })
     }
 }
@@ -144,19 +144,7 @@ impl Grant {
 
 impl IdentityProvider {
     fn read(entry: &Entry, links: &Naming) -> Result<Self, ConfigError> {
-        let known = [
-            "issuer",
-            "other_issuers",
-            "audience",
-            "audience_claim",
-            "keys_url",
-            "ca",
-            "name_claim",
-            "roles_claim",
-            "roles",
-            "console",
-        ];
-        let table = entry.table(&known)?;
+        let table = entry.table()?;
         let (keys_url, console) =
             (table.get_with("keys_url", Entry::issuers_url)?, table.get::<ConsoleClient>("console")?);
         let issuer = table.require("issuer", r#""the iss of the company's tokens""#)?;
@@ -166,7 +154,7 @@ impl IdentityProvider {
         }
         let mut roles = BTreeMap::new();
         for (role, entry) in table.get_with("roles", Entry::members)?.unwrap_or_default() {
-            roles.insert(role.to_owned(), Grant::read(&entry.table(&["access", "links"])?, links)?);
+            roles.insert(role.to_owned(), Grant::read(&entry.table()?, links)?);
         }
         if roles.is_empty() {
             let mend = r#"add roles = { planners = { access = "operate" } }"#;
@@ -209,7 +197,7 @@ impl FromEntry for ClaimPlace {
 
 impl FromEntry for ConsoleClient {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["client_id", "client_secret", "scope", "session"])?;
+        let table = entry.table()?;
         let scope = table.get("scope")?.unwrap_or_else(|| "openid profile email".to_owned());
         if !scope.split(' ').any(|word| word == "openid") {
             return Err(table.error("scope", "lacks openid, so the issuer would give no ID token", "add that word"));
@@ -228,7 +216,7 @@ pub(crate) fn read(
     root: &Table,
     links: &Naming,
 ) -> Result<(BTreeMap<Id, ApiKey>, Option<IdentityProvider>), ConfigError> {
-    let api = root.table("api", &["keys", "jwt"])?;
+    let api = root.table("api")?;
     let keys = api.named("keys", |_, entry| ApiKey::read(entry, links))?;
     Ok((keys, api.get_with("jwt", |entry| IdentityProvider::read(entry, links))?))
 }

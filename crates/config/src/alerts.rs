@@ -6,10 +6,8 @@ use equitri_protocol::Id;
 use url::Url;
 
 use crate::read::{DAY, Entry, MINUTE, SECOND, Table};
+use crate::settings::alerts::{CHAT, MAIL};
 use crate::{CertificateFile, ConfigError, SecretRef};
-
-const KEYS: &[&str] = &["format", "every", "details", "console", "ca"];
-const MAIL_KEYS: &[&str] = &["smtp", "from", "to", "username", "password"];
 
 #[derive(Debug)]
 pub struct Alert {
@@ -53,23 +51,25 @@ pub enum MailSecurity {
 
 impl Alert {
     pub(crate) fn read(name: &Id, entry: &Entry) -> Result<Self, ConfigError> {
-        let any = entry.table(&[KEYS, MAIL_KEYS, &["url"]].concat())?;
-        let format = any.get_with("format", |it| it.choice(&["slack", "teams", "mail"].map(|word| (word, word))))?;
+        let table = entry.table()?;
+        let format = table.get_with("format", |it| it.choice(&["slack", "teams", "mail"].map(|word| (word, word))))?;
+        let format =
+            format.ok_or_else(|| table.error("format", "is missing", r#"add format = "slack", "teams" or "mail""#))?;
+        if let Some(key) = table.first_of(if format == "mail" { CHAT } else { MAIL }) {
+            return Err(table.error(key, format!("has no use in the format {format}"), "remove it"));
+        }
         let channel = match format {
-            None => return Err(any.error("format", "is missing", r#"add format = "slack", "teams" or "mail""#)),
-            Some("mail") => Channel::Mail(Mail::read(&entry.table(&[KEYS, MAIL_KEYS].concat())?)?.into()),
-            Some(format) => {
-                let url = chat_url(&entry.table(&[KEYS, &["url"]].concat())?)?;
-                if format == "slack" { Channel::Slack(url) } else { Channel::Teams(url) }
-            }
+            "mail" => Channel::Mail(Mail::read(&table)?.into()),
+            "slack" => Channel::Slack(chat_url(&table)?),
+            _ => Channel::Teams(chat_url(&table)?),
         };
         Ok(Self {
             name: name.clone(),
             channel,
-            every: any.duration("every", SECOND..=DAY)?.unwrap_or(5 * MINUTE),
-            details: any.get("details")?.unwrap_or_default(),
-            console: any.get("console")?,
-            ca: any.get("ca")?,
+            every: table.duration("every", SECOND..=DAY)?.unwrap_or(5 * MINUTE),
+            details: table.get("details")?.unwrap_or_default(),
+            console: table.get("console")?,
+            ca: table.get("ca")?,
         })
     }
 

@@ -99,7 +99,7 @@ impl FromEntry for IpNet {
 
 impl FromEntry for Jwt {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["issuer", "audience", "audience_claim", "keys_url", "subject"])?;
+        let table = entry.table()?;
         table.get_with("keys_url", Entry::issuers_url)?;
         Ok(Self {
             issuer: table.require("issuer", r#""the iss of the peer's tokens""#)?,
@@ -114,7 +114,7 @@ impl FromEntry for Jwt {
 
 impl FromEntry for Outbound {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["token", "oauth2"])?;
+        let table = entry.table()?;
         match (table.get("token")?, table.get("oauth2")?) {
             (Some(token), None) => Ok(Self::Token(token)),
             (None, Some(oauth2)) => Ok(Self::OAuth2(Box::new(oauth2))),
@@ -125,7 +125,7 @@ impl FromEntry for Outbound {
 
 impl FromEntry for OAuth2 {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["token_url", "client_id", "client_secret", "client_auth", "scope", "parameters"])?;
+        let table = entry.table()?;
         // A client id is no secret, but it is often issued and kept together with one.
         let client_id: String = table.require("client_id", r#""the id that the peer gave you""#)?;
         let client_auth = table.get("client_auth")?.unwrap_or_default();

@@ -6,10 +6,8 @@ use crate::ConfigError;
 use crate::fields::protocol_fields;
 use crate::read::{Entry, Table};
 
-const KEYS: &[&str] = &["master_owned", "fetch_only", "keyed", "unordered", "advances"];
-
 pub(crate) fn read(link: &Table, shape: &Shape) -> Result<Compare, ConfigError> {
-    let table = link.table("compare", KEYS)?;
+    let table = link.table("compare")?;
     let paths = |key| {
         let items = table.get_with(key, Entry::items)?.unwrap_or_default();
         items.iter().map(|item| check(item.read()?, item, shape)).collect::<Result<Vec<_>, _>>()

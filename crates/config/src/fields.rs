@@ -43,21 +43,7 @@ pub(crate) fn optional_place(table: &Table, key: &str, default: &str) -> Result<
 
 impl FromEntry for Shape {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&[
-            "status",
-            "task_type",
-            "connection",
-            "comments",
-            "comment_id",
-            "comment_created",
-            "comment_text",
-            "comment_author",
-            "comment_constants",
-            "attachments",
-            "attachment_id",
-            "title",
-            "date",
-        ])?;
+        let table = entry.table()?;
         let default = Self::default();
         let mut shape = Self {
             status: table.get("status")?.unwrap_or(default.status),

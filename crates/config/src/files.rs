@@ -11,24 +11,6 @@ use crate::fields::{optional_place, refuse_overlap};
 use crate::read::{Entry, SECOND};
 use crate::{ConfigError, Downloads};
 
-const KEYS: &[&str] = &[
-    "mode",
-    "content",
-    "url",
-    "name",
-    "content_type",
-    "size",
-    "max_file",
-    "max_task",
-    "max_count",
-    "types",
-    "timeout",
-    "contents",
-    "redirect",
-    "our_url",
-    "allowed_addresses",
-];
-
 /// A function holds a file in memory, beside its base64.
 pub const LARGEST_FILE: u64 = 50 * MB;
 const LARGEST_TASK: u64 = 250 * MB;
@@ -63,7 +45,7 @@ impl Files {
     }
 
     pub(crate) fn read(entry: &Entry, attachments: &SetShape) -> Result<Self, ConfigError> {
-        let table = entry.table(KEYS)?;
+        let table = entry.table()?;
         let inline = table.get_with("mode", |entry| entry.choice(&[("inline", true), ("url", false)]))?;
         let inline = inline.ok_or_else(|| table.error("mode", "is missing", r#"add mode = "inline" or "url""#))?;
         let place = |key| Ok::<_, ConfigError>(table.get(key)?.unwrap_or_else(|| Pointer::new([key])));

@@ -15,6 +15,7 @@ mod fields;
 mod files;
 mod hosts;
 mod index;
+mod json_schema;
 mod link;
 mod naming;
 mod network;
@@ -24,6 +25,7 @@ mod read;
 mod retention;
 mod schema;
 mod secret;
+pub mod settings;
 pub mod source;
 mod tls;
 mod wire;
@@ -41,6 +43,7 @@ pub use delivery::backend;
 pub use error::{ConfigError, Place};
 pub use files::{Files, LARGEST_FILE, Resend};
 pub use hosts::Downloads;
+pub use json_schema::json_schema;
 pub use link::{Indication, Link, SyncMessage};
 pub use network::{NetworkSettings, Proxy};
 pub use proposal::Proposal;
@@ -142,9 +145,7 @@ impl Config {
 
     fn read(source: &ConfigText) -> Result<Self, ConfigError> {
         let document = source.parse()?;
-        let root = Entry::root(source, &document).table(
-            &[&["alerts", "api", "links", "network", "retention", "retired", "sources"], delivery::SECTIONS].concat(),
-        )?;
+        let root = Entry::root(source, &document, &settings::FILE).table()?;
         let network = NetworkSettings::read(&root)?;
         source.check_urls_by(&network.plain_http);
         let links = root.named("links", Link::read)?;

@@ -17,7 +17,7 @@ const MAX_FORMER_NAMES: usize = 20;
 /// `sections` share their names, as targets and backends do. `built_in` are names in use that have no section of their
 /// own.
 pub(crate) fn read(root: &Table, sections: &[&str], built_in: &[&str]) -> Result<Naming, ConfigError> {
-    let (retired, mut members) = (root.table("retired", &["links", "targets", "backends", "sources"])?, Vec::new());
+    let (retired, mut members) = (root.table("retired")?, Vec::new());
     for section in sections {
         members.extend(root.get_with(section, Entry::members)?.unwrap_or_default());
     }

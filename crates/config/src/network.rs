@@ -22,7 +22,7 @@ pub struct Proxy {
 
 impl NetworkSettings {
     pub(crate) fn read(root: &Table) -> Result<Self, ConfigError> {
-        let table = root.table("network", &["proxy", "no_proxy", "plain_http"])?;
+        let table = root.table("network")?;
         let proxy: Option<Proxy> = table.get("proxy")?;
         if proxy.is_none() && table.entry("no_proxy").is_some() {
             return Err(table.error("no_proxy", "needs a proxy", r#"add proxy = "http://proxy.example:3128""#));
@@ -47,7 +47,7 @@ impl NetworkSettings {
 impl FromEntry for Proxy {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
         let example = r#""http://proxy.example:3128""#;
-        let (address, table) = entry.text_or_table("url", &["url", "username", "password"], example)?;
+        let (address, table) = entry.text_or_table("url", example)?;
         let is_root = |url: &Url| ["http", "https"].contains(&url.scheme()) && url.path() == "/";
         let url = Url::parse(address.text()?).ok().filter(is_root);
         let url = url.ok_or_else(|| address.error("is not a proxy's address", format!("write it as {example}")))?;

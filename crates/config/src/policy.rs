@@ -7,25 +7,9 @@ use equitri_protocol::{Count, MAX_INDICATION_WAIT, MIN_INDICATION_GAP, Policy, R
 use crate::ConfigError;
 use crate::read::{DAY, Entry, FromEntry, MINUTE, SECOND, Table};
 
-pub(crate) const KEYS: &[&str] = &[
-    "role",
-    "retry",
-    "final_statuses",
-    "transitions",
-    "required",
-    "read_back",
-    "read_back_patience",
-    "fetch_before_offer",
-    "skip_refused_counts",
-    "refetch_after",
-    "loop_limit",
-    "fields",
-    "compare",
-];
-
 pub(crate) fn read(link: &Table, longest_call: Duration) -> Result<Policy, ConfigError> {
     let default = Policy::default();
-    let retry = link.table("retry", &["mode", "interval", "max"])?;
+    let retry = link.table("retry")?;
     let shape = link.get("fields")?.unwrap_or(default.shape);
     let policy = Policy {
         role: link.get("role")?.unwrap_or(default.role),

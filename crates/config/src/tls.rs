@@ -60,7 +60,7 @@ pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, St
 
 impl FromEntry for Tls {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["ca", "certificate", "key"])?;
+        let table = entry.table()?;
         let has_identity = table.entry("certificate").or(table.entry("key")).is_some();
         let identity = || {
             Ok(Identity {

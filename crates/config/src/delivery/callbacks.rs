@@ -53,7 +53,7 @@ impl Callbacks {
     }
 
     pub(super) fn read(root: &Table) -> Result<Self, ConfigError> {
-        let table = root.table(CALLBACKS, &["allowed_hosts", "require_https", "secrets", "tls", "retry", "timeout"])?;
+        let table = root.table(CALLBACKS)?;
         let (mut names, mut addresses) = (Vec::new(), Vec::new());
         for hosts in table.get::<Vec<Hosts>>("allowed_hosts")?.unwrap_or_default() {
             match hosts {

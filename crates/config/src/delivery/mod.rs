@@ -46,8 +46,6 @@ pub use crate::naming::{BUS, CALLBACKS};
 use crate::read::{Entry, FromEntry, Table};
 use crate::{ConfigError, Link, naming};
 
-pub(crate) const SECTIONS: &[&str] = &["targets", "backends", CALLBACKS, BUS, "templates", "variables", "maps"];
-
 /// A rule on the bus may match all that we send, so a type that is added later has to be asked for.
 const BUS_EVENTS: [&str; 4] = ["task.created", "task.updated", "task.attention", "operation.ended"];
 
@@ -166,7 +164,7 @@ impl Deliveries {
 
 impl FromEntry for Bus {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["name", "events", "retry", "timeout"])?;
+        let table = entry.table()?;
         Ok(Self {
             name: table.require("name", r#""the name of an EventBridge bus""#)?,
             events: table.get_with("events", events::event_types)?.unwrap_or(BUS_EVENTS.to_vec()),

@@ -6,7 +6,7 @@ use crate::ConfigError;
 use crate::read::{DAY, SECOND, Table};
 
 pub(super) fn read(section: &Table) -> Result<Rules, ConfigError> {
-    let (default, retry) = (Rules::default(), section.table("retry", &["mode", "interval", "max", "attempts"])?);
+    let (default, retry) = (Rules::default(), section.table("retry")?);
     Ok(Rules {
         retry: retry.retry(default.retry, SECOND..=7 * DAY)?,
         attempts: retry.get_with("attempts", |entry| entry.integer(1..=10_000))?.unwrap_or(default.attempts),

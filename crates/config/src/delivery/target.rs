@@ -16,35 +16,9 @@ use super::{
 };
 use crate::naming::{BUS, CALLBACKS};
 use crate::read::{DAY, Entry, FromEntry, SECOND, Table, suggest};
+use crate::settings::targets::ACTION;
 use crate::{ConfigError, Outbound, SecretRef, Tls};
 
-const KEYS: &[&str] = &[
-    "events",
-    "statuses",
-    "for_each",
-    "after",
-    "url",
-    "test_url",
-    "method",
-    "secrets",
-    "template",
-    "key",
-    "success_when",
-    "file",
-    "file_field",
-];
-const ACTION_KEYS: &[&str] = &[
-    "on_unknown",
-    "settle",
-    "key_lifetime",
-    "reference",
-    "reference_pattern",
-    "lookup_url",
-    "lookup_found",
-    "lookup_reference",
-    "lookup_first",
-    "shared_references",
-];
 const METHODS: [&str; 4] = ["POST", "PUT", "PATCH", "DELETE"];
 
 #[derive(Debug)]
@@ -97,10 +71,6 @@ pub struct Action {
 }
 
 impl Target {
-    /// The settings that a backend has too.
-    pub(crate) const SHARED_KEYS: &[&str] =
-        &["links", "when", "mode", "formerly", "headers", "auth", "tls", "timeout", "retry", "rate_limit"];
-
     /// Where it stands in the configuration, such as `targets.orders`.
     pub fn section(&self) -> String {
         format!("{}.{}", if self.backend.is_some() { "backends" } else { "targets" }, self.name)
@@ -127,7 +97,7 @@ impl Target {
     }
 
     pub(super) fn read(name: &Id, entry: &Entry, links: &[&str], templates: &Templates) -> Result<Self, ConfigError> {
-        let table = entry.table(&[KEYS, Self::SHARED_KEYS, ACTION_KEYS].concat())?;
+        let table = entry.table()?;
         let has = |key| table.entry(key).is_some();
         let missing = |key, example| table.error(key, "is missing", format!("add {key} = {example}"));
         let events = table.get_with("events", event_types)?.ok_or_else(|| missing("events", r#"["task.created"]"#))?;
@@ -159,7 +129,7 @@ impl Target {
         })
     }
 
-    /// One that has only the [`Self::SHARED_KEYS`].
+    /// Reads only the settings that a target and a backend have in common.
     pub(crate) fn read_shared(
         name: &Id,
         table: &Table,
@@ -209,14 +179,14 @@ fn list(
 
 impl FromEntry for TargetAuth {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["token", "oauth2", "basic"])?;
+        let table = entry.table()?;
         if entry.members()?.len() != 1 {
             return Err(entry.error("must have one of token, oauth2 and basic", r#"write { token = "env:NAME" }"#));
         }
         if table.entry("basic").is_none() {
             return entry.read().map(Self::Bearer);
         }
-        let basic = table.table("basic", &["username", "password"])?;
+        let basic = table.table("basic")?;
         let username: String = basic.require("username", r#""the name of the account""#)?;
         Ok(Self::Basic {
             username: SecretRef::parse(&username).unwrap_or_else(|| SecretRef::Plain(username.into())),
@@ -228,7 +198,7 @@ impl FromEntry for TargetAuth {
 impl Action {
     fn read(table: &Table, scope: Scope, is_for_files: bool, rules: &mut Rules) -> Result<Option<Self>, ConfigError> {
         let Some(key) = table.get_with("key", |entry| Pattern::key(entry, scope.item))? else {
-            let stray = ACTION_KEYS.iter().find(|key| table.entry(key).is_some());
+            let stray = table.first_of(ACTION);
             let mend = r#"add key = "{orgId}-{taskId}" to make this target an action, or remove it"#;
             return stray.map_or(Ok(None), |key| Err(table.error(key, "needs a key", mend)));
         };

@@ -18,26 +18,6 @@ pub use receive::{Indication, SyncMessage};
 use crate::read::{Entry, SECOND};
 use crate::{ConfigError, ExtraHeader, Files, Inbound, Outbound, Schema, SchemaMode, Tls, Wire, index, policy};
 
-const KEYS: &[&str] = &[
-    "url",
-    "formerly",
-    "index",
-    "system_id",
-    "org_id",
-    "timeout",
-    "rate_limit",
-    "auth",
-    "headers",
-    "tls",
-    "accept_tokens",
-    "accept_jwt",
-    "accept_from",
-    "schema",
-    "schema_mode",
-    "wire",
-    "files",
-];
-
 #[derive(Debug)]
 pub struct Link {
     pub name: Id,
@@ -74,7 +54,7 @@ impl Link {
     }
 
     pub(crate) fn read(name: &Id, entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&[KEYS, policy::KEYS].concat())?;
+        let table = entry.table()?;
         let timeout = table.duration("timeout", SECOND..=25 * SECOND)?.unwrap_or(10 * SECOND);
         let mut policy = policy::read(&table, timeout)?;
         let files = table.get_with("files", |entry| Files::read(entry, &policy.shape.attachments))?;

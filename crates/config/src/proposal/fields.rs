@@ -67,7 +67,7 @@ pub(super) fn propose(link: &mut Section, exchange: &Exchange) -> Section {
     if let Some(attachments) = named(&arrays, ATTACHMENTS) {
         set(&mut fields, "attachments", Some(attachments), ATTACHMENTS);
         set(&mut fields, "attachment_id", named(&members(attachments), ATTACHMENT_ID), ATTACHMENT_ID);
-        link.remark("To carry photos and documents, add `files`: see docs/files.md.");
+        link.remark("To carry photos and documents, add `files`: see docs/guides/files.md.");
     }
     if let Some(place) = exchange.masters_id() {
         link.remark("The master adds an id of its own to a task that you create. This finds the task by it.");

@@ -8,12 +8,15 @@ use toml::de::DeValue;
 
 use super::urls::PlainHttp;
 use super::{ConfigText, suggest};
+use crate::settings::Kind;
 use crate::{ConfigError, Place};
 
 /// A value, and where it stands.
 #[derive(Clone)]
 pub(crate) struct Entry<'a> {
     pub place: Place,
+    /// What is declared for this place.
+    pub kind: &'static Kind,
     source: &'a ConfigText<'a>,
     value: &'a DeValue<'a>,
     /// A table that has this one's defaults, as a profile has those of its backend.
@@ -26,8 +29,8 @@ pub(crate) trait FromEntry: Sized {
 }
 
 impl<'a> Entry<'a> {
-    pub fn root(source: &'a ConfigText<'a>, document: &'a DeValue<'a>) -> Self {
-        Self { place: Place::file(&source.file), source, value: document, beneath: None }
+    pub fn root(source: &'a ConfigText<'a>, document: &'a DeValue<'a>, kind: &'static Kind) -> Self {
+        Self { place: Place::file(&source.file), kind, source, value: document, beneath: None }
     }
 
     /// This table, with the members of the other that it lacks. Tables within both are merged in the same way.
@@ -94,7 +97,7 @@ impl<'a> Entry<'a> {
     pub fn items(&self) -> Result<Vec<Self>, ConfigError> {
         let items = self.value.as_array().ok_or_else(|| self.wrong_type("a list", "put it in brackets: [...]"))?;
         let entry = |(index, item): (usize, &'a toml::Spanned<DeValue<'a>>)| {
-            self.inner(format!("{}[{index}]", self.place.key), item.span().start, item.get_ref())
+            self.inner(format!("{}[{index}]", self.place.key), self.kind.of_item(), item.span().start, item.get_ref())
         };
         Ok(items.iter().enumerate().map(entry).collect())
     }
@@ -107,7 +110,7 @@ impl<'a> Entry<'a> {
         members.sort_by_key(|(name, _)| name.span().start);
         let entries = members.into_iter().map(|(name, value)| {
             let text: &str = name.get_ref();
-            (text, self.inner(self.key_of(text), name.span().start, value.get_ref()))
+            (text, self.inner(self.key_of(text), self.kind.of_member(text), name.span().start, value.get_ref()))
         });
         let mut defaults = self.beneath.as_ref().map_or(Ok(Vec::new()), |beneath| beneath.members())?;
         let merged = Vec::from_iter(entries.map(|(name, entry)| {
@@ -122,9 +125,9 @@ impl<'a> Entry<'a> {
         format!("{}{dot}{}", self.place.key, name.escape_debug())
     }
 
-    fn inner(&self, key: String, offset: usize, value: &'a DeValue<'a>) -> Self {
+    fn inner(&self, key: String, kind: &'static Kind, offset: usize, value: &'a DeValue<'a>) -> Self {
         let place = Place { file: self.place.file.clone(), line: Some(self.source.line(offset)), key };
-        Self { place, source: self.source, value, beneath: None }
+        Self { place, kind, source: self.source, value, beneath: None }
     }
 
     fn wrong_type(&self, wanted: &str, mend: &str) -> ConfigError {

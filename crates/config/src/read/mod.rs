@@ -1,7 +1,8 @@
 //! Reads TOML into settings, so that every error has its line, its key and a mend.
 //!
-//! A section opens its [`Entry`] as a [`Table`] of known keys, and takes from it any type that is
-//! [`FromEntry`]. Serde would be shorter, but its errors quote values, and values may be secrets.
+//! A section opens its [`Entry`] as a [`Table`] with the keys that [`crate::settings`] declares there, and takes from
+//! it any type that is [`FromEntry`]. Serde would be shorter, but its errors quote values, and values may be
+//! secrets.
 
 mod entry;
 mod suggest;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use equitri_protocol::{Id, Retry};
 
 use super::{Entry, FromEntry, suggest};
+use crate::settings::Setting;
 use crate::{ConfigError, Place};
 
 const MAX_NAME_CHARS: usize = 64;
@@ -18,21 +19,22 @@ pub(crate) struct Table<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// A table that has no keys but the `known` ones.
-    pub fn table(&self, known: &[&str]) -> Result<Table<'a>, ConfigError> {
+    /// A table that has no keys but those which are declared for its place in the file.
+    pub fn table(&self) -> Result<Table<'a>, ConfigError> {
         let members = self.members()?;
+        let known = Vec::from_iter(self.kind.settings().map(|setting| setting.key));
         match members.iter().find(|(name, _)| !known.contains(name)) {
-            Some((name, entry)) => Err(entry.error("is an unknown key", suggest(name, known))),
+            Some((name, entry)) => Err(entry.error("is an unknown key", suggest(name, &known))),
             None => Ok(Table { place: self.place.clone(), members }),
         }
     }
 
     /// For a setting that is a text, or a table which has that text under `main`. Gives the text, and the table.
-    pub fn text_or_table(&self, main: &str, known: &[&str], example: &str) -> Result<(Self, Table<'a>), ConfigError> {
+    pub fn text_or_table(&self, main: &str, example: &str) -> Result<(Self, Table<'a>), ConfigError> {
         if self.members().is_err() {
             return Ok((self.clone(), Table { place: self.place.clone(), members: Vec::new() }));
         }
-        let table = self.table(known)?;
+        let table = self.table()?;
         let text =
             table.entry(main).ok_or_else(|| table.error(main, "is missing", format!("add {main} = {example}")))?;
         Ok((text.clone(), table))
@@ -42,6 +44,11 @@ impl<'a> Entry<'a> {
 impl<'a> Table<'a> {
     pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
         self.members.iter().find(|(name, _)| *name == key).map(|(_, entry)| entry)
+    }
+
+    /// The key of the first of these settings that this table has.
+    pub fn first_of(&self, settings: &[Setting]) -> Option<&'static str> {
+        settings.iter().map(|setting| setting.key).find(|key| self.entry(key).is_some())
     }
 
     /// Adds the members of another table that this one lacks.
@@ -79,8 +86,8 @@ impl<'a> Table<'a> {
     }
 
     /// An inner table. One that is missing is empty.
-    pub fn table(&self, key: &str, known: &[&str]) -> Result<Self, ConfigError> {
-        let table = self.get_with(key, |entry| entry.table(known))?;
+    pub fn table(&self, key: &str) -> Result<Self, ConfigError> {
+        let table = self.get_with(key, Entry::table)?;
         Ok(table.unwrap_or_else(|| Self { place: self.place_of(key), members: Vec::new() }))
     }
 

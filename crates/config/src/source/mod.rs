@@ -11,10 +11,9 @@ pub use verification::{Hmac, HmacAlgorithm, SignatureEncoding, TokenAt, Verifica
 
 use crate::delivery::{Context, Deliveries, Expression, MESSAGE_NAMES, Target, Templates, one_of};
 use crate::read::{DAY, Entry, MINUTE, SECOND};
+use crate::settings::sources::WITH_TEMPLATE;
 use crate::{ConfigError, Downloads, Place};
 
-/// The settings that only a source with a template has a use for.
-const TEMPLATE_KEYS: [&str; 5] = ["id", "order", "patience", "download_as", "allowed_addresses"];
 /// What Microsoft's services send.
 const DEFAULT_ECHO: &str = "validationToken";
 
@@ -56,8 +55,7 @@ impl Source {
     }
 
     pub(crate) fn read(name: &Id, entry: &Entry, links: &[&str], deliveries: &Deliveries) -> Result<Self, ConfigError> {
-        let table =
-            entry.table(&[&["formerly", "verify", "echo", "task", "when", "template"], &TEMPLATE_KEYS[..]].concat())?;
+        let table = entry.table()?;
         let missing = |key, example| table.error(key, "is missing", format!("add {key} = {example}"));
         let task = table.get_with("task", |entry| TaskFinder::read(entry, links, deliveries))?;
         let template = table.get_with("template", |entry| one_of(entry, &deliveries.templates.names(), "templates"))?;
@@ -66,7 +64,7 @@ impl Source {
             TaskFinder::ByReference { target, .. } => deliveries.backend(target).is_some(),
             TaskFinder::ByIds { .. } => template.is_none() && deliveries.backends().next().is_some(),
         };
-        match (&template, TEMPLATE_KEYS.iter().find(|key| table.entry(key).is_some())) {
+        match (&template, table.first_of(WITH_TEMPLATE)) {
             (None, _) if !is_for_backend => return Err(missing("template", r#""a name under [templates]""#)),
             (None, Some(key)) => {
                 return Err(table.error(key, "has no use in a source that only makes records due", "remove it"));
@@ -132,8 +130,8 @@ impl Source {
              as edits"
         );
         let mend = format!(
-            "replace the two targets by [backends.NAME] with formerly = [\"{action}\", \"{follow_up}\"], and remove this \
-             source's template. docs/backends.md has the settings, and CHANGELOG.md the steps"
+            "replace the two targets by [backends.NAME] with formerly = [\"{action}\", \"{follow_up}\"], and remove \
+             this source's template. docs/guides/erp.md shows how, and CHANGELOG.md the steps"
         );
         Err(self.place.error(problem, mend))
     }
@@ -148,7 +146,7 @@ impl Templates {
 
 impl TaskFinder {
     fn read(entry: &Entry, links: &[&str], deliveries: &Deliveries) -> Result<Self, ConfigError> {
-        let table = entry.table(&["backend", "target", "reference", "link", "org_id", "task_id"])?;
+        let table = entry.table()?;
         let named = table.entry("backend").or(table.entry("target"));
         if let Some(link) = table.entry("link").filter(|_| named.or(table.entry("reference")).is_none()) {
             return Ok(Self::ByIds {

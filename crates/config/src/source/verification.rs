@@ -84,7 +84,7 @@ impl Hmac {
 
 impl FromEntry for Verification {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        let table = entry.table(&["token", "header", "query", "body", "basic", "hmac", "standard_webhooks"])?;
+        let table = entry.table()?;
         let token = table.get_with("token", |entry| secrets(entry, Entry::read))?;
         let signing = table.get_with("standard_webhooks", |entry| secrets(entry, signing_secret))?;
         let places = [
@@ -109,7 +109,7 @@ impl FromEntry for Verification {
 impl FromEntry for Hmac {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
         use {HmacAlgorithm::*, SignatureEncoding::*};
-        let table = entry.table(&["secret", "header", "algorithm", "encoding", "prefix", "timestamp", "signed"])?;
+        let table = entry.table()?;
         let missing = |key, example| table.error(key, "is missing", format!("add {key} = {example}"));
         let algorithm =
             table.get_with("algorithm", |it| it.choice(&[("sha256", Sha256), ("sha1", Sha1), ("sha512", Sha512)]));
@@ -140,7 +140,7 @@ impl FromEntry for Hmac {
 }
 
 fn basic(entry: &Entry) -> Result<Verification, ConfigError> {
-    let table = entry.table(&["username", "password"])?;
+    let table = entry.table()?;
     let passwords = table.get_with("password", |entry| secrets(entry, Entry::read))?;
     Ok(Verification::Basic {
         username: table.require("username", r#""the name that the sender gives""#)?,

@@ -98,7 +98,7 @@ impl Headers {
     }
 
     pub(super) fn read(wire: &Table) -> Result<Self, ConfigError> {
-        let table = wire.table("headers", &["test", "request_id", "correlation_id", "request_time", "token"])?;
+        let table = wire.table("headers")?;
         let mut taken = TAKEN.map(str::to_owned).to_vec();
         let mut name = |key, default: &str| {
             let name = table.get::<String>(key)?.map_or_else(|| default.to_owned(), |name| name.to_ascii_lowercase());

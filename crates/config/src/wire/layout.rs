@@ -77,9 +77,8 @@ impl Layout {
     /// A field's place comes from the message's own table, or else `envelope`, or else the default.
     pub fn read(wire: &Table, message: Message, shape: &Shape) -> Result<Self, ConfigError> {
         let (key, fields) = (message.body_key(), Field::all_of(message));
-        let keys = |fields: &[Field]| fields.iter().map(|field| field.key()).collect::<Vec<_>>();
-        let own = wire.table(key, &[keys(fields), vec!["constants"]].concat())?;
-        let envelope = wire.table("envelope", &keys(ENVELOPE))?;
+        let own = wire.table(key)?;
+        let envelope = wire.table("envelope")?;
 
         let mut places = Vec::new();
         for &field in fields {

@@ -21,9 +21,6 @@ use crate::read::{Entry, Table};
 use crate::{ConfigError, Place};
 use path::Paths;
 
-const KEYS: &[&str] =
-    &["paths", "our_paths", "envelope", "indication", "task", "sync", "headers", "constants", "openapi"];
-
 /// The largest body of an INDICATION or a SYNC.
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 /// The largest answer to a FETCH: the largest document, and room for its envelope.
@@ -72,7 +69,7 @@ impl Wire {
     }
 
     pub(crate) fn read(link: &Table, shape: &Shape) -> Result<Self, ConfigError> {
-        let table = link.table("wire", KEYS)?;
+        let table = link.table("wire")?;
         let our_org: Option<Id> = link.get("org_id")?;
         let peer_paths = Paths::read(&table, "paths", Paths::default(), our_org.as_ref())?;
         let our_paths = Paths::read(&table, "our_paths", peer_paths.as_called_by_peer(), our_org.as_ref())?;

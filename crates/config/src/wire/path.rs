@@ -45,7 +45,7 @@ pub(crate) enum Segment {
 impl Paths {
     /// A path that is not given is `like`'s. A SYNC goes where its FETCH does.
     pub fn read(wire: &Table, key: &str, like: Self, our_org: Option<&Id>) -> Result<Self, ConfigError> {
-        let table = wire.table(key, &["indication", "fetch", "sync"])?;
+        let table = wire.table(key)?;
         let of_task = |entry: &Entry| {
             let path = PathPattern::read(entry, our_org)?;
             if !path.carries(Field::TaskId) || !(path.carries(Field::OrgId) || our_org.is_some()) {

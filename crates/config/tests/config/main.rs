@@ -1,6 +1,8 @@
 //! The configuration as users write it, and the wire as peers speak it.
 
+mod declarations;
 mod errors;
+mod json_schema;
 mod mismatches;
 mod openapi;
 mod properties;

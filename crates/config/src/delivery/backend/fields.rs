@@ -13,7 +13,6 @@ use crate::{ConfigError, Link};
 
 /// The names that a computed field can use.
 pub(super) const COMPUTED_NAMES: &[&str] = &["task", "link", "orgId", "taskId", "key"];
-const OPTIONS: &[&str] = &["write", "only", "map", "default", "time", "zone", "html", "nothing"];
 /// Each can be a write of its own, and one commit holds them all.
 const MAX_FIELDS: usize = 60;
 
@@ -34,7 +33,7 @@ pub(super) fn read(
         add(&mut fields, field, &entry, records)?;
     }
     for (place, entry) in backend.get_with("computed", Entry::members)?.unwrap_or_default() {
-        let (code, table) = entry.text_or_table("value", &[OPTIONS, &["value"]].concat(), r#""task.street""#)?;
+        let (code, table) = entry.text_or_table("value", r#""task.street""#)?;
         let mut field = Field::new(Origin::Computed(code.read()?), place_named(place, &entry)?);
         read_options(&mut field, table, backend, &[("create", Direction::Create)], templates)?;
         expressions.push(code.read()?);
@@ -82,7 +81,7 @@ fn read_mapped(
     templates: &Templates,
 ) -> Result<Field, ConfigError> {
     let path = place_in_task(path, entry)?;
-    let (at, table) = entry.text_or_table("at", &[OPTIONS, &["at", "type"]].concat(), r#""/subject""#)?;
+    let (at, table) = entry.text_or_table("at", r#""/subject""#)?;
     let mut field = Field::new(Origin::Task(path.clone()), at.read()?);
     let only = [("to_backend", Direction::ToBackend), ("to_peer", Direction::ToPeer), ("create", Direction::Create)];
     let types = [("text", ValueType::Text), ("number", ValueType::Number), ("boolean", ValueType::Boolean)];
@@ -108,7 +107,7 @@ fn read_options<'a>(
     templates: &Templates,
 ) -> Result<(), ConfigError> {
     for (place, entry) in backend.get_with("places", Entry::members)?.unwrap_or_default() {
-        let defaults = entry.table(OPTIONS)?;
+        let defaults = entry.table()?;
         if place_named(place, &entry)? == field.at {
             table = table.or(defaults);
         }

@@ -10,8 +10,6 @@ use crate::ConfigError;
 use crate::delivery::Templates;
 use crate::read::{DAY, Entry, MINUTE, SECOND, Table};
 
-const KEYS: &[&str] = &["items", "next", "last"];
-
 #[derive(Debug)]
 pub struct Listing {
     pub request: Request,
@@ -50,10 +48,9 @@ impl Listing {
     pub(super) fn read<'a>(
         name: &str,
         entry: &Entry<'a>,
-        own_keys: &[&str],
         templates: &mut Templates,
     ) -> Result<(Self, Table<'a>), ConfigError> {
-        let (request, table) = Request::read(name, entry, &[KEYS, own_keys].concat(), templates)?;
+        let (request, table) = Request::read(name, entry, templates)?;
         let paging = match (table.get("next")?, request.uses("cursor")) {
             (Some(next), true) => Paging::Cursor(next),
             (Some(next), false) => Paging::Address(next),
@@ -73,12 +70,10 @@ impl Changed {
     pub(super) fn read<'a>(
         name: &str,
         entry: &Entry<'a>,
-        own_keys: &[&str],
         updated: Option<&TimeFormat>,
         templates: &mut Templates,
     ) -> Result<(Self, Table<'a>), ConfigError> {
-        let (listing, table) =
-            Listing::read(name, entry, &[&["oldest_first", "time", "zone"], own_keys].concat(), templates)?;
+        let (listing, table) = Listing::read(name, entry, templates)?;
         let has_since = listing.request.uses("since");
         if has_since && updated.is_none() {
             let mend = r#"add where a record has the time of its last save, as in updated = "/updated""#;

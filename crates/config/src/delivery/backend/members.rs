@@ -10,9 +10,6 @@ use crate::delivery::{Expression, Templates};
 use crate::read::{Entry, Table};
 use crate::{ConfigError, Downloads};
 
-const KEYS: &[&str] = &["list", "add", "id", "public", "changed"];
-const COMMENT_KEYS: &[&str] = &["text", "author", "html"];
-const FILE_KEYS: &[&str] = &["name", "size", "type", "version", "download", "url", "allowed_addresses"];
 const MAX_REQUESTS: usize = 3;
 const MAX_ID_BYTES: usize = 200;
 
@@ -141,7 +138,7 @@ impl Members {
         templates: &mut Templates,
     ) -> Result<Self, ConfigError> {
         let is_file = kind == MemberKind::File;
-        let table = entry.table(&[KEYS, if is_file { FILE_KEYS } else { COMMENT_KEYS }].concat())?;
+        let table = entry.table()?;
         let (section, text_key) = (kind.plural(), if is_file { "name" } else { "text" });
         let place = |key: &str| Ok(table.get(key)?.unwrap_or_else(|| format!("/{key}").parse().unwrap_or_default()));
         let (id, text): (Place, Place) = (place("id")?, place(text_key)?);
@@ -212,7 +209,7 @@ impl MemberList {
         if entry.text().is_ok_and(|text| text.starts_with('/')) {
             return entry.read().map(Self::Within);
         }
-        let (listing, table) = Listing::read(name, entry, &["each"], templates)?;
+        let (listing, table) = Listing::read(name, entry, templates)?;
         listing.request.require(&["reference", "key"], entry, "is the same for every record")?;
         Ok(Self::Apart { listing: Box::new(listing), each: table.get("each")? })
     }
@@ -227,7 +224,7 @@ impl FileSource {
             let mend = r#"add download = "GET /files/{id}", or where a file has its address, as in url = "/link""#;
             table.error("download", "is missing", mend)
         })?;
-        let (request, own) = Request::read("files.download", entry, &["base64"], templates)?;
+        let (request, own) = Request::read("files.download", entry, templates)?;
         request.require(&["id", "item"], entry, "is the same for every file")?;
         match own.get("base64")? {
             Some(place) => Ok(Self::Base64(request, place)),
@@ -248,17 +245,15 @@ impl MemberChanges {
             entry.error("has no `updated`", r#"add where a row has the time of its last save: updated = "/updated""#)
         })?;
         let (updated, name) = (read_stamp(&updated.1)?, format!("{section}.changed"));
-        let (list, table) = Changed::read(&name, entry, &["reference", "updated"], Some(&updated.1), templates)?;
+        let (list, table) = Changed::read(&name, entry, Some(&updated.1), templates)?;
         Ok(Self { list, reference: table.require("reference", r#""item.order""#)?, updated })
     }
 }
 
 /// Exactly one of the requests that add a file carries it. One that stands alone does so raw, unless it says otherwise.
 fn read_add(kind: MemberKind, table: &Table, templates: &mut Templates) -> Result<Vec<AddStep>, ConfigError> {
-    let own_keys = ["record", "success_when", "file", "file_field"];
-    let own_keys = if kind == MemberKind::File { &own_keys[..] } else { &own_keys[..2] };
     let mut steps = several(table, "add", kind.plural(), |name, entry| {
-        let (request, own) = Request::read(name, entry, own_keys, templates)?;
+        let (request, own) = Request::read(name, entry, templates)?;
         let is_form = own.get_with("file", |it| it.choice(&[("raw", false), ("multipart", true)]))?;
         let carriage = match is_form {
             Some(true) => Some(Carriage::Multipart { field: own.get("file_field")?.unwrap_or_else(|| "file".into()) }),

@@ -33,24 +33,6 @@ use crate::delivery::{Action, Context, Expression, Lookup, Pattern, Target, Targ
 use crate::read::{DAY, Entry, Table};
 use crate::{ConfigError, Link, Outbound};
 
-const OWN_KEYS: &[&str] = &[
-    "profile",
-    "url",
-    "test_url",
-    "token_header",
-    "key",
-    "settle",
-    "variables",
-    "advances",
-    "records",
-    "fields",
-    "places",
-    "computed",
-    "fixed",
-    "comments",
-    "files",
-    "new_tasks",
-];
 const DEFAULT_KEY: &str = "{orgId}-{taskId}";
 
 #[derive(Debug)]
@@ -210,7 +192,7 @@ impl Backend {
     }
 
     fn read_whole(name: &Id, entry: &Entry, links: &[&Link], templates: &Templates) -> Result<Target, ConfigError> {
-        let table = entry.table(&[OWN_KEYS, Target::SHARED_KEYS].concat())?;
+        let table = entry.table()?;
         let url: Url = table.require("url", r#""https://erp.example/api""#)?;
         let test_url: Option<Url> = table.get("test_url")?;
         for (key, url) in [("url", Some(&url)), ("test_url", test_url.as_ref())] {

@@ -45,7 +45,7 @@ impl NewTasks {
 
     /// `links` are those that the backend serves.
     pub(super) fn read(backend: &Id, entry: &Entry, records: &Records, links: &[&Link]) -> Result<Self, ConfigError> {
-        let table = entry.table(&["link", "org_id", "task_id", "when", "fixed", "computed"])?;
+        let table = entry.table()?;
         let needed = [
             (records.changed.is_some(), "`changed`, by which a new record is found"),
             (records.created.is_some(), "`created`, by which a new record is told from an old one"),

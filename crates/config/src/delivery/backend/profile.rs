@@ -52,7 +52,7 @@ pub(super) fn with_profile<T>(
     let source = ConfigText::new(&file, &text, setting.dir());
     source.check_urls_by(setting.plain_http());
     let document = source.parse()?;
-    let mut profile = Entry::root(&source, &document);
+    let mut profile = Entry::root(&source, &document, backend.kind);
     profile.place.key.clone_from(&backend.place.key);
     if let Some((_, own)) = profile.members()?.iter().find(|(key, _)| ["profile", "formerly"].contains(key)) {
         return Err(own.error("has no place in a profile", "move it to the backend's own section"));

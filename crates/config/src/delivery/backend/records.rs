@@ -13,23 +13,6 @@ use crate::read::{DAY, Entry, FromEntry, SECOND, Table};
 /// The default pace of the rereads where nothing lists the changes.
 pub(super) const UNLISTED_REREAD: Duration = Duration::from_secs(15 * 60);
 
-const KEYS: &[&str] = &[
-    "id",
-    "key",
-    "updated",
-    "created",
-    "public",
-    "version",
-    "create",
-    "read",
-    "update",
-    "find",
-    "changed",
-    "reread",
-    "conflict_when",
-    "refused_when",
-];
-
 #[derive(Debug)]
 pub struct Records {
     pub id: Place,
@@ -78,22 +61,21 @@ impl Records {
 
     /// `is_all_listed` says that the poll shows each change of a record's comments and files too.
     pub(super) fn read(backend: &Table, is_all_listed: bool, templates: &mut Templates) -> Result<Self, ConfigError> {
-        let table = backend.table("records", KEYS)?;
+        let table = backend.table("records")?;
         let required = |key, example: &str| {
             table.entry(key).ok_or_else(|| table.error(key, "is missing", format!("add {key} = \"{example}\"")))
         };
 
         let entry = required("create", "POST /orders")?;
-        let own_keys = ["record", "success_when", "reference", "reference_pattern"];
-        let (create, of_create) = Request::read("create", entry, &own_keys, templates)?;
+        let (create, of_create) = Request::read("create", entry, templates)?;
         create.require(&["fields"], entry, "does not carry the fields")?;
 
         let entry = required("read", "GET /orders/{reference}")?;
-        let (read, of_read) = Request::read("read", entry, &["record", "items"], templates)?;
+        let (read, of_read) = Request::read("read", entry, templates)?;
         read.require(&["reference", "key"], entry, "is the same for every record")?;
 
         let update = table.get_with("update", |entry| {
-            let (update, _) = Request::read("update", entry, &["record", "success_when"], templates)?;
+            let (update, _) = Request::read("update", entry, templates)?;
             update.require(&["reference", "key"], entry, "is the same for every record")?;
             update.require(&["fields"], entry, "does not carry the fields").map(|()| update)
         })?;
@@ -101,7 +83,7 @@ impl Records {
         let (key, key_line) = table.get_with("key", read_key)?.unzip();
         let key_line = key_line.flatten();
         let find = table.get_with("find", |entry| {
-            let (find, _) = Listing::read("find", entry, &[], templates)?;
+            let (find, _) = Listing::read("find", entry, templates)?;
             let mend = r#"add where a record has our key, as in key = "/external""#;
             key.as_ref().ok_or_else(|| entry.error("cannot tell our record, since the records have no `key`", mend))?;
             find.request.require(&["key", "taskId"], entry, "does not ask for our key").map(|()| find)
@@ -109,7 +91,7 @@ impl Records {
 
         let updated = table.get_with("updated", read_stamp)?;
         let changed = table.get_with("changed", |entry| {
-            Ok(Changed::read("changed", entry, &["every", "overlap"], updated.as_ref().map(|it| &it.1), templates)?.0)
+            Ok(Changed::read("changed", entry, updated.as_ref().map(|it| &it.1), templates)?.0)
         })?;
         Ok(Self {
             id: table.get("id")?.unwrap_or_else(|| "/id".parse().unwrap_or_default()),
@@ -147,7 +129,7 @@ impl FromEntry for Place {
 
 /// A place that has a time, with its format.
 pub(super) fn read_stamp(entry: &Entry) -> Result<(Place, TimeFormat), ConfigError> {
-    let (at, table) = entry.text_or_table("at", &["at", "time", "zone"], r#""/updated""#)?;
+    let (at, table) = entry.text_or_table("at", r#""/updated""#)?;
     Ok((at.read()?, read_time(&table)?))
 }
 
@@ -155,7 +137,7 @@ pub(super) fn read_stamp(entry: &Entry) -> Result<(Place, TimeFormat), ConfigErr
 fn read_key(entry: &Entry) -> Result<((Place, Place), Option<KeyLine>), ConfigError> {
     let has = |key| entry.members().is_ok_and(|members| members.iter().any(|(name, _)| *name == key));
     let main = if has("within") && !has("at") { "within" } else { "at" };
-    let (at, table) = entry.text_or_table(main, &["at", "within", "write", "html"], r#""/external""#)?;
+    let (at, table) = entry.text_or_table(main, r#""/external""#)?;
     let at: Place = at.read()?;
     let write = table.get("write")?.unwrap_or_else(|| at.clone());
     if main == "at" {

@@ -9,7 +9,6 @@ use crate::delivery::{Pattern, SuccessWhen, Templates, check_header};
 use crate::read::{Entry, Table};
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-const KEYS: &[&str] = &["request", "body", "headers"];
 
 #[derive(Debug)]
 pub struct Request {
@@ -63,15 +62,13 @@ impl Request {
         })
     }
 
-    /// Also gives its table, which is empty if it is only a text. `own_keys` are those that the caller reads there.
+    /// Also gives its table, which is empty if it is only a text.
     pub(super) fn read<'a>(
         name: &str,
         entry: &Entry<'a>,
-        own_keys: &[&str],
         templates: &mut Templates,
     ) -> Result<(Self, Table<'a>), ConfigError> {
-        let (line, table) =
-            entry.text_or_table("request", &[KEYS, own_keys].concat(), r#""GET /orders/{reference}""#)?;
+        let (line, table) = entry.text_or_table("request", r#""GET /orders/{reference}""#)?;
         let mend = r#"write a method and a path, as in "GET /orders/{reference}""#;
         let (method, path) = line.text()?.trim().split_once(' ').ok_or_else(|| line.error("has no method", mend))?;
         let method = METHODS.into_iter().find(|known| known.eq_ignore_ascii_case(method));
