@@ -7,7 +7,12 @@ use equitri_wire::Clock;
 
 use crate::terminal::print;
 
+const DETAILS: &str = "\
+It holds up none of the connector's writes. The copy has everything that was answered before the command began,
+unencrypted, and does not have the configuration. A copy that was cut short is refused when it is opened.";
+
 #[derive(clap::Args)]
+#[command(after_long_help = DETAILS)]
 pub struct Options {
     /// The connector's folder
     #[arg(long, value_name = "DIR")]

@@ -1,9 +1,9 @@
 //! `equitri config`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use equitri_config::{Config, Consequence, Link};
+use equitri_config::{Config, Consequence, Link, json_schema};
 
 use crate::terminal::{print, printable};
 
@@ -11,15 +11,32 @@ use crate::terminal::{print, printable};
 pub enum Command {
     /// Check a file with its schemas, templates and OpenAPI files; read no secret and call no one
     Check {
+        /// The configuration
         file: PathBuf,
         /// The file that is deployed: say what the change does to stored work, and exit 1 if some would wait
         #[arg(long, value_name = "OLD")]
         against: Option<PathBuf>,
     },
+    /// Print the JSON Schema of the file, by which an editor completes and checks it
+    ///
+    /// Save it beside the configuration as `equitri.schema.json`, and make `#:schema ./equitri.schema.json` the
+    /// configuration's first line. Taplo and Even Better TOML read that line. Save it again after an upgrade.
+    Schema,
 }
 
-pub fn run(Command::Check { file, against }: Command) -> anyhow::Result<()> {
-    let config = Config::load(&file)?;
+pub fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Check { file, against } => check(&file, against.as_deref()),
+        Command::Schema => print(schema_text()),
+    }
+}
+
+pub fn schema_text() -> String {
+    format!("{:#}\n", json_schema())
+}
+
+fn check(file: &Path, against: Option<&Path>) -> anyhow::Result<()> {
+    let config = Config::load(file)?;
     config.verify()?;
     hold_against_openapi(&config)?;
     print(format!("{} is valid\n", file.display()))?;

@@ -16,6 +16,7 @@ pub struct Options {
     /// The configuration [default: the links hub and contractor, joined to each other, and the API key "dev"]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The address and port to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
     /// Where the table is kept

@@ -12,12 +12,24 @@ use equitri_config::backend::profile;
 use equitri_config::{Config, Proposal};
 use ring::rand::{SystemRandom, generate};
 
-use crate::config::hold_against_openapi;
+use crate::config::{hold_against_openapi, schema_text};
 use crate::terminal::{print, printable};
 
 const PEER_TOKEN: &str = "@PEER_TOKEN@";
+const SCHEMA_FILE: &str = "equitri.schema.json";
+
+const DETAILS: &str = "\
+The file is readable by you alone. It has two API keys, a link and a commented target, with new secrets of 256
+random bits. They stand in it as `plain:`, so move them elsewhere before you commit or deploy it.
+
+Beside it goes `equitri.schema.json`, which the file's first line names, so that an editor can complete and check
+the settings.
+
+With `--openapi`, a line that no file can know is marked `yours`, and one that the file does not settle is marked
+`guess`. Read each of those. The file may be OpenAPI 3.0, 3.1 or Swagger 2.0, as YAML or JSON.";
 
 #[derive(clap::Args)]
+#[command(after_long_help = DETAILS)]
 pub struct Options {
     /// The file to create. One that exists is left alone
     #[arg(default_value = "equitri.toml")]
@@ -39,7 +51,8 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     let dir = options.file.parent().unwrap_or(Path::new(""));
     let proposal = options.openapi.as_deref().map(|file| propose(file, dir)).transpose()?;
     let links = proposal.as_ref().map_or(include_str!("init-link.toml"), |proposal| &proposal.text);
-    let text = [include_str!("init.toml"), links, starter.unwrap_or(include_str!("init-target.toml"))]
+    let directive = format!("#:schema ./{SCHEMA_FILE}");
+    let text = [&directive, include_str!("init.toml"), links, starter.unwrap_or(include_str!("init-target.toml"))]
         .join("\n")
         .replace("@BACKEND_KEY@", &BASE64_URL_SAFE_NO_PAD.encode(random()?))
         .replace("@OPERATOR_KEY@", &BASE64_URL_SAFE_NO_PAD.encode(random()?))
@@ -55,6 +68,9 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         _ => anyhow!("{name} cannot be created: {error}"),
     })?;
     file.write_all(text.as_bytes()).with_context(|| format!("{name} cannot be written"))?;
+    let schema = dir.join(SCHEMA_FILE);
+    std::fs::write(&schema, schema_text())
+        .with_context(|| format!("{name} is written, but {} is not", schema.display()))?;
     let link = match &proposal {
         Some(_) => "the link's lines that are marked `yours`",
         None => "the link's url, system_id and auth",
@@ -67,7 +83,11 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         ),
     };
     let review = proposal.map(|proposal| review(&proposal, &text, dir)).unwrap_or_default();
-    print(format!("Wrote {name}. It holds secrets: keep it out of version control.\n{review}{next}\n"))
+    print(format!(
+        "Wrote {name}. It holds secrets: keep it out of version control.\n\
+         Wrote {}, by which an editor completes and checks it.\n{review}{next}\n",
+        schema.display()
+    ))
 }
 
 /// The settings name the file from `dir`, where they will be, or else by its whole path.

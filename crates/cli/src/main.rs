@@ -19,6 +19,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+/// The threads of `serve` free much of what others have allocated, which the C library's allocator is slow at.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 /// A connector for the Equitri protocol: no edit is lost in silence, and no work order is made twice.
 #[derive(Parser)]
 #[command(name = "equitri", version)]
@@ -48,7 +53,10 @@ enum Command {
     #[command(flatten)]
     Operate(operate::Command),
     /// Print a shell's completions for these commands
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell. In bash, load them with: source <(equitri completions bash)
+        shell: clap_complete::Shell,
+    },
 }
 
 #[tokio::main]

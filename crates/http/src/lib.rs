@@ -5,6 +5,7 @@
 pub mod api;
 mod body;
 mod console;
+pub mod error_codes;
 mod file;
 pub mod peer;
 mod problem;

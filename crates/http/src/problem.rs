@@ -11,6 +11,8 @@ use equitri_engine::{Connector, StoreError};
 use equitri_wire::AuthError;
 use serde_json::json;
 
+use crate::error_codes::ERROR_CODES;
+
 #[derive(Debug)]
 pub struct Problem {
     pub status: StatusCode,
@@ -31,6 +33,10 @@ pub struct FaultyRow {
 
 impl Problem {
     pub fn new(status: StatusCode, code: &'static str, detail: impl Display) -> Self {
+        debug_assert!(
+            ERROR_CODES.iter().any(|known| (known.status, known.code) == (status.as_u16(), code)),
+            "{status} {code} is not in error_codes.rs"
+        );
         Self { status, code, detail: detail.to_string(), rows: Vec::new() }
     }
 

@@ -31,8 +31,11 @@ const EXIT_NOT_CHECKED: u8 = 2;
 
 const AFTER_HELP: &str = "\
 Environment:
-  EQUITRI_CHECK_TOKEN           The token that the peer accepts (required)
-  EQUITRI_CHECK_FOLLOWER_TOKEN  The token that the follower must present [default: any]
+  EQUITRI_CHECK_TOKEN           The token that the peer accepts, which may be a JWT from its issuer (required)
+  EQUITRI_CHECK_FOLLOWER_TOKEN  The fixed token that the follower must present; there is no OAuth [default: any]
+
+Use a test environment. The check leaves about a dozen tasks in a follower, or one in a master, and sends some wrong
+messages on purpose. Each has the test header, but a peer that ignores that header will treat them as real work.
 
 Exits with 0 if no rule is broken, 1 if one is, and 2 if the check could not be made. A habit breaks no rule.";
 
@@ -41,34 +44,38 @@ Exits with 0 if no rule is broken, 1 if one is, and 2 if the check could not be 
 pub struct Options {
     /// The peer's base, such as https://connector.example/equitri/gridsz
     url: Url,
-    /// The peer is a master: report its habits, and the `compare` settings that fit them
+    /// The peer is a master: report its habits, and the `compare` settings that fit them. The other options then speak
+    /// of the master
     #[arg(long, conflicts_with_all = ["edit", "junit"])]
     master: bool,
-    /// Where the peer calls the check
+    /// Where the peer calls the check, over plain HTTP and with no base path
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8081")]
     listen: String,
-    /// A configuration from which to take the paths, fields and headers of --link
+    /// A configuration from which to take the paths, fields and headers of --link. No secret and no URL is taken from
+    /// it
     #[arg(long, value_name = "FILE", requires = "link")]
     config: Option<PathBuf>,
     /// A link in --config: the follower's own, or its master's
     #[arg(long, value_name = "NAME", requires = "config")]
     link: Option<Id>,
-    /// A task that fits the peer's schema, as JSON; {taskId} in it stands for the id
+    /// A task that fits the peer's schema, as JSON of up to 256 KiB; {taskId} in it stands for each test task's id
+    /// [default: a small made-up task]
     #[arg(long, value_name = "FILE")]
     task: Option<PathBuf>,
     /// The organisation of the test tasks
     #[arg(long, value_name = "ID", default_value = "CHECK")]
     org: Id,
-    /// Also ask you to edit a task in the follower, and check how it is announced
+    /// Also ask you to edit a task in the follower, and check how it is announced. It waits ten times --wait for you
     #[arg(long)]
     edit: bool,
-    /// How long to wait for a message that must come
+    /// How long to wait for a message that must come; four times as long for a repeated INDICATION
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=3600))]
     wait: u64,
-    /// How long to watch for one that must not, and the pause between a task's INDICATIONs (10 by the protocol)
+    /// How long to watch for one that must not, and the pause between a task's INDICATIONs (at least 10 by the
+    /// protocol). A later message is missed
     #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u64).range(1..=3600))]
     watch: u64,
-    /// Also write the result as JUnit XML
+    /// Also write the result as JUnit XML, with a test case for each rule. One that was not observed is skipped
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 }

@@ -17,7 +17,7 @@ use super::{Diagnosis, Finding, secrets};
 pub(super) async fn examine(config: &Config, declared: (&Target, &Backend), secrets: &Secrets) -> Vec<Finding> {
     let task = trial::made_up_task(config, declared.0, uuid::Uuid::new_v4().as_u128());
     let found = with_client(config, declared, secrets, None, async |client| trial::look(client, &task).await).await;
-    let mend = "`equitri backends try` shows each request with a test record; docs/backends.md has the settings";
+    let mend = "`equitri backends try` shows each request with a test record; docs/guides/profiles.md has the steps";
     let finding = |trial::Finding { subject, grade, message }| {
         let diagnosis = match grade {
             Grade::Ok => Diagnosis::sound(message),

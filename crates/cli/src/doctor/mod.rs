@@ -24,12 +24,35 @@ use crate::terminal::{print, printable};
 pub use backends::round_trip;
 pub use secrets::readable_secrets;
 
+const DETAILS: &str = "\
+It makes every check in one run, and exits with 1 if one fails. A `warn` does not change the exit code, and neither
+does a `note`, which says what was not tried. No secret's value is shown.
+
+It reads each secret, and warns of a token that lets callers in and is under 16 characters or is used twice. For
+Secrets Manager it uses the AWS credentials in your environment or profile, which may use single sign-on or
+`credential_process`.
+
+For each link, it checks the settings against `wire.openapi`, compiles the schema, reads the issuer's keys, gets a
+token, and fetches a task that does not exist, with the test header. It sends no INDICATION and no SYNC, so only
+`wire.openapi` checks their paths. A wrong path for the FETCH also answers 404, so name a real task with `--task` to
+prove that path.
+
+For each target, it sends HEAD to the root of the host, and looks up a key that does not exist, which must count as
+not found. It never calls the target's `url` itself.
+
+It asks EventBridge whether the bus exists. If the file names a bus or Secrets Manager, it also asks Lambda for the
+account's concurrency. It warns under 600, which a stack with the default parameters can use; a new account may have
+only 10.
+
+It calls from where you run it, so a peer that admits only the connector's address will refuse it elsewhere.";
+
 #[derive(clap::Args)]
+#[command(after_long_help = DETAILS)]
 pub struct Options {
     /// The configuration
     #[arg(default_value = "equitri.toml")]
     file: PathBuf,
-    /// Also fetch this real task, to prove a link's paths, layout and schema
+    /// Also fetch this real task, to prove a link's paths, layout and schema. It can be given several times
     #[arg(long = "task", value_name = "LINK/ORG/TASK", value_parser = task_key)]
     tasks: Vec<TaskKey>,
     /// Also send a test message through each channel of alerts

@@ -24,11 +24,18 @@ pub enum Command {
     /// List the backends, with their health [default]
     List,
     /// Stop calling a backend. The changes of both sides wait
-    Pause { name: Id },
+    Pause {
+        /// The backend's name
+        name: Id,
+    },
     /// Call a backend again
-    Resume { name: Id },
+    Resume {
+        /// The backend's name
+        name: Id,
+    },
     /// Make a round trip with a test record, which stays in the backend. Exit with 1 if a step fails
     Try {
+        /// The backend's name
         name: Id,
         /// Call the backend from here, with this configuration. Otherwise the connector calls it
         #[arg(long, value_name = "FILE")]
@@ -42,17 +49,21 @@ pub enum Command {
     },
     /// Print a built-in profile, to copy and change; or list them
     Profile {
+        /// The profile to print
         #[arg(value_parser = profile_names())]
         name: Option<String>,
     },
     /// Make a task from each of these records, although it is older than `new_tasks`. Exit with 1 if one is refused
     Take {
+        /// The backend's name
         name: Id,
+        /// The records' ids in the backend
         #[arg(required = true)]
         references: Vec<String>,
     },
     /// Make a record for each open task that has none
     Backfill {
+        /// The backend's name
         name: Id,
         /// Only say how many
         #[arg(long)]
@@ -60,12 +71,14 @@ pub enum Command {
     },
     /// List the records that are out of step, with both values
     Differences {
+        /// The backend's name
         name: Id,
         #[command(flatten)]
         extent: Extent,
     },
     /// Settle the differences of all of a backend's records. Exit with 1 if one could not be settled
     Resolve {
+        /// The backend's name
         name: Id,
         #[command(flatten)]
         choice: Choice,
@@ -80,6 +93,7 @@ pub enum OfTask {
     Resolve {
         #[command(flatten)]
         task: Task,
+        /// The backend's name
         backend: Id,
         #[command(flatten)]
         choice: Choice,

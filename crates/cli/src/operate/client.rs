@@ -229,7 +229,9 @@ impl Client {
     fn no_answer(&self, error: &reqwest::Error) -> anyhow::Error {
         let causes = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
         let cause = printable(causes.last().unwrap_or(error));
-        if error.is_connect() {
+        if cause.contains("UnknownIssuer") {
+            anyhow!("cannot trust {}: {cause}. Name its certificate's authority in {CA_VARIABLE}", self.base)
+        } else if error.is_connect() {
             anyhow!("cannot reach {}: {cause}. Is the connector running, and is --url or EQUITRI_URL right?", self.base)
         } else {
             anyhow!("no answer from {}: {cause}. The command may still have had its effect", self.base)

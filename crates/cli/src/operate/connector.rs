@@ -14,7 +14,10 @@ pub enum Health {
     /// Show whether a restore has to be settled, which background work keeps failing, and how alerts go [default]
     Show,
     /// Have the running connector send a test message through a channel of alerts
-    TestAlert { name: Id },
+    TestAlert {
+        /// A name under [alerts]
+        name: Id,
+    },
 }
 
 #[derive(clap::Subcommand)]

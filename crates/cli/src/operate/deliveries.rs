@@ -15,9 +15,13 @@ pub enum Command {
     /// List deliveries, the latest first [default]
     List(Listing),
     /// Show a delivery, with each attempt and lookup
-    Show { id: Id },
+    Show {
+        /// The delivery's id
+        id: Id,
+    },
     /// Start a delivery afresh. An action whose outcome is unknown is never sent blindly
     Retry {
+        /// The delivery's id
         id: Id,
         /// Build the request from the task as it is now
         #[arg(long)]
@@ -27,7 +31,9 @@ pub enum Command {
     },
     /// Record what you found in the target
     Resolve {
+        /// The delivery's id
         id: Id,
+        /// What you found
         state: Finding,
         /// With completed: the target's name for the result. It also corrects that of a completed action
         #[arg(long, value_name = "TEXT")]
@@ -37,12 +43,16 @@ pub enum Command {
     },
     /// Send a finished delivery again, with the task as it is now, where that is safe
     SendAgain {
+        /// The delivery's id
         id: Id,
         #[command(flatten)]
         seen: Seen,
     },
     /// Take an order off the record that was adopted for a task which does not exist
-    Withdraw { id: Id },
+    Withdraw {
+        /// The delivery's id
+        id: Id,
+    },
 }
 
 #[derive(clap::Args)]

@@ -27,6 +27,7 @@ pub enum Command {
     Comment {
         #[command(flatten)]
         task: Task,
+        /// The comment's words
         #[arg(allow_hyphen_values = true)]
         text: String,
     },

@@ -18,11 +18,21 @@ const DOCUMENTS_AT_ONCE: usize = 4;
 const TEXTS: [&str; 5] = ["link", "orgId", "taskId", "status", "taskType"];
 const OURS: [&str; 3] = ["state", "updateCount", "changedAt"];
 
+const AFTER_HELP: &str = "\
+It is no snapshot: a task that changes meanwhile can come twice, and the later line counts. It refuses to search by an
+index that is still being built, and exits with 1 if it fails halfway.
+
+A CSV is UTF-8 with a byte order mark. An apostrophe stands before whatever a spreadsheet would run as a formula, or
+rewrite as a number or a date. `equitri adopt` takes it off again.
+
+The API key is read from EQUITRI_API_KEY.";
+
 #[derive(clap::Args)]
-#[command(after_help = "The API key is read from EQUITRI_API_KEY.")]
+#[command(after_help = AFTER_HELP)]
 pub struct Export {
     #[command(flatten)]
     filters: Filters,
+    /// How the tasks are written
     #[arg(long, value_enum, default_value_t = Format::Jsonl)]
     format: Format,
     /// Separate a CSV's cells with semicolons, as Excel expects in much of Europe

@@ -20,11 +20,12 @@ pub enum Command {
     Attach {
         #[command(flatten)]
         task: Task,
+        /// The file to attach, of any size that the link takes
         file: PathBuf,
         /// The attachment's id [default: made from the file's hash, so that a repeat changes nothing]
         #[arg(long)]
         id: Option<Id>,
-        /// [default: the file's own]
+        /// The name that the peer sees [default: the file's own]
         #[arg(long)]
         name: Option<String>,
         /// Such as image/jpeg [default: told from the name]
@@ -37,6 +38,7 @@ pub enum Command {
     Download {
         #[command(flatten)]
         task: Task,
+        /// The attachment's id
         id: Id,
         /// Where to save it. A file that is there already is not replaced
         to: PathBuf,
@@ -45,6 +47,7 @@ pub enum Command {
     RetryFile {
         #[command(flatten)]
         task: Task,
+        /// The attachment's id
         id: Id,
     },
 }

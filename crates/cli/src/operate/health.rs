@@ -17,9 +17,15 @@ pub enum Links {
     /// List the links, with their health [default]
     List,
     /// Stop calling a link's peer. Its messages and the backend's writes are still taken, and wait
-    Pause { name: Id },
+    Pause {
+        /// The link's name
+        name: Id,
+    },
     /// Call a link's peer again, also if its Retry-After asked us to wait
-    Resume { name: Id },
+    Resume {
+        /// The link's name
+        name: Id,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -27,19 +33,30 @@ pub enum Targets {
     /// List the targets, with their health [default]
     List,
     /// Stop calling a target. Its deliveries wait, and use up no attempts
-    Pause { name: Id },
+    Pause {
+        /// The target's name
+        name: Id,
+    },
     /// Call a target again. One that was failing gets a probe first
-    Resume { name: Id },
+    Resume {
+        /// The target's name
+        name: Id,
+    },
     /// Retry a target's rejected and exhausted deliveries. No unknown outcome is touched
-    Retry { name: Id },
+    Retry {
+        /// The target's name
+        name: Id,
+    },
     /// Resolve its unknown orders by a list of those that it has. Those that the list lacks stay unknown
     Resolve {
+        /// The target's name
         name: Id,
         /// A CSV file with each order's key or its task's id, and then its reference
         file: PathBuf,
     },
     /// Send a target the open tasks that it has not had
     Backfill {
+        /// The target's name
         name: Id,
         /// Only say how many
         #[arg(long)]

@@ -24,17 +24,35 @@ pub enum Command {
     /// List jobs, the latest first [default]
     List(Extent),
     /// Show a job, with the rows that failed
-    Show { id: Id },
+    Show {
+        /// The job's id
+        id: Id,
+    },
     /// Follow a job to its end. Exit with 1 unless it has completed
-    Wait { id: Id },
+    Wait {
+        /// The job's id
+        id: Id,
+    },
     /// Run a dry run for real, and follow it
-    Run { id: Id },
+    Run {
+        /// The job's id
+        id: Id,
+    },
     /// List the first 1,000 tasks that a job has changed, or would
-    Tasks { id: Id },
+    Tasks {
+        /// The job's id
+        id: Id,
+    },
     /// Print the rows that failed as CSV, to correct and adopt them
-    Failures { id: Id },
+    Failures {
+        /// The job's id
+        id: Id,
+    },
     /// Stop a job. What it has done stays
-    Cancel { id: Id },
+    Cancel {
+        /// The job's id
+        id: Id,
+    },
 }
 
 #[derive(clap::Args)]

@@ -30,11 +30,13 @@ pub enum Command {
 pub struct Mending {
     /// write_again, retry, completed, send, skip, keep_task, keep_record, refresh, resend, release or dismiss
     command: String,
+    /// Mend each loss of this group, as `equitri losses` names it
     #[arg(long, value_name = "ID", required_unless_present = "loss", conflicts_with = "loss")]
     group: Option<String>,
     /// The task of --loss
     #[arg(long, value_name = "LINK/ORG/TASK", requires = "loss")]
     task: Option<Task>,
+    /// Mend this one loss, as `equitri losses list` names it
     #[arg(long, value_name = "ID", requires = "task")]
     loss: Option<String>,
     /// With completed, for one loss: the target's id for what it has made

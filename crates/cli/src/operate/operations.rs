@@ -25,16 +25,23 @@ pub enum Command {
         extent: Extent,
     },
     /// Show an operation, with what did not take
-    Show { id: Id },
+    Show {
+        /// The operation's id
+        id: Id,
+    },
     /// Wait for an operation's end. Exit with 3 if it is not confirmed, and with 4 if it is still pending
     Wait {
+        /// The operation's id
         id: Id,
         /// How long to wait
         #[arg(long, value_name = "SECONDS", default_value_t = 300)]
         timeout: u32,
     },
     /// Withdraw an operation that has not been announced, or whose offer is unanswered
-    Cancel { id: Id },
+    Cancel {
+        /// The operation's id
+        id: Id,
+    },
 }
 
 /// The state of an operation that was waited for in vain.

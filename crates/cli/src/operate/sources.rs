@@ -16,18 +16,35 @@ pub enum Command {
     List,
     /// List a source's messages, the latest first
     Messages {
+        /// The source's name
         source: Id,
+        /// Only the messages in this state
         #[arg(long, value_parser = ["pending", "applied", "ignored", "failed"])]
         state: Option<String>,
         #[command(flatten)]
         extent: Extent,
     },
     /// Show a message, with its body
-    Show { source: Id, message: Id },
+    Show {
+        /// The source's name
+        source: Id,
+        /// The message's id
+        message: Id,
+    },
     /// Apply a failed message again, or all of a source's, with the configuration as it is now
-    Retry { source: Id, message: Option<Id> },
+    Retry {
+        /// The source's name
+        source: Id,
+        /// The message's id. Without it, each message that has failed is retried
+        message: Option<Id>,
+    },
     /// Give a failed message up
-    Ignore { source: Id, message: Id },
+    Ignore {
+        /// The source's name
+        source: Id,
+        /// The message's id
+        message: Id,
+    },
 }
 
 const SOURCES: &[Field] = &[

@@ -11,6 +11,7 @@ use super::layout::text;
 
 #[derive(Clone, clap::Args)]
 pub struct Task {
+    /// The task: its link's name, its orgId and its taskId
     #[arg(value_name = "LINK/ORG/TASK", value_parser = ids)]
     task: [Id; 3],
 }

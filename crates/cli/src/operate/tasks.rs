@@ -40,6 +40,7 @@ pub enum Command {
         task: Task,
         /// A count, a version from the history, "current", or "remote" for the peer's copy
         from: Version,
+        /// The version to compare it with, named in the same way
         #[arg(default_value = "current")]
         to: Version,
     },
@@ -53,6 +54,7 @@ pub enum Command {
     Dismiss {
         #[command(flatten)]
         task: Task,
+        /// The attention code, such as refused
         code: String,
         /// The attention's serial as it was shown. Whatever has been raised since then stays
         #[arg(long, value_name = "N")]
@@ -97,7 +99,8 @@ pub struct Filters {
     /// A date or a time; in UTC, unless it has a zone
     #[arg(long, value_name = "TIME")]
     changed_since: Option<String>,
-    /// A part of orgId/taskId, or an order's reference or number, in any letter case
+    /// A part of orgId/taskId, or an order's reference, in any letter case. An order's number alone works if it is
+    /// spelled like one of the 30 latest. A page reads up to 10,000 keys
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
     /// The whole reference of a completed action, such as an order's number
@@ -106,7 +109,8 @@ pub struct Filters {
     /// The task's own status, in any letter case
     #[arg(long)]
     status: Option<String>,
-    /// A whole value of the link's index, as in postcode:1234AB
+    /// A whole value of the link's index, as in postcode:1234AB, whatever its letter case and spaces. *:VALUE looks
+    /// under every name
     #[arg(long = "where", value_name = "NAME:VALUE")]
     r#where: Option<String>,
 }

@@ -23,26 +23,42 @@ use signals::{Signal, Signals};
 /// As long as a worker may take on AWS.
 const GRACE: Duration = Duration::from_secs(120);
 
+const DETAILS: &str = "\
+Behind a proxy, every call comes from the proxy's address, so a link's `accept_from` could tell no callers apart.
+With `--trust-proxy`, the caller is the last address in X-Forwarded-For that is not a trusted proxy itself. If there
+is none, `accept_from` refuses the call. The proxy must append to that header, pass paths on undecoded, and wait 30
+seconds for an answer.
+
+At SIGTERM or SIGINT, the connector starts no more work and `/healthz` fails. Calls in flight end and their outcomes
+are stored, so no action becomes `unknown`. Meanwhile it answers 16 requests at once, and the rest with 503. It then
+exits with 0. After 120 seconds, or at a second signal, it exits with 1. At SIGHUP it reads its certificate again,
+and keeps the old one if that fails. A new configuration needs a restart.
+
+It keeps up to 2,000 connections open, each with up to 32 requests, and a further connection closes the oldest. A
+request's body has 30 seconds to arrive, and one more for each 32 KB that has come.";
+
 #[derive(clap::Args)]
+#[command(after_long_help = DETAILS)]
 pub struct Options {
-    /// The configuration
+    /// The configuration. The connector does not start unless each of its secrets can be read
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
     /// The folder for all data, on a local disk. It is made if need be
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
+    /// The address and port for the peer, the backend and the console alike
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
     /// Speak HTTPS, with this certificate and its chain as PEM. SIGHUP reads it again
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_certificate: Option<PathBuf>,
-    /// The certificate's private key, as PEM
+    /// The certificate's private key, as PEM without a password
     #[arg(long, value_name = "FILE", requires = "tls_certificate")]
     tls_key: Option<PathBuf>,
     /// Take the caller's address from X-Forwarded-For if the call comes from this address or range. May be repeated
     #[arg(long, value_name = "RANGE", value_parser = range, value_delimiter = ',')]
     trust_proxy: Vec<IpNet>,
-    /// Pause the target of each action before any work is done
+    /// Pause the target of each action before any work is done, until you resume it
     #[arg(long)]
     pause_actions: bool,
     /// For this project's tests: a DynamoDB with the table `equitri`, which takes the place of the folder's
