@@ -9,12 +9,13 @@ import subprocess
 import time
 from pathlib import Path
 
-from rows import capacity, cost, files, growth, limits, memory, merge, neighbour, start
+from rows import capacity, cost, files, growth, limits, memory, merge, month, neighbour, start
 
 PARTS = {
     "start": start.measure,
     "memory": memory.measure,
     "cost": cost.measure,
+    "month": month.measure,
     "files": files.measure,
     "capacity": capacity.measure,
     "growth": growth.measure,

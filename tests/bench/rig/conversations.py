@@ -49,10 +49,14 @@ async def inbound(stack: Stack, task: str, count: int, document: Document, link:
 async def outbound(stack: Stack, task: str, body: Document, *, create: bool = False) -> str:
     """The backend writes, and the peer takes it. It ends with the answer to the peer's SYNC."""
     operation = await write(stack, task, body, create=create)
+    await take_offer(stack, task)
+    return operation
+
+
+async def take_offer(stack: Stack, task: str) -> None:
     count = (await stack.outside.hear("indication", task))["updateCount"]
     stack.outside.shown[task] = expect(200, await stack.invoke("fetch", fetch(task))).result["body"].encode()
     expect(204, await stack.invoke("sync", sync(task, count)))
-    return operation
 
 
 async def expect_confirmed(stack: Stack, operation: str) -> None:

@@ -34,6 +34,10 @@ class Meter:
         self.stored_bytes = 0
         """By how much the table has grown."""
 
+    def note(self, items: list[Item]) -> None:
+        """For items that the benchmark has written itself."""
+        self._items |= {(item["pk"]["S"], item["sk"]["S"]): item for item in items}
+
     def add(self, call: Call) -> None:
         request, answer, applied = json.loads(call.request), json.loads(call.answer), call.status == 200
         match call.action:
@@ -59,6 +63,8 @@ class Meter:
             case "SendMessageBatch":
                 # At worst, Lambda receives and deletes each message with requests of its own.
                 self.queue_requests += 1 + 2 * len(request["Entries"])
+            case "DescribeTable":
+                pass  # It is free.
             case _:
                 raise NotImplementedError(call.action)
 

@@ -1,4 +1,4 @@
-"""The peers and the backend's webhook. A conversation says what they show, and waits for what they hear."""
+"""The peers and the backend. A conversation says what they show, and waits for what they hear."""
 
 import asyncio
 import hashlib
@@ -7,6 +7,8 @@ from collections import defaultdict
 from typing import Any
 
 from aiohttp import web
+
+from rig.erp import Erp
 
 
 class Outside:
@@ -23,6 +25,8 @@ class Outside:
         self.requests, self.bytes_received = 0, 0
         """Of the peers and the backend together."""
         self._heard: dict[tuple[str, str], asyncio.Queue[Any]] = defaultdict(asyncio.Queue)
+        self.erp = Erp(lambda task: self._heard["webhook", task].put_nowait(None))
+        """A save of a record is heard as a webhook."""
 
     async def hear(self, kind: str, task: str) -> Any:
         """The body of the next `indication`, `sync` or `webhook` about a task, or the hash of its next `photo`."""
@@ -36,6 +40,8 @@ class Outside:
             data = json.loads(body)["data"]
             self._heard["webhook", data["taskId"]].put_nowait(data["updateCount"])
             return web.Response(status=204)
+        if request.path.startswith("/erp/"):
+            return web.json_response(self.erp.answer(request, body))
         if request.path.startswith("/files/"):
             return web.Response(body=self.files[request.path.removeprefix("/files/")])
         if request.path.startswith("/photos/"):

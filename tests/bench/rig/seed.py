@@ -1,4 +1,4 @@
-"""Fills a table with copies of a task that the functions themselves have stored."""
+"""Fills a table with copies of a task that the functions themselves have stored, or makes all that it holds older."""
 
 import asyncio
 import base64
@@ -36,6 +36,18 @@ async def copy_task(stack: Stack, link: str, task: str, copies: int, earlier_ms:
     originals = (await stack.aws.table("Query", {"TableName": TABLE, **query}))["Items"]
     items = (copy(item, task, f"{task}-{n}", earlier_ms + n) for n in range(copies) for item in originals)
     await asyncio.gather(*(store(stack, items) for _ in range(WRITERS)))
+
+
+async def let_time_pass(stack: Stack, milliseconds: int) -> list[Item]:
+    """Makes all that has happened, and all that is due, so much earlier. Gives the items as they now are."""
+    page = await stack.aws.table("Scan", {"TableName": TABLE})
+    items = page["Items"]
+    while "LastEvaluatedKey" in page:
+        page = await stack.aws.table("Scan", {"TableName": TABLE, "ExclusiveStartKey": page["LastEvaluatedKey"]})
+        items += page["Items"]
+    items = [copy(item, "", "", milliseconds) for item in items]
+    await store(stack, iter(items))
+    return items
 
 
 async def store(stack: Stack, items: Iterator[Item]) -> None:

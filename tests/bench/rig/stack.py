@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import uuid
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from subprocess import PIPE
@@ -23,7 +23,7 @@ from rig.server import Authority, serve
 
 BENCH = Path(__file__).resolve().parent.parent
 ROOT = BENCH.parent.parent
-PROGRAMS = ROOT / "target" / os.environ.get("BENCH_PROFILE", "release")
+PROGRAMS = ROOT / "target" / os.environ.get("BENCH_PROFILE", "shipped")
 WORKERS = ["merge", "notify", "deliver"]
 # As in the template's event source mappings.
 BATCH_SIZE = 10
@@ -100,6 +100,11 @@ class Stack:
             self._release(ticket)
         await self.settle()
 
+    async def run_schedule(self) -> None:
+        """With all the work that it finds."""
+        await self.invoke("retry", {})
+        await self.drain()
+
     def stop(self) -> None:
         self.hold(*WORKERS)
         for poller in set().union(*self._polling.values()):
@@ -144,9 +149,11 @@ def request(method: str, target: str, body: str = "", headers: dict[str, str] | 
 
 
 @asynccontextmanager
-async def deploy(memory_cap: int | None = None, settings: str = "") -> AsyncIterator[Stack]:
-    """A stack with an empty table. `memory_cap` limits each function's address space, in bytes. `settings` are added
-    to the configuration."""
+async def deploy(
+    memory_cap: int | None = None, settings: str = "", parts: Sequence[str] = ("links", "webhook")
+) -> AsyncIterator[Stack]:
+    """A stack with an empty table. `memory_cap` limits each function's address space, in bytes. The files that `parts`
+    names are added to the configuration, and then `settings`."""
     async with AsyncExitStack() as exits:
         directory = Path(exits.enter_context(tempfile.TemporaryDirectory()))
         table_url, session = await exits.enter_async_context(table()), await exits.enter_async_context(ClientSession())
@@ -163,7 +170,8 @@ async def deploy(memory_cap: int | None = None, settings: str = "") -> AsyncIter
         endpoints["AWS_ENDPOINT_URL_S3"] = await exits.enter_async_context(serve(stack.bucket.handle))
         outside = stack.outside.url = await exits.enter_async_context(serve(stack.outside.handle))
         config = directory / "equitri.toml"
-        config.write_text(((BENCH / "equitri.toml").read_text() + settings).replace("OUTSIDE", outside))
+        files = [(BENCH / f"{name}.toml").read_text() for name in ["equitri", *parts]]
+        config.write_text("".join([*files, settings]).replace("OUTSIDE", outside))
         shutil.copy(BENCH / "schema.json", directory)
         queues = {f"EQUITRI_{name.upper()}_QUEUE": f"{endpoints['AWS_ENDPOINT_URL_SQS']}/0/{name}" for name in WORKERS}
         stack.environment = environment(config) | endpoints | queues | authority.environment

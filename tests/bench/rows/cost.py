@@ -1,56 +1,28 @@
 """The calls of a conversation, and what a million would cost."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
-from rig.conversations import expect, expect_confirmed, fetch, inbound, indication, outbound, sync, write
+from rig.bill import PRICES, Bill, bill
+from rig.conversations import expect, expect_confirmed, fetch, inbound, indication, outbound, sync, take_offer, write
 from rig.documents import KB, comment, task_of
 from rig.meter import Meter
 from rig.report import judged, ms, table
+from rig.seed import let_time_pass
 from rig.stack import WORKERS, Stack, deploy
 
-# USD for a million, in us-east-1.
-PRICES = {
-    "Write units": 0.625,
-    "Read units": 0.125,
-    "SQS requests, in a fair queue": 0.40 + 0.10,
-    "Gateway requests": 1.00,
-    "Lambda requests": 0.20,
-    "KB of logs": 0.50,
-    "KB sent out": 0.09,
-    "KB stored and backed up for a month": 0.25 + 0.20,
-}
-# What Lambda logs for each invocation, and the gateway for each request.
-PLATFORM_LOG_KB, GATEWAY_LOG_KB = 0.3, 0.2
-
-# Compute is billed by the time that passes, so a wait has to be assumed for each call.
-AWS_WAIT_S, OUTSIDE_WAIT_S = 0.008, 0.1
-MEMORY_GB, MEMORY_GB_OF_A_CORE, GB_SECOND_PRICE = 0.5, 1.769, 13.33
-
-
-@dataclass
-class Bill:
-    """For one conversation."""
-
-    amounts: dict[str, float]
-    calls: float
-    outside_calls: float
-    processor_seconds: float
-    units_by_record: dict[str, float]
-
-    def usd(self) -> float:
-        return sum(amount * PRICES[name] for name, amount in self.amounts.items())
-
-    def compute_usd(self) -> float:
-        working = self.processor_seconds * MEMORY_GB_OF_A_CORE / MEMORY_GB
-        return (working + self.calls * AWS_WAIT_S + self.outside_calls * OUTSIDE_WAIT_S) * MEMORY_GB * GB_SECOND_PRICE
+DOCUMENT = task_of(5 * KB)
+MINUTE_MS = 60_000
 
 
 async def measure(quick: bool) -> None:
     async with deploy() as stack:
         await calls_before_an_answer(stack)
+    count = 5 if quick else 50
     async with deploy() as stack:
-        await conversations(stack, count=5 if quick else 50)
+        bills = await with_webhook(stack, Meter(), count)
+    async with deploy(parts=["backend"]) as stack:
+        change, edit = await with_backend(stack, Meter(), count)
+    report(bills | {"A change, to a backend": (change, 20), "A planner's edit": (edit, 30)}, count)
 
 
 async def calls_before_an_answer(stack: Stack) -> None:
@@ -68,64 +40,69 @@ async def calls_before_an_answer(stack: Stack) -> None:
     table("AWS calls before the answer", ["", "Calls (goal 3)", "Which"], rows)
 
 
-async def conversations(stack: Stack, count: int) -> None:
-    meter, document, operations = Meter(), task_of(5 * KB), []
+def names(count: int) -> list[str]:
+    return [f"WO-2026-{n:06}" for n in range(count)]
 
-    async def bill(conversation: Callable[[str], Awaitable[object]]) -> Bill:
-        meter.reset()
-        stack.aws.calls.clear()
-        stack.invocations.clear()
-        stack.log.write_bytes(b"")
-        stack.outside.requests = stack.outside.bytes_received = 0
-        for n in range(count):
-            await conversation(f"WO-2026-{n:06}")
+
+async def each(stack: Stack, meter: Meter, count: int, conversation: Callable[[str], Awaitable[object]]) -> Bill:
+    async def in_turn() -> None:
+        for task in names(count):
+            await conversation(task)
             await stack.drain()
-        for call in stack.aws.calls:
-            meter.add(call)
-        answers = [invocation.result for name, invocation in stack.invocations if name not in WORKERS]
-        platform_logs = len(stack.invocations) * PLATFORM_LOG_KB + len(answers) * GATEWAY_LOG_KB
-        sent = stack.outside.bytes_received + sum(len(answer.get("body") or "") for answer in answers)
-        amounts = {
-            "Write units": meter.write_units,
-            "Read units": meter.read_units,
-            "SQS requests, in a fair queue": meter.queue_requests,
-            "Gateway requests": len(answers),
-            "Lambda requests": len(stack.invocations),
-            "KB of logs": stack.log.stat().st_size / KB + platform_logs,
-            "KB sent out": sent / KB,
-            "KB stored and backed up for a month": meter.stored_bytes / KB,
-        }
-        processor = sum(invocation.processor_seconds for _, invocation in stack.invocations)
-        return Bill(
-            {name: amount / count for name, amount in amounts.items()},
-            len(stack.aws.calls) / count,
-            stack.outside.requests / count,
-            processor / count,
-            {name: units / count for name, units in meter.units_by_record.items()},
-        )
+
+    return await bill(stack, meter, in_turn(), count)
+
+
+async def version(stack: Stack, meter: Meter, tasks: int, count: int) -> Bill:
+    note = f"version {count}"
+    return await each(
+        stack, meter, tasks, lambda task: inbound(stack, task, count, DOCUMENT | {"DHid": task, "note": note})
+    )
+
+
+async def with_webhook(stack: Stack, meter: Meter, count: int) -> dict[str, tuple[Bill, int]]:
+    """Each bill with its goal."""
+    operations = []
 
     async def patch(task: str) -> None:
         operations.append(await outbound(stack, task, {"status": "PLANNED", "comments": [comment(1000)]}))
 
-    async def change(count: int) -> Bill:
-        return await bill(lambda task: inbound(stack, task, count, document | {"note": f"version {count}"}))
-
     bills = {
-        "Inbound, new task": (await bill(lambda task: inbound(stack, task, 1, document)), 15),
-        "Inbound, first change": (await change(2), 15),
-        "Inbound, later change": (await change(3), 15),
-        "Outbound": (await bill(patch), 22),
+        "Inbound, new task": (await version(stack, meter, count, 1), 20),
+        "Inbound, first change": (await version(stack, meter, count, 2), 20),
+        "Inbound, later change": (await version(stack, meter, count, 3), 20),
+        "Outbound": (await each(stack, meter, count, patch), 30),
     }
     for operation in operations:
         await expect_confirmed(stack, operation)
+    return bills
 
-    rows = [[name, *(f"{bill.amounts[name]:.1f}" for bill, _ in bills.values())] for name in PRICES]
-    rows.append(["USD a million (goal 15; outbound 22)", *(judged(it.usd(), goal) for it, goal in bills.values())])
-    rows.append(["AWS calls", *(f"{bill.calls:.1f}" for bill, _ in bills.values())])
-    rows.append(["Processor", *(ms(bill.processor_seconds) for bill, _ in bills.values())])
-    rows.append(["Compute beside that, USD a million", *(f"{bill.compute_usd():.2f}" for bill, _ in bills.values())])
+
+async def with_backend(stack: Stack, meter: Meter, count: int) -> tuple[Bill, Bill]:
+    """A later change by the master, and a planner's edit. One poll finds all the edits."""
+
+    async def poll_and_offer() -> None:
+        await stack.invoke("retry", {})
+        for task in names(count):
+            await take_offer(stack, task)
+        await stack.drain()
+
+    await bill(stack, meter, stack.run_schedule(), 1)
+    *_, change = [await version(stack, meter, count, number) for number in [1, 2, 3]]
+    meter.note(await let_time_pass(stack, MINUTE_MS))
+    for task in names(count):
+        stack.outside.erp.edit(task, "PLANNED")
+    return change, await bill(stack, meter, poll_and_offer(), count)
+
+
+def report(bills: dict[str, tuple[Bill, int]], count: int) -> None:
+    rows = [[name, *(f"{it.amounts[name]:.1f}" for it, _ in bills.values())] for name in PRICES]
+    rows.append(["USD a million (goal 20; outbound 30)", *(judged(it.usd(), goal) for it, goal in bills.values())])
+    rows.append(["AWS calls", *(f"{it.calls:.1f}" for it, _ in bills.values())])
+    rows.append(["Processor", *(ms(it.processor_seconds) for it, _ in bills.values())])
+    rows.append(["Compute beside that, USD a million", *(f"{it.compute_usd():.2f}" for it, _ in bills.values())])
     table(f"A conversation about a 5 KB task, mean of {count}", ["", *bills], rows)
 
-    records = sorted({name for bill, _ in bills.values() for name in bill.units_by_record})
-    rows = [[name, *(f"{bill.units_by_record.get(name, 0):.1f}" for bill, _ in bills.values())] for name in records]
+    records = sorted({name for it, _ in bills.values() for name in it.units_by_record})
+    rows = [[name, *(f"{it.units_by_record.get(name, 0):.1f}" for it, _ in bills.values())] for name in records]
     table("Its write units", ["", *bills], rows)

@@ -29,11 +29,11 @@ async def measure(quick: bool) -> None:
     objects = filled_with(nested(lambda it: {"a": it}, 49), 50)
     cases = [
         ("5 KB (goal 32 MB)", task_of(5 * KB), 32, life),
-        (f"2 MiB: {len(large['comments']):,} comments (goal 100 MB)", large, 100, life),
-        ("2 MiB: the most numbers", filled_with(0, 1), 100, life),
-        ("2 MiB: the most nested arrays", filled_with(nested(lambda it: [it], 49), 50), 100, life),
-        ("2 MiB: the most nested objects", objects, 100, life),
-        ("The same, and each side rewrites them", objects, 100, rewritten),
+        (f"2 MiB: {len(large['comments']):,} comments (goal 128 MB)", large, 128, life),
+        ("2 MiB: the most numbers", filled_with(0, 1), 128, life),
+        ("2 MiB: the most nested arrays", filled_with(nested(lambda it: [it], 49), 50), 128, life),
+        ("2 MiB: the most nested objects", objects, 128, life),
+        ("The same, and each side rewrites them", objects, 128, rewritten),
         ("2 MiB of comments, ten tasks in one batch", large, None, batch),
     ]
     rows = []

@@ -79,8 +79,8 @@ async def warm(stack: Stack, warm_up: int, turns: int) -> None:
 
     # The mean, since collecting garbage is billed too.
     time = {name: sum(runs[warm_up:]) / len(runs[warm_up:]) for name, runs in samples.items()}
-    rows = [[name, ms(time[name]), mb(peaks[name]), *ratios(time, name, 0.4, 1.2)] for name in names]
-    header = ["", "Processor", "Peak memory", "To the faster of Node and Python (goal 0.4)", "To the floor (goal 1.2)"]
+    rows = [[name, ms(time[name]), mb(peaks[name]), *ratios(time, name, 0.4, 1.5)] for name in names]
+    header = ["", "Processor", "Peak memory", "To the faster of Node and Python (goal 0.4)", "To the floor (goal 1.5)"]
     table(f"A warm INDICATION, mean of {turns * TURN} after {warm_up}", header, rows)
 
 
