@@ -2,6 +2,7 @@
 """Builds the function zips that infra/template.yaml deploys.
 
 Each zip holds one function and a copy of the configuration's directory.
+In an unpacked archive, --from takes the functions from the same release, so nothing is compiled.
 """
 
 import argparse
@@ -11,12 +12,14 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FUNCTIONS = ["indication", "fetch", "sync", "merge", "notify", "retry", "deliver", "api"]
 CONFIG_FILE = "equitri.toml"
+VERSION_FILE = "VERSION"
 MAX_CONFIG_BYTES = 20 * 1024 * 1024
 # --examples brings in the features that the tests' dependencies turn on. Without it the AWS SDK is compiled again.
 AS_THE_TESTS_BUILD = ["--workspace", "--examples"]
@@ -29,22 +32,52 @@ class BuildError(Exception):
 def main() -> None:
     arguments = parse_arguments()
     out: Path = arguments.out.resolve()
-    programs = out / "programs"
     try:
         files = read_config(arguments.config)
-        if arguments.debug:
-            compile_for_host(["equitri", *FUNCTIONS], programs, *AS_THE_TESTS_BUILD)
-            subprocess.run(["strip", *FUNCTIONS], cwd=programs, check=True)
-        elif not arguments.no_compile:
-            compile_for_host(["equitri"], programs)
-        check_config(files, programs / "equitri", out / "config")
-        if not (arguments.debug or arguments.no_compile):
-            compile_for_lambda(programs, arm64=arguments.arm64)
-        for name in FUNCTIONS:
-            write_zip(out / f"{name}.zip", (programs / name).read_bytes(), files)
+        if arguments.bundle:
+            functions = read_bundle(arguments.bundle, ROOT / "equitri")
+            check_config(files, ROOT / "equitri", out / "config")
+        else:
+            functions = from_source(arguments, files, out)
+        for name, program in functions.items():
+            write_zip(out / f"{name}.zip", program, files)
     except (BuildError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"error: {error}")
-    print(f"The zips are in {out}. Deploy them with Architecture={architecture(programs / FUNCTIONS[0])}.")
+    print(f"The zips are in {out}. Deploy them with Architecture={architecture(functions[FUNCTIONS[0]])}.")
+
+
+def from_source(arguments: argparse.Namespace, files: dict[str, bytes], out: Path) -> dict[str, bytes]:
+    """Checks the configuration before the long compilation, and returns each function's program."""
+    if not (ROOT / "Cargo.toml").is_file():
+        raise BuildError("an archive has no source to compile: name the release's Lambda zip with --from")
+    programs = out / "programs"
+    if arguments.debug:
+        compile_for_host(["equitri", *FUNCTIONS], programs, *AS_THE_TESTS_BUILD)
+        subprocess.run(["strip", *FUNCTIONS], cwd=programs, check=True)
+    elif not arguments.no_compile:
+        compile_for_host(["equitri"], programs)
+    check_config(files, programs / "equitri", out / "config")
+    if not (arguments.debug or arguments.no_compile):
+        compile_for_lambda(programs, arm64=arguments.arm64)
+    return {name: (programs / name).read_bytes() for name in FUNCTIONS}
+
+
+def read_bundle(path: Path, equitri: Path) -> dict[str, bytes]:
+    """The functions must be of the archive's release, or its template and its check would not fit them."""
+    if not equitri.is_file():
+        raise BuildError("--from works in an unpacked archive, whose program checks the configuration")
+    try:
+        with zipfile.ZipFile(path) as bundle:
+            theirs = bundle.read(VERSION_FILE).decode()
+            if theirs != (ours := version(equitri)):
+                raise BuildError(f"{path} is of release {theirs} and this archive of {ours}: get both from one release")
+            return {name: bundle.read(name) for name in FUNCTIONS}
+    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+        raise BuildError(f"{path} is damaged, or is not a release's Lambda zip") from error
+
+
+def version(equitri: Path) -> str:
+    return subprocess.run([equitri, "--version"], stdout=subprocess.PIPE, text=True, check=True).stdout.split()[-1]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -52,6 +85,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("config", type=Path, help=f"a directory with {CONFIG_FILE} and the files that it names")
     parser.add_argument("--out", type=Path, default=ROOT / "target/zips", help="default: target/zips")
     how = parser.add_mutually_exclusive_group()
+    how.add_argument("--from", dest="bundle", type=Path, metavar="ZIP", help="pack a release's functions, without Rust")
     how.add_argument("--arm64", action="store_true", help="compile for arm64 instead of x86_64")
     how.add_argument("--debug", action="store_true", help="compile quickly, for an emulator on this machine")
     how.add_argument("--no-compile", action="store_true", help="pack the last build's programs with this configuration")
@@ -118,7 +152,7 @@ def compile_for_lambda(programs: Path, *, arm64: bool) -> None:
     packages = [f"--package=equitri-{name}" for name in FUNCTIONS]
     built = programs.parent / "lambda"
     machine = "--arm64" if arm64 else "--x86-64"
-    cargo("lambda", "build", "--locked", "--release", machine, *packages, f"--lambda-dir={built}")
+    cargo("lambda", "build", "--locked", "--profile=shipped", machine, *packages, f"--lambda-dir={built}")
     for name in FUNCTIONS:
         shutil.copy(built / name / "bootstrap", programs / name)
 
@@ -142,9 +176,8 @@ def write_zip(path: Path, program: bytes, config: dict[str, bytes]) -> None:
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
-def architecture(program: Path) -> str:
-    with program.open("rb") as file:
-        elf_machine = file.read(20)[18:]
+def architecture(program: bytes) -> str:
+    elf_machine = program[18:20]
     return "arm64" if elf_machine == b"\xb7\x00" else "x86_64"
 
 

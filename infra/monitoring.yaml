@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: The alarms and dashboards of an equitri stack
+Description: The alarms and the dashboard of an equitri stack
 
 Parameters:
   Stack: {Type: String}
@@ -14,7 +14,8 @@ Resources:
   Topic:
     Type: AWS::SNS::Topic
 
-  # docs/runbook.md has a section for each alarm, under the name that follows the stack's.
+  # docs/operating/alarms.md has a row for each alarm, under the name that follows the stack's.
+  # Some gauges have a value only in a minute in which they are not 0, so SampleCount counts those minutes.
 
   LoopAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -217,11 +218,11 @@ Resources:
       Namespace: Equitri
       MetricName: PollStopped
       Dimensions: [{Name: Stack, Value: !Ref Stack}]
-      Statistic: Maximum
-      Period: 300
-      EvaluationPeriods: 2
+      Statistic: SampleCount
+      Period: 600
+      EvaluationPeriods: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
-      Threshold: 1
+      Threshold: 6
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
@@ -249,11 +250,11 @@ Resources:
       Namespace: Equitri
       MetricName: AlertsFailing
       Dimensions: [{Name: Stack, Value: !Ref Stack}]
-      Statistic: Maximum
-      Period: 300
-      EvaluationPeriods: 3
+      Statistic: SampleCount
+      Period: 900
+      EvaluationPeriods: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
-      Threshold: 1
+      Threshold: 11
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
@@ -277,15 +278,15 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${Stack}-work-failing
-      AlarmDescription: Background work has kept failing in the connector itself for five minutes.
+      AlarmDescription: Background work has been failing in the connector itself for four minutes out of five.
       Namespace: Equitri
       MetricName: WorkFailing
       Dimensions: [{Name: Stack, Value: !Ref Stack}]
-      Statistic: Minimum
+      Statistic: SampleCount
       Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
-      Threshold: 1
+      Threshold: 4
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
@@ -402,7 +403,7 @@ Resources:
       TreatMissingData: breaching
       AlarmActions: [!Ref Topic]
 
-  # The names of dashboards are shared by all regions of an account.
+  # There is one, since each costs 3 USD a month. The names of dashboards are shared by all regions of an account.
   Health:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -479,15 +480,7 @@ Resources:
             "title": "Are credentials refused?", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               ["Equitri", "OurTokenRefused", "Stack", "${Stack}"],
-              ["Equitri", "CallerRefused", "Stack", "${Stack}"]]}}
-        ]}
-
-  Traffic:
-    Type: AWS::CloudWatch::Dashboard
-    Properties:
-      DashboardName: !Sub ${Stack}-${AWS::Region}-traffic
-      DashboardBody: !Sub |
-        {"widgets": [
+              ["Equitri", "CallerRefused", "Stack", "${Stack}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Conversations", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [

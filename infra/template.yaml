@@ -8,7 +8,7 @@ Metadata:
 
 Parameters:
   Architecture:
-    Description: What the functions were built for. arm64 needs "infra/build.py --arm64".
+    Description: What the functions were built for. The last line of infra/build.py names it.
     Type: String
     AllowedValues: [x86_64, arm64]
     Default: x86_64
@@ -623,6 +623,12 @@ Resources:
               - Effect: Allow
                 Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
                 Resource: !GetAtt MergeQueue.Arn
+              # It stores a version's notices with it, and reads the task's earlier deliveries for that.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [UsesOwnTable, !Ref Table, !Ref ExistingTable]
 
   NotifyRole:
     Type: AWS::IAM::Role

@@ -28,4 +28,5 @@ jobs:
         with:
           python-version: "3.11"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
-      - run: tests/run
+      # Some stages install Debian packages, and one copies the machine.
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" tests/run

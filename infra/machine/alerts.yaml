@@ -1,4 +1,5 @@
-# Prometheus rules for `equitri serve`, scraped as the job "equitri". The label `alarm` is the row of docs/runbook.md.
+# Prometheus rules for `equitri serve`, scraped as the job "equitri".
+# The label `alarm` is the row of docs/operating/alarms.md.
 groups:
   - name: equitri
     rules:

@@ -10,13 +10,13 @@ variable "bucket" {
 }
 
 variable "zips" {
-  description = "The directory that infra/build.py filled. By default, target/zips of the clone that holds this module."
+  description = "The directory that infra/build.py filled. By default, target/zips of the archive or clone that holds this module."
   type        = string
   default     = null
 }
 
 variable "parameters" {
-  description = "The template's parameters, by the names in docs/deploy.md."
+  description = "The template's parameters, by the names in docs/operating/aws.md."
   type        = map(string)
   default     = {}
 }
