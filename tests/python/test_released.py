@@ -109,7 +109,7 @@ NARROWED = {
     "argument 1: is now required": [reword("help", "  [FILE]", "  <FILE>")],
     "argument 1: is new, and required": [put("/help/equitri demo/-", "  <SCENE>  Which one")],
     "a subcommand: is now required": [reword("help", "[COMMAND]", "<COMMAND>")],
-    "default loop_limit = 500: is gone": [reword("defaults", "loop_limit = 500", "loop_limit = 100")],
+    "default links.*.loop_limit = 500: is gone": [reword("defaults", "loop_limit = 500", "loop_limit = 100")],
     "metric LoopLimits by Stack: is gone": [reword("metrics", "LoopLimits", "Loops")],
     "metric TargetHeld by Stack,Target: is gone": [reword("metrics", "Held by Stack,Target", "Held by Stack")],
     "parameter EventBus: is gone": [remove(f"{PARAMETERS}/EventBus")],

@@ -1,4 +1,4 @@
-"""docs/tutorial.md works as it is written."""
+"""docs/start/tutorial.md works as it is written."""
 
 import os
 import shutil
@@ -13,9 +13,9 @@ ROOT = Path(__file__).resolve().parents[2]
 def test_the_tutorial(program, tmp_path):
     clone = tmp_path / "equitri"
     shutil.copytree(ROOT / "examples", clone / "examples")
-    page = (ROOT / "docs/tutorial.md").read_text()
+    page = (ROOT / "docs/start/tutorial.md").read_text()
     ran = follow(page, clone, f"{program.parent}:{os.environ['PATH']}")
-    assert ran == page.count("```sh") - 1, "only the installation is skipped"
+    assert ran == page.count("```sh"), "no step is skipped"
 
 
 @pytest.mark.parametrize(

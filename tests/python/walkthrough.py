@@ -79,7 +79,7 @@ class Shell:
             ["bash", "-o", "pipefail"],
             stdin=subprocess.PIPE,
             cwd=directory,
-            env=environment | {"PATH": path},
+            env=environment | {"PATH": path, "TMPDIR": str(directory)},
             text=True,
             start_new_session=True,
         )

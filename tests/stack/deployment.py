@@ -1,4 +1,4 @@
-"""The real template and the real functions, deployed as docs/deploy.md says."""
+"""The real template and the real functions, deployed as docs/operating/aws.md says."""
 
 import http.client
 import json

@@ -29,7 +29,7 @@ def test_the_module_deploys_the_template_and_follows_a_new_configuration(built, 
         return result.stdout
 
     stack, root = built, built.tree.parent
-    [example] = re.findall(r"```hcl\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)
+    [example] = re.findall(r"```hcl\n(.*?)```", (ROOT / "docs/operating/aws.md").read_text(), re.DOTALL)
     (root / "main.tf").write_text(PROVIDER + example)
     stack.aws("s3").create_bucket(Bucket="my-builds", CreateBucketConfiguration={"LocationConstraint": REGION})
     assert f'"{BUS}"' in example

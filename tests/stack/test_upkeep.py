@@ -1,4 +1,4 @@
-"""What docs/deploy.md and docs/runbook.md tell an operator to do. Each test leaves a stack that works."""
+"""What the pages in docs/operating tell an operator to do. Each test leaves a stack that works."""
 
 import random
 import re
@@ -147,7 +147,7 @@ def test_the_manuals_parent_template_is_packaged_with_every_function(stack):
         key = address.split("/parents/", 1)[1]
         return stack.aws("s3").get_object(Bucket="parents", Key=key)["Body"].read()
 
-    [example] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)
+    [example] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/operating/aws.md").read_text(), re.DOTALL)
     parent, packaged = stack.tree.parent / "parent.yaml", stack.tree.parent / "packaged.yaml"
     parent.write_text(example)
     stack.aws("s3").create_bucket(Bucket="parents", CreateBucketConfiguration={"LocationConstraint": REGION})

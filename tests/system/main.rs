@@ -18,6 +18,7 @@ mod network;
 mod openapi;
 mod operate;
 mod peers;
+mod reference;
 mod serve;
 mod soak;
 mod sources;

@@ -1,4 +1,4 @@
-"""Records the public surface of a release. docs/testing.md says how to run it."""
+"""Records the public surface of a release. docs/internals/testing.md says how to run it."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""What CHANGELOG.md says has been broken since a release. docs/testing.md describes how it is written."""
+"""What CHANGELOG.md says has been broken since a release. docs/internals/testing.md describes how it is written."""
 
 import re
 import shutil

@@ -1,9 +1,9 @@
 """Reads the public surface from the program and the repository's files, and records it for a release."""
 
-import itertools
 import json
 import re
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ def current(root: Path, program: Path) -> Surface:
         "openapi": json.loads((root / "docs/openapi.json").read_text()),
         "events": {path.stem: json.loads(path.read_text()) for path in sorted(root.glob("events/schemas/*.json"))},
         "help": help_pages(program),
-        "defaults": documented_defaults(root / "docs"),
+        "defaults": sorted(set(defaults(json.loads(output(program, "config", "schema")), ""))),
         "metrics": drawn_metrics((root / "infra/monitoring.yaml").read_text()),
         "template": {section: template[section] for section in ["Parameters", "Outputs"]},
     }
@@ -37,9 +37,13 @@ def load(directory: Path) -> Surface:
     return {path.stem: json.loads(path.read_text()) for path in directory.glob("*.json")}
 
 
+def output(program: Path, *arguments: str) -> str:
+    return subprocess.run([program, *arguments], capture_output=True, text=True, check=True).stdout
+
+
 def help_pages(program: Path, *command: str) -> dict[str, list[str]]:
     """The lines of `-h`, for this command and each one below it."""
-    page = subprocess.run([program, *command, "-h"], capture_output=True, text=True, check=True).stdout
+    page = output(program, *command, "-h")
     pages = {" ".join(["equitri", *command]): page.splitlines()}
     listed = page.partition("\nCommands:\n")[2].partition("\n\n")[0]
     for name in re.findall(r"^  (\S+)", listed, re.MULTILINE):
@@ -48,18 +52,17 @@ def help_pages(program: Path, *command: str) -> dict[str, list[str]]:
     return pages
 
 
-def documented_defaults(docs: Path) -> list[str]:
-    """Each literal default in the manual's tables of settings, as `key = value`. The program does not print them."""
-    defaults = set()
-    for page in docs.glob("*.md"):
-        for header, rows in re.findall(r"^(\|.*)\n\|[-|]+\n((?:\|.*\n)+)", page.read_text(), re.MULTILINE):
-            # The keys stand in the column before their defaults.
-            columns = [index for index, title in enumerate(header.split("|")) if title.strip() == "Default"]
-            for row, column in itertools.product(rows.splitlines(), columns):
-                keys, values = (re.findall(r'`"?([^`]+?)"?`', cell) for cell in row.split("|")[column - 1 : column + 1])
-                if len(keys) == len(values) and row.split("|")[column].startswith(" `"):
-                    defaults |= {f"{key} = {value}" for key, value in zip(keys, values, strict=True)}
-    return sorted(defaults)
+def defaults(schema: Any, path: str) -> Iterator[str]:
+    """Each default in the configuration's schema, as `links.*.timeout = 10s`."""
+    if "default" in schema:
+        value = schema["default"]
+        yield f"{path[1:]} = {value if isinstance(value, str) else json.dumps(value)}"
+    members = schema.get("properties", {}) | {"*": schema.get("additionalProperties") or {}}
+    for key, member in members.items():
+        if member:
+            yield from defaults(member, f"{path}.{key}")
+    for form in [*schema.get("anyOf", []), *filter(None, [schema.get("items")])]:
+        yield from defaults(form, path)
 
 
 def drawn_metrics(monitoring: str) -> list[str]:

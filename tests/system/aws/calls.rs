@@ -53,6 +53,23 @@ async fn a_first_version_is_stored_without_a_read_and_its_repeat_overwrites_noth
     assert_eq!(functions.answer("fetch", sample("fetch")).await.ok()["status"], "NEW");
 }
 
+/// The floor of `tests/rate` makes as many.
+#[tokio::test]
+async fn an_inbound_conversation_with_a_webhook_makes_five_commits() {
+    let functions = Functions::start().await;
+    let calls = recorder(&functions);
+    functions.answer("indication", indication(1)).await.ok();
+    functions.work("merge", sample("merge")).await;
+    let mut delivery = sample("deliver");
+    delivery["Records"][0]["body"] = functions.woken().pop().unwrap().1;
+    functions.work("deliver", delivery).await;
+
+    assert_eq!(functions.called().last().map(String::as_str), Some("POST /erp"));
+    let writes = Vec::from_iter(calls().into_iter().filter(|call| call.contains("Put") || call.contains("Write")));
+    // The second notes the names, once for all tasks. The third is the version, which goes ahead of its commit.
+    assert_eq!(writes, ["PutItem", "PutItem", "PutItem", "TransactWriteItems", "PutItem", "PutItem", "PutItem"]);
+}
+
 #[tokio::test]
 async fn an_unread_message_is_noted_with_the_rights_of_the_peers_functions_and_its_repeat_writes_nothing() {
     let functions = Functions::start().await;

@@ -35,11 +35,12 @@ async fn the_samples_in_turn_take_a_task_both_ways() {
 
     work("merge").await;
     assert_eq!(functions.called(), [format!("GET {PEERS_TASK}"), format!("PUT {PEERS_TASK}")]);
-    assert_eq!(functions.woken(), [wake_up("deliver/events/gridsz", "deliver")]);
-
-    work("deliver").await;
     let [(partition, delivery)] = functions.woken().try_into().unwrap();
     assert_eq!(partition, "deliver/first/target/erp");
+
+    // The notice was stored with its event, so a wake-up for that event finds nothing to do.
+    work("deliver").await;
+    assert_eq!(functions.woken(), []);
     assert_eq!(functions.work("deliver", batch([("notice", delivery)])).await, NO_FAILURES);
     assert_eq!(functions.called(), ["POST /erp"]);
 

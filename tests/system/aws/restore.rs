@@ -1,4 +1,4 @@
-//! What the runbook says of a restore from a backup.
+//! What the manual says of a restore from a backup.
 
 use std::fs;
 use std::path::Path;

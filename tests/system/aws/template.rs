@@ -1,7 +1,6 @@
 //! The template, held against the code. CloudWatch accepts a metric that nobody emits, and stays silent.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use equitri_engine::metrics::{Metric, Metrics};
 use equitri_table::Index;
@@ -9,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::functions::Functions;
 use super::{read, root};
+use crate::harness::repository::source;
 
 /// A namespace, a name and the exact set of dimensions: what CloudWatch takes for one metric.
 type Series = (String, String, BTreeSet<String>);
@@ -41,7 +41,7 @@ fn every_metric_is_recorded_by_a_function_and_drawn() {
 
 #[test]
 fn every_alarm_calls_the_topic_and_is_on_a_dashboard_and_in_the_runbook() {
-    let (runbook, widgets) = (read("docs/runbook.md"), widgets());
+    let (runbook, widgets) = (read("docs/operating/alarms.md"), widgets());
     let on_dashboard: Vec<_> = widgets.iter().flat_map(|widget| list(&widget["properties"]["alarms"])).collect();
     let alarms = alarms();
     assert_eq!(alarms.len(), on_dashboard.len());
@@ -188,14 +188,6 @@ fn resources(file: &str, kind: &str) -> Vec<(String, Value)> {
     let template = template(file);
     let of_kind = template["Resources"].as_object().unwrap().iter().filter(|(_, resource)| resource["Type"] == kind);
     of_kind.map(|(id, resource)| (id.clone(), resource["Properties"].clone())).collect()
-}
-
-fn source(path: &Path) -> String {
-    match std::fs::read_dir(path) {
-        Ok(entries) => entries.map(|entry| source(&entry.unwrap().path())).collect(),
-        Err(_) if path.extension().is_some_and(|it| it == "rs") => std::fs::read_to_string(path).unwrap(),
-        Err(_) => String::new(),
-    }
 }
 
 fn series<'a>(namespace: &str, name: &str, dimensions: impl IntoIterator<Item = &'a str>) -> Series {

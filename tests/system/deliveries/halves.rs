@@ -9,7 +9,7 @@ use equitri_emulator::Emulator;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{HOUR, ORDERS, Site, each};
+use super::{HOUR, NOTICES, ORDERS, Site, bodies, each};
 use crate::harness::{Fault, FaultyTable};
 
 async fn begin(config: &str) -> (Site, FaultyTable, Emulator) {
@@ -29,6 +29,24 @@ async fn a_key_whose_action_does_not_show_yet_makes_no_second_order() {
     relay.show_all();
     site.advance(HOUR).await;
     assert_eq!(site.erp.orders(), ["ORG-T1"]);
+}
+
+#[tokio::test]
+async fn a_notice_that_does_not_show_yet_is_not_overtaken_by_the_next() {
+    for is_feed_read in [false, true] {
+        let (site, relay, _table) = begin(NOTICES).await;
+        relay.show_late("dlv_");
+        site.arrives("T1").await;
+        relay.show_late("nothing more");
+        if is_feed_read {
+            site.get("/v1/events").await.ok();
+        }
+        site.changes("T1", json!({"step": 1})).await;
+        assert!(relay.missed() > 0);
+        relay.show_all();
+        site.advance(HOUR).await;
+        assert_eq!(each(&bodies(&site.erp.take()), "/type"), json!(["task.created", "task.updated"]));
+    }
 }
 
 #[tokio::test]

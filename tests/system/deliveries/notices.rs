@@ -1,5 +1,6 @@
 //! What a receiver is sent, and what it cannot do to us.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -13,7 +14,7 @@ use serde_json::json;
 use tokio::sync::Notify;
 
 use super::erp::Fault;
-use super::{HOUR, NOTICES, SECRET, Site, assert_fits_schema, bodies, each, is_signed, time, wait_of};
+use super::{HOUR, NOTICES, ORDERS, SECRET, Site, assert_fits_schema, bodies, each, is_signed, time, wait_of};
 use crate::harness::{Api, Reply, eventually};
 
 const NEXT_SECRET: &str = "whsec_c2lnbmluZy1zZWNyZXQtb2YtdGhlLXRlc3RzLTAwMDI=";
@@ -24,6 +25,20 @@ fn targets(names: impl IntoIterator<Item = impl std::fmt::Display>, retry: impl 
         NOTICES.replace("notices", &name).replace(r#"mode = "constant", interval = "10m", attempts = 3"#, &retry(&name))
     };
     names.into_iter().map(|name| target(name.to_string())).collect()
+}
+
+#[tokio::test]
+async fn notices_share_a_connection_and_each_order_has_a_new_one() {
+    const TASKS: usize = 8;
+    let site = Site::start(&[NOTICES, ORDERS].concat()).await;
+    for task in 0..TASKS {
+        site.arrives(&format!("T{task}")).await;
+    }
+    let sent = site.erp.take();
+    let connections = |path| BTreeSet::from_iter(sent.iter().filter(|it| it.path == path).map(|it| it.caller));
+    let (orders, notices) = (connections("/orders"), connections("/notices"));
+    assert!(orders.len() == TASKS && orders.is_disjoint(&notices), "{orders:?}");
+    assert!((1..TASKS).contains(&notices.len()), "{notices:?}");
 }
 
 #[tokio::test]

@@ -32,6 +32,7 @@ async fn what_is_left_of_a_refused_write_is_written_again_with_the_etag_that_was
     app.patch(TASK, json!({"status": "PLANNED"})).await;
     app.advance(11).await;
     peer.accept(&app).await;
+    app.idle().await;
 
     let mut losses = app.list("/v1/losses").await;
     says(&losses[0]["loss"]["message"], "to /planned, /comments was rejected");
@@ -43,6 +44,7 @@ async fn what_is_left_of_a_refused_write_is_written_again_with_the_etag_that_was
 
     app.advance(11).await;
     let taken = peer.accept(&app).await;
+    app.idle().await;
     assert_eq!(
         (&taken["planned"], &taken["comments"], app.attention(TASK).await),
         (&json!("2027-03-14"), &comments, vec![])

@@ -45,3 +45,20 @@ async fn the_file_works_once_the_peer_is_filled_in_and_so_does_its_commented_tar
     let app = App::start(&text.replace("keys.operator", "keys.person")).await;
     assert_eq!(app.with_key(secrets(&text)[0]).get("/v1/tasks").await.status, 200);
 }
+
+#[tokio::test]
+async fn the_first_line_names_a_schema_beside_the_file_which_the_file_fits() {
+    let dir = tempfile::tempdir().unwrap();
+    let printed = run(dir.path(), &["config", "schema"], &[]).await.text;
+    let validator = jsonschema::validator_for(&serde_json::from_str(&printed).unwrap()).unwrap();
+    let openapi = crate::harness::repository::root().join("examples/nested/tasks.yaml");
+    let options: [&[&str]; 3] = [&[], &["--backend", "redmine"], &["--openapi", openapi.to_str().unwrap()]];
+    for (folder, options) in ["plain", "backend", "proposed"].into_iter().zip(options) {
+        std::fs::create_dir(dir.path().join(folder)).unwrap();
+        assert_eq!(run(dir.path(), &[&["init", &format!("{folder}/my.toml")], options].concat(), &[]).await.code, 0);
+        let read = |name: &str| std::fs::read_to_string(dir.path().join(folder).join(name)).unwrap();
+        let text = read("my.toml");
+        assert_eq!(read(text.lines().next().unwrap().strip_prefix("#:schema ").unwrap()), printed);
+        validator.validate(&toml::from_str(&text).unwrap()).unwrap();
+    }
+}

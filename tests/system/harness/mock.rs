@@ -1,9 +1,10 @@
 //! A server that records what it is sent, and answers as the test says.
 
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, Bytes};
-use axum::extract::Request;
+use axum::extract::{ConnectInfo, Request};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
@@ -33,6 +34,8 @@ pub struct Received {
     pub path: String,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// The other end of its connection.
+    pub caller: SocketAddr,
 }
 
 pub struct Reply(pub Response);
@@ -55,10 +58,11 @@ impl Mock {
         let handler: Handler = Arc::new(|_| async { Reply::status(204) }.boxed());
         let state = Arc::new(Mutex::new(State { received: Vec::new(), handler }));
         let shared = state.clone();
-        let serve = async move |request: Request| {
+        let serve = async move |ConnectInfo(caller): ConnectInfo<SocketAddr>, request: Request| {
             let (head, body) = request.into_parts();
             let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-            let request = Received { method: head.method, path: head.uri.to_string(), headers: head.headers, body };
+            let request =
+                Received { method: head.method, path: head.uri.to_string(), headers: head.headers, body, caller };
             let handler = {
                 let mut state = shared.lock().unwrap();
                 state.received.extend(records.then(|| request.clone()));
@@ -68,13 +72,14 @@ impl Mock {
         };
         let (listener, url) = super::listen().await;
         let url = if tls.is_some() { url.replace("http:", "https:") } else { url };
-        let (mut server, router) = (JoinSet::new(), axum::Router::new().fallback(serve));
+        let service = axum::Router::new().fallback(serve).into_make_service_with_connect_info::<SocketAddr>();
+        let mut server = JoinSet::new();
         match tls {
-            None => server.spawn(async { axum::serve(listener, router).await.unwrap() }),
+            None => server.spawn(async { axum::serve(listener, service).await.unwrap() }),
             Some(tls) => {
-                let secured = axum_server::Server::<std::net::SocketAddr>::from_listener(listener)
-                    .acceptor(RustlsAcceptor::new(tls));
-                server.spawn(async { secured.serve(router.into_make_service()).await.unwrap() })
+                let secured =
+                    axum_server::Server::<SocketAddr>::from_listener(listener).acceptor(RustlsAcceptor::new(tls));
+                server.spawn(async { secured.serve(service).await.unwrap() })
             }
         };
         Self { url, state, _server: server }

@@ -9,6 +9,7 @@ mod peer;
 mod profile;
 mod program;
 pub mod released_folder;
+pub mod repository;
 mod resting;
 mod sent;
 mod served;

@@ -5,7 +5,6 @@ mod conversion;
 mod entrance;
 mod monitoring;
 mod moving;
-mod rate;
 mod restoring;
 mod retention;
 mod starting;

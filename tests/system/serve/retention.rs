@@ -49,7 +49,7 @@ async fn expired_records_leave_the_folder_and_what_keeps_an_order_single_stays()
     assert_eq!(delivery(&api, "completed").await["reference"], "WO-1");
 }
 
-/// `docs/serve.md` has the figures that this prints.
+/// `docs/internals/figures.md` has the figures that this prints.
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "it takes minutes"]
 async fn the_folder_stops_growing_but_for_what_an_erased_task_leaves() {

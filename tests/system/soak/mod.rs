@@ -1,4 +1,5 @@
-//! Two `equitri serve` processes, a master and a follower, under every fault at once. `docs/soak.md` has the method.
+//! Two `equitri serve` processes, a master and a follower, under every fault at once.
+//! `docs/internals/testing.md` has the method.
 
 mod audit;
 mod backend;

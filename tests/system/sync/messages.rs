@@ -1,3 +1,6 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use super::*;
 
 #[tokio::test]
@@ -20,6 +23,28 @@ async fn our_three_messages_have_the_address_token_and_fields_that_the_peer_expe
     assert_eq!(sent, expected);
     assert!(peer.received().iter().all(|request| request.header("authorization") == Some("Bearer to-peer")));
     assert_eq!(peer.fetch(&app).await.ok(), json!({"status": "PLANNED", "updateCount": 3}));
+}
+
+#[tokio::test]
+async fn a_first_fetch_that_an_indication_overtakes_is_made_once_more_however_many_follow() {
+    let (app, peer) = in_sync_at(1, json!({"status": "NEW"}), "").await;
+    let (fetches, connector) = (Arc::new(AtomicU32::new(0)), app.with_key("from-peer"));
+    peer.answer_later(move |request| {
+        let count = (request.method == Method::GET).then(|| fetches.fetch_add(1, Ordering::SeqCst) + 2);
+        let connector = connector.clone();
+        async move {
+            let Some(count) = count else { return Reply::status(204) };
+            if count < 4 {
+                let next = json!({"orgId": "ORG", "systemId": "GRIDSZ", "taskId": "T1", "updateCount": count + 1});
+                connector.post("/equitri/gridsz/indication", next).await.ok();
+            }
+            Reply::json(200, json!({"step": count, "updateCount": count}))
+        }
+    });
+    peer.indicate(&app, 2).await;
+    app.idle().await;
+    assert_eq!(peer.heard()[..3], ["FETCH", "FETCH", "SYNC 3"]);
+    assert_eq!((&app.task(TASK).await["step"], &app.status(TASK).await["state"]), (&json!(4), &json!("in_sync")));
 }
 
 #[tokio::test]

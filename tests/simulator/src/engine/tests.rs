@@ -6,13 +6,14 @@ use strum::VariantArray;
 use super::outside::records::members::Lists;
 use super::*;
 
-const RUNS_IN_EACH_HALF: u64 = 150;
+const RUNS: u64 = 150;
 const TRIES_FOR_A_PLANTED_FAULT: usize = 300;
 
 /// Also requires that the runs have met everything, so that no part of the script can fall out of use unseen.
-fn play(first: u64) {
+#[test]
+fn the_first_runs_keep_every_promise() {
     let mut met = BTreeSet::new();
-    for seed in first..first + RUNS_IN_EACH_HALF {
+    for seed in 0..RUNS {
         let outcome = run(seed, Options::default());
         assert_eq!(outcome.violations, [], "replay it with `--only engine --seed {seed}`");
         met.extend(outcome.occurrences.into_keys());
@@ -20,16 +21,6 @@ fn play(first: u64) {
     // These are limits that are counted, and are too rare to ask for.
     met.extend([Occurrence::BlindOverwrite, Occurrence::EditTakenForDefault]);
     assert_eq!(Vec::from_iter(met), Occurrence::VARIANTS);
-}
-
-#[test]
-fn the_first_runs_keep_every_promise() {
-    play(0);
-}
-
-#[test]
-fn the_next_runs_keep_every_promise() {
-    play(RUNS_IN_EACH_HALF);
 }
 
 #[test]

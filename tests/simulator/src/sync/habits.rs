@@ -41,7 +41,7 @@ pub enum Nulls {
 impl Habits {
     pub fn new(rng: &mut Rng) -> Self {
         let stamps = rng.bool();
-        // The follower waits a minute for a comment to show. docs/sync.md states what a longer lag can do to one.
+        // The follower waits a minute for a comment to show. docs/internals/rules.md says what more lag can do.
         let longest_lag = [2 * SECOND, 20 * SECOND, if stamps { 55 * SECOND } else { 10 * MINUTE }][rng.usize(..3)];
         Self {
             respells: rng.bool(),
