@@ -59,6 +59,7 @@ async fn unknown_orders_are_resolved_by_a_list_and_the_rest_together() {
     let list = "Orders of today\nKey;Customer;Reference\nORG-T1;Jansen;WO-1\nT2;Smit;WO-2\nT3;Smit;WO-2\nT9;Bos;WO-9\n";
     let answer = desk.post("/v1/targets/orders/resolve", list).await.ok();
     assert_eq!([&answer["resolved"], &answer["left"], &answer["unused"]], [2, 2, 1]);
+    assert_eq!(answer["unmatched"], json!([{"row": 6, "problem": "has T9, for which no order is in doubt"}]));
     says(&answer["failures"], "another task holds that reference");
     desk.idle().await;
 

@@ -123,7 +123,8 @@ pub async fn targets(client: &Client, command: Targets) -> Result<Report> {
                     "Resolved {}; {} are still unknown, and {} rows were not needed.",
                     it["resolved"], it["left"], it["unused"]
                 );
-                [vec![counts], section(members(&it["failures"]), FAULTY_ROWS)].concat()
+                let unmatched = if it["left"] == 0 { &[] } else { members(&it["unmatched"]) };
+                [vec![counts], section(&[members(&it["failures"]), unmatched].concat(), FAULTY_ROWS)].concat()
             }))
         }
         Targets::Retry { name } => {

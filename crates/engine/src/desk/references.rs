@@ -16,6 +16,7 @@ use crate::jobs::adoption_file::{FileFaults, ListedOrder, RowFault, read_orders}
 const ROWS_AT_ONCE: usize = 8;
 /// As many as one request can resolve, well within the gateway's time.
 const MAX_RESOLVED: usize = 500;
+const MAX_NAMED_UNUSED: usize = 20;
 const UNREACHED: &str = "was not reached, though its order exists: send the list again";
 
 pub struct Resolved {
@@ -24,6 +25,8 @@ pub struct Resolved {
     pub left: usize,
     /// Rows that name no order which is unknown. An export of all orders has many.
     pub unused: usize,
+    /// The first few of those, among which a person can spot a typing error.
+    pub unmatched: Vec<RowFault>,
     pub failures: Vec<RowFault>,
 }
 
@@ -64,6 +67,10 @@ pub async fn resolve_by_list(
     FileFaults::check(faults)?;
 
     let unused = rows.len() - meant.len();
+    let strangers = rows.iter().filter(|row| !by_name.contains_key(row.name.as_str())).take(MAX_NAMED_UNUSED);
+    let unmatched = strangers
+        .map(|row| RowFault::new(row.row, format!("has {}, for which no order is in doubt", row.name)))
+        .collect();
     let work =
         Vec::from_iter(meant.iter().take(MAX_RESOLVED).map(|(row, it)| resolve(connector, row, it, actor).boxed()));
     let results: Vec<_> = stream::iter(work).buffered(ROWS_AT_ONCE).collect().await;
@@ -71,7 +78,7 @@ pub async fn resolve_by_list(
     let resolved = results.iter().filter(|failure| failure.is_none()).count();
     let unreached = meant.iter().skip(MAX_RESOLVED).map(|(row, _)| RowFault::new(row.row, UNREACHED));
     let failures = results.into_iter().flatten().chain(unreached).collect();
-    Ok(Resolved { resolved, left: unknown.len() - resolved, unused, failures })
+    Ok(Resolved { resolved, left: unknown.len() - resolved, unused, unmatched, failures })
 }
 
 /// Every one of them, since a person takes those that stay for orders that the list lacks.

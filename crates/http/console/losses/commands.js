@@ -115,12 +115,13 @@ function enterReferences(target, subject) {
     primary: true,
     ask: () => ({ title: `Which orders does ${target} have?`, content: content() }),
     async run({ list }) {
-      const { resolved, left, unused, failures } = await postFile(["targets", target, "resolve"], {}, list);
+      const { resolved, left, unused, unmatched, failures } = await postFile(["targets", target, "resolve"], {}, list);
       const check = left > 0 ? " Check for a typing error before you say that the rest did not arrive." : "";
       const spare = unused > 0 ? ` ${counted(unused, "row names", "rows name")} no order that was in doubt.${check}` : "";
       const done = `${counted(resolved, "order is", "orders are")} on record, and ${left} still in doubt.${spare}`;
-      if (failures.length === 0) return done;
-      throw mixedOutcome(done, failures.map(({ row, problem }) => `Row ${row} ${problem}.`));
+      const toCheck = left > 0 ? [...failures, ...unmatched] : failures;
+      if (toCheck.length === 0) return done;
+      throw mixedOutcome(done, toCheck.map(({ row, problem }) => `Row ${row} ${problem}.`));
     },
   });
 }

@@ -182,6 +182,8 @@ pub struct Resolved {
     left: usize,
     /// The rows that name no order which was unknown.
     unused: usize,
+    /// The first 20 of those.
+    unmatched: Vec<FaultyRow>,
     /// The rows whose orders stay unknown.
     failures: Vec<FaultyRow>,
 }
@@ -204,9 +206,9 @@ pub async fn resolve(
 ) -> Result<Json<Resolved>, Problem> {
     let target = connector.config.deliveries.target(&name).ok_or_else(Problem::unknown_target)?;
     let list = read_body(body, MAX_FILE_BYTES).await?;
-    let desk::Resolved { resolved, left, unused, failures } =
+    let desk::Resolved { resolved, left, unused, unmatched, failures } =
         desk::resolve_by_list(&connector, target, &list, &caller.name).await?;
-    Ok(Json(Resolved { resolved, left, unused, failures: faulty_rows(&failures) }))
+    Ok(Json(Resolved { resolved, left, unused, unmatched: faulty_rows(&unmatched), failures: faulty_rows(&failures) }))
 }
 
 fn known<'a>(connector: &'a Connector, name: &str) -> Result<&'a str, Problem> {
