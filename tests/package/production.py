@@ -1,4 +1,4 @@
-"""docs/start/production.md works as it is written. Run it with `throwaway`, and name the package."""
+"""The production install, and a restore on it, work as written. Run it with `throwaway`, and name the package."""
 
 import os
 import re
@@ -13,7 +13,8 @@ from authority import start_authority
 from peer import Peer
 from walkthrough import follow
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/start/production.md"
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+PAGE = DOCS / "start/production.md"
 HOME = Path("/run/throwaway/home")
 HOST, PEER_URL = "equitri.example.com", "https://gridsz.example"
 CLIENT_ID, CLIENT_SECRET = "diggers-erp", "secret-from-the-network"
@@ -34,6 +35,17 @@ test "$(cat /run/equitri.service.pid)" = "$process"
 ```
 """
 
+SETTLING = """
+```sh
+equitri restore settle --yes
+equitri tasks
+```
+
+```text
+restore settled … gridsz/FIBRECO/WO-1 …
+```
+"""
+
 
 def typed_into_editors(page: str) -> str:
     """Puts what the reader types in the place of each call of `editor`. A setting replaces the line with its key."""
@@ -41,6 +53,13 @@ def typed_into_editors(page: str) -> str:
     edits = [f"--expression=s|^{line.split()[0]} = .*|{line}|" for line in settings.splitlines() if " = " in line]
     page = page.replace("editor equitri.toml", shlex.join(["sed", "--in-place", *edits, "equitri.toml"]))
     return page.replace("editor secrets/client-secret", f"echo {CLIENT_SECRET} > secrets/client-secret")
+
+
+def restoring() -> str:
+    """The steps for one machine, with the backup that the install has made."""
+    steps = (DOCS / "operating/restoring.md").read_text().split("## On one machine")[1].split("## On AWS")[0]
+    steps = re.sub(r"/var/backups/equitri/daily-\S+", "/var/backups/equitri/daily-*", steps)
+    return steps + SETTLING
 
 
 def main() -> None:
@@ -59,11 +78,11 @@ def main() -> None:
     threading.Thread(target=peer.announce, args=[*announcement, trust], daemon=True).start()
 
     trusting = f"```sh\nexport EQUITRI_CA={root} CURL_CA_BUNDLE={root}\n```\n\n"
-    page = trusting + typed_into_editors(PAGE.read_text().replace(PEER_URL, peer.url)) + RENEWAL
+    page = trusting + typed_into_editors(PAGE.read_text().replace(PEER_URL, peer.url)) + RENEWAL + restoring()
     steps = follow(page, HOME, os.environ["PATH"])
     assert steps == page.count("```sh"), "no block may be skipped"
     assert peer.synced.is_set()
-    print("The production install gave what its page says, and its certificate was renewed.")
+    print("The production install gave what its page says, its certificate was renewed, and its backup restored.")
 
 
 main()

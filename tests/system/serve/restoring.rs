@@ -1,6 +1,7 @@
 //! `serve` on a backup, with no flag.
 
 use std::path::Path;
+use std::process::Stdio;
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -31,7 +32,7 @@ async fn restored(outside: &Outside, config: &str) -> (Served, TempDir) {
 async fn operate(served: &Served, dir: &Path, arguments: &str) -> String {
     let mut program = equitri();
     program.current_dir(dir).env("EQUITRI_URL", &served.url).env("EQUITRI_API_KEY", "operator");
-    String::from_utf8(program.args(arguments.split(' ')).output().await.unwrap().stdout).unwrap()
+    String::from_utf8(program.args(arguments.split(' ')).stdin(Stdio::null()).output().await.unwrap().stdout).unwrap()
 }
 
 fn calls(outside: &Outside) -> Vec<String> {
@@ -66,10 +67,15 @@ async fn without_a_lookup_an_order_waits_for_a_person() {
         assert!(served.list("/v1/targets").await[0]["stranded"].as_str().unwrap().contains("settle the restore"));
         assert!(operate(&served, dir.path(), "health").await.contains("equitri restore settle"));
         assert_eq!(served.with_key("writer").post("/v1/restore/settle", "").await.status, 403);
+        operate(&served, dir.path(), "restore settle").await;
+        assert_eq!(served.get("/v1/health").await.ok()["restore"]["state"], "unsettled", "nobody has said yes");
         assert_eq!(calls(&outside), ["POST"]);
 
-        let arguments =
-            if word == "settle" { "restore settle".to_owned() } else { format!("deliveries resolve {id} {word}") };
+        let arguments = if word == "settle" {
+            "restore settle --yes".to_owned()
+        } else {
+            format!("deliveries resolve {id} {word}")
+        };
         operate(&served, dir.path(), &arguments).await;
         delivery(&served, "completed").await;
         assert_eq!(calls(&outside).len(), if word == "completed" { 1 } else { 2 });

@@ -8,6 +8,7 @@ use super::Report;
 use super::client::Client;
 use super::layout::Source::{Member, Time};
 use super::layout::{Field, details, members, section, table, text};
+use crate::terminal::confirm;
 
 #[derive(clap::Subcommand)]
 pub enum Health {
@@ -25,7 +26,11 @@ pub enum Restore {
     /// Show the table's latest restore from a backup [default]
     Show,
     /// Give your word that every order from after the backup is on record. The actions that waited are then sent
-    Settle,
+    Settle {
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
 }
 
 const RESTORE: &[Field] = &[
@@ -63,7 +68,14 @@ pub async fn health(client: &Client, command: Health) -> Result<Report> {
 pub async fn restore(client: &Client, command: Restore) -> Result<Report> {
     let mut health = match command {
         Restore::Show => client.get(&["health"]).await?,
-        Restore::Settle => client.post(&["restore", "settle"], None).await?,
+        Restore::Settle { yes } => {
+            if !yes {
+                confirm(
+                    "The orders that wait will be sent. One that exists, and is not on record, is then made twice.",
+                )?;
+            }
+            client.post(&["restore", "settle"], None).await?
+        }
     };
     Ok(Report::new(health["restore"].take(), of_restore))
 }
