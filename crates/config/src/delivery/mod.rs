@@ -22,8 +22,8 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use equitri_protocol::Id;
 use equitri_protocol::delivery::{Naming, Rules};
+use equitri_protocol::{Event, Id};
 
 pub use answer::{Lookup, ReferenceAt, ReferencePattern};
 pub use callbacks::Callbacks;
@@ -114,6 +114,10 @@ impl Deliveries {
     /// The targets and backends that make work orders, and not what is added to one.
     pub fn order_makers(&self) -> impl Iterator<Item = &Target> {
         self.targets.values().filter(|target| target.action.is_some() && target.after.is_none())
+    }
+
+    pub fn goes_to_bus<D>(&self, event: &Event<D>) -> bool {
+        self.bus.as_ref().is_some_and(|bus| bus.events.contains(&event.name()))
     }
 
     pub fn is_shadow(&self, target: &str) -> bool {

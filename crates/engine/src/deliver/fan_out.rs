@@ -51,7 +51,7 @@ impl FanOut<'_> {
     async fn run(&self) -> Result<(), StoreError> {
         for cause in Vec::from_iter(self.record.causes()) {
             self.fan_out_event(cause).await?;
-            self.catch_up(cause).await?;
+            self.update_earlier_order(cause).await?;
         }
         Ok(())
     }
@@ -72,9 +72,7 @@ impl FanOut<'_> {
             self.fan_out_to(target, cause, occasion, document.as_ref(), 0).await?;
             self.send_earlier_files(target, cause, occasion).await?;
         }
-        if record.backfill.is_none()
-            && deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name()))
-        {
+        if record.backfill.is_none() && deliveries.goes_to_bus(cause.event) {
             create(connector, self.record, draft(connector, cause, BUS, 0), None).await?;
         }
         if let Event::OperationEnded(ending) = cause.event
@@ -88,7 +86,7 @@ impl FanOut<'_> {
 
     /// A task that comes as new may have had its order before: it has been erased, or the table has been restored. The
     /// follow-ups that take no `task.created` get it as a change, since that order has missed any number of them.
-    async fn catch_up(&self, cause: Cause<'_>) -> Result<(), StoreError> {
+    async fn update_earlier_order(&self, cause: Cause<'_>) -> Result<(), StoreError> {
         let (connector, record) = (self.connector, self.record);
         let Some(update) = cause.event.as_update().filter(|_| record.backfill.is_none()) else { return Ok(()) };
         let as_update = Cause { event: &update, ..cause };

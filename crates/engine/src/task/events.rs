@@ -51,7 +51,7 @@ async fn plain_notices(connector: &Connector, record: &EventRecord) -> Result<Op
                 return Ok(None);
             }
         }
-        if config.deliveries.bus.as_ref().is_some_and(|bus| bus.events.contains(&cause.event.name())) {
+        if config.deliveries.goes_to_bus(cause.event) {
             notices.push(cause.draft(BUS, Kind::Bus, 0, link, now));
         }
     }
