@@ -156,6 +156,7 @@ async fn config_check_names_what_is_wrong_with_the_files() {
     for (tls, words) in [
         ("ca = 'ca.pem', certificate = 'client.pem', key = 'env:NOT_READ'", "is valid"),
         ("ca = 'missing.pem'", "links.gridsz.tls.ca: names a file that cannot be read"),
+        ("ca = 'file:/etc/ca.pem'", "links.gridsz.tls.ca: is written like a secret"),
         ("ca = 'client.key'", "no line BEGIN CERTIFICATE"),
         ("ca = 'damaged.pem'", "a damaged certificate"),
         ("ca = 'binary.cer'", "-inform der"),

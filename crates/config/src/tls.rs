@@ -75,6 +75,12 @@ impl FromEntry for Tls {
 
 impl FromEntry for CertificateFile {
     fn from_entry(entry: &Entry) -> Result<Self, ConfigError> {
-        Ok(Self { place: entry.place.clone(), path: entry.dir().join(entry.read::<String>()?) })
+        let name = entry.read::<String>()?;
+        if SecretRef::parse(&name).is_some() {
+            return Err(
+                entry.error("is written like a secret", "a certificate is public, so write only its file's path")
+            );
+        }
+        Ok(Self { place: entry.place.clone(), path: entry.dir().join(name) })
     }
 }

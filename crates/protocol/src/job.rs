@@ -270,7 +270,10 @@ impl Job {
         let sentences = [
             Some(format!("{did} {things}; {unchanged} needed nothing, and {failed} failed.")),
             self.recorded_orders(),
-            (made > 0).then(|| format!("{} {will} get a new order.", counted(made, "task"))),
+            (made > 0).then(|| match self.dry_run {
+                true => format!("{} would get a new order.", counted(made, "task")),
+                false => format!("It has asked for a new order for {}.", counted(made, "task")),
+            }),
             (shown > 0).then(|| format!("The target is in shadow mode, so nothing {will} be sent for {shown}.")),
             (differing > 0).then(|| format!("The records of {differing} would be out of step.")),
         ];

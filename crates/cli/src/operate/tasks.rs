@@ -213,24 +213,24 @@ fn status(task: &Value) -> Vec<String> {
 
 /// A paragraph for each reason, after an empty line.
 fn attention(task: &Value) -> Vec<String> {
+    let name = shell_word(&Source::Task.of(task));
     let mut lines = Vec::new();
     for entry in members(&task["attention"]) {
         let code = text(&entry["code"]);
         lines.extend([String::new(), format!("{}: {code}", Source::Task.of(task))]);
         lines.extend(details(entry, ATTENTION));
         lines.push(format!("  next    equitri {}", next_step(task, &code)));
+        if code == "out_of_step" {
+            lines.push(format!("  then    equitri tasks resolve {name} BACKEND --keep task, or --keep record"));
+        }
         if !members(&entry["commands"]).is_empty() {
-            let (name, serial) = (shell_word(&Source::Task.of(task)), &entry["serial"]);
-            lines.push(format!("  or      equitri tasks dismiss {name} {code} --serial {serial}"));
+            lines.push(format!("  or      equitri tasks dismiss {name} {code} --serial {}", entry["serial"]));
         }
         if let several @ [_, _, ..] = members(&entry["losses"]) {
             lines.extend(
                 several.iter().map(|loss| format!("  {}  {}", text(&loss["id"]), printable(text(&loss["message"])))),
             );
-            lines.push(format!(
-                "  alone   equitri losses mend COMMAND --task {} --loss ID",
-                shell_word(&Source::Task.of(task))
-            ));
+            lines.push(format!("  alone   equitri losses mend COMMAND --task {name} --loss ID"));
         }
     }
     lines

@@ -119,8 +119,10 @@ impl AttentionCode {
                 "Ask the peer to mend the task, or mend the link's schema or checks. Refresh adopts a copy that only \
                  fails a business check."
             }
-            Self::Refused => "Read the peer's reason, then write a corrected change, or dismiss this.",
-            Self::Overruled => "Compare the two values, then write again if yours should hold, or dismiss this.",
+            Self::Refused => "Read the peer's reason, then write a corrected change. To accept theirs, dismiss this.",
+            Self::Overruled => {
+                "Compare the two values, and write again if ours should hold. To accept theirs, dismiss this."
+            }
             Self::LoopLimit => "Find what keeps changing the task and stop it, then release the task.",
             Self::TestMismatch => "Agree with the peer on whether the update was meant, then dismiss this.",
             Self::Unanswered => {

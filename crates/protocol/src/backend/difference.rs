@@ -79,7 +79,7 @@ impl Difference {
         let value = self.task.own.as_str().filter(|word| word.len() < 30 && !word.is_empty() && !word.contains(' '));
         let value = value.map_or_else(|| quoted(&self.task.own), str::to_owned);
         match &self.cause {
-            Cause::NoAgreement => "the two differ, and nothing shows which is the newer".to_owned(),
+            Cause::NoAgreement => "nothing shows which value is the newer".to_owned(),
             Cause::NotTaken => format!("the backend did not take {value}"),
             Cause::Refused(cause) => format!("the backend did not take {value}: {cause}"),
             Cause::Unclear => {
