@@ -12,7 +12,8 @@ use crate::connector::Connector;
 use crate::sync::commands::CommandRefusal;
 use crate::task::OpenTask;
 
-const BETWEEN_LOOKS: Retry = Retry::exponential(Duration::from_millis(50), Duration::from_millis(500));
+/// With a peer nearby, a whole conversation is over within the first few of these.
+const BETWEEN_LOOKS: Retry = Retry::exponential(Duration::from_millis(10), Duration::from_millis(500));
 
 /// `None` also for a text that is no operation's id, and for an operation out of reach.
 pub async fn find(connector: &Connector, id: &str, reach: &Reach) -> Result<Option<OperationRecord>, StoreError> {
