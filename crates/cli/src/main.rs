@@ -20,9 +20,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 /// The threads of `serve` free much of what others have allocated, which the C library's allocator is slow at.
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[cfg(target_os = "linux")]
 #[global_allocator]
-static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A connector for the Equitri protocol: no edit is lost in silence, and no work order is made twice.
 #[derive(Parser)]
