@@ -1,7 +1,7 @@
 //! Holds our party to its word that a loss ends only when that very loss is mended. Nobody dismisses one in these runs.
 
 use equitri_protocol::{Difference, OperationId, OperationState, Outcome, Policy, Subject, Task};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Default)]
 pub struct LostWrites {
@@ -38,11 +38,17 @@ impl LostWrites {
 
     /// After each decision. `base` is the master's copy, as our party knows it.
     pub fn check(&mut self, task: &Task, base: Option<&Value>, policy: &Policy) {
-        let is_held = |lost: &Difference| match base.and_then(|base| lost.path.get(base)) {
+        // An empty object where its writer saw none asks only for an object, and takes no member away.
+        let only_makes_object = |id: &OperationId, lost: &Difference| {
+            let before = self.written.iter().find(|(written, ..)| written == id).map(|(_, before, _)| before);
+            *lost.ours == json!({}) && before.is_some_and(|before| lost.path.get(before).is_none_or(Value::is_null))
+        };
+        let is_held = |id: &OperationId, lost: &Difference| match base.and_then(|base| lost.path.get(base)) {
+            Some(Value::Object(_)) if only_makes_object(id, lost) => true,
             Some(Value::Array(members)) if is_member(lost) => members.iter().any(|it| it["id"] == lost.ours["id"]),
             held => policy.compare.same(&lost.path, Some(&*lost.ours).filter(|it| !it.is_null()), held),
         };
-        self.lost.retain(|(_, lost, _)| !is_held(lost));
+        self.lost.retain(|(id, lost, _)| !is_held(id, lost));
         let is_shown = |id: &OperationId| {
             let stands_for_it = |subject: &Subject| [Subject::Write(id.to_string()), Subject::Task].contains(subject);
             task.losses()
