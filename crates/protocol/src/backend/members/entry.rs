@@ -38,7 +38,10 @@ pub(super) struct Entry {
     /// In the task: the id of the record's member from which it was written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    /// The digest before its last edit, and when that edit was seen.
+    /// It has changed since the other side got it, or since it was left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_edited: bool,
+    /// In the record: the digest before its last change, and when that change was seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier: Option<(u64, Timestamp)>,
 }
@@ -107,7 +110,7 @@ impl Entry {
 
     /// The words with which its comment goes across.
     pub fn marked(&self, words: &str) -> String {
-        if self.earlier.is_some() { format!("(edited) {words}") } else { words.to_owned() }
+        if self.is_edited { format!("(edited) {words}") } else { words.to_owned() }
     }
 
     /// For a state in which nobody is shown it.

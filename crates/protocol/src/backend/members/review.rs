@@ -50,8 +50,7 @@ impl Sight<'_> {
         let (held, listed) = ((held.text.as_str(), held.size), (listed.text.as_str(), listed.size));
         let either_way = [(held, listed), (listed, held)].map(|(sent, shown)| resemblance(self.kind, sent, shown));
         // Many photos have one name, so that says little without both sizes, or of a file that has been replaced.
-        let is_telling =
-            self.kind == MemberKind::Comment || (held.1.and(listed.1).is_some() && in_record.earlier.is_none());
+        let is_telling = self.kind == MemberKind::Comment || (held.1.and(listed.1).is_some() && !in_record.is_edited);
         either_way.into_iter().flatten().min().map(|closest| if is_telling { closest } else { Resemblance::Possible })
     }
 }
@@ -158,10 +157,9 @@ impl Ledger {
             });
         }
         for (member, digest) in unknown {
-            let mut replaced =
-                self.in_task.iter().zip(&vanished).filter(|(it, is_gone)| **is_gone && it.id == member.id);
-            let earlier = replaced.next().filter(|_| kind == MemberKind::Comment).map(|(it, _)| (it.digest, sight.now));
-            self.in_task.push(Entry { earlier, ..Entry::waiting(&member.id, digest, &member.text) });
+            let is_replaced = self.in_task.iter().zip(&vanished).any(|(it, is_gone)| *is_gone && it.id == member.id);
+            let is_edited = kind == MemberKind::Comment && is_replaced;
+            self.in_task.push(Entry { is_edited, ..Entry::waiting(&member.id, digest, &member.text) });
         }
     }
 
@@ -260,20 +258,22 @@ fn follow(entry: &mut Entry, member: &RecordMember, sight: &Sight) -> Option<Tim
         // A file's version can change with its description alone.
         (State::Left, true) if digest == entry.digest || sight.kind == MemberKind::File => entry.name(&member.text),
         _ if digest == entry.digest => {}
-        (state, true) => {
+        (_, true) => {
             let went_back = entry.earlier.filter(|(earlier, _)| *earlier == digest);
             if let Some(until) = went_back.and_then(|(_, seen)| unsettled(seen)) {
+                // If it has yet to go across, it must not go in this form.
+                entry.put_off(until);
                 return Some(until);
             }
-            if matches!(state, State::Paired | State::Left) || entry.earlier.is_some() {
-                entry.earlier = Some((entry.digest, now));
-            }
-            if *state != State::Stuck(Obstacle::Unclear) {
+            entry.is_edited |= matches!(entry.state, State::Paired | State::Left);
+            if entry.state != State::Stuck(Obstacle::Unclear) {
                 entry.wait(&member.text);
             }
         }
     }
-    entry.digest = digest;
+    if digest != entry.digest {
+        entry.earlier = Some((std::mem::replace(&mut entry.digest, digest), now));
+    }
     None
 }
 

@@ -54,6 +54,22 @@ fn an_earlier_wording_that_the_task_gains_again_after_a_restore_does_not_come_ba
 }
 
 #[test]
+fn a_replica_that_lags_does_not_undo_an_edit_of_a_comment_that_has_yet_to_go_across() {
+    let listing = |text: &str| [RecordMember { text: text.to_owned(), is_public: true, ..Default::default() }];
+    let (old, new, settle) = (listing("Gate code 1234"), listing("Gate code 9876"), Duration::from_secs(60));
+    for beginning in [Beginning::Fresh, Beginning::Doubt] {
+        let mut ledger = Ledger::declared(None, &TERMS, beginning);
+        for listed in [&old, &new, &old] {
+            ledger.review(&Sight { settle, ..sight(MemberKind::Comment, &[], listed) }, &mut Notes::default());
+        }
+        let entry = &ledger.in_record[0];
+        assert_eq!(entry.digest, new[0].digest(MemberKind::Comment));
+        assert_eq!(entry.tries().map(|tries| tries.not_before), Some(Timestamp::default() + settle));
+        assert_eq!(entry.marked("Gate code 9876"), "Gate code 9876");
+    }
+}
+
+#[test]
 fn a_file_whose_answer_was_lost_is_not_sent_again_beside_one_that_cannot_be_downloaded() {
     let (id, text) = ("f1".to_owned(), "site.txt".to_owned());
     let held = [TaskMember { id, text: text.clone(), file: Some(FileRef::new([7; 32], 5)), ..Default::default() }];
