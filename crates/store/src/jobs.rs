@@ -71,15 +71,17 @@ impl Store {
         Ok(running)
     }
 
-    /// Up to `limit` rows from this index on. Only at the end are there none.
-    pub async fn rows_of(&self, job: &Job, from: usize, limit: usize) -> Result<Vec<AdoptionRow>, StoreError> {
+    /// Up to `limit` rows from this index on. Only at the end are there none. `None` if a dry run's rows have expired.
+    pub async fn rows_of(&self, job: &Job, from: usize, limit: usize) -> Result<Option<Vec<AdoptionRow>>, StoreError> {
         if limit == 0 || Some(from) >= job.rows {
-            return Ok(Vec::new());
+            return Ok(Some(Vec::new()));
         }
         let key = rows_key(&job.id, from / ROWS_IN_A_PART);
-        let part =
-            self.get_settled::<Rows>(&key).await?.ok_or_else(|| StoreError::unreadable(&key, "it is missing"))?;
-        Ok(part.value.rows.into_iter().skip(from % ROWS_IN_A_PART).take(limit).collect())
+        match self.get_settled::<Rows>(&key).await? {
+            Some(part) => Ok(Some(part.value.rows.into_iter().skip(from % ROWS_IN_A_PART).take(limit).collect())),
+            None if job.dry_run => Ok(None),
+            None => Err(StoreError::unreadable(&key, "it is missing")),
+        }
     }
 
     /// `None` if some are no longer stored.

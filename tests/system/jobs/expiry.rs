@@ -1,5 +1,7 @@
 //! What goes by itself: old versions, and tasks that have long been final.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::{DAY, MARKER, Site, TARGETS, new};
@@ -63,4 +65,17 @@ async fn a_task_that_has_long_been_final_is_erased_also_if_the_setting_comes_lat
     site.post("/v1/targets/updates/retry", "").await.ok();
     site.advance(DAY).await;
     assert_eq!(site.found("").await, ["OPEN"]);
+}
+
+#[tokio::test]
+async fn a_dry_run_that_outlives_its_rows_ends_and_says_so() {
+    let site = Site::start(&format!("{TARGETS}[retention]\nrecords = '1d'")).await;
+    let mut clock = Some(site.clock.clone());
+    site.faults.inject(move |call| {
+        let reads_rows = !call.is_write() && String::from_utf8_lossy(&call.body).contains("rows/000");
+        clock.take_if(|_| reads_rows).inspect(|clock| clock.skip(Duration::from_secs(2 * DAY)));
+        None
+    });
+    let job = site.end_of(site.begin_adoption("?dryRun=true", &["T1;WO-1"]).await).await;
+    assert_eq!([&job["state"], &job["reason"]], ["failed", "Its rows have expired. Start the dry run again."]);
 }

@@ -61,7 +61,7 @@ pub(super) async fn step(connector: &Connector, job: &mut Job) -> Result<Then, S
 }
 
 async fn record(connector: &Connector, target: &Target, job: &mut Job, next: usize) -> Result<Then, StoreError> {
-    let rows = connector.store.rows_of(job, next, job.rows_in_step()).await?;
+    let Some(rows) = connector.store.rows_of(job, next, job.rows_in_step()).await? else { return Ok(too_old()) };
     if rows.is_empty() {
         let_target_go_on(connector, job).await?;
         job.stage = Stage::Fetching { next: 0, awaited: Vec::new() };
@@ -77,6 +77,11 @@ async fn record(connector: &Connector, target: &Target, job: &mut Job, next: usi
     job.counts.recorded += outcomes.iter().filter(|outcome| **outcome == RowOutcome::Changed).count();
     job.stage = Stage::Recording { next: next + rows.len() };
     Ok(Then::AT_ONCE)
+}
+
+/// An outage or a restore can let a dry run outlive its rows.
+fn too_old() -> Then {
+    Then::Stop("Its rows have expired. Start the dry run again.".to_owned())
 }
 
 async fn let_target_go_on(connector: &Connector, job: &Job) -> Result<(), StoreError> {
@@ -121,7 +126,7 @@ async fn fetch(
 ) -> Result<Then, StoreError> {
     let asked = connector.clock.now();
     let mut awaited = look_at(connector, target, job, awaited).await?;
-    let mut rows = connector.store.rows_of(job, next, job.rows_in_step()).await?;
+    let Some(mut rows) = connector.store.rows_of(job, next, job.rows_in_step()).await? else { return Ok(too_old()) };
     // Only a backend's dry run makes calls, since it compares each task with its record.
     let compares = job.dry_run && target.backend.is_some();
     let limits = rows.iter().filter_map(|row| connector.link(row.task.link.as_str())?.rate_limit);
