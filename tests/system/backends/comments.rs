@@ -1,6 +1,8 @@
 //! Comments, and the notes that tell a planner of a loss.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -284,6 +286,21 @@ async fn a_final_status_goes_last_in_both_directions_and_a_late_comment_is_repor
         site.planner_notes(json!({"text": "One more thing"})).await;
         assert_eq!(site.shown("out_of_step").await, json!([["record-comment:125", null, "One more thing"]]));
     }
+}
+
+#[tokio::test]
+async fn a_final_status_waits_for_a_list_that_lags_behind_its_record() {
+    let site = Site::with_comments().await;
+    let (clock, first_listed) = (site.clock.clone(), OnceLock::new());
+    site.erp.intercept(move |request, _| {
+        let lags = || clock.now().since(*first_listed.get_or_init(|| clock.now())) < Duration::from_secs(3);
+        (request.path.ends_with("/notes") && lags()).then(|| Reply::json(200, json!({"value": []})))
+    });
+    site.erp.records().note(1, json!({"text": "The customer has moved"}));
+    site.planner_sets(json!({"state": "Void"})).await;
+
+    assert_eq!(site.peers_comments().await, ["The customer has moved"]);
+    assert_eq!((site.task(THEIRS).await["status"].take(), site.attention(OURS).await), (json!("CANCELLED"), vec![]));
 }
 
 #[tokio::test]

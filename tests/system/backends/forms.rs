@@ -1,5 +1,7 @@
 //! What a backend makes of our values never reaches the master, and a planner's edit arrives in the task's own form.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
 use super::{ASBESTOS, BACKEND, OURS, Site, THEIRS, assert_says};
@@ -59,6 +61,23 @@ async fn an_answer_that_repeats_the_create_or_has_no_body_hides_neither_a_cut_no
         assert_eq!(site.task(THEIRS).await, json!({"remark": ASBESTOS, "status": "NEW"}));
         site.assert_needs_nobody().await;
     }
+}
+
+#[tokio::test]
+async fn a_default_is_known_as_one_although_the_first_reads_miss_the_new_record() {
+    let site = Site::start(BACKEND).await;
+    let reads = AtomicUsize::new(0);
+    site.erp.intercept(move |request, records| match (request.method.as_str(), request.path.as_str()) {
+        ("POST", _) => {
+            records.save(1, &json!({"external": "ORG-T1", "state": "Open", "crew": "pool"}));
+            Some(Reply::json(201, json!({"id": 1})))
+        }
+        ("GET", "/orders/1") if reads.fetch_add(1, Ordering::SeqCst) < 4 => Some(Reply::status(404)),
+        _ => None,
+    });
+    site.arrives("T1", json!({})).await;
+    assert_eq!(site.task(THEIRS).await, json!({"status": "NEW"}));
+    site.assert_needs_nobody().await;
 }
 
 #[tokio::test]

@@ -98,6 +98,12 @@ impl Seen {
         if is_behind { Age::WentBack } else { Age::Current }
     }
 
+    /// Until when a list of members that takes a call of its own may be older than the record, if it still may.
+    pub fn lists_may_lag_until(&self, now: Timestamp) -> Option<Timestamp> {
+        let until = self.changed_at + MOMENT;
+        (self.members.is_none() && (self.changed_at..until).contains(&now)).then_some(until)
+    }
+
     /// For the answer to a create or an update, which shows that a save has been made.
     pub fn hear_of(&mut self, answer: &Reading) {
         // The answer may have the fraction of a second that the database drops.

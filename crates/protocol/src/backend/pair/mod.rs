@@ -32,6 +32,8 @@ const AFTER_IDLE_READS: Retry = Retry::exponential(Duration::from_millis(500), D
 /// A closed record whose members only the reread finds is still read for this long, each time after twice the pause.
 const LATE_MEMBERS: Duration = Duration::from_secs(7 * 24 * 3600);
 const IDLE_READS_REMEMBERED: Duration = Duration::from_secs(10);
+/// The pause between reads of a new record that is absent, while the first [is urgent](Pair::is_urgent).
+const WHILE_URGENT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -253,7 +255,8 @@ impl Pair {
                 // A replica may not have a new record yet.
                 let absent = now.since(*self.absent_since.get_or_insert(now));
                 if absent < terms.rules.settle {
-                    return self.make_due(now + absent.max(Duration::from_secs(1)));
+                    let pause = if self.is_urgent(now) { WHILE_URGENT } else { absent.max(Duration::from_secs(1)) };
+                    return self.make_due(now + pause);
                 }
                 if self.is_candidate() {
                     return self.pass_over(now);

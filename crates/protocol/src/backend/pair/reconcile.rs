@@ -38,7 +38,7 @@ impl Pair {
         let terms = before_task.as_ref().unwrap_or(terms);
 
         let for_task = self.take_members(round, terms, task);
-        let has_written_all = self.take_edits(round, terms, task);
+        let edits_wait_until = self.take_edits(round, terms, task);
         self.mark_unsent(reading, terms, task, now);
         self.drop_unsendable_notes(terms);
         self.count_read((&self.fields, &self.members) == (&before.0, &before.1), now);
@@ -48,9 +48,7 @@ impl Pair {
         }
 
         let waits = terms.fields.iter().filter_map(|field| self.next_look(field, task, now));
-        let next =
-            waits.chain(self.next_look_at_members(now)).chain((!has_written_all).then(|| now + WHILE_TASK_IS_FULL));
-        let next = next.min();
+        let next = waits.chain(self.next_look_at_members(now)).chain(edits_wait_until).min();
         let is_status_open =
             |field: &Field| terms.is_status(field) && self.state(field).is_some_and(|it| it.stage != Stage::Resting);
         if !self.is_closed
@@ -121,10 +119,11 @@ impl Pair {
         Some(if is_free { next } else { Next::List })
     }
 
-    /// Deals with what has changed in the record. `false` if some edits have to wait.
-    fn take_edits(&mut self, round: &Round, terms: &Terms, task: &mut dyn TaskSide) -> bool {
+    /// Deals with what has changed in the record. If some edits have to wait, gives the time to try them again.
+    fn take_edits(&mut self, round: &Round, terms: &Terms, task: &mut dyn TaskSide) -> Option<Timestamp> {
         let Round { reading, now, .. } = *round;
         let has_members_left = self.has_members_for_task(round);
+        let lists_lag_until = self.seen.lists_may_lag_until(now).filter(|_| !self.members.is_empty());
         let revision = reading.revision();
         let sight = |field| Sight {
             field,
@@ -187,8 +186,15 @@ impl Pair {
                 }
             }
         }
-        edits.retain(|edit| !(has_members_left && edit.closes_task(terms.policy)));
-        write_all(edits, task, &mut self.notes, terms.policy)
+        // The task can take nothing after a final status, so that waits for every member that may have come with it.
+        let closes_task = edits.iter().any(|edit| edit.closes_task(terms.policy));
+        if has_members_left || lists_lag_until.is_some() {
+            edits.retain(|edit| !edit.closes_task(terms.policy));
+        }
+        if !write_all(edits, task, &mut self.notes, terms.policy) {
+            return Some(now + WHILE_TASK_IS_FULL);
+        }
+        lists_lag_until.filter(|_| closes_task)
     }
 
     /// Deals with what has changed in the task, also by those edits.
