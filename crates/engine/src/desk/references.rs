@@ -16,7 +16,7 @@ use crate::jobs::adoption_file::{FileFaults, ListedOrder, RowFault, read_orders}
 const ROWS_AT_ONCE: usize = 8;
 /// As many as one request can resolve, well within the gateway's time.
 const MAX_RESOLVED: usize = 500;
-const MAX_NAMED_UNUSED: usize = 20;
+const MAX_UNMATCHED: usize = 20;
 const UNREACHED: &str = "was not reached, though its order exists: send the list again";
 
 pub struct Resolved {
@@ -67,8 +67,8 @@ pub async fn resolve_by_list(
     FileFaults::check(faults)?;
 
     let unused = rows.len() - meant.len();
-    let strangers = rows.iter().filter(|row| !by_name.contains_key(row.name.as_str())).take(MAX_NAMED_UNUSED);
-    let unmatched = strangers
+    let unmatched = rows.iter().filter(|row| !by_name.contains_key(row.name.as_str())).take(MAX_UNMATCHED);
+    let unmatched = unmatched
         .map(|row| RowFault::new(row.row, format!("has {}, for which no order is in doubt", row.name)))
         .collect();
     let work =
