@@ -10,7 +10,7 @@ use super::{Outside, command, delivery};
 use crate::harness::{Reply, Served, TASK, equitri, eventually};
 
 /// The task comes, and gets its order, after the backup. Gives the restored connector, once the task has changed.
-async fn restored(outside: &Outside, config: &str) -> (Served, TempDir) {
+async fn restored(outside: &Outside, config: &str, before_indication: impl AsyncFn(&Served)) -> (Served, TempDir) {
     let (live, restored) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let served = Served::start(live.path(), config, &[]).await;
     command(live.path(), &format!("backup --data data --to {}/data", restored.path().display())).await.unwrap();
@@ -25,6 +25,7 @@ async fn restored(outside: &Outside, config: &str) -> (Served, TempDir) {
     let stale = served.get(&format!("/v1/events?after={}", cursor.as_str().unwrap())).await;
     assert_eq!(stale.problem(), (410, "cursor_expired"));
     outside.peer.hold(2, json!({"status": "PLANNED"}));
+    before_indication(&served).await;
     outside.peer.indicate(&served, 2).await;
     (served, restored)
 }
@@ -39,26 +40,44 @@ fn calls(outside: &Outside) -> Vec<String> {
     outside.erp.received().iter().map(|request| request.method.to_string()).collect()
 }
 
+/// With a follow-up, and with these further lines for the target `orders`.
+fn with_updates(outside: &Outside, lines: &str) -> String {
+    let config = outside.config().replace("[targets.orders]", &format!("[targets.orders]\n{lines}"));
+    let updates = "events = ['task.updated']\nafter = 'orders'\nmethod = 'PUT'";
+    format!("{config}[targets.updates]\n{updates}\nurl = '{}/{{reference}}'", outside.erp.url)
+}
+
 #[tokio::test]
 async fn it_looks_an_order_up_and_sends_it_what_it_has_missed() {
-    let (outside, url) = (Outside::start().await, "on_unknown = 'manual'");
+    let outside = Outside::start().await;
     outside.erp.answer(|_| Reply::json(200, json!({"id": "WO-1"})));
-    let updates = format!(
-        "events = ['task.updated']\nafter = 'orders'\nmethod = 'PUT'\nurl = '{}/{{reference}}'",
-        outside.erp.url
-    );
-    let config = outside.config().replace(url, &format!("{url}\nlookup_url = '{}/{{key}}'", outside.erp.url));
-    let _restored = restored(&outside, &format!("{config}[targets.updates]\n{updates}")).await;
+    let config = with_updates(&outside, &format!("lookup_url = '{}/{{key}}'", outside.erp.url));
+    let _restored = restored(&outside, &config, async |_| {}).await;
     eventually("the follow-up", async || (calls(&outside).len() == 3).then_some(())).await;
     assert_eq!(calls(&outside), ["POST", "GET", "PUT"]);
     assert_eq!(outside.erp.received()[2].json()["data"]["task"]["status"], "PLANNED");
 }
 
 #[tokio::test]
+async fn an_adopted_order_catches_up_although_its_task_would_no_longer_get_one() {
+    let outside = Outside::start().await;
+    let adopt = async |served: &Served| {
+        let dir = tempfile::tempdir().unwrap();
+        let row = TASK.replace('/', ",");
+        std::fs::write(dir.path().join("open.csv"), format!("link,orgId,taskId,reference\n{row},WO-1\n")).unwrap();
+        operate(served, dir.path(), "adopt --target orders open.csv").await;
+    };
+    let _restored = restored(&outside, &with_updates(&outside, "statuses = ['NEW']"), adopt).await;
+    eventually("the follow-up", async || (calls(&outside).len() == 2).then_some(())).await;
+    assert_eq!(calls(&outside), ["POST", "PUT"]);
+    assert_eq!(outside.erp.received()[1].json()["data"]["task"]["status"], "PLANNED");
+}
+
+#[tokio::test]
 async fn without_a_lookup_an_order_waits_for_a_person() {
     for word in ["completed", "pending", "settle"] {
         let outside = Outside::start().await;
-        let (served, dir) = restored(&outside, &outside.config()).await;
+        let (served, dir) = restored(&outside, &outside.config(), async |_| {}).await;
         let waiting = delivery(&served, "unknown").await;
         eventually("attention", async || (served.attention(TASK).await == ["delivery_failed"]).then_some(())).await;
         let id = waiting["id"].as_str().unwrap();

@@ -90,10 +90,9 @@ impl FanOut<'_> {
         let (connector, record) = (self.connector, self.record);
         let Some(update) = cause.event.as_update().filter(|_| record.backfill.is_none()) else { return Ok(()) };
         let as_update = Cause { event: &update, ..cause };
-        let misses =
-            |it: &&Target| it.after.is_some() && concerns(connector, as_update, it) && !concerns(connector, cause, it);
-        let deliveries = &connector.config.deliveries;
-        let mut followers = Vec::from_iter(deliveries.targets.values().filter(misses));
+        let (deliveries, link) = (&connector.config.deliveries, connector.config.link_name(&record.task.link));
+        let mut followers =
+            Vec::from_iter(deliveries.targets.values().filter(|it| cause.is_missed_by(&it.subscription, link)));
         if followers.is_empty() || !(record.is_return || restore::provenance(connector).await?.unsettled().is_some()) {
             return Ok(());
         }

@@ -34,12 +34,16 @@ pub(super) async fn stage(
 
 /// The deliveries that a fan-out would make of the record. `None` unless all are plain notices.
 async fn plain_notices(connector: &Connector, record: &EventRecord) -> Result<Option<Vec<DeliveryRecord>>, StoreError> {
-    if !record.callbacks.is_empty() || record.is_return {
+    if !record.callbacks.is_empty() {
         return Ok(None);
     }
     let (config, now) = (&connector.config, connector.clock.now());
     let (link, mut notices) = (config.link_name(&record.task.link), Vec::new());
     for cause in Vec::from_iter(record.causes()) {
+        // After an erasure or a restore, such a follow-up has changes to catch up with.
+        if config.deliveries.targets.values().any(|it| cause.is_missed_by(&it.subscription, link)) {
+            return Ok(None);
+        }
         let targets = config.deliveries.targets.values().filter(|it| cause.concerns(&it.subscription, link));
         for target in Vec::from_iter(targets) {
             if !target.subscription.is_plain() || target.when.is_some() || target.shadow {

@@ -113,6 +113,14 @@ impl Cause<'_> {
             && !(subscription.is_for_peers_tasks && self.record.made_by_backend)
     }
 
+    /// Whether it brings a task as new, and this is a follow-up that would take that only as a change.
+    pub fn is_missed_by(&self, subscription: &Subscription, link: &Id) -> bool {
+        let concerns_as_update = |update| Cause { event: &update, ..*self }.concerns(subscription, link);
+        subscription.is_follow_up
+            && !self.concerns(subscription, link)
+            && self.event.as_update().is_some_and(concerns_as_update)
+    }
+
     /// A delivery for it. Its id follows from the event, so every worker drafts the same.
     pub fn draft(&self, target: &str, kind: Kind, element: u8, link: &Id, now: Timestamp) -> DeliveryRecord {
         let Self { record, index, event } = *self;
