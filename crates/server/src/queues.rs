@@ -65,7 +65,8 @@ impl Waker for Queues {
         self.partitions.send_modify(|partitions| {
             for WakeUp { work, partition, mut at } in wake_ups {
                 let earlier: &mut u32 = counts.entry(partition.clone()).or_default();
-                if let Some(beyond) = earlier.checked_sub(WOKEN_AT_ONCE) {
+                // Repeats of work with parallel workers merge only if they keep their time.
+                if let Some(beyond) = earlier.checked_sub(WOKEN_AT_ONCE).filter(|_| !work.allows_parallel_workers()) {
                     at = at.max(now + PACE * beyond);
                 }
                 *earlier += 1;
@@ -204,6 +205,17 @@ mod tests {
         let times = Vec::from_iter(queues.partitions.borrow()[&DuePartition::upkeep()].waiting.iter().map(|it| it.0));
         assert_eq!(times.iter().filter(|at| **at < before).count(), 100);
         assert_eq!(times[999].since(times[100]), Duration::from_millis(8990));
+    }
+
+    #[tokio::test]
+    async fn a_backlog_of_files_does_not_grow_with_each_run_of_the_schedule() {
+        let queues = Queues::new(Clock::default());
+        let files = Work::TakeFile(equitri_protocol::TaskKey::parse("link/ORG/T1").unwrap());
+        for _ in 0..3 {
+            wake(&queues, files.clone(), 1000).await;
+            queues.clock.skip(Duration::from_secs(10));
+        }
+        assert_eq!(queues.partitions.borrow()[&DuePartition::upkeep()].waiting.len(), 1000);
     }
 
     #[tokio::test]
