@@ -59,11 +59,13 @@ impl Exchange {
     }
 }
 
-/// Sooner than the whole call, so that a host that never answers is known to have got nothing. It is in whole seconds
-/// where that leaves any, since only calls with the same one can share a client.
+/// Sooner than the whole call, so that a host that never answers is known to have got nothing. It is rounded down,
+/// since only calls with the same one can share a client.
 fn connect_timeout(of_call: Duration) -> Duration {
     let exact = of_call * 3 / 4;
-    Some(Duration::from_secs(exact.as_secs())).filter(|whole| !whole.is_zero()).unwrap_or(exact)
+    let rounded =
+        [Duration::from_secs(exact.as_secs()), Duration::from_millis((exact.subsec_millis() / 100 * 100).into())];
+    rounded.into_iter().find(|time| !time.is_zero()).unwrap_or(exact)
 }
 
 fn failure(failure: NoAnswer) -> CallResult {
@@ -82,4 +84,15 @@ pub fn not_sent(cause: impl std::fmt::Display) -> CallResult {
 /// A call that is not made, for a cause that may pass.
 pub fn not_yet(cause: impl std::fmt::Display) -> CallResult {
     CallResult { verdict: Verdict::Unavailable, ..not_sent(cause) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_with_nearly_the_same_time_left_have_one_connect_timeout() {
+        let millis = |of_call| connect_timeout(Duration::from_millis(of_call)).as_millis();
+        assert_eq!([9_990, 9_999, 990, 999, 40].map(millis), [7_000, 7_000, 700, 700, 30]);
+    }
 }
