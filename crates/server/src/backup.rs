@@ -32,6 +32,18 @@ pub fn back_up(data: &Path, to: &Path, now: Timestamp) -> anyhow::Result<Backup>
 /// The table gets its name last, so that a copy which was cut short is not opened.
 fn copy(data: &Path, to: &Path, now: Timestamp) -> anyhow::Result<Backup> {
     write_durably(&to.join(BACKUP), format!("{now}\n").as_bytes())?;
+    let files = copy_contents(data, to).inspect_err(|_| {
+        // The copy may have filled the connector's own disk.
+        fs::remove_file(to.join(UNFINISHED_TABLE)).ok();
+        fs::remove_dir_all(to.join(FILES)).ok();
+    })?;
+    fs::rename(to.join(UNFINISHED_TABLE), to.join(TABLE))?;
+    sync(to)?;
+    Ok(Backup { table_bytes: fs::metadata(to.join(TABLE))?.len(), files })
+}
+
+/// Returns the number of files.
+fn copy_contents(data: &Path, to: &Path) -> anyhow::Result<u64> {
     let table = to.join(UNFINISHED_TABLE);
     // This converts nothing, so the connector that runs on the folder may be of an earlier release.
     Sqlite::copy_file(&data.join(TABLE), &table)?;
@@ -39,9 +51,7 @@ fn copy(data: &Path, to: &Path, now: Timestamp) -> anyhow::Result<Backup> {
     // A file is stored before any version that names it, so each that the copied table names is there by now.
     let files = copy_files(&data.join(FILES), &to.join(FILES))?;
     sync(to)?;
-    fs::rename(&table, to.join(TABLE))?;
-    sync(to)?;
-    Ok(Backup { table_bytes: fs::metadata(to.join(TABLE))?.len(), files })
+    Ok(files)
 }
 
 /// Returns their number. What is erased meanwhile is left out.

@@ -86,3 +86,16 @@ async fn a_backup_overwrites_nothing_and_half_of_one_is_not_opened() {
     fs::rename(dir.path().join("copy/table.sqlite"), dir.path().join("copy/table.unfinished")).unwrap();
     refused(dir.path(), "serve --config equitri.toml --data copy --listen 127.0.0.1:0", "was not finished").await;
 }
+
+#[tokio::test]
+async fn a_backup_that_fails_gives_its_room_back() {
+    let (outside, dir) = (Outside::start().await, tempfile::tempdir().unwrap());
+    Served::start(dir.path(), &outside.config(), &[]).await.stop().await;
+    fs::create_dir_all(dir.path().join("data/files")).unwrap();
+    std::os::unix::net::UnixListener::bind(dir.path().join("data/files/cannot-be-copied")).unwrap();
+
+    refused(dir.path(), "backup --data data --to copy", "cannot write the backup").await;
+    let left = fs::read_dir(dir.path().join("copy")).unwrap().map(|entry| entry.unwrap().file_name());
+    assert_eq!(Vec::from_iter(left), ["backup.txt"]);
+    refused(dir.path(), "serve --config equitri.toml --data copy --listen 127.0.0.1:0", "was not finished").await;
+}
