@@ -34,12 +34,16 @@ class Unit:
             link.symlink_to(self.file)
 
     def is_active(self) -> bool:
+        if self.name.endswith(".timer"):
+            return self.pid_file.exists()
         return self.pid_file.exists() and Path("/proc", self.pid_file.read_text()).exists()
 
     def start(self) -> None:
         if self.settings("Type") == ["oneshot"]:
             self.run("ExecStart")
-        elif self.name.endswith(".service") and not self.is_active():
+        elif self.name.endswith(".timer"):
+            self.pid_file.touch()
+        elif not self.is_active():
             [line] = self.settings("ExecStart")
             with Path("/run", f"{self.name}.log").open("a") as log:
                 process = subprocess.Popen(
@@ -48,7 +52,9 @@ class Unit:
             self.pid_file.write_text(str(process.pid))
 
     def stop(self) -> None:
-        if self.is_active():
+        if self.name.endswith(".timer"):
+            self.pid_file.unlink(missing_ok=True)
+        elif self.is_active():
             os.kill(int(self.pid_file.read_text()), signal.SIGTERM)
         while self.is_active():
             time.sleep(0.02)
@@ -92,7 +98,9 @@ def main() -> None:
                 if "--now" in sys.argv:
                     unit.start()
             case "is-enabled":
-                sys.exit(not any(link.is_symlink() for link in unit.links()))
+                is_enabled = any(link.is_symlink() for link in unit.links())
+                print("enabled" if is_enabled else "disabled")
+                sys.exit(not is_enabled)
             case "is-active":
                 sys.exit(not unit.is_active())
             case "start":
