@@ -210,12 +210,14 @@ mod tests {
     #[tokio::test]
     async fn a_backlog_of_files_does_not_grow_with_each_run_of_the_schedule() {
         let queues = Queues::new(Clock::default());
-        let files = Work::TakeFile(equitri_protocol::TaskKey::parse("link/ORG/T1").unwrap());
+        let task = equitri_protocol::TaskKey::parse("link/ORG/T1").unwrap();
+        let files = DuePartition::files(&task.link);
         for _ in 0..3 {
-            wake(&queues, files.clone(), 1000).await;
+            let wake_up = |at| files.clone().wake_up(Work::TakeFile(task.clone()), Timestamp::from_millis(at));
+            queues.send((0..1000).map(wake_up).collect()).await;
             queues.clock.skip(Duration::from_secs(10));
         }
-        assert_eq!(queues.partitions.borrow()[&DuePartition::upkeep()].waiting.len(), 1000);
+        assert_eq!(queues.partitions.borrow()[&files].waiting.len(), 1000);
     }
 
     #[tokio::test]
