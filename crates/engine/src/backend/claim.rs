@@ -120,10 +120,10 @@ async fn take<'a>(mut open: OpenPair<'a>, commit: &mut Commit) -> Result<Control
         return Ok(Break(Halt::Later(Outcome::Done)));
     }
     let is_urgent = open.record.pair.is_urgent(connector.clock.now());
-    // An urgent reading cannot wait for the lists either.
-    let expects_update = (is_urgent && open.has_lists_apart())
-        || ((target.rate_limit.is_some() || open.has_lists_apart()) && open.expects_update().await?);
+    let expects_update = (target.rate_limit.is_some() || open.has_lists_apart()) && open.expects_update().await?;
     let may_send = target.rate_limit.is_none() || expects_update;
+    // An urgent reading cannot wait for the lists either.
+    let skips_lists = expects_update || is_urgent;
     gate.take_two_turns(may_send);
     let call = format!("{} {}", open.record.task, open.record.pair.run());
     let denial = match is_urgent {
@@ -141,5 +141,5 @@ async fn take<'a>(mut open: OpenPair<'a>, commit: &mut Commit) -> Result<Control
     let (restore, terms) = (provenance.latest(), open.terms());
     let number = open.record.pair.claim(restore, &terms, connector.clock.now());
     commit.put(&mut open.record)?;
-    Ok(Continue(Box::new(Run::new(open, gate, number, Plan { may_send, expects_update }))))
+    Ok(Continue(Box::new(Run::new(open, gate, number, Plan { may_send, skips_lists }))))
 }

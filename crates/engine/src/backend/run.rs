@@ -48,8 +48,8 @@ pub(super) struct Run<'a> {
 pub(super) struct Plan {
     /// The turn that its read has had covers an update too.
     pub may_send: bool,
-    /// Then no list that takes calls of its own is read, since nothing may come between a read and its update.
-    pub expects_update: bool,
+    /// No list that takes calls of its own is read. Above all, none may come between a read and its update.
+    pub skips_lists: bool,
 }
 
 pub(super) struct SentCall {
@@ -136,7 +136,7 @@ impl<'a> Run<'a> {
                 }
                 _ => {}
             }
-            self.plan = Plan { may_send: expects_update || !is_limited, expects_update };
+            self.plan = Plan { may_send: expects_update || !is_limited, skips_lists: expects_update };
             self.gate.take_two_turns(self.plan.may_send);
             self.gate.admit_reply().await?;
             if self.sent.is_none() && (began.elapsed() > LONGEST_RUN || self.gate.health().is_stopped()) {
@@ -150,7 +150,7 @@ impl<'a> Run<'a> {
     /// [`Self::store`].
     async fn decide(&mut self, reading: &Reading, deadline: Option<Instant>) -> Result<Option<Next>, StoreError> {
         let is_apart = self.open.has_lists_apart();
-        let lists = if is_apart && self.plan.expects_update { None } else { Some(self.list(reading).await?) };
+        let lists = if is_apart && self.plan.skips_lists { None } else { Some(self.list(reading).await?) };
         self.decided = Instant::now();
         let has_time = deadline.is_none_or(|deadline| self.decided <= deadline);
         let may_update = has_time && self.plan.may_send && !(is_apart && lists.is_some());
