@@ -1,12 +1,12 @@
 //! Comments, and the notes that tell a planner of a loss.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{ASBESTOS, BACKEND, COMMENTS, OURS, Site, THEIRS, assert_says};
+use super::{ASBESTOS, BACKEND, COMMENTS, OURS, Site, THEIRS, assert_says, with_settings};
 use crate::harness::Reply;
 
 /// The hub refuses the status `STARTED`.
@@ -301,6 +301,24 @@ async fn a_final_status_waits_for_a_list_that_lags_behind_its_record() {
 
     assert_eq!(site.peers_comments().await, ["The customer has moved"]);
     assert_eq!((site.task(THEIRS).await["status"].take(), site.attention(OURS).await), (json!("CANCELLED"), vec![]));
+}
+
+#[tokio::test]
+async fn a_first_read_that_misses_the_new_record_takes_one_turn_of_the_rate_limit() {
+    let site = Site::start(&format!("{}{COMMENTS}", with_settings("rate_limit = 1"))).await;
+    let (clock, reads) = (site.clock.clone(), Arc::new(Mutex::new(Vec::new())));
+    let noted = reads.clone();
+    site.erp.intercept(move |request, _| match (request.method.as_str(), request.path.as_str()) {
+        ("POST", _) => Some(Reply::json(201, json!({"id": 1}))),
+        ("GET", "/orders/1") => {
+            noted.lock().unwrap().push(clock.now());
+            Some(Reply::status(404))
+        }
+        _ => None,
+    });
+    site.arrives("T1", json!({})).await;
+    let reads = reads.lock().unwrap();
+    assert!(reads.windows(2).any(|two| two[1].since(two[0]) < Duration::from_millis(1500)), "{reads:?}");
 }
 
 #[tokio::test]
